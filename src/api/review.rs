@@ -1,0 +1,186 @@
+//! Looking at what happened: the timeline, versions and diffs.
+
+use std::path::Path;
+
+use serde::{Deserialize, Serialize};
+
+use super::path_to_text;
+use super::rewind::{Action, FileChange, PathNote};
+use crate::log::event::CallStatus;
+
+/// A turn, with what it did.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct TurnInfo {
+    /// The seq of its user message.
+    pub seq: u64,
+    /// The host's id for that message.
+    pub id: Option<String>,
+    /// The prompt.
+    pub text: String,
+    /// When it began, in milliseconds since 1970.
+    pub time: i64,
+    /// Whether the model still sees it.
+    pub state: TurnState,
+    /// Its net changes to files and links.
+    pub files: Vec<FileChange>,
+    /// What it changed that undo cannot take back.
+    pub unprotected: Vec<PathNote>,
+    /// Its calls, in the order in which they began.
+    pub calls: Vec<CallInfo>,
+}
+
+/// Where a turn stands.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub enum TurnState {
+    /// Its message is on the surface, so it can be undone.
+    Visible,
+    /// Compaction has replaced its message. Its file changes can still be reverted.
+    Compacted,
+    /// It is undone, and a redo can bring it back.
+    Undone,
+    /// It is undone for good: work has gone on since.
+    Discarded,
+}
+
+/// A tool call.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct CallInfo {
+    /// The seq of its `call/begin`, which names it in a diff or a revert.
+    pub seq: u64,
+    /// The host's id for it.
+    pub id: String,
+    /// The tool's name.
+    pub tool: Option<String>,
+    /// Its arguments, in at most 200 characters.
+    pub summary: String,
+    /// When it began, in milliseconds since 1970.
+    pub time: i64,
+    /// How it ended.
+    pub status: CallStatus,
+    /// How many changes to files and links are its own.
+    pub changes: u64,
+    /// The checkpoint that it reached.
+    pub checkpoint: Option<Checkpoint>,
+}
+
+/// A point worth returning to.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct Checkpoint {
+    /// What was reached.
+    pub kind: CheckpointKind,
+    /// The seq of the `call/end` that reached it.
+    pub seq: u64,
+    /// When, in milliseconds since 1970.
+    pub time: i64,
+    /// The call's tool.
+    pub tool: Option<String>,
+    /// The call's arguments, in at most 200 characters.
+    pub summary: String,
+}
+
+/// What a checkpoint marks.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum CheckpointKind {
+    /// A call that ran a test command succeeded.
+    TestPass,
+    /// Two write or edit calls in a row succeeded.
+    EditBurst,
+}
+
+/// One change to a file. Restoring before its `seq` brings back what it replaced.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct Version {
+    /// The event that recorded the change.
+    pub seq: u64,
+    /// When it was recorded, in milliseconds since 1970.
+    pub time: i64,
+    /// Relative to the root.
+    pub path: String,
+    /// What happened.
+    pub action: Action,
+    /// Who did it: `agent`, `person`, `undo`, `redo`, or `revert` for a revert or a restore.
+    pub by: String,
+    /// The turn that it belongs to.
+    pub turn: Option<u64>,
+    /// The size of the file that it replaced, if that is recorded.
+    pub size_before: Option<u64>,
+    /// The size of the file that it left, if that is recorded.
+    pub size_after: Option<u64>,
+}
+
+/// Which changes to show. By default, those of the last turn.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct Diff {
+    pub(crate) seq: Option<u64>,
+    pub(crate) through: Option<u64>,
+    pub(crate) paths: Option<Vec<String>>,
+    pub(crate) binary: Option<bool>,
+    pub(crate) stat: Option<bool>,
+}
+
+impl Diff {
+    /// The changes of the newest turn that is not undone.
+    pub fn last_turn() -> Self {
+        Self::default()
+    }
+
+    /// The changes of the turn or the call with this seq.
+    pub fn of(seq: u64) -> Self {
+        Self { seq: Some(seq), ..Self::default() }
+    }
+
+    /// Extends it over the later turns, up to and including `seq`, that are not undone.
+    pub fn through(self, seq: u64) -> Self {
+        Self { through: Some(seq), ..self }
+    }
+
+    /// Limits it to a file or folder, absolute or relative to the root. May be repeated.
+    pub fn path(mut self, path: impl AsRef<Path>) -> Self {
+        self.paths.get_or_insert_default().push(path_to_text(path));
+        self
+    }
+
+    /// Includes the bytes of binary files, which `git apply` needs. By default they are only named.
+    pub fn binary(self, binary: bool) -> Self {
+        Self { binary: Some(binary), ..self }
+    }
+
+    /// Counts the lines, and leaves each patch empty.
+    pub fn stat(self, stat: bool) -> Self {
+        Self { stat: Some(stat), ..self }
+    }
+}
+
+/// How one file or link changed.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct FileDiff {
+    /// Relative to the root.
+    pub path: String,
+    /// Its earlier path, if it was renamed.
+    pub from: Option<String>,
+    /// What happened.
+    pub action: Action,
+    /// It is not UTF-8 text, or is larger than 16 MiB, so no lines are counted.
+    pub binary: bool,
+    /// Lines added.
+    pub added: u64,
+    /// Lines removed.
+    pub removed: u64,
+    /// Its part of a unified diff in git's format.
+    pub patch: String,
+}

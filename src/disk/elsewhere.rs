@@ -1,0 +1,23 @@
+//! What macOS and Windows do in place of Linux's extras.
+
+use std::io;
+use std::path::Path;
+use std::time::SystemTime;
+
+use super::{MILLISECOND, Nanos, real};
+
+pub fn flush_volume(_path: &Path) -> io::Result<()> {
+    Err(io::ErrorKind::Unsupported.into())
+}
+
+pub fn start_writeback(_file: &std::fs::File, _offset: u64, _length: u64) {}
+
+/// Windows stamps files from a clock that ticks every 16 ms.
+pub fn file_clock() -> Nanos {
+    real::nanos(SystemTime::now()) - 20 * MILLISECOND
+}
+
+/// Neither system can tell when its queue of events is drained, so both sweep.
+pub fn reports_every_change(_path: &Path) -> bool {
+    false
+}

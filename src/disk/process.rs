@@ -1,0 +1,106 @@
+//! Other processes: telling them apart, and stopping them.
+
+#[derive(Clone, Debug)]
+pub struct Process {
+    pub pid: u32,
+    pub parent: u32,
+    pub group: Option<u32>,
+    /// Differs from that of any other process that has had, or will have, this pid.
+    pub started: String,
+}
+
+impl PartialEq for Process {
+    fn eq(&self, other: &Self) -> bool {
+        (self.pid, &self.started) == (other.pid, &other.started)
+    }
+}
+
+pub use system::{all, find};
+
+/// Asks a process to end, or with `kill` ends it.
+#[cfg(unix)]
+pub fn stop(pid: u32, kill: bool) {
+    use rustix::process::{Pid, Signal, kill_process};
+    if let Some(pid) = i32::try_from(pid).ok().and_then(Pid::from_raw) {
+        let _ = kill_process(pid, if kill { Signal::KILL } else { Signal::TERM });
+    }
+}
+
+/// Windows has no way to ask a process without a window to end, so both attempts end it.
+#[cfg(windows)]
+pub fn stop(pid: u32, _kill: bool) {
+    let pid = sysinfo::Pid::from_u32(pid);
+    system::read(sysinfo::ProcessesToUpdate::Some(&[pid])).process(pid).map(sysinfo::Process::kill);
+}
+
+/// The start time is counted in ticks since boot here, so setting the clock does not move it.
+#[cfg(target_os = "linux")]
+mod system {
+    use std::fs;
+    use std::sync::LazyLock;
+
+    use super::Process;
+
+    /// `None` if it has ended, even if nobody has reaped it.
+    pub fn find(pid: u32) -> Option<Process> {
+        static BOOT: LazyLock<String> = LazyLock::new(|| fs::read_to_string("/proc/sys/kernel/random/boot_id").unwrap_or_default());
+        let stat = fs::read(format!("/proc/{pid}/stat")).ok()?;
+        // The name before these fields may hold anything, parentheses too.
+        let fields = Vec::from_iter(str::from_utf8(stat.rsplit(|&byte| byte == b')').next()?).ok()?.split_whitespace());
+        let [state, parent, group, ..] = fields[..] else { return None };
+        let started = format!("{}+{}", BOOT.trim(), fields.get(19)?);
+        (!matches!(state, "Z" | "X")).then_some(Process { pid, parent: parent.parse().ok()?, group: group.parse().ok(), started })
+    }
+
+    pub fn all() -> Vec<Process> {
+        let entries = fs::read_dir("/proc").into_iter().flatten().flatten();
+        entries.filter_map(|entry| find(entry.file_name().to_str()?.parse().ok()?)).collect()
+    }
+}
+
+#[cfg(not(target_os = "linux"))]
+mod system {
+    use sysinfo::{Pid, ProcessRefreshKind, ProcessStatus, ProcessesToUpdate, System};
+
+    use super::Process;
+
+    pub fn read(which: ProcessesToUpdate) -> System {
+        let mut system = System::new();
+        system.refresh_processes_specifics(which, true, ProcessRefreshKind::nothing());
+        system
+    }
+
+    fn list(which: ProcessesToUpdate) -> Vec<Process> {
+        let system = read(which);
+        // Windows keeps the pid of a parent that has ended, and may have given it to a younger process.
+        let parent = |child: &sysinfo::Process| {
+            let parent = system.process(child.parent()?).filter(|parent| parent.start_time() <= child.start_time())?;
+            Some(parent.pid().as_u32())
+        };
+        let living = system.processes().values().filter(|process| process.status() != ProcessStatus::Zombie);
+        let process = |process: &sysinfo::Process| {
+            let (pid, started) = (process.pid().as_u32(), process.start_time().to_string());
+            Process { pid, parent: parent(process).unwrap_or(0), group: group(pid), started }
+        };
+        living.map(process).collect()
+    }
+
+    #[cfg(unix)]
+    fn group(pid: u32) -> Option<u32> {
+        let pid = rustix::process::Pid::from_raw(pid.try_into().ok()?)?;
+        rustix::process::getpgid(Some(pid)).ok()?.as_raw_nonzero().get().try_into().ok()
+    }
+
+    #[cfg(windows)]
+    fn group(_pid: u32) -> Option<u32> {
+        None
+    }
+
+    pub fn find(pid: u32) -> Option<Process> {
+        list(ProcessesToUpdate::Some(&[Pid::from_u32(pid)])).pop()
+    }
+
+    pub fn all() -> Vec<Process> {
+        list(ProcessesToUpdate::All)
+    }
+}

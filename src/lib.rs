@@ -1,0 +1,58 @@
+//! Undo for coding agents.
+//!
+//! A [`Session`] records the workspace before and after each top-level tool call, and takes back whole
+//! turns: the model's context and the files together. It keeps what the person changed, stores whatever
+//! it overwrites, and survives a crash at any point.
+//!
+//! ```
+//! use turnback::{Call, Home, Options, Redo, Undo};
+//!
+//! # let (project, data) = (tempfile::tempdir()?, tempfile::tempdir()?);
+//! # let (project, home) = (project.path(), Home::at(data.path()));
+//! let session = Options::new().home(home).open(project, "chat-42")?;
+//! let notes = project.join("notes.txt");
+//!
+//! session.begin_turn("write the notes")?;
+//! let recorded = session.record(Call::new("c1", "write"), || std::fs::write(&notes, "hello"));
+//! recorded.value?;
+//! assert_eq!(recorded.capture?.changed, ["notes.txt"]);
+//!
+//! session.undo(Undo::last_turn())?;
+//! assert!(!notes.exists() && session.surface()?.is_empty());
+//! session.redo(Redo::new())?;
+//! assert!(notes.exists());
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+//!
+//! Paths in results are relative to the session's root, with `/` between names. In a name that is not
+//! UTF-8, each stray byte is spelled as U+0000 and two hex digits; [`path_from_text`] reverses that.
+
+mod api;
+mod bytes;
+#[cfg(any(test, fuzzing))]
+#[doc(hidden)]
+pub mod crash;
+mod disk;
+mod entry;
+mod error;
+mod home;
+mod json;
+mod log;
+mod review;
+mod rewind;
+mod session;
+mod settings;
+mod store;
+mod workspace;
+
+pub use api::record::{Call, CallBegun, CallEnded, End, Event, Job, NewEvent, Prompt, Recorded, Status, TurnBegun};
+pub use api::review::{CallInfo, Checkpoint, CheckpointKind, Diff, FileDiff, TurnInfo, TurnState, Version};
+pub use api::rewind::{Action, FileChange, Outcome, OutcomeStatus, PathNote, Redo, Restore, Revert, TurnRef, Undo};
+pub use api::upkeep::{Collected, Gc, Problem, Report, Resumable, SessionInfo};
+pub use api::{path_from_text, path_to_text};
+pub use error::{Error, ErrorKind, Result};
+pub use home::Home;
+pub use json::Json;
+pub use log::event::{CallStatus, SurfaceOp};
+pub use rewind::OnConflict;
+pub use session::{CallGuard, Options, Session};

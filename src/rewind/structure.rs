@@ -1,0 +1,74 @@
+//! Making the wanted state a tree: nothing vanishes with its folder, and nothing is left without one.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::plan::{Plan, Request};
+use crate::disk::RelPath;
+use crate::entry::Entry;
+use crate::workspace::Tree;
+
+type Wanted = BTreeMap<RelPath, Entry>;
+
+pub fn settle(wanted: &mut Wanted, request: &Request, tree: &Tree, plan: &mut Plan) {
+    let vanishing = wanted.iter().filter(|(path, new)| !new.is_folder() && tree.get(path).is_folder());
+    for folder in Vec::from_iter(vanishing.map(|(path, _)| path.clone())).iter().rev() {
+        spare_contents(folder, wanted, request, tree, plan);
+    }
+    let appearing = wanted.iter().filter(|(_, new)| !new.is_absent());
+    for path in Vec::from_iter(appearing.map(|(path, _)| path.clone())) {
+        if !provide_folders(&path, wanted, request, tree, plan) {
+            wanted.remove(&path);
+        }
+    }
+}
+
+/// Keeps `folder` if something stays in it.
+fn spare_contents(folder: &RelPath, wanted: &mut Wanted, request: &Request, tree: &Tree, plan: &mut Plan) {
+    let nearby = wanted.range::<RelPath, _>(folder..).skip(1);
+    let nearby = nearby.take_while(|(path, _)| path.as_bytes().starts_with(folder.as_bytes()));
+    let restored = nearby.filter(|(path, new)| folder.covers(path) && !new.is_absent()).map(|(path, _)| path.clone());
+    let untouched = tree.below(folder).map(|(path, _)| path).filter(|path| !wanted.contains_key(path));
+    let staying = BTreeSet::from_iter(untouched.chain(restored));
+    if staying.is_empty() {
+        return;
+    }
+    if wanted.get(folder).is_some_and(Entry::is_leaf) {
+        plan.conflict(folder, "the folder now in its place holds other things");
+        let spared = |path: &RelPath| tree.get(path).is_skipped() || request.keeps(path) || plan.unprotected.contains_key(path);
+        if request.overwrites() && !staying.iter().any(spared) {
+            wanted.extend(staying.into_iter().map(|path| (path, Entry::Absent)));
+            return;
+        } else if request.overwrites() {
+            plan.unprotect(folder, "the folder now in its place holds something that is not recorded, or is to be kept");
+        }
+    }
+    wanted.remove(folder);
+}
+
+/// Sees to it that each ancestor of `path` will be a folder. False if one cannot be.
+fn provide_folders(path: &RelPath, wanted: &mut Wanted, request: &Request, tree: &Tree, plan: &mut Plan) -> bool {
+    let Some(owner) = wanted.get(path).and_then(Entry::owner) else { return true };
+    let mut missing = Vec::new();
+    for folder in path.ancestors() {
+        let state = wanted.get(&folder).cloned().unwrap_or_else(|| tree.get(&folder).into_owned());
+        if state.is_folder() {
+            break;
+        } else if let Some(why) = state.why_skipped() {
+            plan.unprotect(path, why.reason());
+            return false;
+        } else if state.is_leaf() {
+            plan.conflict(path, &format!("{folder} is no longer a folder"));
+            if !request.overwrites() || plan.unprotected.contains_key(&folder) {
+                return false;
+            }
+        }
+        missing.push(folder);
+    }
+    for folder in missing {
+        // As the turns last saw it, so that a private folder does not come back open to all.
+        let states = request.reversals.iter().filter(|reversal| reversal.change.path == folder);
+        let seen = states.flat_map(|reversal| [&reversal.change.before, &reversal.change.after]).find(|state| state.is_folder());
+        wanted.insert(folder, seen.cloned().unwrap_or(Entry::Folder { mode: 0o755, owner }));
+    }
+    true
+}

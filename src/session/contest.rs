@@ -1,0 +1,134 @@
+//! Reading the turns' changes back from the log, and finding those that may not be the agent's.
+
+use std::collections::{HashMap, HashSet};
+
+use super::attribute::PATIENCE;
+use super::engine::Engine;
+use super::{Context, Session};
+use crate::disk::{RelPath, SECOND};
+use crate::entry::{Caveat, Change};
+use crate::error::Result;
+use crate::home::Holder;
+use crate::log::Log;
+use crate::log::event::{Body, CallStatus, JobRecord, Micros};
+use crate::rewind::Reversal;
+
+/// A change, and the times between which it was made.
+struct Timed {
+    change: Change,
+    seq: u64,
+    from: Micros,
+    until: Micros,
+}
+
+/// What a stretch of a log says of changes and calls.
+#[derive(Default)]
+struct Stretch {
+    /// Those of calls, and those that turnback wrote.
+    changes: Vec<Timed>,
+    abandoned: HashSet<u64>,
+    /// Each with its turn.
+    jobs: Vec<(u64, JobRecord)>,
+    failures: Vec<String>,
+}
+
+impl Stretch {
+    fn read(log: &Log, offset: u64) -> Result<Self> {
+        let (mut stretch, mut calls) = (Self::default(), HashMap::new());
+        log.each_event(offset, |event| {
+            let written = matches!(event.body, Body::Written(_));
+            match event.body {
+                Body::CallBegin(begin) => drop(calls.insert(event.seq, (begin.turn, begin.began))),
+                Body::CallEnd(end) => {
+                    stretch.abandoned.extend((end.status == CallStatus::Abandoned).then_some(end.call));
+                    let turn = calls.get(&end.call).map(|&(turn, _)| turn);
+                    stretch.jobs.extend(end.jobs.into_iter().filter_map(|job| Some((turn?, job))));
+                }
+                Body::Observed(data) | Body::Written(data) => {
+                    for change in data.changes.into_iter().filter(|change| written || change.turn.is_some()) {
+                        let began = |call| calls.get(&call).map_or(Micros::MIN, |&(_, began)| began);
+                        stretch.changes.push(Timed { from: change.call.map_or(data.until, began), until: data.until, seq: event.seq, change });
+                    }
+                }
+                Body::Failed(failure) if !stretch.failures.contains(&failure.reason) => stretch.failures.push(failure.reason),
+                _ => {}
+            }
+        })?;
+        Ok(stretch)
+    }
+
+    fn never_ended(&self, change: &Change) -> bool {
+        change.call.is_some_and(|call| self.abandoned.contains(&call))
+    }
+}
+
+/// The changes and jobs of some turns.
+#[derive(Default)]
+pub struct Work {
+    pub reversals: Vec<Reversal>,
+    pub jobs: Vec<(u64, JobRecord)>,
+    pub warnings: Vec<String>,
+}
+
+impl Engine<'_> {
+    /// The turns' changes from the frame at `offset` on that `wanted` accepts, given the seq of their event.
+    /// The calls in `closing` count as never ended.
+    pub fn work_since(&self, offset: u64, closing: &[u64], wanted: impl Fn(u64, &Change) -> bool) -> Result<Work> {
+        let mut own = Stretch::read(&self.log, offset)?;
+        own.abandoned.extend(closing);
+        own.changes.retain(|timed| timed.change.turn.is_some() && wanted(timed.seq, &timed.change));
+        let own_doubt = |change: &Change| match change.caveat {
+            Some(Caveat::EndFailed) => Some("the capture after the call failed, so this may hold later edits"),
+            _ => (change.late && own.never_ended(change)).then_some("it changed more than a minute into a call that never ended"),
+        };
+        let mut doubts = Vec::from_iter(own.changes.iter().map(|timed| own_doubt(&timed.change).map(String::from)));
+        self.add_rival_claims(&own.changes, &mut doubts)?;
+        let warnings = own.failures.iter().map(|why| format!("a capture failed, so some changes may not be taken back: {why}")).collect();
+        let reversals = own.changes.into_iter().zip(doubts).map(|(timed, doubt)| Reversal { change: timed.change, doubt });
+        Ok(Work { reversals: reversals.collect(), jobs: own.jobs, warnings })
+    }
+
+    /// Casts doubt on each undeclared change that a call of another session claims too.
+    fn add_rival_claims(&self, changes: &[Timed], doubts: &mut [Option<String>]) -> Result<()> {
+        let Context { home, root, folder, .. } = self.context;
+        let undeclared = |timed: &&Timed| timed.change.call.is_some() && !timed.change.declared;
+        let Some(earliest) = changes.iter().filter(undeclared).map(|timed| timed.from).min() else { return Ok(()) };
+        for sibling in home.stored_for(root)?.into_iter().filter(|sibling| sibling.folder != *folder) {
+            let lately = sibling.written >= earliest.saturating_mul(1000).saturating_sub(PATIENCE + 2 * SECOND);
+            let held = || home.disk.list(&sibling.folder).is_ok_and(|files| files.iter().any(|file| Holder::is_file(file)));
+            let Some(log) = (lately || held()).then(|| home.peek(&sibling.folder)).flatten() else { continue };
+            let turns = &log.history.turns;
+            let start = turns[..turns.partition_point(|turn| turn.time < earliest / 1000)].last().map_or(0, |turn| turn.offset);
+            let (Ok(theirs), Some(header)) = (Stretch::read(&log, start), &log.header) else { continue };
+            let mut claims = HashMap::<&RelPath, Vec<&Timed>>::new();
+            for claim in theirs.changes.iter().filter(|claim| !(claim.change.late && theirs.never_ended(&claim.change))) {
+                claims.entry(&claim.change.path).or_default().push(claim);
+            }
+            // An open call has logged nothing yet. Unless its process lives, it is believed only as long as one of ours.
+            let open = Vec::from_iter(log.history.open.iter().map(|call| {
+                let alive = call.begin.holder.as_ref().is_some_and(|holder| Holder::is_alive(&*home.disk, &sibling.folder, holder));
+                (&call.begin, if alive { Micros::MAX } else { call.begin.began.saturating_add(PATIENCE / 1000) })
+            }));
+            for (timed, doubt) in changes.iter().zip(&mut *doubts).filter(|(timed, _)| undeclared(timed)) {
+                let (path, overlaps) = (&timed.change.path, |from, until| from <= timed.until && timed.from <= until);
+                let logged = claims.get(path).into_iter().flatten().any(|claim| overlaps(claim.from, claim.until));
+                if logged || open.iter().any(|(call, until)| call.may_change(path) && overlaps(call.began, *until)) {
+                    doubt.get_or_insert_with(|| format!("session {:?} was working at the same time, and may have changed it", header.id));
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Session {
+    /// The other sessions of this workspace that have recorded since this one's last turn began.
+    /// If there are any, a person who has not named a session may mean one of those.
+    pub fn rivals(&self) -> Result<Vec<String>> {
+        let began = self.with_existing(|engine| Ok(engine.history().last_turn().map(|turn| turn.time)))?;
+        let (Some(began), Context { home, root, folder, .. }) = (began.flatten(), self.context()) else { return Ok(Vec::new()) };
+        let recent = home.stored_for(root)?.into_iter().filter(|other| (other.written + 2 * SECOND) / 1_000_000 >= began);
+        let logs = recent.filter(|other| other.folder != *folder).filter_map(|other| home.peek(&other.folder));
+        Ok(logs.filter(|log| log.history.last_recorded > began).filter_map(|log| Some(log.header?.id)).collect())
+    }
+}

@@ -1,0 +1,80 @@
+//! Wrapping a tool, so that its call ends however the tool does.
+
+use super::Session;
+use crate::api::record::{Call, CallBegun, CallEnded, End, Job, Recorded};
+use crate::error::{Error, Result};
+
+/// An open call that ends when it is dropped. It is `Send + 'static`, so it can be held across an `await`.
+///
+/// Beginning and ending block for about a millisecond, or for a sweep where there is no watcher.
+#[derive(Debug)]
+#[must_use = "dropping the guard ends the call"]
+pub struct CallGuard {
+    session: Session,
+    begun: Result<CallBegun>,
+    /// `None` once the call has ended.
+    end: Option<End>,
+}
+
+impl Session {
+    /// Runs `tool` as one call. The tool always runs and its value always comes back, whether or not it
+    /// could be recorded. If it panics, its changes are recorded and the panic goes on.
+    ///
+    /// The call's status is unknown, so it makes no checkpoint; use [`Session::guard`] to tell the status.
+    pub fn record<T>(&self, call: Call, tool: impl FnOnce() -> T) -> Recorded<T> {
+        let guard = self.guard(call);
+        let value = tool();
+        Recorded { value, capture: guard.finish(|end| end.status_unknown(true)) }
+    }
+
+    /// Begins a call and returns its guard. This never fails, so that the tool runs either way.
+    ///
+    /// ```
+    /// # use turnback::{Call, Home, Options};
+    /// # let (project, data) = (tempfile::tempdir()?, tempfile::tempdir()?);
+    /// # let session = Options::new().home(Home::at(data.path())).open(project.path(), "chat")?;
+    /// # session.begin_turn("make a folder")?;
+    /// let guard = session.guard(Call::new("c1", "mkdir"));
+    /// assert!(guard.begun().is_ok_and(|begun| begun.protected));
+    /// let made = std::fs::create_dir(project.path().join("docs"));
+    /// guard.end(made.is_ok())?;
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn guard(&self, call: Call) -> CallGuard {
+        let end = Some(End::new(&call.id));
+        CallGuard { session: self.clone(), begun: self.begin_call(call), end }
+    }
+}
+
+impl CallGuard {
+    /// How beginning the call went.
+    pub fn begun(&self) -> Result<&CallBegun, &Error> {
+        self.begun.as_ref()
+    }
+
+    /// Adds a background job that the tool left running.
+    pub fn add_job(&mut self, job: Job) {
+        self.end = self.end.take().map(|end| end.job(job));
+    }
+
+    /// Ends the call, and says whether the tool succeeded. If the call never began, returns why.
+    pub fn end(self, succeeded: bool) -> Result<CallEnded> {
+        self.finish(|end| end.failed(!succeeded))
+    }
+
+    fn finish(mut self, status: impl FnOnce(End) -> End) -> Result<CallEnded> {
+        let end = status(self.end.take().unwrap_or_default());
+        let begun = self.begun.as_ref().map_err(|error| Error::new(error.kind(), error.to_string()))?;
+        let mut ended = self.session.end_call(end)?;
+        ended.warnings.splice(..0, begun.warnings.iter().cloned());
+        Ok(ended)
+    }
+}
+
+impl Drop for CallGuard {
+    fn drop(&mut self) {
+        if let Some(end) = self.end.take().filter(|_| self.begun.is_ok()) {
+            let _ = self.session.end_call(end.failed(std::thread::panicking()).status_unknown(true));
+        }
+    }
+}

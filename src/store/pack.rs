@@ -1,0 +1,145 @@
+//! Finding and reading the records of one pack file.
+
+use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
+
+use serde::{Deserialize, Serialize};
+use xxhash_rust::xxh3::xxh3_64;
+
+use super::Id;
+use super::record::{HEAD, Head, MAGIC};
+use crate::bytes::Fields;
+use crate::disk::{Access, Disk, File};
+
+const TRAILER: u64 = 16;
+const SEARCH_WINDOW: u64 = 64 << 10;
+
+/// How much of a pack the log vouches for. Bytes past `length` may never have been flushed, and are ignored.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Extent {
+    pub pack: u32,
+    pub length: u64,
+    /// It ends in an index and never changes again, so sessions may share it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub sealed: bool,
+}
+
+impl Extent {
+    pub fn path(&self, store: &Path) -> PathBuf {
+        store.join(format!("{}.pack", self.pack))
+    }
+}
+
+/// An id's prefix and its record's offset, both big-endian so that slots sort as bytes.
+pub type Slot = [u8; 16];
+
+pub fn slot(id: &Id, offset: u64) -> Slot {
+    (u128::from(id.prefix()) << 64 | u128::from(offset)).to_be_bytes()
+}
+
+/// What follows the records of a sealed pack.
+pub fn encode_index(sorted: &[Slot]) -> Vec<u8> {
+    let index = sorted.as_flattened();
+    [index, &(sorted.len() as u64).to_le_bytes(), &xxh3_64(index).to_le_bytes()].concat()
+}
+
+pub struct Pack {
+    pub extent: Extent,
+    contents: OnceLock<Contents>,
+}
+
+#[derive(Default)]
+pub struct Contents {
+    /// `None` if the pack is missing.
+    file: Option<Box<dyn File>>,
+    pub slots: Vec<Slot>,
+    /// All that the log vouches for is there, as far as can be told without reading the objects.
+    pub whole: bool,
+}
+
+impl Pack {
+    pub fn new(extent: Extent) -> Self {
+        Self { extent, contents: OnceLock::new() }
+    }
+
+    pub fn with_slots(extent: Extent, file: Box<dyn File>, slots: Vec<Slot>) -> Self {
+        Self { extent, contents: Contents { file: Some(file), slots, whole: true }.into() }
+    }
+
+    /// Adds what a batch has appended.
+    pub fn grow(&mut self, extent: Extent, added: Vec<Slot>) {
+        self.extent = extent;
+        if let Some(contents) = self.contents.get_mut() {
+            contents.slots.extend(added);
+            contents.slots.sort();
+        }
+    }
+
+    /// Loaded when first needed: a call that changes nothing opens no pack but the baseline's.
+    pub fn contents(&self, disk: &dyn Disk, store: &Path) -> io::Result<&Contents> {
+        if let Some(contents) = self.contents.get() {
+            return Ok(contents);
+        }
+        let loaded = match disk.open_existing(&self.extent.path(store), Access::Read)? {
+            Some(file) => Contents::load(file, self.extent)?,
+            None => Contents::default(),
+        };
+        Ok(self.contents.get_or_init(|| loaded))
+    }
+}
+
+impl Contents {
+    fn load(file: Box<dyn File>, extent: Extent) -> io::Result<Self> {
+        let length = extent.length.min(file.stat()?.size);
+        let indexed = if extent.sealed { read_index(&*file, length)? } else { None };
+        let whole = length == extent.length && indexed.is_some() == extent.sealed;
+        let slots = indexed.map_or_else(|| scan(&*file, length), Ok)?;
+        Ok(Self { file: Some(file), slots, whole })
+    }
+
+    /// Where records that may be named `id` start.
+    pub fn offsets(&self, id: &Id) -> impl Iterator<Item = u64> {
+        let first = u128::from(id.prefix()) << 64;
+        let start = self.slots.partition_point(|slot| u128::from_be_bytes(*slot) < first);
+        let slots = self.slots[start..].iter().map(|slot| u128::from_be_bytes(*slot));
+        slots.take_while(move |slot| slot >> 64 == first >> 64).map(|slot| slot as u64)
+    }
+
+    /// The record at `offset`, if its head is sound and names `id`.
+    pub fn record(&self, id: &Id, offset: u64) -> io::Result<Option<(Head, Vec<u8>)>> {
+        let Some(file) = self.file.as_deref().filter(|_| offset < 1 << 62) else { return Ok(None) };
+        match Head::decode(&file.bytes(offset, HEAD as u64)?) {
+            Some(head) if head.id == *id => Ok(Some((head, file.bytes(offset + HEAD as u64, head.payload.into())?))),
+            _ => Ok(None),
+        }
+    }
+}
+
+fn read_index(file: &dyn File, length: u64) -> io::Result<Option<Vec<Slot>>> {
+    let Some(end) = length.checked_sub(TRAILER) else { return Ok(None) };
+    let trailer = file.bytes(end, TRAILER)?;
+    let mut fields = Fields(&trailer);
+    let (Some(count), Some(checksum)) = (fields.u64(), fields.u64()) else { return Ok(None) };
+    let Some(start) = end.checked_sub(count.saturating_mul(size_of::<Slot>() as u64)) else { return Ok(None) };
+    let mut slots = vec![Slot::default(); count as usize];
+    file.fill(slots.as_flattened_mut(), start)?;
+    Ok((xxh3_64(slots.as_flattened()) == checksum).then_some(slots))
+}
+
+/// Indexes a pack from its records' heads, stepping over any damage.
+fn scan(file: &dyn File, length: u64) -> io::Result<Vec<Slot>> {
+    let (mut slots, mut offset) = (Vec::new(), 0);
+    while offset + HEAD as u64 <= length {
+        if let Some(head) = Head::decode(&file.bytes(offset, HEAD as u64)?) {
+            slots.push(slot(&head.id, offset));
+            offset += HEAD as u64 + u64::from(head.payload);
+            continue;
+        }
+        let window = file.bytes(offset + 1, (SEARCH_WINDOW + HEAD as u64).min(length - offset))?;
+        let next = window.windows(HEAD).position(|bytes| bytes.starts_with(&MAGIC) && Head::decode(bytes).is_some());
+        offset += 1 + next.map_or(SEARCH_WINDOW, |skipped| skipped as u64);
+    }
+    slots.sort_unstable();
+    Ok(slots)
+}

@@ -1,0 +1,141 @@
+//! One entry of a sweep: whether it is in scope, and what it holds.
+
+use xxhash_rust::xxh3::xxh3_64;
+
+use super::is_recent;
+use super::sweep::{Finding, Here, Item, Sweep, shape};
+use crate::disk::{Kind, Stat, is_absent, locked, mix, spell};
+use crate::entry::{Entry, Why, short};
+use crate::error::Result;
+use crate::store::PutError;
+
+/// How large a file may grow and still be captured against the rules, because it was before.
+const CEILING: u64 = 256 << 20;
+
+enum Verdict {
+    Capture,
+    /// Capture it, though the rules say otherwise.
+    Provisional,
+    Skip(Why),
+}
+
+/// What the cache holds for a file or link that has this stat and this content.
+fn fingerprint(stat: &Stat, entry: &Entry) -> Option<u64> {
+    let (content, mode) = match entry {
+        Entry::File { id, mode, .. } => (id.prefix(), *mode),
+        Entry::Link { target, .. } => (xxh3_64(target.as_bytes()), 0),
+        _ => return None,
+    };
+    let (user, group) = entry.owner()?;
+    Some(mix([stat.key(), content, mode.into(), u64::from(user) << 32 | u64::from(group)]))
+}
+
+impl Sweep<'_> {
+    pub fn entry(&self, here: &Here, item: &Item) -> Result<Finding> {
+        let plain = |shape| Finding { shape, provisional: false, enter: None };
+        let forced = item.focus.is_some_and(|focus| focus.forced);
+        let settled = here.settled && !forced;
+        let unfollowed = matches!(item.known, Entry::Skipped { why: Why::Ignored, stamp: 0, identity: 1.., .. });
+        if settled && unfollowed && item.listed == Some(true) {
+            return Ok(plain(shape(item.known)));
+        }
+        let stat = match if item.listed == Some(false) { Ok(None) } else { here.folder.stat(item.name) } {
+            Ok(Some(stat)) => stat,
+            Ok(None) => return Ok(plain(self.report(here.path, item, Entry::Absent, None, here.stat.ctime))),
+            Err(_) => return Ok(plain(self.report(here.path, item, Entry::unseen(Why::Unreadable), None, self.now))),
+        };
+        let cached = fingerprint(&stat, item.known).filter(|&print| self.cache.get(stat.identity()) == Some(print));
+        let is_folder = stat.kind == Kind::Folder;
+        let verdict = match item.known {
+            _ if !settled => self.judge(here, item, &stat, cached.is_some()),
+            Entry::File { .. } | Entry::Link { .. } if cached.is_some() => Verdict::Capture,
+            Entry::Folder { .. } if is_folder => Verdict::Capture,
+            Entry::Skipped { why: why @ (Why::Ignored | Why::Excluded), folder, .. } if *folder == is_folder => {
+                Verdict::Skip(*why)
+            }
+            Entry::Skipped { why: Why::TooLarge, stamp, .. } if *stamp == short(stat.key()) => Verdict::Skip(Why::TooLarge),
+            _ => self.judge(here, item, &stat, cached.is_some()),
+        };
+
+        let provisional = matches!(verdict, Verdict::Provisional);
+        if provisional {
+            locked(&self.found).provisional.push(here.path.join(item.name));
+        }
+        // No event comes for a change inside a folder that is not watched, or through a link from outside.
+        let silent = match verdict {
+            Verdict::Skip(why) => is_folder && why == Why::Ignored && here.path.names().count() < 2,
+            _ => stat.kind == Kind::File && stat.links > 1,
+        };
+        if silent && self.watcher.is_some() {
+            locked(&self.found).silent.push(here.path.join(item.name));
+        }
+
+        let after = match (verdict, cached) {
+            (Verdict::Skip(why), _) => {
+                let crowded_out = why == Why::Ignored && (unfollowed || (here.crowded && !item.known.is_skipped()));
+                Entry::skipped(why, &stat, !crowded_out && !matches!(why, Why::Git | Why::Store | Why::Special))
+            }
+            _ if is_folder => return Ok(Finding { shape: 0, provisional, enter: Some(stat) }),
+            (_, Some(print)) if !forced => {
+                if self.all_records {
+                    self.remember(stat.identity(), print);
+                }
+                return Ok(Finding { provisional, ..plain(shape(item.known)) });
+            }
+            _ => self.read(here, item, &stat, forced)?,
+        };
+        Ok(Finding { provisional, ..plain(self.report(here.path, item, after, Some(&stat), stat.ctime)) })
+    }
+
+    fn judge(&self, here: &Here, item: &Item, stat: &Stat, unchanged: bool) -> Verdict {
+        let (path, is_folder) = (here.path.join(item.name), stat.kind == Kind::Folder);
+        if item.name == b".git" || (self.disk.folds_names() && item.name.eq_ignore_ascii_case(b".git")) {
+            return Verdict::Skip(Why::Git);
+        } else if self.own == Some(&path) {
+            return Verdict::Skip(Why::Store);
+        } else if stat.kind == Kind::Special {
+            return Verdict::Skip(Why::Special);
+        }
+        let why = if self.rules.excludes(&path, is_folder) {
+            Why::Excluded
+        } else if here.scope.ignores(&path, is_folder) {
+            Why::Ignored
+        } else if stat.kind == Kind::File && stat.size > self.rules.max_untracked_bytes {
+            Why::TooLarge
+        } else {
+            return Verdict::Capture;
+        };
+        if why != Why::Excluded && (self.rules.includes(&path, is_folder) || here.scope.tracks(&path, is_folder)) {
+            return Verdict::Capture;
+        }
+        let moved_here = item.known.is_absent() && stat.born.is_some() && self.cache.get(stat.identity()).is_some();
+        let was_captured = self.look.calls_since.is_some() && (item.known.is_captured() || moved_here);
+        let forced = item.focus.is_some_and(|focus| focus.forced);
+        if (forced || was_captured) && (stat.size <= CEILING || unchanged) { Verdict::Provisional } else { Verdict::Skip(why) }
+    }
+
+    /// `forced` stores the bytes even if they are known, which checks the stored copy.
+    fn read(&self, here: &Here, item: &Item, stat: &Stat, forced: bool) -> Result<Entry> {
+        let owner = (stat.uid, stat.gid);
+        let read = if stat.kind == Kind::Link {
+            here.folder.read_link(item.name).map(|target| Entry::Link { target: spell(&target).into(), owner })
+        } else {
+            (self.look.on_read)(stat.size)?;
+            let known = item.known.object().filter(|&(_, size)| size == stat.size && !forced).map(|(id, _)| id);
+            let file = here.folder.open(item.name).map_err(PutError::Source);
+            match file.and_then(|file| self.store.put_file(&*file, stat.size, known)) {
+                Ok((id, size)) => Ok(Entry::File { id, size, mode: stat.mode, owner }),
+                Err(PutError::Source(error)) => Err(error),
+                Err(PutError::Store(error)) => return Err(error),
+            }
+        };
+        let entry = read.unwrap_or_else(|error| match is_absent(&error) {
+            true => Entry::Absent,
+            false => Entry::skipped(Why::Unreadable, stat, true),
+        });
+        if let Some(print) = fingerprint(stat, &entry) {
+            self.remember(stat.identity(), if is_recent(stat, self.now) { 0 } else { print });
+        }
+        Ok(entry)
+    }
+}

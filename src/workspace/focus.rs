@@ -1,0 +1,27 @@
+//! The paths that a sweep must look at, as a tree of names.
+
+use std::collections::BTreeMap;
+
+use crate::disk::RelPath;
+
+#[derive(Default)]
+pub struct Focus {
+    pub children: BTreeMap<Box<[u8]>, Focus>,
+    /// Everything below is to be looked at too.
+    pub whole: bool,
+    /// This path, or one below it, is about to be written: capture it whatever the rules and the cache say.
+    pub forced: bool,
+}
+
+impl Focus {
+    pub fn add(&mut self, path: &RelPath, forced: bool) {
+        let mut node = self;
+        for name in path.names().take(super::MAX_DEPTH + 1) {
+            // These two change the verdict on everything around them.
+            node.whole |= matches!(name, b".gitignore" | b".git");
+            node = node.children.entry(name.into()).or_default();
+            node.forced |= forced;
+        }
+        node.whole = true;
+    }
+}
