@@ -63,7 +63,10 @@ impl Settings {
 }
 
 fn refuse(path: &Path, why: impl std::fmt::Display) -> Error {
-    Error::new(ErrorKind::Settings, format!("cannot use the settings in {}: {}", path.display(), why.to_string().trim_end()))
+    Error::new(
+        ErrorKind::Settings,
+        format!("cannot use the settings in {}: {}", path.display(), why.to_string().trim_end()),
+    )
 }
 
 /// The settings in force for one session. A file that is not valid is left out, with a warning,
@@ -83,7 +86,10 @@ impl Current {
     /// Reads the files again. What one said while it was last valid stays in force.
     pub fn refresh(&mut self, disk: &dyn Disk, personal: Option<&Path>, root: &Path, given: &Settings) {
         let project = root.join(PROJECT_FILE);
-        let read = [personal.map(|path| (path, Settings::read(disk, path))), Some((&project, Settings::read_project(disk, root)))];
+        let read = [
+            personal.map(|path| (path, Settings::read(disk, path))),
+            Some((&project, Settings::read_project(disk, root))),
+        ];
         self.problem = None;
         for (index, (path, read)) in read.into_iter().enumerate().filter_map(|(index, read)| Some((index, read?))) {
             let adopted = read.and_then(|read| {

@@ -38,7 +38,8 @@ impl GitFacts {
 
     /// Passes each path in the index to `visit`, sorted. A sparse folder ends in `/`.
     pub fn each_tracked(&self, mut visit: impl FnMut(&[u8])) -> Result<(), String> {
-        let index = gix::index::File::at(&self.index, self.object_hash(), true, Default::default()).map_err(|why| why.to_string())?;
+        let index = gix::index::File::at(&self.index, self.object_hash(), true, Default::default())
+            .map_err(|why| why.to_string())?;
         index.entries().iter().for_each(|entry| visit(entry.path(&index)));
         Ok(())
     }

@@ -43,13 +43,19 @@ mod system {
 
     /// `None` if it has ended, even if nobody has reaped it.
     pub fn find(pid: u32) -> Option<Process> {
-        static BOOT: LazyLock<String> = LazyLock::new(|| fs::read_to_string("/proc/sys/kernel/random/boot_id").unwrap_or_default());
+        static BOOT: LazyLock<String> =
+            LazyLock::new(|| fs::read_to_string("/proc/sys/kernel/random/boot_id").unwrap_or_default());
         let stat = fs::read(format!("/proc/{pid}/stat")).ok()?;
         // The name before these fields may hold anything, parentheses too.
         let fields = Vec::from_iter(str::from_utf8(stat.rsplit(|&byte| byte == b')').next()?).ok()?.split_whitespace());
         let [state, parent, group, ..] = fields[..] else { return None };
         let started = format!("{}+{}", BOOT.trim(), fields.get(19)?);
-        (!matches!(state, "Z" | "X")).then_some(Process { pid, parent: parent.parse().ok()?, group: group.parse().ok(), started })
+        (!matches!(state, "Z" | "X")).then_some(Process {
+            pid,
+            parent: parent.parse().ok()?,
+            group: group.parse().ok(),
+            started,
+        })
     }
 
     pub fn all() -> Vec<Process> {

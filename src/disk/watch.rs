@@ -121,8 +121,8 @@ impl Watcher {
                 let nearby = nearby.take_while(|other| other.as_bytes().starts_with(path.as_bytes()));
                 let below: Vec<_> = nearby.filter(|other| path.covers(other)).cloned().collect();
                 for folder in &below {
-watches.folders.remove(folder);
-}
+                    watches.folders.remove(folder);
+                }
             }
         }
         Some(Hints::At(paths))

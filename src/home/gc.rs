@@ -49,11 +49,14 @@ impl Home {
     /// Deletes a session's store for good. Other sessions and the workspace are unaffected.
     /// Fails as [`Busy`](ErrorKind::Busy) while any process has the session open.
     pub fn remove(&self, session: &SessionInfo) -> Result<()> {
-        let ours = |folder: &PathBuf| folder.file_name().is_some() && folder.ancestors().nth(2) == Some(&self.workspaces_folder());
+        let ours = |folder: &PathBuf| {
+            folder.file_name().is_some() && folder.ancestors().nth(2) == Some(&self.workspaces_folder())
+        };
         let folder = unspell_path(&session.store).filter(ours);
         let folder = folder.ok_or_else(|| Error::new(ErrorKind::NoSession, "that session is not in this home"))?;
         let busy = |why| Error::new(ErrorKind::Busy, format!("session {:?} {why}", session.session));
-        let _removing = Claim::take_for_removal(&*self.disk, &folder)?.ok_or_else(|| busy("is in use; stop its agent first"))?;
+        let _removing =
+            Claim::take_for_removal(&*self.disk, &folder)?.ok_or_else(|| busy("is in use; stop its agent first"))?;
         if self.awaits_recovery(&folder)? {
             return Err(busy("was cut off while writing files; run `turnback status` on it first"));
         }
@@ -80,7 +83,8 @@ impl Home {
     fn collect(&self, gc: &Gc, least_idle: Nanos) -> Result<Collected> {
         let settings = self.settings_file.as_ref().map(|path| Settings::read(&*self.disk, path)).transpose()?;
         let settings = settings.unwrap_or_default();
-        let keep_for = Nanos::try_from(gc.keep_days.unwrap_or(settings.keep_days())).unwrap_or(Nanos::MAX).saturating_mul(DAY);
+        let keep_for =
+            Nanos::try_from(gc.keep_days.unwrap_or(settings.keep_days())).unwrap_or(Nanos::MAX).saturating_mul(DAY);
         let budget = gc.max_store_bytes.unwrap_or(settings.max_store_bytes());
         let (dry_run, now) = (gc.dry_run.unwrap_or_default(), self.disk.now());
         let (sessions, mut usage) = self.measure()?;
@@ -94,7 +98,8 @@ impl Home {
                 Ok(_) => {}
                 Err(error) => collected.warnings.push(error.to_string()),
             }
-            (collected.freed_bytes, collected.kept_bytes) = (collected.freed_bytes + freed, collected.kept_bytes - freed);
+            (collected.freed_bytes, collected.kept_bytes) =
+                (collected.freed_bytes + freed, collected.kept_bytes - freed);
         }
         if collected.kept_bytes > budget {
             collected.warnings.push("the sessions in use are larger than the size budget".into());
@@ -123,7 +128,10 @@ impl Home {
         let unlogged = |path: &Path| !log.history.packs.iter().any(|extent| extent.path(&one.folder) == path);
         for (path, stat) in one.files.iter().filter(|(path, _)| path.parent() == Some(&one.folder)) {
             let is_cookie = path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"cookie-"));
-            if is_cookie || Holder::is_file(path) || (path.extension().is_some_and(|kind| kind == "pack") && unlogged(path)) {
+            if is_cookie
+                || Holder::is_file(path)
+                || (path.extension().is_some_and(|kind| kind == "pack") && unlogged(path))
+            {
                 if !dry_run {
                     self.disk.discard(path)?;
                 }
@@ -150,7 +158,11 @@ impl Home {
         let mut entries = self.walk(folder)?;
         entries.sort_by_key(|(path, stat)| (path.ends_with(USE), stat.kind == Kind::Folder));
         for (path, stat) in entries {
-            absent_as_none(if stat.kind == Kind::Folder { self.disk.remove_folder(&path) } else { self.disk.remove_file(&path) })?;
+            absent_as_none(if stat.kind == Kind::Folder {
+                self.disk.remove_folder(&path)
+            } else {
+                self.disk.remove_file(&path)
+            })?;
         }
         for emptied in folder.ancestors().take(2) {
             let _ = self.disk.remove_folder(emptied);
@@ -184,9 +196,12 @@ impl Home {
                     usage.0.entry((stat.device, stat.inode)).or_insert((0, stat.size)).0 += 1;
                 }
                 let log = files.iter().find(|(path, _)| *path == folder.join(log::FILE)).map(|(_, stat)| stat.mtime);
-                let header = Log::open_uncached(self.disk.clone(), &folder, Access::Read).ok().and_then(|log| log.header);
+                let header =
+                    Log::open_uncached(self.disk.clone(), &folder, Access::Read).ok().and_then(|log| log.header);
                 let (session, root) = header.map(|header| (header.id, header.root)).unwrap_or_default();
-                let size = |shared: bool| files.iter().filter(|(_, stat)| shared || stat.links == 1).map(|(_, stat)| stat.size).sum();
+                let size = |shared: bool| {
+                    files.iter().filter(|(_, stat)| shared || stat.links == 1).map(|(_, stat)| stat.size).sum()
+                };
                 let (store, last_used) = (spell_path(&folder), log.unwrap_or(0) / MILLISECOND);
                 let info = SessionInfo { session, root, store, bytes: size(true), own_bytes: size(false), last_used };
                 sessions.push(Measured { folder, info, has_log: log.is_some(), files });

@@ -40,7 +40,10 @@ impl Home {
         let named = std::env::var_os("TURNBACK_HOME").filter(|path| !path.is_empty()).map(PathBuf::from);
         let path = named.or_else(|| Some(dirs::data_local_dir()?.join("turnback")));
         let path = path.ok_or_else(|| Error::invalid("there is no data folder for this user; set TURNBACK_HOME"))?;
-        Ok(Self { settings_file: dirs::config_dir().map(|folder| folder.join("turnback/config.toml")), ..Self::at(path) })
+        Ok(Self {
+            settings_file: dirs::config_dir().map(|folder| folder.join("turnback/config.toml")),
+            ..Self::at(path)
+        })
     }
 
     /// A home of its own, whose settings are the `config.toml` in it.
@@ -133,5 +136,6 @@ pub(crate) fn is_worktree(disk: &dyn Disk, folder: &Path) -> bool {
 
 /// Whether `root` is the top of the file system or the person's home folder.
 pub(crate) fn is_too_wide(root: &Path) -> bool {
-    root.parent().is_none() || dirs::home_dir().and_then(|home| RealDisk.canonical(&home).ok()).is_some_and(|home| home == root)
+    root.parent().is_none()
+        || dirs::home_dir().and_then(|home| RealDisk.canonical(&home).ok()).is_some_and(|home| home == root)
 }

@@ -44,7 +44,8 @@ impl LogFile {
     pub fn resume(&mut self, mark: Mark) -> Result<bool> {
         let size = self.file.stat()?.size.min(mark.end);
         let last = Reader::new(&*self.file, size).envelope(mark.last_offset.min(size))?;
-        let leads = last.is_some_and(|last| last.hash == mark.last_hash && mark.last_offset + last.frame_length() == mark.end);
+        let leads =
+            last.is_some_and(|last| last.hash == mark.last_hash && mark.last_offset + last.frame_length() == mark.end);
         if leads {
             (self.mark, self.durable) = (mark, mark.end);
         }
@@ -145,7 +146,8 @@ impl Frames<'_> {
     ) -> Result<()> {
         while offset < self.log.mark.end {
             let frame = self.reader.frame(offset)?;
-            let (envelope, text) = frame.ok_or_else(|| damaged(&self.log.path, offset, "a frame fails its checksum"))?;
+            let (envelope, text) =
+                frame.ok_or_else(|| damaged(&self.log.path, offset, "a frame fails its checksum"))?;
             for line in lines(&text).filter(|_| offset > 0) {
                 if visit(offset, line)?.is_break() {
                     return Ok(());
@@ -163,5 +165,7 @@ pub fn lines(text: &[u8]) -> impl Iterator<Item = &[u8]> {
 
 pub fn damaged(path: &Path, offset: u64, what: impl std::fmt::Display) -> Error {
     let path = path.display();
-    Error::damaged(format!("{path} is damaged at offset {offset}: {what}; `turnback doctor --fix` keeps what precedes it"))
+    Error::damaged(format!(
+        "{path} is damaged at offset {offset}: {what}; `turnback doctor --fix` keeps what precedes it"
+    ))
 }

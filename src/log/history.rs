@@ -103,9 +103,9 @@ impl History {
                 self.change(event.seq, changes);
             }
             Body::Written(changes) => {
-self.last_write = event.seq;
-self.change(event.seq, changes);
-}
+                self.last_write = event.seq;
+                self.change(event.seq, changes);
+            }
             Body::Head(head) => self.head.clone_from(&head.head),
             Body::Disabled(why) => self.disabled = Some(why.reason.clone()),
             Body::RolledBack(rollback) => self.left_by_recovery.extend_from_slice(&rollback.left),

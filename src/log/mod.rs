@@ -184,7 +184,9 @@ fn next_cache(mark: Mark, cache_size: usize) -> u64 {
 fn parse(path: &Path, offset: u64, line: &[u8]) -> Result<Event> {
     Event::parse(line).map_err(|bad| match bad {
         BadLine::Malformed(why) => damaged(path, offset, why),
-        BadLine::Unknown(_) => Error::new(ErrorKind::NewerFormat, format!("in {}, {bad}; upgrade turnback", path.display())),
+        BadLine::Unknown(_) => {
+            Error::new(ErrorKind::NewerFormat, format!("in {}, {bad}; upgrade turnback", path.display()))
+        }
     })
 }
 

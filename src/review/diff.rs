@@ -31,11 +31,14 @@ pub fn diff(disk: &dyn Disk, store: &Store, changes: &[Change], style: Style) ->
     for change in changes.iter().rev().filter(|change| change.after.is_absent()) {
         deleted.entry(change.before.object().filter(|&(_, size)| size > 0)).or_default().push(change);
     }
-    let mut source_of = |change: &Change| deleted.get_mut(&Some(change.after.object().filter(|_| change.before.is_absent())?))?.pop();
+    let mut source_of =
+        |change: &Change| deleted.get_mut(&Some(change.after.object().filter(|_| change.before.is_absent())?))?.pop();
     let mut pairs = Vec::from_iter(changes.iter().map(|&change| (source_of(change), change)));
     let renamed = HashSet::<&RelPath>::from_iter(pairs.iter().filter_map(|(source, _)| Some(&(*source)?.path)));
     pairs.retain(|(_, change)| !renamed.contains(&change.path));
-    disk.map(&pairs, 8, |(source, change)| file_diff(store, source.unwrap_or(change), change, style)).into_iter().collect()
+    disk.map(&pairs, 8, |(source, change)| file_diff(store, source.unwrap_or(change), change, style))
+        .into_iter()
+        .collect()
 }
 
 /// From `old.before` to `new.after`.
@@ -61,7 +64,13 @@ fn file_diff(store: &Store, old: &Change, new: &Change, style: Style) -> Result<
     Ok(diff)
 }
 
-fn add_section(diff: &mut FileDiff, store: &Store, old: (Side, &Entry), new: (Side, &Entry), style: Style) -> Result<()> {
+fn add_section(
+    diff: &mut FileDiff,
+    store: &Store,
+    old: (Side, &Entry),
+    new: (Side, &Entry),
+    style: Style,
+) -> Result<()> {
     diff.patch += &patch::header(old.0, new.0);
     let (old_bytes, new_bytes) = (content(store, old.1, &diff.path)?, content(store, new.1, &diff.path)?);
     fn text(bytes: &Option<Vec<u8>>) -> Option<&str> {
@@ -70,7 +79,9 @@ fn add_section(diff: &mut FileDiff, store: &Store, old: (Side, &Entry), new: (Si
     let (Some(old_text), Some(new_text)) = (text(&old_bytes), text(&new_bytes)) else {
         diff.binary = true;
         diff.patch += &match (style.blob_hash.filter(|_| !style.stat_only), old_bytes, new_bytes) {
-            (Some(hash), Some(old_bytes), Some(new_bytes)) => patch::binary(hash, (old.0, &old_bytes), (new.0, &new_bytes))?,
+            (Some(hash), Some(old_bytes), Some(new_bytes)) => {
+                patch::binary(hash, (old.0, &old_bytes), (new.0, &new_bytes))?
+            }
             _ => patch::binary_notice(old.0, new.0),
         };
         return Ok(());

@@ -21,13 +21,16 @@ pub struct Selection {
 impl Selection {
     /// The changes of the turn or call `seq`.
     pub fn of(log: &Log, seq: u64) -> Result<Self> {
-        let unknown = || Error::new(ErrorKind::NoTurn, format!("{seq} is no turn or call; `turnback log --calls` lists them"));
+        let unknown =
+            || Error::new(ErrorKind::NoTurn, format!("{seq} is no turn or call; `turnback log --calls` lists them"));
         let around = log.history.turn_at(seq).ok_or_else(unknown)?;
         if around.seq == seq {
             return Ok(Self { offset: around.offset, turns: vec![seq], call: None, after: seq });
         }
         match log.events_at([Place(seq, around.offset)])?.pop().map(|event| event.body) {
-            Some(Body::CallBegin(call)) => Ok(Self { offset: around.offset, turns: vec![call.turn], call: Some(seq), after: seq }),
+            Some(Body::CallBegin(call)) => {
+                Ok(Self { offset: around.offset, turns: vec![call.turn], call: Some(seq), after: seq })
+            }
             _ => Err(unknown()),
         }
     }
@@ -35,7 +38,8 @@ impl Selection {
     /// Adds the later turns up to `last` that are not undone.
     pub fn through(mut self, history: &History, last: u64) -> Result<Self> {
         if self.call.is_some() || last < self.after || history.turn(last).is_none() {
-            let message = format!("{}..{last} is no range from one turn to a later one; `turnback log` lists them", self.after);
+            let message =
+                format!("{}..{last} is no range from one turn to a later one; `turnback log` lists them", self.after);
             return Err(Error::new(ErrorKind::NoTurn, message));
         }
         let later = history.turns.iter().filter(|turn| (self.after + 1..=last).contains(&turn.seq));
@@ -54,7 +58,9 @@ impl Selection {
         let mut net = Net::default();
         log.each_event(self.offset, |event| {
             let chosen = event.changes().iter().filter(|change| self.holds(event.seq, change));
-            chosen.filter(|change| paths.is_empty() || paths.iter().any(|path| path.covers(&change.path))).for_each(|change| net.add(change));
+            chosen
+                .filter(|change| paths.is_empty() || paths.iter().any(|path| path.covers(&change.path)))
+                .for_each(|change| net.add(change));
         })?;
         Ok(net.0.into_values().collect())
     }

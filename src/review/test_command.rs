@@ -33,9 +33,11 @@ pub fn proves_tests_pass(command: &str, extra: &[String]) -> bool {
 
 fn proves(script: &str, extra: &[String], depth: usize) -> bool {
     depth > 0
-        && deciding(script).into_iter().any(|part| match part.strip_prefix('(').and_then(|inner| inner.strip_suffix(')')) {
-            Some(inner) => proves(inner, extra, depth - 1),
-            None => shlex::split(part).is_some_and(|words| runs_tests(&words, extra, depth)),
+        && deciding(script).into_iter().any(|part| {
+            match part.strip_prefix('(').and_then(|inner| inner.strip_suffix(')')) {
+                Some(inner) => proves(inner, extra, depth - 1),
+                None => shlex::split(part).is_some_and(|words| runs_tests(&words, extra, depth)),
+            }
         })
 }
 
@@ -104,12 +106,20 @@ fn runs_tests(mut words: &[String], extra: &[String], depth: usize) -> bool {
             let named = wanted.next().is_some_and(|name| name == program || name == first);
             // Options may stand between the words, as in `cargo +nightly test` or `mvn -q clean test`.
             let mut given = rest.iter();
-            named && wanted.all(|word| {
-                let passable = |other: &&String| *other != word && (other.starts_with(['-', '+']) || *other == "clean");
-                given.find(|other| !passable(other)).is_some_and(|found| found.split(':').next() == Some(word) || found == word)
+            named
+                && wanted.all(|word| {
+                    let passable =
+                        |other: &&String| *other != word && (other.starts_with(['-', '+']) || *other == "clean");
+                    given
+                        .find(|other| !passable(other))
+                        .is_some_and(|found| found.split(':').next() == Some(word) || found == word)
+                })
+        };
+        let is_prefix = |phrase: &&str| {
+            phrase.split(' ').enumerate().all(|(index, word)| {
+                words.get(index).is_some_and(|given| given == word || (index == 0 && program == word))
             })
         };
-        let is_prefix = |phrase: &&str| phrase.split(' ').enumerate().all(|(index, word)| words.get(index).is_some_and(|given| given == word || (index == 0 && program == word)));
         if RUNNERS.split(", ").chain(extra.iter().map(String::as_str)).any(starts_with) {
             return true;
         }
@@ -118,7 +128,9 @@ fn runs_tests(mut words: &[String], extra: &[String], depth: usize) -> bool {
                 return proves(script, extra, depth - 1);
             }
             ("timeout", [_duration, rest @ ..]) => rest,
-            ("yarn" | "pnpm", _) if matches!(rest.first().map(String::as_str), Some("jest" | "vitest" | "mocha")) => rest,
+            ("yarn" | "pnpm", _) if matches!(rest.first().map(String::as_str), Some("jest" | "vitest" | "mocha")) => {
+                rest
+            }
             _ if first.split_once('=').is_some_and(|(name, _)| !name.contains(['/', '-'])) => rest,
             _ => match WRAPPERS.split(", ").find(is_prefix) {
                 Some(wrapper) => &words[wrapper.split(' ').count()..],

@@ -27,7 +27,10 @@ pub fn timeline(log: &Log, test_commands: &[String]) -> Result<Vec<TurnInfo>> {
             Body::CallBegin(begin) => {
                 let (id, tool, summary) = (begin.id.clone(), begin.tool.clone(), summary(&begin.arguments));
                 let (seq, time, status) = (event.seq, event.time, CallStatus::Open);
-                calls.insert(seq, (begin.turn, CallInfo { seq, id, tool, summary, time, status, changes: 0, checkpoint: None }));
+                calls.insert(
+                    seq,
+                    (begin.turn, CallInfo { seq, id, tool, summary, time, status, changes: 0, checkpoint: None }),
+                );
                 open.insert(seq, begin);
             }
             Body::CallEnd(end) => {
@@ -56,8 +59,13 @@ pub fn timeline(log: &Log, test_commands: &[String]) -> Result<Vec<TurnInfo>> {
                 (false, true) => TurnState::Compacted,
                 (false, false) => TurnState::Visible,
             },
-            files: net.values().filter_map(|change| FileChange::between(&change.path, &change.before, &change.after)).collect(),
-            unprotected: PathNote::list(net.iter().filter_map(|(path, change)| Some((path, change.why_unprotected()?)))),
+            files: net
+                .values()
+                .filter_map(|change| FileChange::between(&change.path, &change.before, &change.after))
+                .collect(),
+            unprotected: PathNote::list(
+                net.iter().filter_map(|(path, change)| Some((path, change.why_unprotected()?))),
+            ),
             calls: calls_by_turn.remove(&turn.seq).unwrap_or_default(),
         }
     });
@@ -69,11 +77,15 @@ pub fn versions(log: &Log, path: &RelPath) -> Result<Vec<Version>> {
     log.each_event(0, |event| {
         // What an undo or redo wrote is logged just ahead of it.
         if let Body::Restore(_) = event.body {
-            let written = versions.iter_mut().rev().take_while(|version| version.seq + 1 == event.seq && version.by == "undo");
+            let written =
+                versions.iter_mut().rev().take_while(|version| version.seq + 1 == event.seq && version.by == "undo");
             written.for_each(|version| version.by = "redo".into());
         }
         for change in event.changes().iter().filter(|change| path.covers(&change.path)) {
-            let Some(FileChange { path, action }) = FileChange::between(&change.path, &change.before, &change.after) else { continue };
+            let Some(FileChange { path, action }) = FileChange::between(&change.path, &change.before, &change.after)
+            else {
+                continue;
+            };
             let by = match (&event.body, change.turn) {
                 (Body::Written(_), None) => "undo",
                 (Body::Written(_), Some(_)) => "revert",
@@ -81,7 +93,16 @@ pub fn versions(log: &Log, path: &RelPath) -> Result<Vec<Version>> {
                 (_, None) => "person",
             };
             let [size_before, size_after] = [&change.before, &change.after].map(|entry| Some(entry.object()?.1));
-            versions.push(Version { seq: event.seq, time: event.time, path, action, by: by.into(), turn: change.turn, size_before, size_after });
+            versions.push(Version {
+                seq: event.seq,
+                time: event.time,
+                path,
+                action,
+                by: by.into(),
+                turn: change.turn,
+                size_before,
+                size_after,
+            });
         }
     })?;
     Ok(versions)

@@ -28,7 +28,8 @@ impl Site<'_> {
             self.disk.set_folder_mode(self.root, 0o755)?;
         }
         let moves = journal.steps.iter().enumerate();
-        let moves = Vec::from_iter(moves.map(|(index, step)| Move { step: step.clone(), staged: journal.staging(index) }));
+        let moves =
+            Vec::from_iter(moves.map(|(index, step)| Move { step: step.clone(), staged: journal.staging(index) }));
         self.perform(&moves, &mut |path| {
             let message = format!("{path} changed while it was being restored, so nothing was done; try again");
             Err(Error::new(ErrorKind::Stale, message))
@@ -94,7 +95,8 @@ impl Site<'_> {
             return Ok(None);
         }
         let path = staged.under(self.root);
-        let damaged = || Error::damaged(format!("the stored version of {} is damaged; run `turnback doctor`", step.path));
+        let damaged =
+            || Error::damaged(format!("the stored version of {} is damaged; run `turnback doctor`", step.path));
         match &step.new {
             Entry::File { id, size, mode, owner } => {
                 let (file, mut offset) = (self.disk.open(&path, Access::Create)?, 0);

@@ -34,7 +34,13 @@ fn owner(base: &Entry, current: &Entry, target: Owner) -> Owner {
 }
 
 /// Carries the step from `base` to `target` over to `current`. New contents go into `made`.
-pub fn merge(base: &Entry, current: &Entry, target: &Entry, read: ReadObject, made: &mut HashMap<Id, Vec<u8>>) -> Result<Merged> {
+pub fn merge(
+    base: &Entry,
+    current: &Entry,
+    target: &Entry,
+    read: ReadObject,
+    made: &mut HashMap<Id, Vec<u8>>,
+) -> Result<Merged> {
     use Entry::{File, Folder};
     Ok(match (base, current, target) {
         (File { mode: base_mode, .. }, File { mode: current_mode, .. }, File { mode, owner: its_owner, .. }) => {

@@ -141,7 +141,9 @@ impl Plan {
             let (conflict, next) = match merge(base, &state, target, read, &mut self.made)? {
                 Merged::Clean(next) => (doubt.filter(|_| next != state), next),
                 Merged::Conflict(reason) => (Some(reason), target.clone()),
-                Merged::Lost => (Some("it was changed afterwards, and a version needed to merge is lost"), target.clone()),
+                Merged::Lost => {
+                    (Some("it was changed afterwards, and a version needed to merge is lost"), target.clone())
+                }
             };
             if let Some(reason) = conflict {
                 self.conflict(path, reason);
@@ -173,7 +175,8 @@ impl<'a> Span<'a> {
         if last.after.is_skipped() {
             return Some(Self { base: &last.after, target: None, barrier: last.why_unprotected() });
         }
-        let stops = |reversal: &&Reversal| matches!(reversal.change.caveat, Some(Caveat::OnlyCopy | Caveat::BeginFailed));
+        let stops =
+            |reversal: &&Reversal| matches!(reversal.change.caveat, Some(Caveat::OnlyCopy | Caveat::BeginFailed));
         let (target, barrier) = match run.iter().rposition(stops).or(first.before.is_skipped().then_some(0)) {
             None => (Some(&first.before), None),
             Some(stop) => {

@@ -18,7 +18,9 @@ fn is_own_work(found: &Entry, Step { old, new, .. }: &Step) -> bool {
         _ if found.is_like(old) || found.is_like(new) => true,
         Entry::Absent => swaps,
         // A new folder may inherit the set-group-id bit.
-        Entry::Folder { mode, .. } => (swaps && mode & 0o777 == OPEN) || modes.into_iter().any(|end| *mode == end | OPEN),
+        Entry::Folder { mode, .. } => {
+            (swaps && mode & 0o777 == OPEN) || modes.into_iter().any(|end| *mode == end | OPEN)
+        }
         _ => false,
     }
 }

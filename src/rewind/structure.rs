@@ -34,12 +34,16 @@ fn spare_contents(folder: &RelPath, wanted: &mut Wanted, request: &Request, tree
     }
     if wanted.get(folder).is_some_and(Entry::is_leaf) {
         plan.conflict(folder, "the folder now in its place holds other things");
-        let spared = |path: &RelPath| tree.get(path).is_skipped() || request.keeps(path) || plan.unprotected.contains_key(path);
+        let spared =
+            |path: &RelPath| tree.get(path).is_skipped() || request.keeps(path) || plan.unprotected.contains_key(path);
         if request.overwrites() && !staying.iter().any(spared) {
             wanted.extend(staying.into_iter().map(|path| (path, Entry::Absent)));
             return;
         } else if request.overwrites() {
-            plan.unprotect(folder, "the folder now in its place holds something that is not recorded, or is to be kept");
+            plan.unprotect(
+                folder,
+                "the folder now in its place holds something that is not recorded, or is to be kept",
+            );
         }
     }
     wanted.remove(folder);
@@ -67,7 +71,9 @@ fn provide_folders(path: &RelPath, wanted: &mut Wanted, request: &Request, tree:
     for folder in missing {
         // As the turns last saw it, so that a private folder does not come back open to all.
         let states = request.reversals.iter().filter(|reversal| reversal.change.path == folder);
-        let seen = states.flat_map(|reversal| [&reversal.change.before, &reversal.change.after]).find(|state| state.is_folder());
+        let seen = states
+            .flat_map(|reversal| [&reversal.change.before, &reversal.change.after])
+            .find(|state| state.is_folder());
         wanted.insert(folder, seen.cloned().unwrap_or(Entry::Folder { mode: 0o755, owner }));
     }
     true

@@ -41,7 +41,9 @@ impl<'a> Claims<'a> {
         };
         let declared = self.calls.iter().find(|(call, _)| call.begin.declares(path) || leads_there(call));
         let claim = declared.or_else(|| self.calls.iter().find(|(call, _)| call.begin.paths.is_none()));
-        let Some(&(call, end_failed)) = claim.filter(|_| !self.since().is_some_and(|since| seen.is_only_rescoped(since))) else {
+        let Some(&(call, end_failed)) =
+            claim.filter(|_| !self.since().is_some_and(|since| seen.is_only_rescoped(since)))
+        else {
             return Change { caveat: None, ..seen.change };
         };
         let begin_failed = call.begin.capture_failed.then_some(Caveat::BeginFailed);

@@ -56,8 +56,11 @@ impl Engine<'_> {
         if self.history().disabled.is_some() && (too_wide || !in_git) {
             return Ok(());
         } else if too_wide {
-            return self.disable(format!("{} is the home folder or the top of the disk; start in a project", root.display()));
-        } else if self.history().baseline.is_some() && !(self.history().open.is_empty() && self.history().unsettled.is_empty()) {
+            return self
+                .disable(format!("{} is the home folder or the top of the disk; start in a project", root.display()));
+        } else if self.history().baseline.is_some()
+            && !(self.history().open.is_empty() && self.history().unsettled.is_empty())
+        {
             let reason = "the store lost its record of the workspace, and with it what a call had changed".into();
             self.append(vec![Body::Failed(Reason { reason })])?;
         }
@@ -67,10 +70,17 @@ impl Engine<'_> {
         let (files, bytes) = (AtomicU64::new(0), AtomicU64::new(0));
         let on_read = |size| {
             let (files, bytes) = (files.fetch_add(1, Relaxed) + 1, bytes.fetch_add(size, Relaxed).saturating_add(size));
-            options.progress.iter().filter(|_| files % 128 == 0 || size > 1 << 20).for_each(|report| report(files, bytes));
+            options
+                .progress
+                .iter()
+                .filter(|_| files % 128 == 0 || size > 1 << 20)
+                .for_each(|report| report(files, bytes));
             if !in_git && (files > BUDGET_FILES || bytes > BUDGET_BYTES) {
                 let budget = format!("holds more than {BUDGET_FILES} files or 1 GiB");
-                return Err(Error::invalid(format!("{} is no git repository and {budget}; start in a project", root.display())));
+                return Err(Error::invalid(format!(
+                    "{} is no git repository and {budget}; start in a project",
+                    root.display()
+                )));
             }
             Ok(())
         };
@@ -109,11 +119,16 @@ impl Engine<'_> {
             extent.sealed && stat.is_some_and(|stat| stat.mtime <= time.saturating_add(1).saturating_mul(MILLISECOND))
         });
         let size = baseline.packs.iter().fold(0u64, |sum, extent| sum.saturating_add(extent.length));
-        if !untouched || baseline.packs.len() > MAX_BORROWED_PACKS || size / 2 > baseline.bytes.saturating_add(1 << 20) {
+        if !untouched || baseline.packs.len() > MAX_BORROWED_PACKS || size / 2 > baseline.bytes.saturating_add(1 << 20)
+        {
             return None;
         }
         let linked = self.store.borrow(&sibling, &baseline.packs);
-        let tree = linked.and_then(|()| self.store.read(&baseline.tree, MAX_TREE)).ok().flatten().and_then(|bytes| Tree::decode(&bytes));
+        let tree = linked
+            .and_then(|()| self.store.read(&baseline.tree, MAX_TREE))
+            .ok()
+            .flatten()
+            .and_then(|bytes| Tree::decode(&bytes));
         match tree {
             Some(_) => self.workspace.borrow_cache(&sibling),
             None => self.store.adopt(&[]),

@@ -43,7 +43,8 @@ impl Session {
         if !self.context().home.holds(self.root(), self.id())? {
             return Err(no_turn());
         }
-        let begin = CallBegin { id: call.id.clone(), tool: call.tool.clone(), arguments, paths, ..CallBegin::default() };
+        let begin =
+            CallBegin { id: call.id.clone(), tool: call.tool.clone(), arguments, paths, ..CallBegin::default() };
         self.capturing(|engine, failure| engine.begin_call(&call, begin.clone(), warnings.clone(), failure))
     }
 
@@ -102,10 +103,19 @@ impl Engine<'_> {
         }
     }
 
-    fn begin_call(&mut self, call: &Call, mut begin: CallBegin, mut gaps: Vec<String>, failure: Option<&Error>) -> Result<CallBegun> {
+    fn begin_call(
+        &mut self,
+        call: &Call,
+        mut begin: CallBegin,
+        mut gaps: Vec<String>,
+        failure: Option<&Error>,
+    ) -> Result<CallBegun> {
         let history = self.history();
         if history.open.iter().any(|open| open.begin.id == call.id) {
-            return Err(Error::new(ErrorKind::CallOpen, format!("a call with the id {:?} is already open; end it first", call.id)));
+            return Err(Error::new(
+                ErrorKind::CallOpen,
+                format!("a call with the id {:?} is already open; end it first", call.id),
+            ));
         }
         let turn = match call.turn {
             None => history.last_turn().ok_or_else(no_turn)?,
@@ -117,7 +127,9 @@ impl Engine<'_> {
         let writes = !begin.is_read_only();
         if writes {
             self.capture(Reach::Changed, None, failure)?;
-            gaps.extend(failure.map(|error| format!("this call cannot be undone, since the workspace could not be recorded: {error}")));
+            gaps.extend(failure.map(|error| {
+                format!("this call cannot be undone, since the workspace could not be recorded: {error}")
+            }));
             gaps.extend(begin.paths.iter().flatten().filter_map(|path| self.why_unrecorded(path)));
         }
         if call.detached != Some(true) && self.holder.is_none() {
@@ -158,7 +170,9 @@ impl Engine<'_> {
         }
         let closed = format!("call {id:?} had been closed already; what it changed after that counts as the person's");
         ended.warnings.extend(late.then_some(closed));
-        ended.warnings.extend(failure.map(|error| format!("what this call changed could not be recorded yet: {error}")));
+        ended
+            .warnings
+            .extend(failure.map(|error| format!("what this call changed could not be recorded yet: {error}")));
         Ok(ended)
     }
 
@@ -171,13 +185,18 @@ impl Engine<'_> {
                     // Of two calls that overlap, either may have made a change that neither declared.
                     let shared = change.call.is_some() && !change.declared && call.begin.may_change(&change.path);
                     if change.call == Some(call.place.0) || shared {
-                        changed.extend((change.before.is_leaf() || change.after.is_leaf()).then(|| change.path.spelled()));
+                        changed
+                            .extend((change.before.is_leaf() || change.after.is_leaf()).then(|| change.path.spelled()));
                         unprotected.extend(change.why_unprotected().map(|why| (change.path.clone(), why)));
                     }
                 }
             })?;
         }
-        Ok(CallEnded { changed: changed.into_iter().collect(), unprotected: PathNote::list(&unprotected), warnings: Vec::new() })
+        Ok(CallEnded {
+            changed: changed.into_iter().collect(),
+            unprotected: PathNote::list(&unprotected),
+            warnings: Vec::new(),
+        })
     }
 
     fn is_own(&self, call: &OpenCall) -> bool {
@@ -195,7 +214,8 @@ impl Engine<'_> {
 
     /// Closes calls whose end never came. The workspace has just been observed, unless `capture_failed`.
     pub fn abandon(&mut self, calls: &[u64], capture_failed: bool) -> Result<()> {
-        let end = |&call| Body::CallEnd(CallEnd { call, status: CallStatus::Abandoned, jobs: Vec::new(), capture_failed });
+        let end =
+            |&call| Body::CallEnd(CallEnd { call, status: CallStatus::Abandoned, jobs: Vec::new(), capture_failed });
         self.append(calls.iter().map(end).collect()).map(drop)
     }
 }

@@ -40,12 +40,19 @@ pub struct Operation {
 }
 
 pub fn stale() -> Error {
-    Error::new(ErrorKind::Stale, "the session or the files have changed since the preview, so nothing was done; preview again")
+    Error::new(
+        ErrorKind::Stale,
+        "the session or the files have changed since the preview, so nothing was done; preview again",
+    )
 }
 
 impl Session {
     /// Runs one of the four operations. `work` returns `None` if there is nothing to do.
-    pub(super) fn operate(&self, choices: &Choices, work: impl FnOnce(&mut Engine) -> Result<Option<Operation>>) -> Result<Outcome> {
+    pub(super) fn operate(
+        &self,
+        choices: &Choices,
+        work: impl FnOnce(&mut Engine) -> Result<Option<Operation>>,
+    ) -> Result<Outcome> {
         let outcome = self.with_existing(|engine| {
             let outcome = match work(engine)? {
                 Some(operation) => engine.carry_out(operation, choices)?,
@@ -55,7 +62,10 @@ impl Session {
             engine.log.flush_own().map(|()| outcome)
         })?;
         let unknown = || format!("session {:?} has recorded nothing in {}", self.id(), self.root().display());
-        Ok(Outcome { session: self.id().into(), ..outcome.unwrap_or_else(|| Outcome { warnings: vec![unknown()], ..Outcome::default() }) })
+        Ok(Outcome {
+            session: self.id().into(),
+            ..outcome.unwrap_or_else(|| Outcome { warnings: vec![unknown()], ..Outcome::default() })
+        })
     }
 }
 
@@ -64,11 +74,19 @@ impl Engine<'_> {
     /// that count as closed. A call that outlives its turn stays open unless that turn is `from_turn` or later.
     pub fn settle_calls(&mut self, choices: &Choices, from_turn: Option<u64>) -> Result<Vec<u64>> {
         let history = self.history();
-        if let Some(call) = history.open.iter().find(|call| !choices.force && !choices.dry_run && self.is_held_elsewhere(call)) {
+        if let Some(call) =
+            history.open.iter().find(|call| !choices.force && !choices.dry_run && self.is_held_elsewhere(call))
+        {
             let (id, pid) = (&call.begin.id, Holder::pid(call.begin.holder.as_deref().unwrap_or_default()));
-            return Err(Error::new(ErrorKind::Busy, format!("process {pid} is busy with call {id:?}; wait for it, stop it, or use --force")));
+            return Err(Error::new(
+                ErrorKind::Busy,
+                format!("process {pid} is busy with call {id:?}; wait for it, stop it, or use --force"),
+            ));
         }
-        let closing = history.open.iter().filter(|call| !self.outlives_turn(call) || from_turn.is_some_and(|turn| call.begin.turn >= turn));
+        let closing = history
+            .open
+            .iter()
+            .filter(|call| !self.outlives_turn(call) || from_turn.is_some_and(|turn| call.begin.turn >= turn));
         let closing = Vec::from_iter(closing.map(|call| call.place.0));
         if !history.open.is_empty() || !history.unsettled.is_empty() {
             self.observe(Reach::Changed, &BTreeSet::new(), None)?;
@@ -126,7 +144,11 @@ impl Engine<'_> {
         let mut forced = BTreeSet::new();
         for Reversal { change, .. } in &operation.reversals {
             // What the turns left uncaptured is left alone, so there is no call to read it.
-            if change.after.is_skipped() { forced.remove(&change.path) } else { forced.insert(change.path.clone()) };
+            if change.after.is_skipped() {
+                forced.remove(&change.path)
+            } else {
+                forced.insert(change.path.clone())
+            };
         }
         let concerned = forced.clone();
         if choices.keep_files && !choices.dry_run && choices.plan.is_none() {
@@ -139,11 +161,16 @@ impl Engine<'_> {
             }
             let (disk, store) = (self.context.disk(), &self.store);
             let (on_conflict, folds_names) = (choices.on_conflict, disk.folds_names());
-            let request = rewind::Request { reversals: &operation.reversals, on_conflict, keep, lost: &lost, folds_names };
-            let plan = rewind::plan(&request, self.workspace.tree().unwrap_or(&empty), &|id, size| store.read(id, size))?;
+            let request =
+                rewind::Request { reversals: &operation.reversals, on_conflict, keep, lost: &lost, folds_names };
+            let plan =
+                rewind::plan(&request, self.workspace.tree().unwrap_or(&empty), &|id, size| store.read(id, size))?;
             unread = plan.steps.iter().map(|step| &step.path).filter(|path| !forced.contains(*path)).cloned().collect();
-            let needed = Vec::from_iter(plan.steps.iter().filter_map(|step| step.new.object()).filter(|(id, _)| !plan.made.contains_key(id)));
-            let missing = disk.map(&needed, 8, |(id, size)| store.is_intact(id, *size).map(|intact| (!intact).then_some(*id)));
+            let needed = Vec::from_iter(
+                plan.steps.iter().filter_map(|step| step.new.object()).filter(|(id, _)| !plan.made.contains_key(id)),
+            );
+            let missing =
+                disk.map(&needed, 8, |(id, size)| store.is_intact(id, *size).map(|intact| (!intact).then_some(*id)));
             let missing = missing.into_iter().filter_map(Result::transpose).collect::<Result<Vec<Id>>>()?;
             if unread.is_empty() && missing.is_empty() {
                 break plan;
@@ -156,7 +183,8 @@ impl Engine<'_> {
         let token = |on_conflict: OnConflict, keep: &[RelPath], keep_jobs: bool| {
             Id::of(format!("{state} {on_conflict:?} {keep:?} {keep_jobs}").as_bytes()).to_string()[..32].to_owned()
         };
-        let (chosen, default) = (token(choices.on_conflict, keep, choices.keep_jobs), token(OnConflict::Fail, &[], false));
+        let (chosen, default) =
+            (token(choices.on_conflict, keep, choices.keep_jobs), token(OnConflict::Fail, &[], false));
         match &choices.plan {
             Some(given) if *given != chosen && *given != default => Err(stale()),
             _ => Ok((plan, chosen)),
@@ -190,7 +218,11 @@ impl Engine<'_> {
         let turns = Vec::from_iter(seqs.iter().filter_map(|&seq| self.history().turn(seq)));
         let events = self.log.events_at(turns.iter().map(|turn| Place(turn.seq, turn.offset)))?;
         let text = |body: &Body| if let Body::Message(message) = body { message.text() } else { String::new() };
-        Ok(turns.iter().zip(events).map(|(turn, event)| TurnRef { seq: turn.seq, id: turn.id.clone(), text: text(&event.body) }).collect())
+        Ok(turns
+            .iter()
+            .zip(events)
+            .map(|(turn, event)| TurnRef { seq: turn.seq, id: turn.id.clone(), text: text(&event.body) })
+            .collect())
     }
 
     /// Writes the files under a journal, then appends the event. Returns the event's seq.
@@ -211,7 +243,8 @@ impl Engine<'_> {
             // The log must vouch for the bytes about to be overwritten.
             self.log.flush()?;
             self.site().apply(&journal)?;
-            let changes = plan.steps.into_iter().map(|step| Change { turn, ..Change::new(step.path, step.old, step.new) });
+            let changes =
+                plan.steps.into_iter().map(|step| Change { turn, ..Change::new(step.path, step.old, step.new) });
             let written = Body::Written(Changes { changes: changes.collect(), pack, until: self.micros() });
             events.insert(if turn.is_some() { events.len() } else { 0 }, written);
         }

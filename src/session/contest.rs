@@ -47,10 +47,17 @@ impl Stretch {
                 Body::Observed(data) | Body::Written(data) => {
                     for change in data.changes.into_iter().filter(|change| written || change.turn.is_some()) {
                         let began = |call| calls.get(&call).map_or(Micros::MIN, |&(_, began)| began);
-                        stretch.changes.push(Timed { from: change.call.map_or(data.until, began), until: data.until, seq: event.seq, change });
+                        stretch.changes.push(Timed {
+                            from: change.call.map_or(data.until, began),
+                            until: data.until,
+                            seq: event.seq,
+                            change,
+                        });
                     }
                 }
-                Body::Failed(failure) if !stretch.failures.contains(&failure.reason) => stretch.failures.push(failure.reason),
+                Body::Failed(failure) if !stretch.failures.contains(&failure.reason) => {
+                    stretch.failures.push(failure.reason)
+                }
                 _ => {}
             }
         })?;
@@ -79,12 +86,18 @@ impl Engine<'_> {
         own.changes.retain(|timed| timed.change.turn.is_some() && wanted(timed.seq, &timed.change));
         let own_doubt = |change: &Change| match change.caveat {
             Some(Caveat::EndFailed) => Some("the capture after the call failed, so this may hold later edits"),
-            _ => (change.late && own.never_ended(change)).then_some("it changed more than a minute into a call that never ended"),
+            _ => (change.late && own.never_ended(change))
+                .then_some("it changed more than a minute into a call that never ended"),
         };
         let mut doubts = Vec::from_iter(own.changes.iter().map(|timed| own_doubt(&timed.change).map(String::from)));
         self.add_rival_claims(&own.changes, &mut doubts)?;
-        let warnings = own.failures.iter().map(|why| format!("a capture failed, so some changes may not be taken back: {why}")).collect();
-        let reversals = own.changes.into_iter().zip(doubts).map(|(timed, doubt)| Reversal { change: timed.change, doubt });
+        let warnings = own
+            .failures
+            .iter()
+            .map(|why| format!("a capture failed, so some changes may not be taken back: {why}"))
+            .collect();
+        let reversals =
+            own.changes.into_iter().zip(doubts).map(|(timed, doubt)| Reversal { change: timed.change, doubt });
         Ok(Work { reversals: reversals.collect(), jobs: own.jobs, warnings })
     }
 
@@ -95,25 +108,34 @@ impl Engine<'_> {
         let Some(earliest) = changes.iter().filter(undeclared).map(|timed| timed.from).min() else { return Ok(()) };
         for sibling in home.stored_for(root)?.into_iter().filter(|sibling| sibling.folder != *folder) {
             let lately = sibling.written >= earliest.saturating_mul(1000).saturating_sub(PATIENCE + 2 * SECOND);
-            let held = || home.disk.list(&sibling.folder).is_ok_and(|files| files.iter().any(|file| Holder::is_file(file)));
+            let held =
+                || home.disk.list(&sibling.folder).is_ok_and(|files| files.iter().any(|file| Holder::is_file(file)));
             let Some(log) = (lately || held()).then(|| home.peek(&sibling.folder)).flatten() else { continue };
             let turns = &log.history.turns;
-            let start = turns[..turns.partition_point(|turn| turn.time < earliest / 1000)].last().map_or(0, |turn| turn.offset);
+            let start =
+                turns[..turns.partition_point(|turn| turn.time < earliest / 1000)].last().map_or(0, |turn| turn.offset);
             let (Ok(theirs), Some(header)) = (Stretch::read(&log, start), &log.header) else { continue };
             let mut claims = HashMap::<&RelPath, Vec<&Timed>>::new();
-            for claim in theirs.changes.iter().filter(|claim| !(claim.change.late && theirs.never_ended(&claim.change))) {
+            for claim in theirs.changes.iter().filter(|claim| !(claim.change.late && theirs.never_ended(&claim.change)))
+            {
                 claims.entry(&claim.change.path).or_default().push(claim);
             }
             // An open call has logged nothing yet. Unless its process lives, it is believed only as long as one of ours.
             let open = Vec::from_iter(log.history.open.iter().map(|call| {
-                let alive = call.begin.holder.as_ref().is_some_and(|holder| Holder::is_alive(&*home.disk, &sibling.folder, holder));
+                let alive = call
+                    .begin
+                    .holder
+                    .as_ref()
+                    .is_some_and(|holder| Holder::is_alive(&*home.disk, &sibling.folder, holder));
                 (&call.begin, if alive { Micros::MAX } else { call.begin.began.saturating_add(PATIENCE / 1000) })
             }));
             for (timed, doubt) in changes.iter().zip(&mut *doubts).filter(|(timed, _)| undeclared(timed)) {
                 let (path, overlaps) = (&timed.change.path, |from, until| from <= timed.until && timed.from <= until);
                 let logged = claims.get(path).into_iter().flatten().any(|claim| overlaps(claim.from, claim.until));
                 if logged || open.iter().any(|(call, until)| call.may_change(path) && overlaps(call.began, *until)) {
-                    doubt.get_or_insert_with(|| format!("session {:?} was working at the same time, and may have changed it", header.id));
+                    doubt.get_or_insert_with(|| {
+                        format!("session {:?} was working at the same time, and may have changed it", header.id)
+                    });
                 }
             }
         }
@@ -126,8 +148,11 @@ impl Session {
     /// If there are any, a person who has not named a session may mean one of those.
     pub fn rivals(&self) -> Result<Vec<String>> {
         let began = self.with_existing(|engine| Ok(engine.history().last_turn().map(|turn| turn.time)))?;
-        let (Some(began), Context { home, root, folder, .. }) = (began.flatten(), self.context()) else { return Ok(Vec::new()) };
-        let recent = home.stored_for(root)?.into_iter().filter(|other| (other.written + 2 * SECOND) / 1_000_000 >= began);
+        let (Some(began), Context { home, root, folder, .. }) = (began.flatten(), self.context()) else {
+            return Ok(Vec::new());
+        };
+        let recent =
+            home.stored_for(root)?.into_iter().filter(|other| (other.written + 2 * SECOND) / 1_000_000 >= began);
         let logs = recent.filter(|other| other.folder != *folder).filter_map(|other| home.peek(&other.folder));
         Ok(logs.filter(|log| log.history.last_recorded > began).filter_map(|log| Some(log.header?.id)).collect())
     }

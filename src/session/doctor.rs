@@ -66,10 +66,14 @@ impl Session {
                 }
                 backup = Some(context.back_up(true)?);
                 context.cut_log(*length)?;
-                report.repaired.push(plain(format!("the log was cut at offset {length}; the events after that are only in the backup")));
+                report.repaired.push(plain(format!(
+                    "the log was cut at offset {length}; the events after that are only in the backup"
+                )));
             }
             if fix {
-                [log::CACHE, cache::FILE].iter().try_for_each(|name| context.disk().discard(&context.folder.join(name)))?;
+                [log::CACHE, cache::FILE]
+                    .iter()
+                    .try_for_each(|name| context.disk().discard(&context.folder.join(name)))?;
             }
             let mut engine = Engine::resume(context, None, holder, settings)?;
             if damage.is_some() {
@@ -79,13 +83,19 @@ impl Session {
             }
             let mut survey = engine.survey()?;
             if fix {
-                if backup.is_none() && (survey.baseline_lost || survey.broken.keys().any(|id| !survey.written_off.contains(id))) {
+                if backup.is_none()
+                    && (survey.baseline_lost || survey.broken.keys().any(|id| !survey.written_off.contains(id)))
+                {
                     backup = Some(context.back_up(false)?);
                 }
                 report.repaired.extend(engine.heal(&survey)?);
                 survey = engine.survey()?;
             }
-            report.problems.extend(survey.baseline_lost.then(|| plain("the baseline is missing or damaged; the next turn takes a new one")));
+            report.problems.extend(
+                survey
+                    .baseline_lost
+                    .then(|| plain("the baseline is missing or damaged; the next turn takes a new one")),
+            );
             for (id, uses) in &survey.broken {
                 match survey.written_off.contains(id) {
                     true => report.lost.push(problem(id, uses, "is gone for good")),
@@ -120,7 +130,9 @@ impl Context {
         let disk = self.disk();
         let backup = self.folder.join(format!("backup-{}", disk.now() / MILLISECOND));
         disk.make_folders(&backup)?;
-        let wanted = |path: &Path| path.ends_with(log::FILE) || (with_packs && path.extension().is_some_and(|kind| kind == "pack"));
+        let wanted = |path: &Path| {
+            path.ends_with(log::FILE) || (with_packs && path.extension().is_some_and(|kind| kind == "pack"))
+        };
         for path in disk.list(&self.folder)?.iter().filter(|path| wanted(path)) {
             let from = disk.open(path, Access::Read)?;
             let to = disk.open(&backup.join(path.file_name().unwrap_or_default()), Access::Ensure)?;
@@ -186,7 +198,9 @@ impl Engine<'_> {
             }
         }
         self.store.commit(false)?;
-        for sibling in home.stored_for(root)?.iter().filter(|sibling| sibling.folder != *folder && !survey.broken.is_empty()) {
+        for sibling in
+            home.stored_for(root)?.iter().filter(|sibling| sibling.folder != *folder && !survey.broken.is_empty())
+        {
             let mut theirs = Store::new(home.disk.clone(), &sibling.folder);
             theirs.adopt(&home.peek(&sibling.folder).map(|log| log.history.packs).unwrap_or_default());
             for (id, uses) in &survey.broken {
@@ -197,7 +211,8 @@ impl Engine<'_> {
         }
         self.store.commit(false)?;
 
-        let (mut repaired, mut lost) = (Vec::from_iter(survey.baseline_lost.then(|| plain("a new baseline was taken"))), Vec::new());
+        let (mut repaired, mut lost) =
+            (Vec::from_iter(survey.baseline_lost.then(|| plain("a new baseline was taken"))), Vec::new());
         for (id, uses) in &survey.broken {
             match self.store.is_intact(id, uses.size)? {
                 true => repaired.push(problem(id, uses, "was healed from an identical file")),

@@ -153,7 +153,8 @@ impl<'a> Engine<'a> {
         let history = self.history();
         let disabled = history.disabled.iter().map(|why| format!("no files are recorded or restored: {why}"));
         let left = history.left_by_recovery.iter();
-        let left = left.map(|path| format!("{path} could not be rolled back after an interruption, and was left as it is"));
+        let left =
+            left.map(|path| format!("{path} could not be rolled back after an interruption, and was left as it is"));
         self.settings.problem.iter().cloned().chain(disabled).chain(left).chain(self.workspace.warnings()).collect()
     }
 }

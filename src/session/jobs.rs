@@ -42,7 +42,9 @@ pub fn running(records: &[JobRecord]) -> Vec<Job> {
 
 /// Stops each job with its descendants and the group that it leads. Returns a warning for each that runs on.
 pub fn stop(records: &[JobRecord]) -> Vec<String> {
-    let job = |process: &Process| records.contains(&JobRecord::Process { pid: process.pid, started: process.started.clone() });
+    let job = |process: &Process| {
+        records.contains(&JobRecord::Process { pid: process.pid, started: process.started.clone() })
+    };
     let mut targets = Vec::from_iter(process::all().into_iter().filter(job));
     let mut warnings = Vec::new();
     for (kill, patience) in GRACE {
@@ -51,14 +53,19 @@ pub fn stop(records: &[JobRecord]) -> Vec<String> {
         let parent = |pid: &u32| all.iter().find(|process| process.pid == *pid).map(|process| process.parent);
         let own = Vec::from_iter(std::iter::successors(Some(std::process::id()), parent).take(all.len() + 1));
         let spared = targets.extract_if(.., |target| own.contains(&target.pid));
-        warnings.extend(spared.map(|job| format!("process {} was not stopped, since turnback runs inside it", job.pid)));
+        warnings
+            .extend(spared.map(|job| format!("process {} was not stopped, since turnback runs inside it", job.pid)));
         while let Some(kin) = all.iter().find(|process| {
-            let related = targets.iter().any(|target| process.parent == target.pid || process.group == Some(target.pid));
+            let related =
+                targets.iter().any(|target| process.parent == target.pid || process.group == Some(target.pid));
             related && !own.contains(&process.pid) && !targets.contains(process)
         }) {
             targets.push(kin.clone());
         }
-        targets.iter().filter(|target| is_running(target.pid, &target.started)).for_each(|target| process::stop(target.pid, kill));
+        targets
+            .iter()
+            .filter(|target| is_running(target.pid, &target.started))
+            .for_each(|target| process::stop(target.pid, kill));
         let deadline = Instant::now() + patience;
         loop {
             targets.retain(|target| is_running(target.pid, &target.started));
@@ -70,6 +77,8 @@ pub fn stop(records: &[JobRecord]) -> Vec<String> {
             std::thread::sleep(Duration::from_millis(5));
         }
     }
-    warnings.extend(targets.iter().map(|target| format!("process {} could not be stopped, and may change files again", target.pid)));
+    warnings.extend(
+        targets.iter().map(|target| format!("process {} could not be stopped, and may change files again", target.pid)),
+    );
     warnings
 }

@@ -17,7 +17,8 @@ use crate::review::{self, Selection};
 impl Session {
     /// Every turn, oldest first, with its calls, checkpoints and changes.
     pub fn turns(&self) -> Result<Vec<TurnInfo>> {
-        let turns = self.with_existing(|engine| review::timeline(&engine.log, &engine.settings.settings.test_commands))?;
+        let turns =
+            self.with_existing(|engine| review::timeline(&engine.log, &engine.settings.settings.test_commands))?;
         Ok(turns.unwrap_or_default())
     }
 
@@ -42,11 +43,17 @@ impl Session {
         // Outside the lock, since `out` may be a pager that waits.
         match found {
             Some((Entry::Link { target, .. }, _)) => Ok(out.write_all(&unspell(&target).unwrap_or_default())?),
-            Some((Entry::File { id, size, .. }, store)) => match store.stream(&id, size, &mut |piece| Ok(out.write_all(piece)?))? {
-                true => Ok(()),
-                false => Err(Error::damaged(format!("that version of {path} is missing or damaged; run `turnback doctor`"))),
-            },
-            _ => Err(not_recorded(format!("no file {path} was recorded before {seq}; `turnback log PATH` lists its versions"))),
+            Some((Entry::File { id, size, .. }, store)) => {
+                match store.stream(&id, size, &mut |piece| Ok(out.write_all(piece)?))? {
+                    true => Ok(()),
+                    false => Err(Error::damaged(format!(
+                        "that version of {path} is missing or damaged; run `turnback doctor`"
+                    ))),
+                }
+            }
+            _ => Err(not_recorded(format!(
+                "no file {path} was recorded before {seq}; `turnback log PATH` lists its versions"
+            ))),
         }
     }
 
@@ -80,7 +87,9 @@ impl Session {
         let recent = home.stored_for(root)?.into_iter().filter(|stored| stored.written >= since);
         let unfinished = recent.filter_map(|stored| home.peek(&stored.folder)).filter(|log| !log.history.finished);
         let found = unfinished.filter_map(|log| review::resumable(&log, &test_commands).ok()?);
-        Ok(found.filter(|found| found.checkpoints.last().is_some_and(|last| last.time >= since / MILLISECOND)).collect())
+        Ok(found
+            .filter(|found| found.checkpoints.last().is_some_and(|last| last.time >= since / MILLISECOND))
+            .collect())
     }
 
     /// Marks the session as finished until its next turn, so that it is no longer offered for resuming.
@@ -94,6 +103,11 @@ impl Session {
             }
             Ok(summary)
         })?;
-        finished.ok_or_else(|| Error::new(ErrorKind::NoSession, format!("there is no session {:?} here; `turnback sessions` lists them", self.id())))
+        finished.ok_or_else(|| {
+            Error::new(
+                ErrorKind::NoSession,
+                format!("there is no session {:?} here; `turnback sessions` lists them", self.id()),
+            )
+        })
     }
 }

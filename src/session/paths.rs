@@ -29,8 +29,11 @@ impl Context {
     /// A path that is absolute or relative to the root.
     pub fn inside(&self, text: &str) -> Result<RelPath> {
         let path = self.absolute(&self.root, text)?;
-        let inside = RelPath::within(&self.root, &path).or_else(|| RelPath::within(&self.root, &self.disk().resolve(&path).ok()?));
-        inside.ok_or_else(|| Error::invalid(format!("{} is outside the workspace {}", path.display(), self.root.display())))
+        let inside = RelPath::within(&self.root, &path)
+            .or_else(|| RelPath::within(&self.root, &self.disk().resolve(&path).ok()?));
+        inside.ok_or_else(|| {
+            Error::invalid(format!("{} is outside the workspace {}", path.display(), self.root.display()))
+        })
     }
 
     pub fn all_inside(&self, texts: &[String]) -> Result<Vec<RelPath>> {
@@ -46,7 +49,9 @@ impl Context {
             self.locate(&folder.join(os_path(&target))).ok()
         };
         let chain = std::iter::successors(Some(self.absolute(&self.start, text)?), target).take(MAX_LINKS);
-        let within = |path: PathBuf| if self.root.starts_with(&path) { Some(RelPath::default()) } else { RelPath::within(&self.root, &path) };
+        let within = |path: PathBuf| {
+            if self.root.starts_with(&path) { Some(RelPath::default()) } else { RelPath::within(&self.root, &path) }
+        };
         let places = Vec::from_iter(chain.map(within));
         let leaves = places.last().is_some_and(Option::is_none);
         Ok((places.into_iter().flatten().collect(), leaves))

@@ -40,13 +40,23 @@ impl Session {
                 _ => return Err(Error::invalid("revert takes either the seq of a turn or call, or toGreen")),
             };
             let closing = engine.settle_calls(&choices, None)?;
-            let work = engine.work_since(selection.offset, &closing, |seq, change| selection.holds(seq, change) && chosen(change))?;
+            let work = engine
+                .work_since(selection.offset, &closing, |seq, change| selection.holds(seq, change) && chosen(change))?;
             let untouched = |path: &&RelPath| !work.reversals.iter().any(|reversal| path.covers(&reversal.change.path));
             if let Some(path) = paths.iter().find(untouched) {
-                return Err(not_recorded(format!("{path} is not among those changes; `turnback diff --stat` lists them")));
+                return Err(not_recorded(format!(
+                    "{path} is not among those changes; `turnback diff --stat` lists them"
+                )));
             }
-            let turns = Vec::from_iter(BTreeSet::from_iter(work.reversals.iter().filter_map(|reversal| reversal.change.turn)));
-            Ok(Some(Operation { commit: Commit::Turn(words), turns, reversals: work.reversals, jobs: Vec::new(), warnings: work.warnings }))
+            let turns =
+                Vec::from_iter(BTreeSet::from_iter(work.reversals.iter().filter_map(|reversal| reversal.change.turn)));
+            Ok(Some(Operation {
+                commit: Commit::Turn(words),
+                turns,
+                reversals: work.reversals,
+                jobs: Vec::new(),
+                warnings: work.warnings,
+            }))
         })
     }
 
@@ -64,7 +74,8 @@ impl Session {
             engine.observe(Reach::Changed, &BTreeSet::new(), None)?;
             let mut firsts = engine.first_changes(seq, &paths)?;
             // Some of these may be out of scope by now.
-            let forced = firsts.values().filter(|first| first.before.is_leaf()).map(|first| first.path.clone()).collect();
+            let forced =
+                firsts.values().filter(|first| first.before.is_leaf()).map(|first| first.path.clone()).collect();
             engine.observe(Reach::Forced, &forced, None)?;
             let Some(tree) = engine.workspace.tree() else { return Ok(None) };
             for path in paths.iter().filter(|path| !path.is_root()) {
@@ -72,7 +83,9 @@ impl Session {
                 if let Some(why) = then.why_skipped() {
                     return Err(not_recorded(format!("{path} was not recorded before {seq}: {}", why.reason())));
                 } else if then.is_absent() && !firsts.contains_key(path) {
-                    return Err(not_recorded(format!("there was no {path} before {seq}; `turnback log PATH` lists its versions")));
+                    return Err(not_recorded(format!(
+                        "there was no {path} before {seq}; `turnback log PATH` lists its versions"
+                    )));
                 }
             }
             firsts.values_mut().for_each(|first| first.after = tree.get(&first.path).into_owned());
@@ -89,8 +102,12 @@ impl Engine<'_> {
         let turns = timeline(&self.log, &self.settings.settings.test_commands)?;
         let standing = turns.iter().filter(|turn| self.history().turn(turn.seq).is_some_and(|turn| !turn.undone));
         let checkpoints = standing.flat_map(|turn| &turn.calls).filter_map(|call| call.checkpoint.as_ref());
-        let green = checkpoints.filter(|checkpoint| checkpoint.kind == CheckpointKind::TestPass).max_by_key(|checkpoint| checkpoint.seq);
-        let green = green.ok_or_else(|| not_recorded("no passing test run is recorded; `test_commands` in the settings adds commands".into()))?;
+        let green = checkpoints
+            .filter(|checkpoint| checkpoint.kind == CheckpointKind::TestPass)
+            .max_by_key(|checkpoint| checkpoint.seq);
+        let green = green.ok_or_else(|| {
+            not_recorded("no passing test run is recorded; `test_commands` in the settings adds commands".into())
+        })?;
         let turns = self.history().standing_from(0).map(|turn| turn.seq).collect();
         let selection = Selection { offset: 0, turns, call: None, after: green.seq };
         Ok((selection, format!("Reverted the changes made since `{}` last passed", green.summary)))
@@ -111,7 +128,8 @@ impl Engine<'_> {
             let ahead = event.seq + 1 == seq && matches!(event.body, Body::Written(_));
             let changes = event.changes().iter().filter(|change| event.seq >= seq || (ahead && change.turn.is_none()));
             for change in changes.filter(|change| paths.iter().any(|path| path.covers(&change.path))) {
-                let first = firsts.entry(change.path.clone()).or_insert_with(|| Change { caveat: None, ..change.clone() });
+                let first =
+                    firsts.entry(change.path.clone()).or_insert_with(|| Change { caveat: None, ..change.clone() });
                 first.caveat = first.caveat.or(change.caveat.filter(|caveat| *caveat == Caveat::OnlyCopy));
             }
         })?;

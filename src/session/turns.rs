@@ -39,7 +39,8 @@ impl Session {
 
     fn start_turn(&self, message: Message) -> Result<TurnBegun> {
         let begun = self.capturing(|engine, failure| {
-            let earlier = message.data["id"].as_str().and_then(|id| engine.history().turn_named(id)).map(|turn| turn.seq);
+            let earlier =
+                message.data["id"].as_str().and_then(|id| engine.history().turn_named(id)).map(|turn| turn.seq);
             let restored = if earlier.is_none() { review::restored_since_prompt(&engine.log)? } else { Vec::new() };
             let seq = match earlier {
                 Some(seq) => seq,
@@ -53,7 +54,10 @@ impl Session {
             warnings.extend(failure.map(|error| format!("the workspace could not be recorded: {error}")));
             let stored = engine.history().packs.iter().fold(0u64, |sum, extent| sum.saturating_add(extent.length));
             if stored > engine.settings.settings.max_store_bytes() {
-                warnings.push("this session alone is larger than `max_store_bytes`; start a new one, or exclude large files".into());
+                warnings.push(
+                    "this session alone is larger than `max_store_bytes`; start a new one, or exclude large files"
+                        .into(),
+                );
             }
             Ok(TurnBegun { seq, restored, warnings })
         })?;
@@ -96,9 +100,13 @@ impl Session {
             return Err(Error::invalid(format!("only turnback appends events like {kind:?}; choose another prefix")));
         } else if ignorable != Some(true) {
             let known = MESSAGE_TYPES.join(", ");
-            return Err(Error::invalid(format!("the event type {kind:?} is unknown; use {known}, or mark it ignorable")));
+            return Err(Error::invalid(format!(
+                "the event type {kind:?} is unknown; use {known}, or mark it ignorable"
+            )));
         } else if surface_op.is_some() || sources.is_some() {
-            return Err(Error::invalid(format!("an event of type {kind:?} is no message, so it cannot enter the surface")));
+            return Err(Error::invalid(format!(
+                "an event of type {kind:?} is no message, so it cannot enter the surface"
+            )));
         } else {
             Body::Ignorable { kind, data }
         };
@@ -107,7 +115,9 @@ impl Session {
                 return self.start_turn(message).map(|begun| begun.seq);
             }
             Body::Message(message) if message.starts_turn() => {
-                return Err(Error::invalid("a replacement cannot begin a turn; give it a source.kind other than \"user\""));
+                return Err(Error::invalid(
+                    "a replacement cannot begin a turn; give it a source.kind other than \"user\"",
+                ));
             }
             _ => {}
         }
@@ -129,7 +139,8 @@ impl Session {
     /// Every event in the log, hidden ones too.
     pub fn events(&self) -> Result<Vec<Event>> {
         let mut events = Vec::new();
-        let mut gather = |_, line: &[u8]| serde_json::from_slice(line).map(|event| events.push(event)).map_err(not_json);
+        let mut gather =
+            |_, line: &[u8]| serde_json::from_slice(line).map(|event| events.push(event)).map_err(not_json);
         self.with_existing(|engine| engine.log.each_line(0, &mut gather))?;
         Ok(events)
     }
@@ -158,7 +169,9 @@ impl Engine<'_> {
         }
         let SurfaceOp::Replace { start, end } = message.op else { return Ok(()) };
         let replaced = &self.history().surface[self.history().span(start, end).map_err(refuse)?];
-        let cited = BTreeSet::from_iter(&*message.sources.get_or_insert_with(|| replaced.iter().map(|place| place.0).collect()));
+        let cited = BTreeSet::from_iter(
+            &*message.sources.get_or_insert_with(|| replaced.iter().map(|place| place.0).collect()),
+        );
         match replaced.iter().find(|place| !cited.contains(&place.0)) {
             Some(place) => Err(refuse(format!("it replaces event {}, which sourceEventSeqs leaves out", place.0))),
             None => Ok(()),

@@ -20,7 +20,8 @@ impl Session {
         let (keep_files, keep_jobs) = (undo.keep_files.unwrap_or_default(), undo.keep_jobs.unwrap_or_default());
         let choices = Choices { keep_files, keep_jobs, ..undo.choices() };
         self.operate(&choices, |engine| {
-            let turn = target(engine.history(), &undo).map_err(|error| if choices.plan.is_some() { stale() } else { error })?;
+            let turn = target(engine.history(), &undo)
+                .map_err(|error| if choices.plan.is_some() { stale() } else { error })?;
             turn.cloned().map(|turn| engine.undoing(&turn, &choices)).transpose()
         })
     }
@@ -40,13 +41,20 @@ impl Session {
                 reversals.extend(event.changes().iter().map(|change| Reversal { change: change.clone(), doubt: None }));
             }
             let turns = rewind.turns.clone();
-            Ok(Some(Operation { commit: Commit::Restore(seq), turns, reversals, jobs: Vec::new(), warnings: Vec::new() }))
+            Ok(Some(Operation {
+                commit: Commit::Restore(seq),
+                turns,
+                reversals,
+                jobs: Vec::new(),
+                warnings: Vec::new(),
+            }))
         })
     }
 }
 
 fn target<'a>(history: &'a History, undo: &Undo) -> Result<Option<&'a Turn>> {
-    let missing = |name: String| Error::new(ErrorKind::NoTurn, format!("{name} is no visible turn; `turnback log` lists them"));
+    let missing =
+        |name: String| Error::new(ErrorKind::NoTurn, format!("{name} is no visible turn; `turnback log` lists them"));
     let turn = match (undo.seq, &undo.id) {
         (Some(_), Some(_)) => return Err(Error::invalid("name the turn by its seq or by its id, not both")),
         (Some(seq), None) => history.turn(seq).ok_or_else(|| missing(seq.to_string()))?,
@@ -61,7 +69,10 @@ fn target<'a>(history: &'a History, undo: &Undo) -> Result<Option<&'a Turn>> {
         return Err(Error::new(ErrorKind::NoTurn, format!("{seq} is no visible turn: it is undone already")));
     } else if turn.compacted {
         let way_out = format!("`turnback revert {seq}` takes back its file changes");
-        return Err(Error::new(ErrorKind::Compacted, format!("compaction has replaced the message of turn {seq}; {way_out}")));
+        return Err(Error::new(
+            ErrorKind::Compacted,
+            format!("compaction has replaced the message of turn {seq}; {way_out}"),
+        ));
     }
     Ok(Some(turn))
 }
@@ -74,10 +85,20 @@ impl Engine<'_> {
         let turns = Vec::from_iter(self.history().standing_from(turn.seq).map(|turn| turn.seq));
         let undone = |turn: u64| turns.binary_search(&turn).is_ok();
         let mut work = self.work_since(turn.offset, &closing, |_, change| change.turn.is_some_and(undone))?;
-        if let (Some(then), Some(now)) = (&turn.head, self.workspace.head().filter(|now| Some(now) != turn.head.as_ref())) {
-            work.warnings.push(format!("git's HEAD has moved from {then} to {now}; undo restores files and leaves HEAD where it is"));
+        if let (Some(then), Some(now)) =
+            (&turn.head, self.workspace.head().filter(|now| Some(now) != turn.head.as_ref()))
+        {
+            work.warnings.push(format!(
+                "git's HEAD has moved from {then} to {now}; undo restores files and leaves HEAD where it is"
+            ));
         }
         let jobs = work.jobs.into_iter().filter(|(turn, _)| undone(*turn)).map(|(_, job)| job).collect();
-        Ok(Operation { commit: Commit::Rewind(rewind), turns, reversals: work.reversals, jobs, warnings: work.warnings })
+        Ok(Operation {
+            commit: Commit::Rewind(rewind),
+            turns,
+            reversals: work.reversals,
+            jobs,
+            warnings: work.warnings,
+        })
     }
 }

@@ -131,7 +131,8 @@ impl Store {
             }
             target.file.write_at(&target.buffer, target.offset)?;
             target.file.flush_data().map_err(Error::flush)?;
-            extent = Some(Extent { pack: target.start.pack, length: target.offset + target.buffer.len() as u64, sealed });
+            extent =
+                Some(Extent { pack: target.start.pack, length: target.offset + target.buffer.len() as u64, sealed });
         }
         if batch.folder_changed {
             self.disk.flush_folder(&self.folder).map_err(Error::flush)?;

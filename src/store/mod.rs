@@ -201,7 +201,13 @@ impl Store {
         self.stream_within(MAX_LEVELS, id, limit, sink)
     }
 
-    fn stream_within(&self, levels: u8, id: &Id, limit: u64, sink: &mut dyn FnMut(&[u8]) -> Result<()>) -> Result<bool> {
+    fn stream_within(
+        &self,
+        levels: u8,
+        id: &Id,
+        limit: u64,
+        sink: &mut dyn FnMut(&[u8]) -> Result<()>,
+    ) -> Result<bool> {
         let mut lists = Vec::new();
         let whole = self.find(id, |head, payload| {
             if head.form == Form::Chunked {

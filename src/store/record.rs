@@ -42,7 +42,8 @@ thread_local! {
 impl Head {
     pub fn encode(&self) -> Vec<u8> {
         let mut head =
-            [&MAGIC[..], &[self.form as u8], &self.size.to_le_bytes(), &self.payload.to_le_bytes(), &self.id.0].concat();
+            [&MAGIC[..], &[self.form as u8], &self.size.to_le_bytes(), &self.payload.to_le_bytes(), &self.id.0]
+                .concat();
         head.extend((xxh3_64(&head) as u32).to_le_bytes());
         head
     }
@@ -59,7 +60,9 @@ impl Head {
     pub fn unpack(&self, payload: Vec<u8>) -> Option<Vec<u8>> {
         let bytes = match self.form {
             Form::Plain => payload,
-            Form::Compressed => DECOMPRESSOR.with_borrow_mut(|zstd| zstd.decompress(&payload, self.size as usize)).ok()?,
+            Form::Compressed => {
+                DECOMPRESSOR.with_borrow_mut(|zstd| zstd.decompress(&payload, self.size as usize)).ok()?
+            }
             Form::Chunked => return None,
         };
         (Id::of(&bytes) == self.id).then_some(bytes)

@@ -53,7 +53,9 @@ impl Sweep<'_> {
             Entry::Skipped { why: why @ (Why::Ignored | Why::Excluded), folder, .. } if *folder == is_folder => {
                 Verdict::Skip(*why)
             }
-            Entry::Skipped { why: Why::TooLarge, stamp, .. } if *stamp == short(stat.key()) => Verdict::Skip(Why::TooLarge),
+            Entry::Skipped { why: Why::TooLarge, stamp, .. } if *stamp == short(stat.key()) => {
+                Verdict::Skip(Why::TooLarge)
+            }
             _ => self.judge(here, item, &stat, cached.is_some()),
         };
 
@@ -111,7 +113,11 @@ impl Sweep<'_> {
         let moved_here = item.known.is_absent() && stat.born.is_some() && self.cache.get(stat.identity()).is_some();
         let was_captured = self.look.calls_since.is_some() && (item.known.is_captured() || moved_here);
         let forced = item.focus.is_some_and(|focus| focus.forced);
-        if (forced || was_captured) && (stat.size <= CEILING || unchanged) { Verdict::Provisional } else { Verdict::Skip(why) }
+        if (forced || was_captured) && (stat.size <= CEILING || unchanged) {
+            Verdict::Provisional
+        } else {
+            Verdict::Skip(why)
+        }
     }
 
     /// `forced` stores the bytes even if they are known, which checks the stored copy.

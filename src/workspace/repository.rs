@@ -80,7 +80,9 @@ impl Repository {
         let facts = disk.git(&top.under(root))?;
         let sources = Sources::read(disk, &facts);
         let same_index = |earlier: &&Self| {
-            sources.index.is_some() && earlier.sources.index == sources.index && earlier.facts.ignore_case == facts.ignore_case
+            sources.index.is_some()
+                && earlier.sources.index == sources.index
+                && earlier.facts.ignore_case == facts.ignore_case
         };
         let tracked = earlier.filter(same_index).map(|earlier| earlier.tracked.clone()).unwrap_or_default();
         Some(Self { top: top.clone(), facts, sources, tracked, excludes: OnceLock::new() })
@@ -176,7 +178,8 @@ impl Repositories {
                 (Some(new), _) if Arc::ptr_eq(&new.tracked, &old.tracked) => {}
                 (Some(new), Some(before)) if !new.facts.ignore_case => {
                     let paths = before.only_in(new.tracked()).chain(new.tracked().only_in(before));
-                    let names = paths.map(|path| path.split(|&byte| byte == b'/').filter(|name| RelPath::is_name(name)));
+                    let names =
+                        paths.map(|path| path.split(|&byte| byte == b'/').filter(|name| RelPath::is_name(name)));
                     affected.extend(names.map(|names| names.fold(old.top.clone(), |path, name| path.join(name))));
                 }
                 _ => affected.push(old.top.clone()),

@@ -144,7 +144,9 @@ impl Sweep<'_> {
             let focused = item.focus.iter().flat_map(|focus| &focus.children).filter(|(name, _)| !is_temporary(name));
             let known = |name| child(children, name).unwrap_or(&unlisted);
             let listed = |name| names.is_some().then(|| holds(name));
-            focused.map(|(name, focus)| Item { name, known: known(name), listed: listed(name), focus: Some(focus) }).collect()
+            focused
+                .map(|(name, focus)| Item { name, known: known(name), listed: listed(name), focus: Some(focus) })
+                .collect()
         };
 
         let settled = whole && self.cache.get(verdicts_key(&stat)) == Some(mix([scope.fingerprint, known]));
@@ -154,7 +156,8 @@ impl Sweep<'_> {
         let mut findings = findings.into_iter().collect::<Result<Vec<_>>>()?;
         drop(folder);
 
-        let inner = Vec::from_iter(findings.iter().enumerate().filter_map(|(index, finding)| Some((index, finding.enter?))));
+        let inner =
+            Vec::from_iter(findings.iter().enumerate().filter_map(|(index, finding)| Some((index, finding.enter?))));
         let enter = |&(index, stat): &(usize, Stat)| self.enter(path, &items[index], stat, &scope, whole);
         // A thread is only worth waking for more than a path or two.
         let shapes = self.disk.map(&inner, if whole { 1 } else { 4 }, enter);
@@ -185,7 +188,12 @@ impl Sweep<'_> {
     }
 
     /// Opens a folder, and lists it unless the cache vouches for the names that have the digest `known`.
-    fn open(&self, path: &RelPath, stat: &mut Stat, known: Option<u64>) -> io::Result<(Box<dyn Folder>, Option<Vec<Vec<u8>>>)> {
+    fn open(
+        &self,
+        path: &RelPath,
+        stat: &mut Stat,
+        known: Option<u64>,
+    ) -> io::Result<(Box<dyn Folder>, Option<Vec<Vec<u8>>>)> {
         let newly_watched = self.watcher.is_some_and(|watcher| watcher.watch(path, stat.device));
         let folder = self.disk.folder(&path.under(self.root))?;
         if newly_watched {
@@ -231,7 +239,13 @@ impl Sweep<'_> {
             let stat = file.stat().ok().filter(|stat| stat.kind == Kind::File && stat.size <= MAX_IGNORE_FILE)?;
             file.bytes(0, stat.size).ok()
         };
-        Scope::new(outer, path, self.rules, has_git.then(repository).flatten(), has_ignore_file.then(ignore_file).flatten())
+        Scope::new(
+            outer,
+            path,
+            self.rules,
+            has_git.then(repository).flatten(),
+            has_ignore_file.then(ignore_file).flatten(),
+        )
     }
 
     pub fn remember(&self, key: u64, value: u64) {

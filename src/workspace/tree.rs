@@ -49,7 +49,8 @@ impl Tree {
     }
 
     fn folders_from<'a>(&'a self, top: &RelPath) -> impl Iterator<Item = (&'a RelPath, &'a Vec<Child>)> {
-        let nearby = self.0.range::<RelPath, _>(top..).take_while(|(path, _)| path.as_bytes().starts_with(top.as_bytes()));
+        let nearby =
+            self.0.range::<RelPath, _>(top..).take_while(|(path, _)| path.as_bytes().starts_with(top.as_bytes()));
         nearby.filter(|(path, _)| top.covers(path))
     }
 

@@ -1,0 +1,111 @@
+//! Turns, versions and diffs.
+
+use indicatif::HumanBytes;
+use serde::Deserialize;
+use turnback::{CallInfo, CallStatus, CheckpointKind, FileDiff, TurnInfo, TurnState, Version};
+
+use super::{letter, some_of};
+use crate::cli::terminal::{BOLD, CYAN, DIM, GREEN, RED, Screen, YELLOW, age, block, count, headline, plain};
+
+const FILES_LISTED: usize = 8;
+const INDENT: &str = "       ";
+
+#[derive(Deserialize)]
+pub struct Turns {
+    turns: Vec<TurnInfo>,
+}
+
+#[derive(Deserialize)]
+pub struct Versions {
+    versions: Vec<Version>,
+}
+
+#[derive(Deserialize)]
+pub struct Files {
+    files: Vec<FileDiff>,
+}
+
+/// Oldest first, so that the newest is nearest the prompt.
+pub fn turns(screen: &mut Screen, Turns { turns }: Turns, all_calls: bool) {
+    if turns.is_empty() {
+        screen.line("Nothing is recorded here yet. Try `turnback run -- CMD`, or `turnback install HOST`.");
+    }
+    for turn in turns {
+        let (style, state) = match turn.state {
+            TurnState::Undone => (DIM, " (undone)"),
+            TurnState::Discarded => (DIM, " (undone for good)"),
+            TurnState::Compacted => (BOLD, " (compacted)"),
+            _ => (BOLD, ""),
+        };
+        let (seq, text) = (turn.seq, headline(&turn.text));
+        screen
+            .line(format!("{YELLOW}{seq:>5}{YELLOW:#}  {style}{text}{style:#}  {DIM}{}{state}{DIM:#}", age(turn.time)));
+        let files = turn.files.iter().map(|file| format!("{} {}", letter(file.action), plain(&file.path)));
+        some_of(screen, INDENT, FILES_LISTED, files);
+        let left = turn.unprotected.iter();
+        let left =
+            left.map(|note| format!("{RED}!{RED:#} {} {DIM}not protected: {}{DIM:#}", plain(&note.path), note.reason));
+        some_of(screen, INDENT, FILES_LISTED, left);
+        turn.calls.iter().filter(|call| all_calls || call.checkpoint.is_some()).for_each(|one| screen.line(call(one)));
+    }
+}
+
+fn call(call: &CallInfo) -> String {
+    let mark = match (call.checkpoint.as_ref().map(|checkpoint| checkpoint.kind), call.status) {
+        (Some(CheckpointKind::TestPass), _) => format!("  {GREEN}[test-pass]{GREEN:#}"),
+        (Some(_), _) => format!("  {CYAN}[edit-burst]{CYAN:#}"),
+        (_, CallStatus::Failed) => format!("  {RED}(failed){RED:#}"),
+        (_, CallStatus::Open) => "  (open)".into(),
+        (_, CallStatus::Abandoned) => "  (never ended)".into(),
+        _ => String::new(),
+    };
+    let tool = plain(call.tool.as_deref().unwrap_or(&call.id));
+    format!("{INDENT}{DIM}call {}{DIM:#} {tool} {}{mark}", call.seq, headline(&call.summary))
+}
+
+pub fn versions(screen: &mut Screen, Versions { versions }: Versions) {
+    if versions.is_empty() {
+        return screen.line("No change to that path is recorded in this session.");
+    }
+    for version in versions {
+        let size = |size: Option<u64>| size.map_or("-".into(), |size| HumanBytes(size).to_string());
+        let (sizes, path) =
+            (format!("{} → {}", size(version.size_before), size(version.size_after)), plain(&version.path));
+        let by = version.turn.map_or(version.by.clone(), |turn| format!("{} in turn {turn}", version.by));
+        let (seq, letter, age) = (version.seq, letter(version.action), age(version.time));
+        screen.line(format!("{YELLOW}{seq:>5}{YELLOW:#}  {letter} {path}  {by}  {DIM}{sizes}, {age}{DIM:#}"));
+    }
+    screen.line(format!("{DIM}`turnback restore PATH --before SEQ` brings back what a change replaced.{DIM:#}"));
+}
+
+pub fn patches(screen: &mut Screen, Files { files }: Files) {
+    for file in files {
+        let mut in_hunks = false;
+        for line in file.patch.lines() {
+            in_hunks = (in_hunks || line.starts_with("@@")) && !line.starts_with("diff ");
+            let style = match line.bytes().next() {
+                _ if !in_hunks => BOLD,
+                Some(b'@') => CYAN,
+                Some(b'+') => GREEN,
+                Some(b'-') => RED,
+                _ => anstyle::Style::new(),
+            };
+            screen.line(format!("{style}{}{style:#}", block(line)));
+        }
+    }
+}
+
+pub fn stat(screen: &mut Screen, Files { files }: Files) {
+    let name = |file: &FileDiff| match &file.from {
+        Some(from) => format!("{} => {}", plain(from), plain(&file.path)),
+        None => plain(&file.path).to_string(),
+    };
+    let counts = |added, removed| format!("{GREEN}+{added}{GREEN:#} {RED}-{removed}{RED:#}");
+    let width = files.iter().map(|file| name(file).chars().count()).max().unwrap_or(0).min(60);
+    for file in &files {
+        let change = if file.binary { "binary".into() } else { counts(file.added, file.removed) };
+        screen.line(format!("{} {:width$}  {change}", letter(file.action), name(file)));
+    }
+    let (added, removed) = files.iter().fold((0, 0), |sums, file| (sums.0 + file.added, sums.1 + file.removed));
+    screen.line(format!("{} changed, {}", count(files.len(), "file"), counts(added, removed)));
+}

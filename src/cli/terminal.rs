@@ -1,0 +1,140 @@
+//! Writing for a person: colour only on a terminal, and people's text never as control codes.
+
+use std::fmt::{self, Display, Write as _};
+use std::io::{self, IsTerminal, Write};
+use std::sync::{Arc, OnceLock};
+use std::time::{Duration, Instant, SystemTime, UNIX_EPOCH};
+
+use anstyle::{AnsiColor, Style};
+use indicatif::{HumanBytes, HumanCount, HumanDuration, ProgressBar};
+
+use crate::requests::Result;
+
+pub const BOLD: Style = Style::new().bold();
+pub const DIM: Style = Style::new().dimmed();
+pub const RED: Style = AnsiColor::Red.on_default();
+pub const GREEN: Style = AnsiColor::Green.on_default();
+pub const YELLOW: Style = AnsiColor::Yellow.on_default();
+pub const CYAN: Style = AnsiColor::Cyan.on_default();
+
+/// Text with each character that could steer a terminal written out, except those in the second field.
+struct Escaped<'a>(&'a str, &'a [char]);
+
+impl Display for Escaped<'_> {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.chars().try_for_each(|character| match character {
+            _ if self.1.contains(&character) => out.write_char(character),
+            // In a path, two hex digits follow.
+            '\0' => out.write_str("\\x"),
+            '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}' => write!(out, "{}", character.escape_unicode()),
+            _ if character.is_control() => write!(out, "{}", character.escape_default()),
+            _ => out.write_char(character),
+        })
+    }
+}
+
+/// People's text, on one line.
+pub fn plain(text: &str) -> impl Display {
+    Escaped(text, &[])
+}
+
+/// People's text, with its line breaks and tabs.
+pub fn block(text: &str) -> impl Display {
+    Escaped(text, &['\n', '\t'])
+}
+
+/// The start of a prompt.
+pub fn headline(text: &str) -> String {
+    const WIDTH: usize = 72;
+    let words = Vec::from_iter(text.split_whitespace().take(WIDTH)).join(" ");
+    let cut = words.char_indices().nth(WIDTH).map(|(end, _)| &words[..end]);
+    format!("{}{}", plain(cut.unwrap_or(&words)), if cut.is_some() { "…" } else { "" })
+}
+
+pub fn count(number: usize, noun: &str) -> String {
+    format!("{} {noun}{}", HumanCount(number as u64), if number == 1 { "" } else { "s" })
+}
+
+/// How long ago a time in milliseconds since 1970 was.
+pub fn age(time: i64) -> String {
+    let now = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default();
+    match now.saturating_sub(Duration::from_millis(time.max(0) as u64)) {
+        span if span.as_secs() < 2 => "just now".into(),
+        span => format!("{} ago", HumanDuration(span)),
+    }
+}
+
+/// Lines for standard output, and warnings for standard error.
+#[derive(Default)]
+pub struct Screen {
+    lines: String,
+    warnings: String,
+}
+
+impl Screen {
+    pub fn line(&mut self, line: impl Display) {
+        let _ = writeln!(self.lines, "{line}");
+    }
+
+    pub fn warn(&mut self, warnings: &[String]) {
+        for warning in warnings {
+            let _ = writeln!(self.warnings, "{YELLOW}warning:{YELLOW:#} {}", block(warning));
+        }
+    }
+
+    pub fn print(self) -> Result<()> {
+        let printed = anstream::stdout().write_all(self.lines.as_bytes());
+        let _ = anstream::stderr().write_all(self.warnings.as_bytes());
+        unless_closed(printed)
+    }
+
+    /// Everything on standard error, where standard output is another program's.
+    pub fn print_aside(self) {
+        let _ = anstream::stderr().write_all((self.warnings + &self.lines).as_bytes());
+    }
+}
+
+/// A reader that has seen enough, as `head` does, is no failure.
+fn unless_closed(written: io::Result<()>) -> Result<()> {
+    match written {
+        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
+        written => Ok(written?),
+    }
+}
+
+pub fn print_raw(bytes: &[u8]) -> Result<()> {
+    let mut out = io::stdout().lock();
+    unless_closed(out.write_all(bytes).and_then(|()| out.flush()))
+}
+
+pub fn complain(message: &str) {
+    let _ = writeln!(anstream::stderr(), "{RED}error:{RED:#} {}", block(message));
+}
+
+/// A line on the terminal that appears once a first snapshot has taken a while.
+pub struct Progress(Arc<OnceLock<ProgressBar>>);
+
+impl Progress {
+    pub fn new() -> Self {
+        Self(Arc::default())
+    }
+
+    pub fn reporter(&self) -> impl Fn(u64, u64) + Send + Sync + use<> {
+        let (bar, started, wanted) = (self.0.clone(), Instant::now(), io::stderr().is_terminal());
+        move |files, bytes| {
+            if wanted && started.elapsed() > Duration::from_millis(300) {
+                let bar = bar.get_or_init(ProgressBar::new_spinner);
+                bar.set_message(format!(
+                    "Taking the first snapshot: {} files, {}",
+                    HumanCount(files),
+                    HumanBytes(bytes)
+                ));
+                bar.tick();
+            }
+        }
+    }
+
+    pub fn finish(&self) {
+        self.0.get().inspect(|bar| bar.finish_and_clear());
+    }
+}

@@ -1,0 +1,143 @@
+//! Files on Windows. A mode is reduced to the read-only attribute, and the last write stands in for ctime.
+
+use std::borrow::Cow;
+use std::ffi::{OsStr, OsString};
+use std::fs;
+use std::io;
+use std::os::windows::fs::{FileExt, FileTypeExt, OpenOptionsExt};
+use std::path::{Path, PathBuf};
+
+pub use super::elsewhere::*;
+use super::real::{RealFile, nanos};
+use super::{File, Folder, Kind, Stat, absent_as_none};
+
+const OPEN_FOLDERS_TOO: u32 = 0x0200_0000;
+const OPEN_LINK_ITSELF: u32 = 0x0020_0000;
+
+/// A name that is not Unicode cannot be rebuilt from its bytes, and reads as unreadable.
+pub fn os_name(bytes: &[u8]) -> Cow<'_, OsStr> {
+    OsString::from(String::from_utf8_lossy(bytes).replace('/', "\\")).into()
+}
+
+fn unfollowed() -> fs::OpenOptions {
+    let mut options = fs::OpenOptions::new();
+    options.custom_flags(OPEN_FOLDERS_TOO | OPEN_LINK_ITSELF);
+    options
+}
+
+pub struct RealFolder(PathBuf);
+
+impl RealFolder {
+    pub fn open(path: &Path) -> io::Result<Self> {
+        match stat(path)?.kind {
+            Kind::Folder => Ok(Self(path.to_owned())),
+            _ => Err(io::ErrorKind::NotADirectory.into()),
+        }
+    }
+}
+
+impl Folder for RealFolder {
+    fn names(&self) -> io::Result<Vec<Vec<u8>>> {
+        fs::read_dir(&self.0)?.map(|entry| Ok(entry?.file_name().into_encoded_bytes())).collect()
+    }
+
+    fn stat(&self, name: &[u8]) -> io::Result<Option<Stat>> {
+        absent_as_none(stat(&self.0.join(os_name(name))))
+    }
+
+    fn open(&self, name: &[u8]) -> io::Result<Box<dyn File>> {
+        Ok(Box::new(RealFile { file: unfollowed().read(true).open(self.0.join(os_name(name)))?, path: PathBuf::new() }))
+    }
+
+    fn read_link(&self, name: &[u8]) -> io::Result<Vec<u8>> {
+        Ok(fs::read_link(self.0.join(os_name(name)))?.into_os_string().into_encoded_bytes())
+    }
+}
+
+pub fn stat(path: &Path) -> io::Result<Stat> {
+    // Asking for no access succeeds even where another program has the file to itself.
+    stat_file(&unfollowed().access_mode(0).open(path)?)
+}
+
+pub fn stat_file(file: &fs::File) -> io::Result<Stat> {
+    let (metadata, identity) = (file.metadata()?, winapi_util::file::information(file)?);
+    let (kind, mode) = match metadata.file_type() {
+        kind if kind.is_symlink() => (Kind::Link, 0o777),
+        kind if kind.is_dir() => (Kind::Folder, 0o755),
+        _ => (Kind::File, if metadata.permissions().readonly() { 0o444 } else { 0o644 }),
+    };
+    let (mtime, born) = (nanos(metadata.modified()?), metadata.created().ok().map(nanos));
+    Ok(Stat {
+        kind,
+        mode,
+        uid: 0,
+        gid: 0,
+        links: identity.number_of_links() as u32,
+        size: metadata.len(),
+        device: identity.volume_serial_number(),
+        inode: identity.file_index(),
+        mtime,
+        ctime: mtime.max(born.unwrap_or(mtime)),
+        born,
+    })
+}
+
+pub fn read_at(file: &fs::File, buffer: &mut [u8], offset: u64) -> io::Result<usize> {
+    file.seek_read(buffer, offset)
+}
+
+pub fn write_at(file: &fs::File, bytes: &[u8], offset: u64) -> io::Result<()> {
+    let mut done = 0;
+    while done < bytes.len() {
+        match file.seek_write(&bytes[done..], offset + done as u64)? {
+            0 => return Err(io::ErrorKind::WriteZero.into()),
+            count => done += count,
+        }
+    }
+    Ok(())
+}
+
+pub fn set_mode(file: &fs::File, mode: u16) -> io::Result<()> {
+    let mut permissions = file.metadata()?.permissions();
+    permissions.set_readonly(mode & 0o200 == 0);
+    file.set_permissions(permissions)
+}
+
+/// On a folder the read-only attribute forbids nothing.
+pub fn set_folder_mode(_path: &Path, _mode: u16) -> io::Result<()> {
+    Ok(())
+}
+
+/// A new file inherits its folder's access list.
+pub fn try_set_owner(_path: &Path, _uid: u32, _gid: u32) {}
+
+/// The data folder's access list already admits only its owner.
+pub fn private_options() -> fs::OpenOptions {
+    fs::OpenOptions::new()
+}
+
+pub fn make_private_folder(path: &Path) -> io::Result<()> {
+    fs::create_dir(path)
+}
+
+pub fn make_link(target: &Path, path: &Path) -> io::Result<()> {
+    match path.with_file_name("").join(target).is_dir() {
+        true => fs_err::os::windows::fs::symlink_dir(target, path),
+        false => fs_err::os::windows::fs::symlink_file(target, path),
+    }
+}
+
+pub fn remove_file(path: &Path) -> io::Result<()> {
+    match fs_err::symlink_metadata(path)?.file_type().is_symlink_dir() {
+        true => fs_err::remove_dir(path),
+        false => fs_err::remove_file(path),
+    }
+}
+
+pub fn flush_folder(path: &Path) -> io::Result<()> {
+    match unfollowed().write(true).open(path) {
+        // Nothing of turnback's can be pending in a folder that it may not write.
+        Err(error) if error.kind() == io::ErrorKind::PermissionDenied => Ok(()),
+        folder => folder?.sync_all(),
+    }
+}

@@ -1,0 +1,75 @@
+// The model's context in the harness's log, across the versions of that log.
+
+import { randomUUID } from 'node:crypto';
+
+/**
+ * @typedef {{type: string, seq: number, data: any, surfaceOp?: any}} LogEvent
+ * @typedef {{id: string, version: number, cwd?: string, parentSession?: string, origin?: string}} Header
+ * @typedef {object} Session
+ * @property {Header} header
+ * @property {{nodes: readonly number[]}} surface
+ * @property {readonly LogEvent[]} events Version 0.
+ * @property {() => readonly LogEvent[]} snapshotEvents Versions 3 and 4.
+ * @property {(type: string, data: object, placing: object) => void} append
+ */
+
+const MARKER = 'The user undid the turns that stood here, and the file changes made in them.';
+
+/** @param {Session} session */
+export const isKnown = (session) => [0, 3, 4].includes(session.header.version);
+
+/** @param {Session} session */
+const eventsOf = (session) => (session.header.version === 0 ? session.events : session.snapshotEvents());
+
+/** The events that the model sees, in order. @param {Session} session */
+function surfaceOf(session) {
+  const events = eventsOf(session);
+  return session.surface.nodes.map((seq) => events[seq]);
+}
+
+/** @param {readonly LogEvent[]} events */
+const userMessages = (events) => events.filter((event) => event.type === 'user/message').map((event) => event.data);
+
+/** @param {Session} session */
+export const visibleMessages = (session) => userMessages(surfaceOf(session));
+
+/** @param {Session} session */
+export const allMessages = (session) => userMessages(eventsOf(session));
+
+/** @param {{source?: {kind: string}}} message */
+export const isPrompt = (message) => message.source?.kind === 'user';
+
+/** A message from this plugin. @param {Session} session @param {string} text @param {string} [id] */
+export function notice(session, text, id = randomUUID()) {
+  const origin = session.header.version === 4 ? { kind: 'plugin:turnback' } : { kind: 'plugin', plugin: 'turnback' };
+  const source = { ...origin, form: 'notice', summary: text.slice(0, 120).toWellFormed() };
+  return { id, role: 'user', content: [{ type: 'text', text }], source };
+}
+
+/** @param {Session} session @param {string} text @param {string} [id] */
+export function tell(session, text, id) {
+  session.append('user/message', notice(session, text, id), { surfaceOp: 'append' });
+}
+
+/**
+ * Puts one marker in place of each run of undone turns. Nothing reverses this.
+ * @param {Session} session
+ * @param {Map<string, boolean>} undone For the id of each message that begins a recorded turn, whether it is undone.
+ */
+export function cut(session, undone) {
+  /** @type {number[][]} */
+  const runs = [];
+  let hiding = false;
+  for (const { type, data, seq } of surfaceOf(session)) {
+    if (type === 'user/message' && (isPrompt(data) || undone.has(data.id))) {
+      if (undone.get(data.id) && !hiding) runs.push([]);
+      hiding = undone.get(data.id) ?? false;
+    }
+    if (hiding) runs[runs.length - 1].push(seq);
+  }
+  for (const run of runs) {
+    const [start, end] = [run[0], run.at(-1)];
+    const span = session.header.version === 0 ? { start, end } : { startSeq: start, endSeq: end };
+    session.append('user/message', notice(session, MARKER), { surfaceOp: { op: 'replace', ...span }, sourceEventSeqs: run });
+  }
+}

@@ -1,0 +1,113 @@
+// One of the person's sessions: its turns in turnback's log, and keeping the harness's log in step.
+
+import { Client } from './client.mjs';
+import { allMessages, cut, isKnown, isPrompt, notice, tell, visibleMessages } from './context.mjs';
+
+const STOP_MS = 3000;
+
+/**
+ * @typedef {import('./context.mjs').Session} Session
+ * @typedef {{seq: number, id: string | null, text: string, state: string, files: object[]}} Turn
+ * @typedef {object} Agent
+ * @property {Session} session
+ * @property {object} options
+ * @property {(task: (signal: AbortSignal) => any) => Promise<any>} runMaintenance
+ * @property {(message: object) => void} inject
+ * @property {(cause: object) => void} cancel
+ * @property {() => Promise<void>} whenIdle
+ */
+
+/** A revert or restore is a turn with no message in the harness until the model is told of it. @param {Turn} turn */
+export const messageId = (turn) => turn.id ?? `turnback-turn-${turn.seq}`;
+
+/** @param {Turn} turn */
+export const isUndone = (turn) => turn.state === 'undone' || turn.state === 'discarded';
+
+/** @param {Turn[]} turns */
+export const undoneByMessage = (turns) => new Map(turns.map((turn) => [messageId(turn), isUndone(turn)]));
+
+/** @param {string} text */
+const ownMessage = (text) => ({ type: 'user/message', data: { text, source: { kind: 'plugin', plugin: 'turnback' } } });
+
+export class Conversation {
+  /** The turn that new calls join. @type {number | undefined} */
+  turn;
+  /** The background jobs and subagents at work. @type {Set<{turn?: number, stop: () => Promise<unknown>}>} */
+  background = new Set();
+  #told = false;
+
+  /** @param {string} binary @param {Agent} agent */
+  constructor(binary, agent) {
+    const { header } = agent.session;
+    this.agent = agent;
+    this.folder = header.cwd ?? process.cwd();
+    this.client = new Client(binary, this.folder, header.id);
+    /** Holds off turns without settling the undo, as the wrapped method would. */
+    this.exclusively = agent.runMaintenance.bind(agent);
+    // `/compact` comes this way, and must not summarise undone turns.
+    agent.runMaintenance = (task) => this.exclusively((signal) => (this.settle(), task(signal)));
+  }
+
+  /** Tells the person, once, that turnback is not protecting them. @param {unknown} error */
+  complain(error) {
+    if (this.#told) return;
+    this.#told = true;
+    const text = `turnback failed, so /undo may miss changes: ${error instanceof Error ? error.message : error}`;
+    console.warn(text);
+    if (isKnown(this.agent.session)) this.agent.inject(notice(this.agent.session, text));
+  }
+
+  /** A request that must not stop the agent. @param {string} method @param {object} [params] */
+  attempt(method, params) {
+    return this.client.ask(method, params).catch((error) => this.complain(error));
+  }
+
+  /** @param {any[]} messages The messages that are about to enter the context. */
+  async beginTurns(messages) {
+    for (const { id, content } of messages.filter(isPrompt)) {
+      const text = content.flatMap((/** @type {{text?: string}} */ part) => part.text ?? []).join('\n');
+      this.turn = (await this.attempt('turn.begin', { id, text }))?.seq;
+    }
+  }
+
+  /** Stops the background work of some turns. Returns how much there was. @param {{seq: number}[]} turns */
+  async stopBackground(turns) {
+    const stopping = [...this.background].filter((work) => turns.some((turn) => turn.seq === work.turn));
+    for (const work of stopping) this.background.delete(work);
+    const patience = new Promise((resolve) => setTimeout(resolve, STOP_MS).unref());
+    await Promise.race([Promise.allSettled(stopping.map(async (work) => work.stop())), patience]);
+    return stopping.length;
+  }
+
+  /**
+   * Makes what is undone final, just before the context is used. It is derived from the two logs alone,
+   * so it also catches up with an undo from a terminal, and with a crash in the middle of an earlier run.
+   */
+  settle() {
+    const { session } = this.agent;
+    try {
+      if (!isKnown(session) || session.surface.nodes.length === 0) return;
+      /** @type {Turn[]} */
+      const turns = this.client.askNow('log').turns;
+      // Redo is given up first, or a crash here could leave it able to bring back files without their messages.
+      if (turns.some((turn) => turn.state === 'undone')) this.client.askNow('append', ownMessage('The undo is final.'));
+      cut(session, undoneByMessage(turns));
+      void this.stopBackground(turns.filter(isUndone));
+      this.#catchUp(turns.filter((turn) => turn.state === 'visible'));
+    } catch (error) {
+      this.complain(error);
+    }
+  }
+
+  /** Tells turnback which turns were compacted, and the model which files were reverted. @param {Turn[]} turns */
+  #catchUp(turns) {
+    const { session } = this.agent;
+    const [visible, ever] = [visibleMessages(session), allMessages(session)].map((all) => new Set(all.map(({ id }) => id)));
+    const compacted = turns.filter((turn) => ever.has(messageId(turn)) && !visible.has(messageId(turn)));
+    if (compacted.length > 0) {
+      const surfaceOp = { op: 'replace', start: compacted[0].seq, end: compacted.at(-1)?.seq };
+      this.client.askNow('append', { ...ownMessage('The harness compacted these turns.'), surfaceOp });
+    }
+    for (const turn of turns) if (turn.id === null && !ever.has(messageId(turn))) tell(session, turn.text, messageId(turn));
+  }
+}

@@ -1,0 +1,96 @@
+// turnback for DeepSeek Harness. `turnback install dsh` writes these files, and overwrites edits to them.
+
+import { Client } from './client.mjs';
+import { commands, unknownVersion } from './commands.mjs';
+import { cut, isKnown } from './context.mjs';
+import { Conversation, undoneByMessage } from './conversation.mjs';
+import { recoveryTool } from './recovery.mjs';
+import { record } from './tools.mjs';
+
+/** @typedef {import('./conversation.mjs').Agent} Agent */
+
+export const name = 'turnback';
+export const inject = ['tools', 'commands', 'jobs', 'sessions'];
+
+/** @param {Agent} agent */
+const isSubagent = (agent) => agent.session.header.origin === 'subagent';
+
+/** @param {any} ctx @param {{binary?: string}} [config] */
+export function apply(ctx, { binary = 'turnback' } = {}) {
+  /** Each live session, with the conversation and, for a subagent, the turn that its calls belong to.
+   * @type {Map<string, {conversation: Conversation, turn?: number, stop: () => Promise<void>}>} */
+  const members = new Map();
+
+  /** @param {Agent} agent */
+  function memberOf(agent) {
+    const { id, parentSession } = agent.session.header;
+    let member = members.get(id);
+    if (!member) {
+      const parent = isSubagent(agent) ? members.get(parentSession ?? '') : undefined;
+      const stop = () => (agent.cancel({ kind: 'user' }), agent.whenIdle());
+      members.set(id, (member = { conversation: parent?.conversation ?? new Conversation(binary, agent), stop }));
+    }
+    return member;
+  }
+  const conversationOf = (/** @type {Agent} */ agent) => memberOf(agent).conversation;
+
+  ctx.on('agent/session-start', (/** @type {{agent: Agent, source: string}} */ { agent, source }) => {
+    if (isSubagent(agent)) return;
+    const [conversation, { session }] = [conversationOf(agent), agent];
+    if (!isKnown(session)) return console.warn(unknownVersion(session));
+    const parent = session.header.parentSession;
+    try {
+      // A new fork has copied the turns whose cut its parent still holds back.
+      if (parent && source === 'startup') {
+        cut(session, undoneByMessage(new Client(binary, conversation.folder, parent).askNow('log').turns));
+      }
+    } catch (error) {
+      conversation.complain(error);
+    }
+  });
+
+  ctx.on('agent/status', (/** @type {{agent: Agent, status: string}} */ { agent, status }) => {
+    const member = memberOf(agent);
+    const { conversation } = member;
+    if (conversation.agent === agent) {
+      if (status === 'running') conversation.settle();
+      else void conversation.attempt('turn.end');
+    } else if (status === 'running') {
+      member.turn = members.get(agent.session.header.parentSession ?? '')?.turn ?? conversation.turn;
+      conversation.background.add(member);
+    } else {
+      conversation.background.delete(member);
+    }
+  });
+
+  ctx.on('agent/pre-step', async (/** @type {{agent: Agent}} */ { agent }, /** @type {() => Promise<any>} */ next) => {
+    const step = await next();
+    const conversation = conversationOf(agent);
+    if (step?.kind === 'enter' && conversation.agent === agent) await conversation.beginTurns(step.messages);
+    return step;
+  });
+
+  ctx.on('session/event', (/** @type {Agent['session']} */ session, /** @type {any} */ event) => {
+    const conversation = members.get(session.header.id)?.conversation;
+    const compacts = event.type === 'user/message' && event.surfaceOp?.op === 'replace';
+    const own = /turnback/.test(event.data?.source?.plugin ?? event.data?.source?.kind);
+    // A terminal's undo must learn of it too. A listener may not append, so this waits.
+    if (compacts && !own && conversation?.agent.session === session) queueMicrotask(() => conversation.settle());
+  });
+
+  ctx.on('tools/execute', (/** @type {import('./tools.mjs').Execution} */ exec, /** @type {() => Promise<any>} */ next) => {
+    if (exec.parent || !exec.agent) return next();
+    const { conversation, turn } = memberOf(exec.agent);
+    return record(ctx.jobs, conversation, turn, exec, next);
+  });
+
+  ctx.on('agent/disposed', (/** @type {{agent: Agent}} */ { agent }) => {
+    const member = members.get(agent.session.header.id);
+    members.delete(agent.session.header.id);
+    member?.conversation.background.delete(member);
+    if (member?.conversation.agent === agent) member.conversation.client.close();
+  });
+
+  for (const command of commands(conversationOf)) ctx.commands.register(command);
+  ctx.tools.register(recoveryTool(ctx, conversationOf));
+}

@@ -1,0 +1,63 @@
+// Recording a top-level tool call.
+
+import { randomUUID } from 'node:crypto';
+import { Refusal } from './client.mjs';
+
+const READ_ONLY = new Set(
+  `read read_image glob grep web_search web_fetch job_list job_output todo_write skill ask_user_question get_goal
+   session_recovery`.split(/\s+/),
+);
+
+/** @typedef {{name: string, arguments: any, parent?: unknown, agent: import('./conversation.mjs').Agent}} Execution */
+
+/** What the call says that it may change. @param {Execution} exec */
+function scope({ name, arguments: given }) {
+  if (READ_ONLY.has(name) || (name === 'str_replace_editor' && given?.command === 'view')) return { readOnly: true };
+  const path = { write: given?.file_path, edit: given?.file_path, str_replace_editor: given?.path }[name];
+  return typeof path === 'string' && path ? { paths: [path] } : {};
+}
+
+/** @param {any} result */
+function status(result) {
+  const value = result?.value;
+  if (!result || result.isError) return { failed: true };
+  if (value?.kind === 'background') return { statusUnknown: true, jobs: [{ id: String(value.jobId) }] };
+  if (value?.kind === 'foreground' && 'exitCode' in value) return { failed: value.exitCode !== 0 };
+  return {};
+}
+
+/**
+ * Runs the tool, whatever becomes of turnback.
+ * @param {any} jobs The harness's job service.
+ * @param {import('./conversation.mjs').Conversation} conversation
+ * @param {number | undefined} turn Set for a subagent, whose call may outlive the turn.
+ * @param {Execution} exec
+ * @param {() => Promise<any>} run
+ */
+export async function record(jobs, conversation, turn, exec, run) {
+  // The model chooses the harness's call ids, and two subagents can share one.
+  const call = { id: randomUUID(), tool: exec.name, arguments: exec.arguments, ...scope(exec) };
+  const owner = turn ?? conversation.turn;
+  const begun = await conversation.client.ask('call.begin', { ...call, turn }).catch((error) => {
+    // Its turn has been undone, or its arguments are past a limit: the changes still need recording.
+    if (error instanceof Refusal) return conversation.attempt('call.begin', { id: call.id, tool: call.tool });
+    conversation.complain(error);
+  });
+  const gap = begun?.warnings.find((/** @type {string} */ warning) => warning.includes('could not be recorded'));
+  if (gap) conversation.complain(gap);
+  let result;
+  try {
+    return (result = await run());
+  } finally {
+    const end = status(result);
+    for (const { id } of end.jobs ?? []) {
+      const { header } = exec.agent.session;
+      const caller = header.version === 0 ? exec.agent : header.id;
+      const stop = async () => (jobs.kill(id, caller, 'its turn was undone'), jobs.wait(id, 3000, caller));
+      conversation.background.add({ turn: owner, stop });
+    }
+    // Only a shell's own exit code can say that tests passed.
+    const untold = typeof exec.arguments?.command === 'string' && !('failed' in end) && !call.paths;
+    if (begun) await conversation.attempt('call.end', { id: call.id, ...(untold ? { statusUnknown: true } : {}), ...end });
+  }
+}

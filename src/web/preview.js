@@ -1,0 +1,68 @@
+// The dialog that previews an undo or a redo, and then applies exactly that.
+
+import { byId, counted, make, messageOf, paged, pathList } from './dom.js';
+
+/** @typedef {import('./api.js').Outcome} Outcome */
+
+const dialog = /** @type {HTMLDialogElement} */ (byId('preview'));
+const CHOICES = {
+  keep: 'Keep these files as they are, and do the rest',
+  overwrite: 'Overwrite them; what they hold now stays in turnback’s store',
+};
+
+/** @param {string} heading @param {{path: string}[]} items */
+const section = (heading, items, className = '') =>
+  items.length > 0 && make('section', {}, make('h3', { className }, heading), pathList(items));
+
+/**
+ * @param {import('./api.js').Ask} ask
+ * @param {'undo' | 'redo'} method
+ * @param {object} target
+ * @param {(message: string) => void} finish
+ */
+export async function preview(ask, method, target, finish, remark = '') {
+  /** @type {Outcome} */
+  const plan = await ask(method, { ...target, dryRun: true }).catch((error) => (dialog.close(), finish(messageOf(error))));
+  if (!plan) return;
+  const [verb, past] = method === 'undo' ? ['Undo', 'Undid'] : ['Redo', 'Redid'];
+  if (plan.status === 'nothing') return dialog.close(), finish(`Nothing to ${method}.`);
+  let onConflict = 'fail';
+  const apply = make('button', { className: 'primary', disabled: plan.conflicts.length > 0 }, verb);
+  apply.onclick = async () => {
+    apply.disabled = true;
+    try {
+      /** @type {Outcome} */
+      const done = await ask(method, { ...target, onConflict, plan: plan.plan });
+      if (done.status !== 'done') throw Object.assign(new Error(), { name: 'stale' });
+      finish([`${past} ${counted(done.turns.length, 'turn')} and changed ${counted(done.files.length, 'file')}.`, ...done.warnings].join('\n'));
+    } catch (error) {
+      if (error instanceof Error && error.name === 'stale') {
+        return preview(ask, method, target, finish, 'Things changed after the preview, so nothing was done. This is the new plan.');
+      }
+      finish(messageOf(error));
+    }
+    dialog.close();
+  };
+  const choices = Object.entries(CHOICES).map(([value, label]) => {
+    const onchange = () => ((onConflict = value), (apply.disabled = false));
+    return make('label', {}, make('input', { type: 'radio', name: 'conflict', value, onchange }), ` ${label}`);
+  });
+  const cancel = make('button', { onclick: () => dialog.close() }, 'Cancel');
+  const notes = [remark, plan.jobs.length > 0 && `These turns left ${counted(plan.jobs.length, 'background job')}.`, ...plan.warnings];
+  const body = make(
+    'div',
+    {},
+    make('h2', { id: 'preview-heading' }, `${verb} ${counted(plan.turns.length, 'turn')}?`),
+    paged(make('ul', { className: 'faint' }), plan.turns, ({ seq, text }) => make('li', {}, `Turn ${seq}: ${text.slice(0, 120)}`)),
+    ...notes.map((note) => note && make('p', { className: 'caution' }, note)),
+    section('Files that will change', plan.files),
+    plan.files.length + plan.conflicts.length === 0 && make('p', {}, 'No file will change.'),
+    section('Not protected, so left as they are', plan.unprotected),
+    section('Conflicts', plan.conflicts, 'caution'),
+    plan.conflicts.length > 0 && make('fieldset', {}, make('legend', {}, 'What should happen to them?'), ...choices),
+    make('footer', {}, cancel, apply),
+  );
+  dialog.replaceChildren(body);
+  if (!dialog.open) dialog.showModal();
+  (apply.disabled || remark ? cancel : apply).focus();
+}
