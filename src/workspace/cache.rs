@@ -79,13 +79,11 @@ impl Cache {
     pub fn add(&mut self, disk: &dyn Disk, store: &Path, records: &[Record]) {
         self.known.extend(records.iter().copied());
         let Some((_, first_count)) = self.on_disk.filter(|_| !records.is_empty()) else { return };
-        let append = || {
-            let file = disk.open(&store.join(FILE), Access::Update).ok()?;
+        self.on_disk = disk.open(&store.join(FILE), Access::Update).ok().and_then(|file| {
             let count = (file.stat().ok()?.size as usize).checked_sub(HEADER)? / RECORD;
             file.write_at(&encode(records), (HEADER + count * RECORD) as u64).ok()?;
             Some((count + records.len(), first_count))
-        };
-        self.on_disk = append();
+        });
     }
 }
 

@@ -21,6 +21,8 @@ use crate::store::Store;
 /// Past this many entries in a folder, changes to its ignored ones are no longer followed.
 const CROWDED: usize = 1000;
 
+type Names = Vec<Vec<u8>>;
+
 pub struct Sweep<'a> {
     pub disk: &'a dyn Disk,
     pub root: &'a Path,
@@ -193,7 +195,7 @@ impl Sweep<'_> {
         path: &RelPath,
         stat: &mut Stat,
         known: Option<u64>,
-    ) -> io::Result<(Box<dyn Folder>, Option<Vec<Vec<u8>>>)> {
+    ) -> io::Result<(Box<dyn Folder>, Option<Names>)> {
         let newly_watched = self.watcher.is_some_and(|watcher| watcher.watch(path, stat.device));
         let folder = self.disk.folder(&path.under(self.root))?;
         if newly_watched {
