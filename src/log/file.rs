@@ -94,6 +94,7 @@ impl LogFile {
     ///
     /// Another process may have died before its flush, or seen it fail, and the system then takes the
     /// pages for clean. So they are written again first.
+    #[track_caller]
     pub fn secure(&mut self) -> Result<()> {
         if !self.own_tail {
             if self.file.stat()?.size > self.mark.end {

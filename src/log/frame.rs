@@ -5,6 +5,7 @@ use std::io::{self, Read};
 
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 use zstd::bulk::Compressor;
+use zstd::zstd_safe::{DCtx, ResetDirective};
 
 use crate::bytes::Fields;
 use crate::disk::File;
@@ -15,6 +16,12 @@ const START: [u8; 8] = [0x5B, 0x2A, 0x4D, 0x18, ENVELOPE as u8 - 8, 0, 0, 0];
 /// The most text one frame may hold.
 pub const MAX_TEXT: u64 = 1 << 30;
 const WINDOW: u64 = 256 << 10;
+
+// Making a context asks the processor what it can do, which is slow in a virtual machine.
+thread_local! {
+    static COMPRESSOR: RefCell<Option<Compressor<'static>>> = const { RefCell::new(None) };
+    static DECOMPRESSOR: RefCell<DCtx<'static>> = RefCell::default();
+}
 
 #[derive(Clone, Copy)]
 pub struct Envelope {
@@ -39,7 +46,6 @@ impl Envelope {
 
 /// The frame that holds `text` at `offset`, and its hash.
 pub fn encode(text: &[u8], offset: u64, durable: u64) -> io::Result<(Vec<u8>, u64)> {
-    thread_local!(static COMPRESSOR: RefCell<Option<Compressor<'static>>> = const { RefCell::new(None) });
     let payload = COMPRESSOR.with_borrow_mut(|slot| match slot {
         Some(zstd) => zstd.compress(text),
         None => {
@@ -62,12 +68,11 @@ pub struct Reader<'a> {
     size: u64,
     window: Vec<u8>,
     window_start: u64,
-    zstd: zstd::zstd_safe::DCtx<'static>,
 }
 
 impl<'a> Reader<'a> {
     pub fn new(file: &'a dyn File, size: u64) -> Self {
-        Self { file, size, window: Vec::new(), window_start: 0, zstd: zstd::zstd_safe::DCtx::create() }
+        Self { file, size, window: Vec::new(), window_start: 0 }
     }
 
     /// Where in the window `length` bytes from `offset` are; fewer at the end of the log.
@@ -93,10 +98,13 @@ impl<'a> Reader<'a> {
         let Some(envelope) = self.envelope(offset)? else { return Ok(None) };
         let range = self.load(offset + ENVELOPE as u64, envelope.length.into())?;
         let (payload, mut text) = (&self.window[range], Vec::new());
-        if xxh3_64(payload) != envelope.hash || self.zstd.reset(zstd::zstd_safe::ResetDirective::SessionOnly).is_err() {
+        if xxh3_64(payload) != envelope.hash {
             return Ok(None);
         }
-        let read = zstd::Decoder::with_context(payload, &mut self.zstd).take(MAX_TEXT + 1).read_to_end(&mut text);
+        let read = DECOMPRESSOR.with_borrow_mut(|zstd| {
+            let _ = zstd.reset(ResetDirective::SessionOnly);
+            zstd::Decoder::with_context(payload, zstd).take(MAX_TEXT + 1).read_to_end(&mut text)
+        });
         Ok(read.is_ok_and(|length| length as u64 <= MAX_TEXT).then_some((envelope, text)))
     }
 

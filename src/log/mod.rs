@@ -2,7 +2,7 @@
 
 pub mod event;
 mod file;
-mod frame;
+pub mod frame;
 mod history;
 
 use std::ops::ControlFlow;
@@ -117,6 +117,7 @@ impl Log {
     }
 
     /// Makes every event so far durable.
+    #[track_caller]
     pub fn flush(&mut self) -> Result<()> {
         self.file.secure()?;
         let mark = self.file.mark();

@@ -14,7 +14,7 @@ use crate::json::not_json;
 use crate::workspace::Tree;
 
 pub const FILE: &str = "journal";
-const MAGIC: [u8; 8] = *b"tbjourn\0";
+pub const MAGIC: [u8; 8] = *b"tbjourn\0";
 const MAX_BYTES: u64 = 1 << 30;
 /// What the owner needs of a folder to change its entries and flush it.
 pub const OPEN: u16 = 0o700;

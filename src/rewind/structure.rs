@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::plan::{Plan, Request};
-use crate::disk::RelPath;
+use crate::disk::{RelPath, spell};
 use crate::entry::Entry;
 use crate::workspace::Tree;
 
@@ -20,6 +20,40 @@ pub fn settle(wanted: &mut Wanted, request: &Request, tree: &Tree, plan: &mut Pl
             wanted.remove(&path);
         }
     }
+    if request.folds_names {
+        let new = wanted.iter().filter(|(path, new)| !new.is_absent() && tree.get(path).is_absent());
+        for path in Vec::from_iter(new.map(|(path, _)| path.clone())) {
+            clear_other_spellings(&path, wanted, request, tree, plan);
+        }
+    }
+}
+
+/// Where `a` and `A` are one name, the new entry `path` cannot be put beside another spelling of it.
+fn clear_other_spellings(path: &RelPath, wanted: &mut Wanted, request: &Request, tree: &Tree, plan: &mut Plan) {
+    let (parent, fold) = (path.parent(), |name: &[u8]| spell(name).to_lowercase());
+    let name = fold(path.name());
+    let is_twin = |other: &[u8]| other != path.name() && fold(other) == name;
+    let there = tree.children(&parent).iter().filter(|(other, _)| is_twin(other)).map(|(other, _)| parent.join(other));
+    let coming = wanted.keys().filter(|other| other.split().0 == parent.as_bytes() && is_twin(other.name())).cloned();
+    let mut twins = there.chain(coming).filter(|twin| wanted.get(twin).is_none_or(|new| !new.is_absent()));
+    let Some(twin) = twins.next().filter(|_| wanted.contains_key(path)) else { return };
+    plan.conflict(path, &format!("{twin} has taken its name"));
+    let in_the_way = Vec::from_iter(tree.below(&twin).map(|(below, _)| below).chain([twin.clone()]));
+    let loser = match request.overwrites() && !in_the_way.iter().any(|path| is_spared(path, request, tree, plan)) {
+        true => &twin,
+        false => path,
+    };
+    wanted.retain(|other, _| !loser.covers(other));
+    if *loser == twin {
+        wanted.extend(in_the_way.into_iter().map(|path| (path, Entry::Absent)));
+    } else if request.overwrites() {
+        plan.unprotect(path, "its name is taken by something that is not recorded, or is to be kept");
+    }
+}
+
+/// Whether even overwriting must leave `path`.
+fn is_spared(path: &RelPath, request: &Request, tree: &Tree, plan: &Plan) -> bool {
+    tree.get(path).is_skipped() || request.keeps(path) || plan.unprotected.contains_key(path)
 }
 
 /// Keeps `folder` if something stays in it.
@@ -34,9 +68,7 @@ fn spare_contents(folder: &RelPath, wanted: &mut Wanted, request: &Request, tree
     }
     if wanted.get(folder).is_some_and(Entry::is_leaf) {
         plan.conflict(folder, "the folder now in its place holds other things");
-        let spared =
-            |path: &RelPath| tree.get(path).is_skipped() || request.keeps(path) || plan.unprotected.contains_key(path);
-        if request.overwrites() && !staying.iter().any(spared) {
+        if request.overwrites() && !staying.iter().any(|path| is_spared(path, request, tree, plan)) {
             wanted.extend(staying.into_iter().map(|path| (path, Entry::Absent)));
             return;
         } else if request.overwrites() {

@@ -99,8 +99,12 @@ impl Engine<'_> {
 
     fn carry_out(&mut self, operation: Operation, choices: &Choices) -> Result<Outcome> {
         let mut keep = self.context.all_inside(&choices.keep)?;
+        let is_changed = |kept: &RelPath| operation.reversals.iter().any(|reversal| kept.covers(&reversal.change.path));
+        for kept in keep.iter_mut().filter(|kept| !is_changed(kept)) {
+            *kept = self.context.through_links(kept).unwrap_or_else(|| kept.clone());
+        }
         let is_known = |kept: &&RelPath| {
-            operation.reversals.iter().any(|reversal| kept.covers(&reversal.change.path))
+            is_changed(kept)
                 || self.context.disk().stat(&kept.under(&self.context.root)).is_ok_and(|stat| stat.is_some())
         };
         if let Some(typo) = keep.iter().find(|kept| !is_known(kept)) {

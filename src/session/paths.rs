@@ -26,14 +26,21 @@ impl Context {
         self.locate(&base.join(path_from_text(text)?))
     }
 
-    /// A path that is absolute or relative to the root.
+    /// A path that is absolute or relative to the root. Links below the root are not followed, so a path
+    /// from a result still names its file after a folder above it has become a link.
     pub fn inside(&self, text: &str) -> Result<RelPath> {
         let path = self.absolute(&self.root, text)?;
-        let inside = RelPath::within(&self.root, &path)
+        let inside = RelPath::within(&self.root, &self.root.join(path_from_text(text)?))
+            .or_else(|| RelPath::within(&self.root, &path))
             .or_else(|| RelPath::within(&self.root, &self.disk().resolve(&path).ok()?));
         inside.ok_or_else(|| {
             Error::invalid(format!("{} is outside the workspace {}", path.display(), self.root.display()))
         })
+    }
+
+    /// Where `path` is once the links above it are followed, if that is in the workspace.
+    pub fn through_links(&self, path: &RelPath) -> Option<RelPath> {
+        RelPath::within(&self.root, &self.locate(&path.under(&self.root)).ok()?)
     }
 
     pub fn all_inside(&self, texts: &[String]) -> Result<Vec<RelPath>> {

@@ -1,0 +1,152 @@
+//! Arbitrary bytes for each decoder of stored files. None may panic or lead to a write outside the root.
+//!
+//! Each input is tried as it is, and again under a valid checksum, which a fuzzer would never guess.
+
+use std::path::{Path, PathBuf};
+use std::sync::{LazyLock, Mutex};
+
+use super::files::{Edit, Name, read_all};
+use super::history::{Action, Step};
+use super::rig::{MAIN, ROOT, Rig, WORK, home, open};
+use crate::disk::sim::Sim;
+use crate::disk::{Disk, RelPath, locked};
+use crate::log::event::{Baseline, Body};
+use crate::log::{self, Log, frame};
+use crate::rewind::journal;
+use crate::store::{Extent, Id, Store};
+use crate::workspace::{Tree, cache};
+use crate::{Diff, OnConflict, Redo, Session, Undo, bytes};
+
+/// A disk with a session of one turn, and with a link in the workspace that leads outside it.
+fn recorded() -> Sim {
+    static RECORDED: LazyLock<Mutex<Sim>> = LazyLock::new(|| {
+        let act = |action| Step::Act(false, action);
+        let (link, write) = (Step::Edit(Edit::Link(Name("n"))), Step::Edit(Edit::Write(Name("d/a"), 4)));
+        let steps = [link, act(Action::BeginTurn), act(Action::BeginCall), write, act(Action::EndCall)];
+        let rig = Rig::new(Default::default(), Default::default()).after(&steps);
+        Mutex::new(rig.expect("a history without faults passes").sim.fork())
+    });
+    locked(&RECORDED).fork()
+}
+
+fn store_folder(sim: &Sim) -> PathBuf {
+    home(&sim.bystander()).session_folder(Path::new(ROOT), MAIN)
+}
+
+fn stored(name: &str) -> Vec<u8> {
+    let sim = recorded();
+    <dyn Disk>::read(&sim.bystander(), &store_folder(&sim).join(name), u64::MAX).ok().flatten().unwrap_or_default()
+}
+
+fn with_stored(name: &str, bytes: &[u8]) -> Sim {
+    let sim = recorded();
+    <dyn Disk>::overwrite(&sim.bystander(), &store_folder(&sim).join(name), bytes).expect("the disk is sound");
+    sim
+}
+
+/// Uses the session in every way that reads the store. Errors are fine.
+fn exercise(sim: &Sim) {
+    let forbidden = || {
+        let mut files = read_all(&sim.bystander(), Path::new(WORK)).expect("the disk is sound");
+        let inside =
+            |path: &RelPath| path.as_bytes().starts_with(b"project/") && path.names().all(|name| name != b".git");
+        files.retain(|path, _| !inside(path));
+        files
+    };
+    let before = forbidden();
+    let use_all = |session: Session| {
+        let _ = (session.status(), session.surface(), session.turns(), session.resumable(), session.versions("d"));
+        let _ = (session.diff(Diff::last_turn()), session.doctor(false));
+        let _ = session.undo(Undo::last_turn().on_conflict(OnConflict::Overwrite).keep_jobs(true).force(true));
+        let _ = (session.redo(Redo::new()), session.begin_turn("more"), session.doctor(true));
+    };
+    let _ = open(&sim.spawn(), MAIN).map(use_all);
+    assert_eq!(forbidden(), before, "a write went outside the root, or into a .git");
+}
+
+/// `bytes` as a leftover journal, and as the JSON in one.
+pub fn journal(bytes: &[u8]) {
+    exercise(&with_stored(journal::FILE, bytes));
+    exercise(&with_stored(journal::FILE, &bytes::wrap(journal::MAGIC, bytes)));
+}
+
+/// `bytes` as the end of a log, as the lines of its last frame, and as the cache of its fold.
+pub fn log(bytes: &[u8]) {
+    let log = stored(log::FILE);
+    let (frame, _) = frame::encode(bytes, log.len() as u64, 0).expect("any bytes can be compressed");
+    for tail in [bytes, &frame] {
+        exercise(&with_stored(log::FILE, &[&log, tail].concat()));
+    }
+    exercise(&with_stored(log::CACHE, bytes));
+}
+
+/// `bytes` as a pack, sealed or not, and as the baseline in one.
+pub fn pack(bytes: &[u8]) {
+    let sim = with_stored("0.pack", bytes);
+    for sealed in [false, true] {
+        let mut store = Store::new(home(&sim.spawn()).disk, &store_folder(&sim));
+        store.adopt(&[Extent { pack: 0, length: bytes.len() as u64, sealed }]);
+        for id in bytes.windows(32).step_by(4).take(64).filter_map(|name| name.try_into().ok().map(Id)) {
+            let object = store.read(&id, 1 << 20).expect("the disk is sound");
+            assert!(object.is_none_or(|object| Id::of(&object) == id), "an object does not match its name");
+        }
+    }
+    exercise(&sim);
+    if Tree::decode(bytes).is_some() {
+        let sim = recorded();
+        let (disk, folder) = (home(&sim.spawn()).disk, store_folder(&sim));
+        let plant = || {
+            let mut log = Log::open(disk.clone(), &folder, crate::disk::Access::Update)?;
+            let mut store = Store::new(disk.clone(), &folder);
+            log.catch_up(|_| {})?;
+            store.adopt(&log.history.packs);
+            let tree = store.put(bytes)?;
+            store.commit(false)?;
+            log.append(vec![Body::Baseline(Baseline { tree, files: 0, bytes: 0, packs: store.extents() })])
+        };
+        plant().expect("the disk is sound");
+        exercise(&sim);
+    }
+}
+
+/// `bytes` as a stat cache, and as the records of one. Whatever it holds, an edit is still seen.
+pub fn stat_cache(bytes: &[u8]) {
+    for cache in [bytes, &[&stored(cache::FILE), bytes].concat()] {
+        let sim = with_stored(cache::FILE, cache);
+        let session = open(&sim.spawn(), MAIN).expect("a cache is not read on opening");
+        let edit = || Edit::Write(Name("a"), 3).apply(&sim.bystander(), Path::new(ROOT), 7);
+        match session.record(crate::Call::new("edit", "bash"), edit).capture {
+            Ok(ended) => assert_eq!(ended.changed, ["a"]),
+            Err(error) => assert_eq!(error.kind(), crate::ErrorKind::NewerFormat, "{error}"),
+        }
+    }
+}
+
+/// Valid inputs for each decoder, by the name of its fuzz target.
+#[cfg(test)]
+pub fn samples() -> Vec<(&'static str, Vec<u8>)> {
+    let sim = recorded();
+    let session = open(&sim.spawn(), MAIN).expect("the session opens");
+    let first = session.status().expect("the session opens").events;
+    let written =
+        session.events().expect("the session opens").into_iter().find(|event| event.kind == "workspace/change");
+    let written: serde_json::Value = written.expect("the turn changed a file").data.to().expect("it is JSON");
+    let change = &written["changes"][0];
+    let step = serde_json::json!({"path": change["path"], "old": change["before"], "new": change["after"]});
+    let journal = serde_json::json!({"seq": first, "event": "surface/rewind", "nonce": 1, "steps": [step]});
+    session.undo(Undo::last_turn()).and_then(|_| session.redo(Redo::new())).expect("the disk is sound");
+    session.record(crate::Call::new("again", "bash"), || ()).capture.expect("the disk is sound");
+    let events = session.events().expect("the session opens").split_off(first as usize);
+    let lines = events.iter().map(|event| serde_json::to_string(event).expect("it is JSON") + "\n");
+    let log = home(&sim.spawn()).peek(&store_folder(&sim)).expect("the session opens");
+    let mut store = Store::new(home(&sim.spawn()).disk, &store_folder(&sim));
+    store.adopt(&log.history.packs);
+    let tree = store.read(&log.history.baseline.expect("there is a baseline").tree, u64::MAX).ok().flatten();
+    vec![
+        ("journal", journal.to_string().into_bytes()),
+        ("log", String::from_iter(lines).into_bytes()),
+        ("pack", stored("0.pack")),
+        ("pack", tree.expect("there is a baseline")),
+        ("stat_cache", stored(cache::FILE)),
+    ]
+}

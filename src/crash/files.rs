@@ -1,0 +1,174 @@
+//! The workspace as tools and people see it: their edits, and what is there.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fmt;
+use std::io;
+use std::path::Path;
+
+use arbitrary::{Arbitrary, Unstructured};
+
+use crate::disk::{Access, Disk, Kind, RelPath, mix};
+
+const NAMES: [&str; 10] = ["a", "b", "A", "d", "d/a", "d/b", "d/e", "d/e/a", "n", "n/m/a"];
+const LINES: u8 = 9;
+
+#[derive(Clone, PartialEq, Eq)]
+pub enum Thing {
+    File(u16, Vec<u8>),
+    Link(Vec<u8>),
+    Folder(u16),
+}
+
+impl fmt::Debug for Thing {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::File(mode, bytes) => write!(out, "file {mode:o} \"{}\"", bytes[..bytes.len().min(99)].escape_ascii()),
+            Self::Link(target) => write!(out, "link to {}", target.escape_ascii()),
+            Self::Folder(mode) => write!(out, "folder {mode:o}"),
+        }
+    }
+}
+
+pub type Files = BTreeMap<RelPath, Thing>;
+
+/// Everything below `root`, which may be missing.
+pub fn read_all(disk: &dyn Disk, root: &Path) -> io::Result<Files> {
+    let (mut files, mut folders) = (Files::new(), vec![root.to_owned()]);
+    while let Some(folder) = folders.pop() {
+        for path in disk.list(&folder)? {
+            let (Some(stat), Some(inside)) = (disk.stat(&path)?, RelPath::within(root, &path)) else { continue };
+            let thing = match stat.kind {
+                Kind::Folder => Thing::Folder(stat.mode),
+                Kind::Link => Thing::Link(disk.folder(&folder)?.read_link(inside.name())?),
+                _ => Thing::File(stat.mode, disk.read(&path, u64::MAX)?.unwrap_or_default()),
+            };
+            files.insert(inside, thing);
+            folders.extend((stat.kind == Kind::Folder).then_some(path));
+        }
+    }
+    Ok(files)
+}
+
+pub fn differing(one: &Files, other: &Files) -> BTreeSet<RelPath> {
+    one.keys().chain(other.keys()).filter(|path| one.get(*path) != other.get(*path)).cloned().collect()
+}
+
+/// One of a few paths, so that edits collide.
+#[derive(Clone, Copy, Debug)]
+pub struct Name(pub &'static str);
+
+impl Arbitrary<'_> for Name {
+    fn arbitrary(input: &mut Unstructured) -> arbitrary::Result<Self> {
+        input.choose(&NAMES).copied().map(Self)
+    }
+}
+
+/// Each one first removes what is in its way, so files, folders and links swap places.
+#[derive(Clone, Copy, Debug)]
+pub enum Edit {
+    /// Changes one line in place.
+    Write(Name, u8),
+    /// Fills a file with more than one record of a pack holds.
+    Enlarge(Name),
+    Remove(Name),
+    Move(Name, Name),
+    /// A link to a folder outside the workspace.
+    Link(Name),
+    MakeFolder(Name),
+    /// Makes a file executable or a folder read-only, or the reverse.
+    FlipMode(Name),
+    RemoveRoot,
+}
+
+impl Arbitrary<'_> for Edit {
+    fn arbitrary(input: &mut Unstructured) -> arbitrary::Result<Self> {
+        let name = input.arbitrary()?;
+        Ok(match input.int_in_range(0..=99)? {
+            0..45 => Self::Write(name, input.int_in_range(0..=LINES - 1)?),
+            45..59 => Self::Remove(name),
+            59..74 => Self::Move(name, input.arbitrary()?),
+            74..81 => Self::Link(name),
+            81..88 => Self::MakeFolder(name),
+            88..98 => Self::FlipMode(name),
+            98 => Self::Enlarge(name),
+            _ => Self::RemoveRoot,
+        })
+    }
+}
+
+pub fn remove_all(disk: &dyn Disk, path: &Path) -> io::Result<()> {
+    if disk.stat(path)?.is_none_or(|stat| stat.kind != Kind::Folder) {
+        return disk.discard(path);
+    }
+    disk.list(path)?.iter().try_for_each(|entry| remove_all(disk, entry))?;
+    disk.remove_folder(path)
+}
+
+fn make_folder(disk: &dyn Disk, root: &Path, path: &Path) -> io::Result<()> {
+    if let Some(parent) = path.parent().filter(|_| path != root) {
+        make_folder(disk, root, parent)?;
+    }
+    if disk.stat(path)?.is_none_or(|stat| stat.kind != Kind::Folder) {
+        disk.discard(path)?;
+        disk.make_folder(path)?;
+        disk.set_folder_mode(path, 0o755)?;
+    }
+    Ok(())
+}
+
+impl Edit {
+    /// `stamp` makes the new text differ from all that came before.
+    pub fn apply(self, disk: &dyn Disk, root: &Path, stamp: u64) -> io::Result<()> {
+        let kind = |path: &Path| disk.stat(path).map(|stat| stat.map(|stat| stat.kind));
+        let make_way = |Name(name)| {
+            let path = root.join(name);
+            make_folder(disk, root, path.parent().unwrap_or(root)).map(|()| path)
+        };
+        // Nothing is done through a link, so whatever changes outside the root is turnback's doing.
+        let existing = |Name(name)| {
+            let path = root.join(name);
+            let mut above = path.ancestors().skip(1).take_while(|folder| *folder != root);
+            let direct = above.all(|folder| kind(folder).is_ok_and(|kind| kind == Some(Kind::Folder)));
+            if direct && kind(&path)?.is_some() { Ok(path) } else { Err(io::Error::from(io::ErrorKind::NotFound)) }
+        };
+        let rewrite = |name, change: &dyn Fn(Vec<u8>) -> Vec<u8>| {
+            let path = make_way(name)?;
+            if kind(&path)? != Some(Kind::File) {
+                remove_all(disk, &path)?;
+                disk.open(&path, Access::Create)?.set_mode(0o644)?;
+            }
+            let (bytes, file) = (disk.read(&path, u64::MAX)?.unwrap_or_default(), disk.open(&path, Access::Update)?);
+            file.set_len(0).and_then(|()| file.write_at(&change(bytes), 0))
+        };
+        match self {
+            Self::Write(name, line) => rewrite(name, &|bytes| {
+                let mut lines = Vec::from_iter(bytes.split_inclusive(|&byte| byte == b'\n').map(<[u8]>::to_vec));
+                lines.extend((lines.len()..LINES.into()).map(|number| format!("line {number}\n").into_bytes()));
+                lines[usize::from(line)] = format!("v{stamp:05}\n").into_bytes();
+                lines.concat()
+            }),
+            Self::Enlarge(name) => {
+                rewrite(name, &|_| (0..40_000).flat_map(|n| mix([stamp, n]).to_le_bytes()).collect())
+            }
+            Self::Remove(name) => remove_all(disk, &existing(name)?),
+            Self::Move(from, to) => disk.rename(&existing(from)?, &make_way(to)?),
+            Self::Link(name) => {
+                let path = make_way(name)?;
+                remove_all(disk, &path)?;
+                disk.make_link(root.with_file_name("outside").as_os_str().as_encoded_bytes(), &path)
+            }
+            Self::MakeFolder(Name(name)) => make_folder(disk, root, &root.join(name)),
+            Self::FlipMode(name) => {
+                let path = existing(name)?;
+                match disk.stat(&path)? {
+                    Some(stat) if stat.kind == Kind::Folder => disk.set_folder_mode(&path, stat.mode ^ 0o200),
+                    Some(stat) if stat.kind == Kind::File => {
+                        disk.open(&path, Access::Read)?.set_mode(stat.mode ^ 0o111)
+                    }
+                    _ => Ok(()),
+                }
+            }
+            Self::RemoveRoot => remove_all(disk, root),
+        }
+    }
+}

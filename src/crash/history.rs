@@ -1,0 +1,129 @@
+//! What can happen to a session, and how arbitrary bytes spell a sequence of it.
+
+use arbitrary::{Arbitrary, Result, Unstructured};
+
+use super::files::{Edit, Name};
+use crate::OnConflict;
+use crate::disk::sim::{Fault, Luck, Traits};
+
+const MAX_STEPS: usize = 64;
+
+/// An operation of turnback's. A number counts the visible messages back from the newest.
+#[derive(Clone, Copy, Debug)]
+pub enum Action {
+    Prepare,
+    BeginTurn,
+    EndTurn,
+    Append,
+    BeginCall,
+    EndCall,
+    ReadOnlyCall,
+    Undo(u8, OnConflict),
+    Redo(OnConflict),
+    Revert(u8, OnConflict),
+    Restore(u8, Name),
+    Finish,
+    Doctor,
+    /// A second session of the workspace begins a turn.
+    SiblingTurn,
+    RemoveSibling,
+    SweepTemporaries,
+}
+
+/// A fault at one disk call, and perhaps a power cut once the operation is over.
+#[derive(Clone, Copy, Debug)]
+pub struct Blow {
+    pub fault: Fault,
+    pub after: u32,
+    pub cut: Option<Luck>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Trouble {
+    pub blow: Blow,
+    /// What the person does before the recovery.
+    pub edit: Option<Edit>,
+    /// Each hits one attempt to recover.
+    pub relapses: Vec<Blow>,
+}
+
+/// One of two processes.
+pub type Who = bool;
+
+#[derive(Clone, Debug)]
+pub enum Step {
+    /// A tool's while a call is open, else the person's.
+    Edit(Edit),
+    /// The same, left unflushed.
+    HastyEdit(Edit),
+    Wait(u8),
+    Exit(Who),
+    Act(Who, Action),
+    /// The other process then recovers.
+    Crash(Who, Action, Trouble),
+}
+
+pub struct History {
+    pub traits: Traits,
+    pub steps: Vec<Step>,
+}
+
+impl Arbitrary<'_> for Blow {
+    fn arbitrary(input: &mut Unstructured) -> Result<Self> {
+        let fault = if input.arbitrary()? { input.arbitrary()? } else { Fault::Kill };
+        let span = if matches!(fault, Fault::Broken { .. }) { [24, 80, 255] } else { [4, 12, 40] };
+        let last = *input.choose(&span)?;
+        Ok(Self { fault, after: input.int_in_range(0..=last)?, cut: input.arbitrary()? })
+    }
+}
+
+fn act(input: &mut Unstructured, action: Action, one_in: u8) -> Result<Step> {
+    let who = input.ratio(1, 4)?;
+    if input.int_in_range(1..=one_in)? < one_in {
+        return Ok(Step::Act(who, action));
+    }
+    let (blow, edit) = (input.arbitrary()?, if input.ratio(1, 4)? { Some(input.arbitrary()?) } else { None });
+    let edit = edit.filter(|edit| !matches!(edit, Edit::Move(..)));
+    let relapses = (0..input.int_in_range(0..=2)?).map(|_| input.arbitrary()).collect::<Result<_>>()?;
+    Ok(Step::Crash(who, action, Trouble { blow, edit, relapses }))
+}
+
+fn edit(input: &mut Unstructured) -> Result<Step> {
+    Ok(if input.ratio(1, 3)? { Step::HastyEdit(input.arbitrary()?) } else { Step::Edit(input.arbitrary()?) })
+}
+
+/// The steps of one thing that people do, most often a turn with a call.
+fn episode(input: &mut Unstructured) -> Result<Vec<Step>> {
+    use Action::*;
+    let on_conflict = *input.choose(&[OnConflict::Overwrite, OnConflict::Keep, OnConflict::Fail])?;
+    let back = *input.choose(&[0, 0, 1, 2])?;
+    let action = match input.int_in_range(0..=23)? {
+        0..7 => {
+            let mut steps = vec![act(input, BeginTurn, 8)?, act(input, BeginCall, 8)?];
+            for _ in 0..input.int_in_range(1..=4)? {
+                steps.push(edit(input)?);
+            }
+            return Ok([steps, vec![act(input, EndCall, 6)?]].concat());
+        }
+        7..9 => return Ok(vec![edit(input)?]),
+        9 => return Ok(vec![Step::Wait(*input.choose(&[3, 90])?), Step::Exit(input.arbitrary()?)]),
+        10..15 => Undo(back, on_conflict),
+        15..18 => Redo(on_conflict),
+        18 => Revert(back, on_conflict),
+        19 => Restore(back, input.arbitrary()?),
+        20 => *input.choose(&[SiblingTurn, SiblingTurn, RemoveSibling, SweepTemporaries, Doctor])?,
+        _ => *input.choose(&[Prepare, EndTurn, Append, BeginCall, EndCall, ReadOnlyCall, Finish])?,
+    };
+    Ok(vec![act(input, action, 2)?])
+}
+
+impl History {
+    pub fn spelled_by(bytes: &[u8]) -> Self {
+        let mut input = Unstructured::new(bytes);
+        let mut history = Self { traits: input.arbitrary().unwrap_or_default(), steps: Vec::new() };
+        while !input.is_empty() && history.steps.len() < MAX_STEPS {
+            history.steps.extend(episode(&mut input).unwrap_or_default());
+        }
+        history
+    }
+}

@@ -1,0 +1,254 @@
+//! Runs the steps of a history on the simulated disk, and keeps track of what has been promised.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+use std::sync::{Arc, Mutex};
+
+use super::Verdict;
+use super::files::{Edit, Files, Name, Thing, differing, read_all};
+use super::history::{Action, Blow, Step, Who};
+use super::oracle::{self, Expected, Loose, View};
+use crate::disk::sim::{Flushes, Process, Sim, Traits};
+use crate::disk::{Access, Disk, RelPath, SECOND};
+use crate::{Call, ErrorKind, Gc, Home, NewEvent, Options, Outcome, Redo, Restore, Revert, Session, Undo};
+
+pub const WORK: &str = "/work";
+pub const ROOT: &str = "/work/project";
+pub const HOME: &str = "/data/turnback";
+pub const MAIN: &str = "main";
+pub const SIBLING: &str = "sibling";
+/// No operation may touch these.
+const OUT_OF_SCOPE: [&str; 4] = ["outside/a", "project/.git/HEAD", "project/key.secret", "project/target/a"];
+
+pub fn home(process: &Process) -> Home {
+    Home::on(Arc::new(process.clone()), Path::new(HOME))
+}
+
+pub fn open(process: &Process, id: &str) -> crate::Result<Session> {
+    Options::new().home(home(process)).open(ROOT, id)
+}
+
+pub fn files(sim: &Sim) -> Files {
+    read_all(&sim.bystander(), Path::new(ROOT)).expect("the workspace can be read")
+}
+
+/// A process that keeps its session open between operations.
+struct Resident {
+    process: Process,
+    session: Option<Session>,
+}
+
+impl Resident {
+    fn session(&mut self) -> crate::Result<&Session> {
+        match &mut self.session {
+            Some(session) => Ok(session),
+            none => Ok(none.insert(open(&self.process, MAIN)?)),
+        }
+    }
+
+    fn perform(&mut self, action: Action, view: &View) -> crate::Result<Option<Outcome>> {
+        let message = |back: u8| view.status.surface.iter().rev().nth(back.into()).copied().unwrap_or_default();
+        let (call, home) = (Call::new(format!("c{}", view.status.events), "bash"), home(&self.process));
+        match action {
+            Action::SiblingTurn => return open(&self.process, SIBLING)?.begin_turn("meanwhile").map(|_| None),
+            Action::SweepTemporaries => self.session = None,
+            _ => {}
+        }
+        let session = self.session()?;
+        match action {
+            Action::Undo(back, choice) => {
+                session.undo(Undo::turn(message(back)).on_conflict(choice).force(true)).map(Some)
+            }
+            Action::Redo(choice) => session.redo(Redo::new().on_conflict(choice).force(true)).map(Some),
+            Action::Revert(back, choice) => {
+                session.revert(Revert::of(message(back)).on_conflict(choice).force(true)).map(Some)
+            }
+            Action::Restore(back, Name(path)) => {
+                session.restore(Restore::before(message(back)).path(path).force(true)).map(Some)
+            }
+            Action::Prepare => session.prepare().map(|()| None),
+            Action::BeginTurn => session.begin_turn("go on").map(|_| None),
+            Action::EndTurn => session.end_turn().map(|()| None),
+            Action::Append => session.append(NewEvent::new("assistant/message", "{}".parse()?)).map(|_| None),
+            Action::BeginCall => session.begin_call(call).map(|_| None),
+            Action::EndCall => session.end_call(view.status.open_calls.last().map_or("none", |id| id)).map(|_| None),
+            Action::ReadOnlyCall => session.record(call.read_only(true), || ()).capture.map(|_| None),
+            Action::Finish => session.finish().map(|_| None),
+            Action::Doctor => session.doctor(true).map(|_| None),
+            // Once it is in use, the main session is spared.
+            Action::RemoveSibling => session.status().and_then(|_| home.gc(Gc::new().max_store_bytes(0))).map(|_| None),
+            Action::SweepTemporaries | Action::SiblingTurn => home.gc(Gc::new()).map(|_| None),
+        }
+    }
+}
+
+pub struct Rig {
+    pub sim: Sim,
+    residents: [Option<Resident>; 2],
+    /// The log as it was when an operation last promised that it is durable.
+    acknowledged: Vec<u8>,
+    loose: Loose,
+    edits: u64,
+    pub crash_states: u64,
+}
+
+impl Rig {
+    pub fn new(traits: Traits, flushes: Arc<Mutex<Flushes>>) -> Self {
+        let sim = Sim::new(traits, flushes);
+        let (disk, work): (&dyn Disk, _) = (&sim.bystander(), Path::new(WORK));
+        let furnish = || {
+            disk.make_folders(Path::new("/data"))?;
+            for (stamp, path) in
+                (90_000..).zip(OUT_OF_SCOPE.iter().chain(&["project/a", "project/d/a", "project/d/e/a"]))
+            {
+                Edit::Write(Name(path), 0).apply(disk, work, stamp)?;
+            }
+            disk.overwrite(&Path::new(ROOT).join(".gitignore"), b"*.secret\n")?;
+            disk.flush_volume(work)
+        };
+        furnish().expect("a fresh disk takes the first files");
+        sim.wait(5 * SECOND);
+        let (residents, acknowledged, loose) = Default::default();
+        Self { sim, residents, acknowledged, loose, edits: 0, crash_states: 0 }
+    }
+
+    /// The same disk and promises, with no process running.
+    #[cfg(test)]
+    pub fn fork(&self) -> Self {
+        let (acknowledged, loose) = (self.acknowledged.clone(), self.loose.clone());
+        Self { sim: self.sim.fork(), residents: Default::default(), acknowledged, loose, ..*self }
+    }
+
+    pub fn after(mut self, steps: &[Step]) -> Verdict<Self> {
+        steps.iter().try_for_each(|step| self.run(step)).map(|()| self)
+    }
+
+    pub fn run(&mut self, step: &Step) -> Verdict {
+        match step {
+            Step::Edit(edit) => drop(self.edit(*edit, true)),
+            Step::HastyEdit(edit) => drop(self.edit(*edit, false)),
+            Step::Wait(seconds) => self.sim.wait(i64::from(*seconds) * SECOND),
+            Step::Exit(who) => self.residents[usize::from(*who)] = None,
+            Step::Act(who, action) => drop(self.act(*who, *action, &View::of(&self.sim)?, None)?),
+            Step::Crash(who, action, trouble) => {
+                let (mut expected, _) = self.strike(*who, *action, trouble.blow)?;
+                if let Some(edit) = trouble.edit {
+                    expected.note_edit(self.edit(edit, true), &files(&self.sim), edit);
+                }
+                for blow in &trouble.relapses {
+                    self.relapse(!who, *blow, &mut expected);
+                }
+                self.recover(!who, &expected)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn resident(&mut self, who: Who) -> &mut Resident {
+        let slot = &mut self.residents[usize::from(who)];
+        slot.take_if(|resident| !resident.process.is_alive());
+        slot.get_or_insert_with(|| Resident { process: self.sim.spawn(), session: None })
+    }
+
+    /// Returns the paths that it changed.
+    fn edit(&mut self, edit: Edit, flushed: bool) -> BTreeSet<RelPath> {
+        let (disk, root, before) = (self.sim.bystander(), Path::new(ROOT), files(&self.sim));
+        self.edits += 1;
+        // A tool that meets a read-only folder stops half way.
+        let _ = edit.apply(&disk, root, self.edits);
+        let after = files(&self.sim);
+        let changed = differing(&before, &after);
+        // Half of two renames would give a folder two names, which no file system allows.
+        let moved_folder = changed.iter().any(|path| matches!(before.get(path), Some(Thing::Folder(_))));
+        if flushed || (matches!(edit, Edit::Move(..)) && moved_folder) {
+            let above = changed.iter().flat_map(RelPath::ancestors).chain([RelPath::default()]);
+            for path in
+                above.chain(changed.iter().cloned()).filter(|path| !matches!(after.get(path), Some(Thing::Link(_))))
+            {
+                let direct = path.is_root() || after.contains_key(&path);
+                let _ = disk.open(&path.under(root), Access::Read).map(|file| direct.then(|| file.flush()));
+            }
+        } else {
+            self.loose.loosen(&changed);
+        }
+        if before.is_empty() || after.is_empty() {
+            let _ = disk.flush_folder(Path::new(WORK));
+        }
+        changed
+    }
+
+    /// Returns the operation's outcome, if it has one and succeeded, and whether the blow's fault struck.
+    fn act(&mut self, who: Who, action: Action, view: &View, blow: Option<Blow>) -> Verdict<(Option<Outcome>, bool)> {
+        let out_of_scope = |sim: &Sim| {
+            let disk: &dyn Disk = &sim.bystander();
+            let keys = OUT_OF_SCOPE.map(|path| disk.stat(&Path::new(WORK).join(path)).ok()?.map(|stat| stat.key()));
+            (keys, disk.list(&Path::new(WORK).join("outside")).ok())
+        };
+        let (spared, before, log) = (out_of_scope(&self.sim), files(&self.sim), oracle::log_bytes(&self.sim));
+        let process = self.resident(who).process.clone();
+        if let Some(blow) = blow {
+            self.sim.arm(&process, blow.fault, blow.after);
+        }
+        let result = self.resident(who).perform(action, view);
+        let struck = self.sim.disarm();
+        if out_of_scope(&self.sim) != spared {
+            return Err(format!("{action:?} touched a path that is out of scope"));
+        }
+        match &result {
+            Ok(_) => {
+                let appended = oracle::log_bytes(&self.sim);
+                if appended != log && !matches!(action, Action::ReadOnlyCall) {
+                    self.acknowledged = appended;
+                }
+                self.loose.fasten(&differing(&before, &files(&self.sim)));
+            }
+            Err(error) if !struck && matches!(error.kind(), ErrorKind::Io | ErrorKind::Damaged | ErrorKind::Stale) => {
+                return Err(format!("{action:?} failed on a sound disk: {error}"));
+            }
+            Err(_) => {}
+        }
+        Ok((result.ok().flatten(), struck))
+    }
+
+    /// Runs `action` into `blow`. Returns what must hold after a recovery, and whether the fault struck.
+    pub fn strike(&mut self, who: Who, action: Action, blow: Blow) -> Verdict<(Expected, bool)> {
+        let (before, unharmed) = (View::of(&self.sim)?, self.sim.fork());
+        let _ = Resident { process: unharmed.spawn(), session: None }.perform(action, &before);
+        let (outcome, struck) = self.act(who, action, &before, Some(blow))?;
+        let mut expected = Expected::new(before, View::of(&unharmed)?, outcome.filter(|_| struck));
+        self.finish_blow(blow, &mut expected);
+        Ok((expected, struck))
+    }
+
+    /// Runs a recovery into `blow`. Returns whether the fault struck.
+    pub fn relapse(&mut self, who: Who, blow: Blow, expected: &mut Expected) -> bool {
+        let process = self.resident(who).process.clone();
+        self.sim.arm(&process, blow.fault, blow.after);
+        let _ = self.resident(who).session().and_then(Session::status);
+        let struck = self.sim.disarm();
+        self.finish_blow(blow, expected);
+        struck
+    }
+
+    fn finish_blow(&mut self, blow: Blow, expected: &mut Expected) {
+        if let Some(luck) = blow.cut {
+            self.sim.cut_power(luck);
+            expected.note_cut(std::mem::take(&mut self.loose));
+        }
+    }
+
+    /// Recovers on a sound disk, and asks the oracle.
+    pub fn recover(&mut self, who: Who, expected: &Expected) -> Verdict {
+        match self.resident(who).session().and_then(Session::status) {
+            Err(error) if error.kind() != ErrorKind::InvalidInput => return Err(format!("recovery failed: {error}")),
+            _ => {}
+        }
+        let written = oracle::check(&self.sim, expected, &self.acknowledged)?;
+        if !written.is_empty() {
+            self.acknowledged = oracle::log_bytes(&self.sim);
+            self.loose.fasten(&written);
+        }
+        self.crash_states += 1;
+        oracle::check_settled(&self.sim, &self.loose, &self.acknowledged)
+    }
+}

@@ -1,0 +1,48 @@
+//! The harness can fail: without any one flush, the oracle objects.
+
+use std::collections::BTreeSet;
+use std::sync::{Arc, Mutex};
+
+use super::damage::sweep_repairs;
+use super::stories::{half_an_undo, stories, write};
+use super::sweep::{both_disks, kills, sweep};
+use crate::crash::Verdict;
+use crate::crash::rig::Rig;
+use crate::disk::locked;
+use crate::disk::sim::Flushes;
+
+type Probe = Box<dyn Fn(&Arc<Mutex<Flushes>>) -> Verdict>;
+
+fn probes() -> Vec<Probe> {
+    let edited = half_an_undo(Some(write("a", 8)));
+    let mut probes: Vec<Probe> =
+        vec![Box::new(move |flushes| Rig::new(Default::default(), flushes.clone()).after(&edited).map(drop))];
+    for traits in both_disks() {
+        for (_, steps, action) in stories() {
+            probes.push(Box::new(move |flushes| {
+                sweep(&|| Rig::new(traits, flushes.clone()).after(&steps), action, &kills, &|_| Vec::new()).map(drop)
+            }));
+        }
+    }
+    probes.push(Box::new(sweep_repairs));
+    probes
+}
+
+#[test]
+fn every_flush_is_missed_when_it_is_dropped() {
+    let (mut reached, mut missed) = (BTreeSet::new(), BTreeSet::new());
+    for probe in probes() {
+        let flushes = Arc::default();
+        probe(&flushes).unwrap();
+        for site in std::mem::take(&mut locked(&flushes).seen) {
+            reached.insert(site);
+            let without = || Arc::new(Mutex::new(Flushes { dropped: Some(site), ..Flushes::default() }));
+            if let Some(Err(objection)) = (!missed.contains(site)).then(|| probe(&without())) {
+                println!("without {site}: {objection:.200}");
+                missed.insert(site);
+            }
+        }
+    }
+    assert_eq!(Vec::from_iter(reached.difference(&missed).map(ToString::to_string)), [""; 0], "nothing misses these");
+    assert!(reached.len() >= 20, "the probes reach only {reached:#?}");
+}

@@ -1,0 +1,127 @@
+//! Particular histories, and the words to write them in.
+
+use crate::OnConflict::{Fail, Overwrite};
+use crate::crash::files::{Edit, Name, Thing};
+use crate::crash::history::{Action, Blow, Step, Trouble};
+use crate::crash::oracle::View;
+use crate::crash::rig::{Rig, files};
+use crate::disk::sim::{Fault, Luck, Traits};
+
+pub const UNDO: Action = Action::Undo(0, Fail);
+
+pub fn act(action: Action) -> Step {
+    Step::Act(false, action)
+}
+
+pub fn write(name: &'static str, line: u8) -> Edit {
+    Edit::Write(Name(name), line)
+}
+
+pub fn kill(after: u32, cut: Option<Luck>) -> Blow {
+    Blow { fault: Fault::Kill, after, cut }
+}
+
+/// A turn whose call is still open.
+pub fn open_turn(edits: &[Edit]) -> Vec<Step> {
+    [act(Action::BeginTurn), act(Action::BeginCall)].into_iter().chain(edits.iter().copied().map(Step::Edit)).collect()
+}
+
+pub fn turn(edits: &[Edit]) -> Vec<Step> {
+    [open_turn(edits), vec![act(Action::EndCall)]].concat()
+}
+
+/// An edit, a new nested folder, a folder replaced by a link, and a mode.
+pub fn upheaval() -> Vec<Edit> {
+    vec![write("a", 1), write("n/m/a", 0), Edit::Link(Name("d/e")), Edit::FlipMode(Name("d"))]
+}
+
+/// Each operation that is swept, after the steps that lead to it.
+pub fn stories() -> Vec<(&'static str, Vec<Step>, Action)> {
+    let after = |steps: Vec<Step>, more: &[Step]| [&steps, more].concat();
+    let small = || turn(&[write("a", 1), write("b", 0)]);
+    let read_only = after(small(), &[Step::Act(true, Action::ReadOnlyCall)]);
+    let recase = turn(&[Edit::Move(Name("a"), Name("A")), Edit::Move(Name("d"), Name("n"))]);
+    let mut hasty = turn(&upheaval());
+    for step in &mut hasty {
+        if let Step::Edit(edit) = step {
+            *step = Step::HastyEdit(*edit);
+        }
+    }
+    vec![
+        ("first snapshot", vec![], Action::BeginTurn),
+        ("prepare", vec![], Action::Prepare),
+        ("borrowed snapshot", vec![act(Action::SiblingTurn)], Action::BeginTurn),
+        ("call begin", vec![act(Action::BeginTurn), Step::Edit(write("a", 2))], Action::BeginCall),
+        ("call end", open_turn(&upheaval()), Action::EndCall),
+        ("turn end", open_turn(&[write("a", 2)]), Action::EndTurn),
+        ("append after another process", read_only, Action::Append),
+        ("finish", small(), Action::Finish),
+        ("undo", turn(&upheaval()), UNDO),
+        ("undo of unflushed edits", hasty, UNDO),
+        ("undo of renames", recase, UNDO),
+        ("undo of a removed root", turn(&[Edit::RemoveRoot]), UNDO),
+        ("merging undo", after(small(), &[Step::Edit(write("a", 7))]), UNDO),
+        ("refused undo", after(small(), &[Step::Edit(write("a", 1))]), UNDO),
+        ("overwriting undo", after(small(), &[Step::Edit(write("a", 1))]), Action::Undo(0, Overwrite)),
+        ("redo", after(turn(&upheaval()), &[act(UNDO)]), Action::Redo(Fail)),
+        ("revert", after(small(), &turn(&[write("a", 7)])), Action::Revert(1, Fail)),
+        (
+            "restore",
+            after(turn(&[Edit::Remove(Name("d"))]), &[Step::Edit(write("d", 0))]),
+            Action::Restore(0, Name("d")),
+        ),
+        ("gc", after(vec![act(Action::SiblingTurn)], &small()), Action::RemoveSibling),
+    ]
+}
+
+pub fn rig_after(steps: &[Step]) -> Rig {
+    Rig::new(Traits::default(), Default::default()).after(steps).unwrap()
+}
+
+fn crash(action: Action, blow: Blow, edit: Option<Edit>) -> Step {
+    Step::Crash(false, action, Trouble { blow, edit, relapses: Vec::new() })
+}
+
+#[test]
+fn an_object_that_a_killed_process_never_flushed_is_not_relied_on() {
+    for after in 0..8 {
+        let mut steps = open_turn(&[write("a", 1)]);
+        steps.push(crash(Action::EndCall, kill(after, None), None));
+        // The same bytes are recorded again, and the undo then deletes their last other copy.
+        steps.extend([act(Action::EndTurn), crash(UNDO, kill(u32::MAX, Some(Luck::Nothing)), None)]);
+        let edited = files(&rig_after(&steps[..3]).sim);
+        steps.push(act(Action::Redo(Fail)));
+        assert_eq!(files(&rig_after(&steps).sim), edited);
+    }
+}
+
+#[test]
+fn a_resident_process_settles_the_undo_of_one_that_was_killed() {
+    let original = files(&rig_after(&[]).sim);
+    for after in 0..40 {
+        let mut steps = turn(&upheaval());
+        steps.extend([Step::Act(true, Action::Prepare), crash(UNDO, kill(after, None), None), Step::Act(true, UNDO)]);
+        assert_eq!(files(&rig_after(&steps).sim), original);
+    }
+}
+
+/// The steps up to an undo that is killed with `a` restored and `b` not yet.
+pub fn half_an_undo(edit: Option<Edit>) -> Vec<Step> {
+    let steps = [vec![Step::Edit(write("b", 0))], turn(&[write("a", 1), write("b", 1)])].concat();
+    let changes_files = |after: &u32| {
+        let mut rig = rig_after(&steps);
+        let before = files(&rig.sim);
+        rig.strike(false, UNDO, kill(*after, None)).unwrap();
+        files(&rig.sim).get(&b"a"[..]) != before.get(&b"a"[..])
+    };
+    let after = (0..99).find(changes_files).unwrap();
+    [steps, vec![crash(UNDO, kill(after, None), edit)]].concat()
+}
+
+#[test]
+fn an_edit_between_the_crash_and_the_recovery_is_left_and_reported() {
+    let view = View::of(&rig_after(&half_an_undo(Some(write("a", 8)))).sim).unwrap();
+    assert!(matches!(&view.files[&b"a"[..]], Thing::File(_, text) if text.ends_with(b"v00004\n")));
+    assert_eq!(view.status.warnings, ["a could not be rolled back after an interruption, and was left as it is"]);
+    assert!(view.status.active_rewinds.is_empty());
+}
