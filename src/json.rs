@@ -65,13 +65,6 @@ impl FromStr for Json {
     }
 }
 
-/// A JSON string. Use `parse` for JSON text.
-impl From<&str> for Json {
-    fn from(text: &str) -> Self {
-        Self(text.into())
-    }
-}
-
 impl fmt::Display for Json {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.0.fmt(out)

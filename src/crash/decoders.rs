@@ -15,7 +15,7 @@ use crate::log::{self, Log, frame};
 use crate::rewind::journal;
 use crate::store::{Extent, Id, Store};
 use crate::workspace::{Tree, cache};
-use crate::{Diff, OnConflict, Redo, Session, Undo, bytes};
+use crate::{Diff, Home, OnConflict, Redo, Session, Undo, bytes};
 
 /// A disk with a session of one turn, and with a link in the workspace that leads outside it.
 fn recorded() -> Sim {
@@ -44,24 +44,36 @@ fn with_stored(name: &str, bytes: &[u8]) -> Sim {
     sim
 }
 
-/// Uses the session in every way that reads the store. Errors are fine.
-fn exercise(sim: &Sim) {
+/// Lets `work` loose on the session, and then checks what it must never write.
+fn confined(sim: &Sim, work: impl FnOnce(Home, Session)) {
     let forbidden = || {
         let mut files = read_all(&sim.bystander(), Path::new(WORK)).expect("the disk is sound");
         let inside =
-            |path: &RelPath| path.as_bytes().starts_with(b"project/") && path.names().all(|name| name != b".git");
+            |path: &RelPath| path.names().next() == Some(b"project") && path.names().all(|name| name != b".git");
         files.retain(|path, _| !inside(path));
         files
     };
-    let before = forbidden();
-    let use_all = |session: Session| {
+    let (before, process) = (forbidden(), sim.spawn());
+    let _ = open(&process, MAIN).map(|session| work(home(&process), session));
+    assert_eq!(forbidden(), before, "a write went outside the root, or into a .git");
+}
+
+/// Uses the session in every way that reads the store. Errors are fine.
+fn exercise(sim: &Sim) {
+    confined(sim, |_, session| {
         let _ = (session.status(), session.surface(), session.turns(), session.resumable(), session.versions("d"));
         let _ = (session.diff(Diff::last_turn()), session.doctor(false));
         let _ = session.undo(Undo::last_turn().on_conflict(OnConflict::Overwrite).keep_jobs(true).force(true));
         let _ = (session.redo(Redo::new()), session.begin_turn("more"), session.doctor(true));
-    };
-    let _ = open(&sim.spawn(), MAIN).map(use_all);
-    assert_eq!(forbidden(), before, "a write went outside the root, or into a .git");
+    });
+}
+
+/// Gives a decoder of requests a session on the simulated disk, which must still open afterwards.
+pub fn with_session(work: impl FnOnce(Home, Session)) {
+    let sim = recorded();
+    confined(&sim, work);
+    let report = open(&sim.spawn(), MAIN).and_then(|session| session.doctor(false));
+    assert!(report.as_ref().is_ok_and(|report| report.problems.is_empty()), "{report:?}");
 }
 
 /// `bytes` as a leftover journal, and as the JSON in one.

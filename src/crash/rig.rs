@@ -154,8 +154,11 @@ impl Rig {
     fn edit(&mut self, edit: Edit, flushed: bool) -> BTreeSet<RelPath> {
         let (disk, root, before) = (self.sim.bystander(), Path::new(ROOT), files(&self.sim));
         self.edits += 1;
-        // A tool that meets a read-only folder stops half way.
-        let _ = edit.apply(&disk, root, self.edits);
+        // Without its root, a session that has recorded nothing cannot be opened.
+        if !(matches!(edit, Edit::RemoveRoot) && self.acknowledged.is_empty()) {
+            // A tool that meets a read-only folder stops half way.
+            let _ = edit.apply(&disk, root, self.edits);
+        }
         let after = files(&self.sim);
         let changed = differing(&before, &after);
         // Half of two renames would give a folder two names, which no file system allows.
@@ -191,7 +194,8 @@ impl Rig {
         }
         let result = self.resident(who).perform(action, view);
         let struck = self.sim.disarm();
-        if out_of_scope(&self.sim) != spared {
+        let (keys, outside) = out_of_scope(&self.sim);
+        if outside != spared.1 || spared.0.iter().zip(keys).any(|(before, now)| before.is_some() && *before != now) {
             return Err(format!("{action:?} touched a path that is out of scope"));
         }
         match &result {

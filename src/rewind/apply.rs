@@ -21,7 +21,7 @@ pub(super) type Mismatch<'a> = &'a mut dyn FnMut(&RelPath) -> Result<()>;
 impl Site<'_> {
     /// Both phases, up to the commit. After an error the journal is still there, for [`Site::roll_back`].
     pub fn apply(&self, journal: &Journal) -> Result<()> {
-        journal.write(self)?;
+        Journal::secure(self.disk, self.store_folder, &journal.encode()?)?;
         let made_root = self.disk.stat(self.root)?.is_none();
         if made_root {
             self.disk.make_folders(self.root)?;
@@ -34,8 +34,8 @@ impl Site<'_> {
             let message = format!("{path} changed while it was being restored, so nothing was done; try again");
             Err(Error::new(ErrorKind::Stale, message))
         })?;
-        for folder in self.root.ancestors().skip(1).filter(|_| made_root) {
-            self.disk.flush_folder(folder).map_err(Error::flush)?;
+        if made_root {
+            self.flush_above_root()?;
         }
         self.flush_folders(journal)
     }
@@ -176,6 +176,10 @@ impl Site<'_> {
         }
         self.disk.set_folder_mode(&path, mode)?;
         Ok(true)
+    }
+
+    pub(super) fn flush_above_root(&self) -> Result<()> {
+        self.root.parent().map_or(Ok(()), |parent| self.disk.flush_upwards(parent)).map_err(Error::flush)
     }
 
     /// Flushes every folder that leads to a step: the tool that made one may never have flushed it.

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Site, Step};
+use super::Step;
 use crate::bytes;
 use crate::disk::{Access, Disk, RelPath};
 use crate::entry::Entry;
@@ -64,15 +64,16 @@ impl Journal {
         Ok(disk.read(&store_folder.join(FILE), MAX_BYTES)?)
     }
 
-    pub(super) fn write(&self, site: &Site) -> Result<()> {
-        let bytes = self.encode()?;
+    /// Makes `bytes` the journal, durably. A leftover one is written again before it is acted on, since its
+    /// writer may have died before the flush, or seen it fail.
+    pub fn secure(disk: &dyn Disk, store_folder: &Path, bytes: &[u8]) -> Result<()> {
         if bytes.len() as u64 > MAX_BYTES {
             return Err(Error::invalid("too many paths to write at once; take back fewer turns"));
         }
-        let file = site.disk.open(&site.store_folder.join(FILE), Access::Create)?;
-        file.write_at(&bytes, 0)?;
+        let file = disk.open(&store_folder.join(FILE), Access::Ensure)?;
+        file.write_at(bytes, 0)?;
         file.flush_data().map_err(Error::flush)?;
-        site.disk.flush_folder(site.store_folder).map_err(Error::flush)
+        disk.flush_folder(store_folder).map_err(Error::flush)
     }
 
     /// Needs no flush: should the journal come back, the log shows that it is settled.

@@ -54,6 +54,8 @@ impl Site<'_> {
         }
         // Even if nothing was moved: an earlier recovery may have died before this.
         self.flush_folders(journal)?;
+        // A root that the operation made stays, and the next one takes it for durable.
+        self.flush_above_root()?;
         left.sort();
         Ok(left)
     }

@@ -161,7 +161,9 @@ impl Engine<'_> {
         let (mut lost, mut unread, empty) = (HashSet::new(), forced.clone(), Tree::default());
         let plan = loop {
             if !unread.is_empty() {
-                self.observe(Reach::Forced, &forced, None)?;
+                // Where names fold, a new file elsewhere in a folder can have taken one of these names.
+                let reach = if self.context.disk().folds_names() { Reach::Changed } else { Reach::Forced };
+                self.observe(reach, &forced, None)?;
             }
             let (disk, store) = (self.context.disk(), &self.store);
             let (on_conflict, folds_names) = (choices.on_conflict, disk.folds_names());

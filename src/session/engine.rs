@@ -69,13 +69,7 @@ impl<'a> Engine<'a> {
     /// The header comes last, so a log that has one can be found after a power cut.
     fn create(&mut self) -> Result<()> {
         let Context { home, root, id, folder, .. } = self.context;
-        for folder in folder.ancestors() {
-            match home.disk.flush_folder(folder) {
-                // A folder that this user cannot open was not made by this user just now.
-                Err(error) if error.kind() == std::io::ErrorKind::PermissionDenied => break,
-                flushed => flushed.map_err(Error::flush)?,
-            }
-        }
+        home.disk.flush_upwards(folder).map_err(Error::flush)?;
         let (log_version, store_version) = (log::VERSION, store::VERSION);
         self.log.write_header(Header { log_version, store_version, id: id.clone(), root: spell_path(root) })
     }
@@ -87,6 +81,7 @@ impl<'a> Engine<'a> {
         self.log.flush()?;
         let journal = Journal::decode(&bytes, disk.folds_names());
         if let Some(journal) = journal.filter(|journal| self.history().next_seq <= journal.seq) {
+            Journal::secure(disk, folder, &bytes)?;
             let left = self.site().roll_back(&journal)?;
             self.append(vec![Body::RolledBack(RolledBack { left })])?;
             self.log.flush()?;

@@ -43,9 +43,11 @@ export async function preview(ask, method, target, finish, remark = '') {
     }
     dialog.close();
   };
+  /** @type {HTMLLabelElement[]} */
   const choices = Object.entries(CHOICES).map(([value, label]) => {
-    const onchange = () => ((onConflict = value), (apply.disabled = false));
-    return make('label', {}, make('input', { type: 'radio', name: 'conflict', value, onchange }), ` ${label}`);
+    const radio = make('input', { type: 'radio', name: 'conflict', value });
+    radio.onchange = () => ((onConflict = value), (apply.disabled = false));
+    return make('label', {}, radio, ` ${label}`);
   });
   const cancel = make('button', { onclick: () => dialog.close() }, 'Cancel');
   const notes = [remark, plan.jobs.length > 0 && `These turns left ${counted(plan.jobs.length, 'background job')}.`, ...plan.warnings];

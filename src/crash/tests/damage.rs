@@ -27,7 +27,12 @@ pub fn sweep_repairs(flushes: &Arc<Mutex<Flushes>>) -> Verdict {
     for name in ["log.zst", "1.pack"] {
         let (start, stored) = damaged(name, flushes)?;
         let Thing::File(_, old_log) = &stored[&b"log.zst"[..]] else { panic!("there is no log") };
-        let mut struck = true;
+        let repair = |sim: &Sim| {
+            let session = open(&sim.spawn(), MAIN).ok()?;
+            session.doctor(true).ok().filter(|report| report.problems.is_empty())?;
+            Some(session.status().ok()?.surface)
+        };
+        let (repaired, mut struck) = (repair(&start.fork()).expect("the damage can be mended"), true);
         for (after, cut) in (0..).flat_map(|after| cuts(after).map(|cut| (after, cut))) {
             if !struck && cut.is_none() {
                 break;
@@ -50,7 +55,7 @@ pub fn sweep_repairs(flushes: &Arc<Mutex<Flushes>>) -> Verdict {
             {
                 return object("an acknowledged repair is lost");
             }
-            if !session.doctor(true).is_ok_and(|report| report.problems.is_empty()) {
+            if repair(&sim).as_ref() != Some(&repaired) {
                 return object("a second attempt does not finish the repair");
             }
         }

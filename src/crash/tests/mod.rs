@@ -78,3 +78,14 @@ fn explore() {
     }
     println!("{failed} failed, {states} states");
 }
+
+#[test]
+#[ignore]
+fn write_corpus() {
+    for (index, (name, bytes)) in decoders::samples().into_iter().enumerate() {
+        std::fs::write(format!("fuzz/corpus/{name}/seed-{index}"), bytes).unwrap();
+    }
+    for seed in [82, 195, 239, 271, 1155, 1273, 1552, 1639] {
+        std::fs::write(format!("fuzz/corpus/history/seed-{seed}"), noise(seed, 300)).unwrap();
+    }
+}

@@ -125,3 +125,37 @@ fn an_edit_between_the_crash_and_the_recovery_is_left_and_reported() {
     assert_eq!(view.status.warnings, ["a could not be rolled back after an interruption, and was left as it is"]);
     assert!(view.status.active_rewinds.is_empty());
 }
+
+#[test]
+fn a_name_taken_in_another_case_is_a_conflict() {
+    let steps = [turn(&[Edit::Move(Name("a"), Name("b"))]), vec![Step::Edit(write("A", 6))]].concat();
+    let mut rig =
+        Rig::new(Traits { folds_names: true, ..Traits::default() }, Default::default()).after(&steps).unwrap();
+    let (original, mine) = (files(&rig_after(&[]).sim), files(&rig.sim));
+    for (action, wanted) in [(UNDO, &mine), (Action::Undo(0, Overwrite), &original), (Action::Redo(Fail), &mine)] {
+        rig.run(&act(action)).unwrap();
+        assert_eq!(files(&rig.sim), *wanted, "after {action:?}");
+    }
+}
+
+#[test]
+fn where_names_fold_nothing_is_restored_under_an_alias_of_git() {
+    let aliases = [".GIT/x", "d/.git./x", "GIT~1/x"];
+    let made = Vec::from_iter(aliases.map(|alias| Step::Edit(write(alias, 0))));
+    let steps = [made, turn(&aliases.map(|alias| write(alias, 1)))].concat();
+    let mut rig =
+        Rig::new(Traits { folds_names: true, ..Traits::default() }, Default::default()).after(&steps).unwrap();
+    let edited = files(&rig.sim);
+    rig.run(&act(UNDO)).unwrap();
+    assert_eq!((files(&rig.sim), View::of(&rig.sim).unwrap().status.active_rewinds.len()), (edited, 1));
+}
+
+#[test]
+fn a_root_that_an_interrupted_undo_made_is_durable_after_the_next() {
+    let original = files(&rig_after(&[]).sim);
+    for after in 0..12 {
+        let mut steps = turn(&[Edit::RemoveRoot]);
+        steps.extend([crash(UNDO, kill(after, None), None), crash(UNDO, kill(u32::MAX, Some(Luck::Nothing)), None)]);
+        assert_eq!(files(&rig_after(&steps).sim)[&b"d/e/a"[..]], original[&b"d/e/a"[..]]);
+    }
+}

@@ -1,0 +1,216 @@
+//! What the benchmarks share: running programs, driving turnback's three fronts, and timing.
+#![allow(dead_code, reason = "each benchmark uses a part of it")]
+
+use std::fs;
+use std::io::{BufRead, BufReader, Write};
+use std::path::{Path, PathBuf};
+use std::process::{Child, ChildStdout, Command, Stdio};
+use std::time::Instant;
+
+use serde_json::{Value, json};
+
+pub const TURNBACK: &str = env!("CARGO_BIN_EXE_turnback");
+pub const MIB: f64 = (1 << 20) as f64;
+
+/// Milliseconds.
+pub fn timed(work: impl FnOnce()) -> f64 {
+    let start = Instant::now();
+    work();
+    start.elapsed().as_secs_f64() * 1000.0
+}
+
+pub fn median(samples: impl IntoIterator<Item = f64>) -> f64 {
+    let mut samples = Vec::from_iter(samples);
+    samples.sort_by(f64::total_cmp);
+    samples[samples.len() / 2]
+}
+
+pub fn append_line(file: &Path) {
+    let mut file = fs::File::options().append(true).open(file).unwrap();
+    writeln!(file, "/* edited at {:?} */", Instant::now()).unwrap();
+}
+
+/// A workspace, and a scratch home for the programs that record it.
+#[derive(Clone)]
+pub struct Place {
+    pub root: PathBuf,
+    pub home: PathBuf,
+}
+
+impl Place {
+    pub fn store(&self) -> PathBuf {
+        self.home.join("store")
+    }
+
+    pub fn command(&self, words: &[&str]) -> Command {
+        let mut command = Command::new(words[0]);
+        command.args(&words[1..]).current_dir(&self.root).env_clear().env("PATH", std::env::var_os("PATH").unwrap());
+        command.env("HOME", &self.home).env("TURNBACK_HOME", self.store()).env("WATCHMAN_SOCK", self.home.join("sock"));
+        command.stdin(Stdio::piped()).stdout(Stdio::piped());
+        command
+    }
+
+    pub fn feed(&self, words: &[&str], input: &str) -> String {
+        let mut child = self.command(words).stderr(Stdio::piped()).spawn().unwrap();
+        child.stdin.take().unwrap().write_all(input.as_bytes()).unwrap();
+        let output = child.wait_with_output().unwrap();
+        assert!(output.status.success(), "{words:?}: {}", String::from_utf8_lossy(&output.stderr));
+        String::from_utf8_lossy(&output.stdout).trim().into()
+    }
+
+    pub fn run(&self, words: &[&str]) -> String {
+        self.feed(words, "")
+    }
+
+    /// Bytes on disk, a hard-linked file counted once.
+    pub fn stored(&self) -> f64 {
+        let used = self.run(&["du", "-sk", self.store().to_str().unwrap()]);
+        used.split_whitespace().next().unwrap().parse::<f64>().unwrap() * 1024.0
+    }
+}
+
+/// A way to snapshot the workspace around tool calls.
+pub trait Recorder {
+    fn turn(&mut self) {}
+    fn before(&mut self);
+    fn after(&mut self);
+    fn undo(&mut self);
+    fn peak_mib(&self) -> Option<f64> {
+        None
+    }
+
+    /// The time spent recording a call that edits `files`.
+    fn call(&mut self, files: &[PathBuf]) -> f64 {
+        let before = timed(|| self.before());
+        files.iter().for_each(|file| append_line(file));
+        before + timed(|| self.after())
+    }
+}
+
+/// One resident `turnback serve`.
+pub struct Serve(Child, BufReader<ChildStdout>);
+
+impl Serve {
+    pub fn start(place: &Place, session: &str) -> Self {
+        let mut child = place.command(&[TURNBACK, "--session", session, "serve"]).spawn().unwrap();
+        let output = BufReader::new(child.stdout.take().unwrap());
+        Self(child, output)
+    }
+
+    pub fn ask(&mut self, method: &str, params: Value) {
+        let mut line = format!("{}\n", json!({"jsonrpc": "2.0", "id": 1, "method": method, "params": params}));
+        self.0.stdin.as_ref().unwrap().write_all(line.as_bytes()).unwrap();
+        line.clear();
+        self.1.read_line(&mut line).unwrap();
+        assert!(line.contains(r#""result""#), "{method}: {line}");
+    }
+
+    /// A number from one of the process's files in Linux's `/proc`.
+    pub fn counter(&self, file: &str, name: &str) -> Option<f64> {
+        let text = fs::read_to_string(format!("/proc/{}/{file}", self.0.id())).ok()?;
+        text.lines().find_map(|line| line.strip_prefix(name))?.split_whitespace().next()?.parse().ok()
+    }
+
+    /// The processor time of all its threads, on Linux.
+    pub fn cpu_ms(&self) -> Option<f64> {
+        let threads = fs::read_dir(format!("/proc/{}/task", self.0.id())).ok()?.flatten();
+        let nanos = |path| fs::read_to_string(path).ok()?.split(' ').next()?.parse::<f64>().ok();
+        threads.map(|thread| Some(nanos(thread.path().join("schedstat"))? / 1e6)).sum()
+    }
+}
+
+impl Drop for Serve {
+    fn drop(&mut self) {
+        let _ = self.0.wait();
+    }
+}
+
+impl Recorder for Serve {
+    fn turn(&mut self) {
+        self.ask("turn.begin", json!({"text": "go on"}));
+    }
+
+    fn before(&mut self) {
+        self.ask("call.begin", json!({"id": "call"}));
+    }
+
+    fn after(&mut self) {
+        self.ask("call.end", json!({"id": "call"}));
+    }
+
+    fn undo(&mut self) {
+        self.ask("undo", json!({}));
+    }
+
+    fn peak_mib(&self) -> Option<f64> {
+        Some(self.counter("status", "VmHWM:")? / 1024.0)
+    }
+}
+
+/// A process for each command, and nothing resident.
+pub struct OneShot(pub Place, pub String);
+
+impl OneShot {
+    pub fn run(&self, words: &[&str]) {
+        self.0.run(&[&[TURNBACK, "--session", &self.1], words].concat());
+    }
+}
+
+impl Recorder for OneShot {
+    fn turn(&mut self) {
+        self.run(&["turn", "begin", "go on"]);
+    }
+
+    fn before(&mut self) {
+        self.run(&["call", "begin", "call"]);
+    }
+
+    fn after(&mut self) {
+        self.run(&["call", "end", "call"]);
+    }
+
+    fn undo(&mut self) {
+        self.run(&["undo"]);
+    }
+}
+
+/// A process for each of Claude Code's hook events, and the helper that they start.
+pub struct Hooks(OneShot);
+
+impl Hooks {
+    pub fn start(place: &Place, session: &str) -> Self {
+        let hooks = Self(OneShot(place.clone(), session.into()));
+        hooks.emit("SessionStart");
+        hooks
+    }
+
+    fn emit(&self, event: &str) {
+        let OneShot(place, id) = &self.0;
+        let payload = json!({"session_id": id, "cwd": place.root, "hook_event_name": event, "tool_name": "Bash", "tool_use_id": "call"});
+        place.feed(&[TURNBACK, "hook", "claude"], &payload.to_string());
+    }
+}
+
+impl Drop for Hooks {
+    fn drop(&mut self) {
+        self.emit("SessionEnd");
+    }
+}
+
+impl Recorder for Hooks {
+    fn turn(&mut self) {
+        self.emit("UserPromptSubmit");
+    }
+
+    fn before(&mut self) {
+        self.emit("PreToolUse");
+    }
+
+    fn after(&mut self) {
+        self.emit("PostToolUse");
+    }
+
+    fn undo(&mut self) {
+        self.0.undo();
+    }
+}

@@ -1,0 +1,116 @@
+//! `turnback serve`, and the server behind `turnback ui`.
+
+use std::io::{BufRead, BufReader, Read, Write};
+use std::net::TcpStream;
+use std::process::{Child, ChildStdout, Stdio};
+
+use serde_json::{Value, json};
+
+use crate::support::{Sandbox, assert_same};
+
+struct Server(Child, BufReader<ChildStdout>);
+
+impl Server {
+    fn start(sandbox: &Sandbox, line: &str) -> Self {
+        let mut child = sandbox.command(line).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+        let out = BufReader::new(child.stdout.take().unwrap());
+        Self(child, out)
+    }
+
+    fn read(&mut self) -> Value {
+        serde_json::from_str(&self.1.by_ref().lines().next().unwrap().unwrap()).unwrap()
+    }
+
+    fn send(&mut self, line: &str) -> Value {
+        writeln!(self.0.stdin.as_ref().unwrap(), "{line}").unwrap();
+        self.read()
+    }
+
+    #[track_caller]
+    fn ask(&mut self, method: &str, params: Value) -> Value {
+        let mut reply = self.send(&json!({"jsonrpc": "2.0", "id": 1, "method": method, "params": params}).to_string());
+        assert!(reply["error"].is_null(), "{reply}");
+        reply["result"].take()
+    }
+}
+
+impl Drop for Server {
+    fn drop(&mut self) {
+        let _ = self.0.kill().and_then(|()| self.0.wait());
+    }
+}
+
+#[test]
+fn a_terminal_undoes_beside_the_server() {
+    let sandbox = Sandbox::repository("");
+    let (mut server, before) = (Server::start(&sandbox, "--session chat serve"), sandbox.listing());
+    let seq = server.ask("turn.begin", json!({"text": "go", "content": [{"type": "image"}]}))["seq"].take();
+    assert_eq!(server.ask("call.begin", json!({"id": "1", "tool": "bash"}))["protected"], true);
+    sandbox.sh("rm -r src");
+    assert!(sandbox.run("undo").err.contains("busy"));
+    assert_eq!(server.ask("call.end", json!({"id": "1"}))["changed"], json!(["src/m"]));
+    assert_eq!(server.ask("undo", json!({"dryRun": true})), sandbox.json("undo --dry-run"));
+    sandbox.ok("undo");
+    assert_same(&sandbox.listing(), &before);
+    assert_eq!(server.ask("surface", json!({}))["events"], json!([]));
+    server.ask("redo", json!({}));
+    let visible = server.ask("surface", json!({}))["events"][0].take();
+    assert_eq!((&visible["seq"], &visible["data"]["content"][0]["type"]), (&seq, &json!("image")));
+    assert_eq!(server.ask("status", json!({}))["watching"], cfg!(target_os = "linux"));
+}
+
+#[test]
+fn bad_requests_get_an_error_and_the_server_carries_on() {
+    let sandbox = Sandbox::repository("");
+    let mut server = Server::start(&sandbox, "serve");
+    let request =
+        |method, params: Value| json!({"jsonrpc": "2.0", "id": 1, "method": method, "params": params}).to_string();
+    for (line, code, kind, told) in [
+        ("{oops".into(), -32700, "invalidInput", "not JSON"),
+        ("[".repeat(100_000), -32700, "invalidInput", "recursion limit"),
+        ("x".repeat(17 << 20), -32600, "invalidInput", "16 MiB"),
+        ("7".into(), -32600, "invalidInput", "jsonrpc"),
+        (request("dance", json!({})), -32601, "invalidInput", "dance"),
+        (request("undo", json!({"dry_run": true})), -32602, "invalidInput", "dry_run"),
+        (request("call.begin", json!({"id": "1"})), -32000, "noTurn", "begin a turn"),
+        (request("undo", json!({"seq": 9})), -32000, "noTurn", "9"),
+    ] {
+        let error = server.send(&line)["error"].take();
+        assert_eq!((&error["code"], &error["data"]["kind"]), (&json!(code), &json!(kind)), "{error}");
+        assert!(error["message"].as_str().unwrap().contains(told), "{error}");
+    }
+    assert!(
+        server.send(&format!("\u{feff}{}\r", request("turn.begin", json!({"text": "go"}))))["result"]["seq"].is_u64()
+    );
+}
+
+#[test]
+fn the_page_answers_only_its_own_address_and_applies_only_previews() {
+    let sandbox = Sandbox::repository("");
+    sandbox.ok("run -- rm a");
+    let mut server = Server::start(&sandbox, "--json ui");
+    let url = server.read()["url"].take();
+    let (host, token) = url.as_str().unwrap().strip_prefix("http://").unwrap().split_once('/').unwrap();
+    assert!(host.starts_with("127.0.0.1:"));
+    let fetch = |start: &str, headers: &str, body: Value| {
+        let (mut stream, body, mut reply) = (TcpStream::connect(host).unwrap(), body.to_string(), String::new());
+        write!(stream, "{start} HTTP/1.0\r\n{headers}\r\nContent-Length: {}\r\n\r\n{body}", body.len()).unwrap();
+        stream.read_to_string(&mut reply).unwrap();
+        (reply[9..12].to_owned(), serde_json::from_str(reply.split_once("\r\n\r\n").unwrap().1).unwrap_or(Value::Null))
+    };
+    let (api, own) = (format!("POST /{token}api"), format!("Host: {host}"));
+    let plan = fetch(&api, &own, json!({"method": "undo", "params": {"dryRun": true}})).1["result"]["plan"].take();
+    let undo = json!({"method": "undo", "params": {"plan": plan}});
+    for (start, headers, status) in [
+        ("POST /wrong/api", &*own, "403"),
+        (&api, "Host: elsewhere.test", "403"),
+        (&api, &format!("{own}\r\nOrigin: http://elsewhere.test"), "403"),
+        (&format!("GET /{token}api"), &own, "405"),
+    ] {
+        assert_eq!(fetch(start, headers, undo.clone()).0, status, "{start} {headers}");
+    }
+    assert!(fetch(&api, &own, json!({"method": "undo", "params": {}})).1["error"].is_object());
+    assert_eq!(sandbox.read("a"), "(none)");
+    assert_eq!(fetch(&api, &own, undo.clone()).1["result"]["status"], "done");
+    assert_eq!(fetch(&api, &own, undo).1["error"]["kind"], "stale");
+}

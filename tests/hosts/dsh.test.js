@@ -1,0 +1,182 @@
+// The real DeepSeek Harness, with turnback's plugin.
+
+import assert from 'node:assert/strict';
+import { randomUUID } from 'node:crypto';
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { test } from 'node:test';
+import { Model } from './model.js';
+import { installed, Sandbox, TURNBACK, until } from './sandbox.js';
+
+const MARKER = /The user undid the turns/g;
+const write = (file_path, content) => ['write', { file_path, content }];
+const bash = (command, more) => ['bash', { command, description: 'run it', ...more }];
+
+class Harness {
+  static async start(t, prepare = () => {}) {
+    const harness = Object.assign(new Harness(), { sandbox: new Sandbox(t), model: await Model.start(t) });
+    const { sandbox, model } = harness;
+    Object.assign(sandbox.env, { DSH_HOME: join(sandbox.home, 'dsh'), DSH_TELEMETRY_DISABLED: '1', DEEPSEEK_API_KEY: 'dummy' });
+    Object.assign(sandbox.env, { DEEPSEEK_BASE_URL: model.url, DEEPSEEK_SEARCH_BASE_URL: model.url });
+    prepare(sandbox, sandbox.turnback('install', 'dsh').settings);
+    await harness.restart();
+    return harness;
+  }
+
+  async restart() {
+    if (this.child) await this.sandbox.kill(this.child);
+    this.child = this.sandbox.start(installed('dsh'), ['--profile', 'web', '--no-open', '--port', '0']);
+    this.url = await until('the harness listens', () => {
+      assert.equal(this.child.exitCode, null, this.child.output);
+      return this.child.output.match(/http:\/\/127\.0\.0\.1:\d+/)?.[0];
+    });
+    if (this.session) await this.open(this.session);
+  }
+
+  async api(method, payload) {
+    const body = JSON.stringify({ type: 'client-request', rpcId: randomUUID(), method, payload });
+    const response = await fetch(`${this.url}/api/${method}`, { method: 'POST', headers: { 'content-type': 'application/json' }, body });
+    const { result } = await response.json();
+    assert.ok(result.ok, JSON.stringify(result));
+    return result.value;
+  }
+
+  async open(sessionId = `session-${randomUUID()}`) {
+    await this.api('session.create', { cwd: this.sandbox.root, sessionId });
+    return (this.session = sessionId);
+  }
+
+  /** Sends a prompt, and waits until the model has it. */
+  async send(name, ...calls) {
+    const [content, asked] = [[{ type: 'text', text: this.model.script(name, ...calls) }], this.model.requests.length];
+    await this.api('session.prompt', { sessionId: this.session, mode: 'queue', content });
+    await until('the model is asked', () => this.model.requests.length > asked);
+  }
+
+  idle() {
+    return until('the turn ends', async () => !JSON.stringify(await this.api('session.list', {})).includes('"running":true'));
+  }
+
+  async turn(name, ...calls) {
+    await this.send(name, ...calls);
+    await this.idle();
+  }
+
+  async command(line) {
+    return (await this.api('commands/execute', { args: { agentId: this.session, line, images: [] } })).result.text;
+  }
+}
+
+test('DeepSeek Harness', async (t) => {
+  const harness = await Harness.start(t);
+  const { sandbox, model } = harness;
+  const inNewSession = (name, body) =>
+    t.test(name, async () => {
+      sandbox.sh('rm -rf ./*; echo original >kept.txt');
+      await harness.open();
+      await body();
+    });
+  const markers = () => model.requests.at(-1).match(MARKER)?.length ?? 0;
+
+  await inNewSession('undo and redo are exact across a restart', async () => {
+    const files = () => sandbox.read('one.txt', 'two.txt', 'kept.txt');
+    await harness.turn('first', write('one.txt', 'one'));
+    await harness.turn('second', write('two.txt', 'two'), bash('rm kept.txt'));
+    const history = JSON.parse(model.requests.at(-1)).messages;
+    assert.match(await harness.command('/undo'), /Undid 1 turn, from "#second#"/);
+    assert.deepEqual(files(), ['one', null, 'original']);
+    await harness.command('/undo');
+    assert.deepEqual(files(), [null, null, 'original']);
+
+    await harness.restart();
+    await harness.command('/redo');
+    await harness.command('/redo');
+    assert.deepEqual(files(), ['one', 'two', null]);
+    await harness.turn('third');
+    assert.deepEqual(JSON.parse(model.requests.at(-1)).messages.slice(1, history.length), history.slice(1));
+    assert.equal(markers(), 0);
+    assert.doesNotMatch(model.requests.at(-1), /Undid|Redid/);
+  });
+
+  await inNewSession('the next turn sees one marker in place of the undone turns', async () => {
+    for (const name of ['first', 'second', 'third']) await harness.turn(name, write(`${name}.txt`, name));
+    const [, number] = (await harness.command('/turns')).match(/(\d+) +"#second#"/);
+    assert.match(await harness.command(`/undo ${number}`), /Undid 2 turns/);
+    await harness.turn('fourth');
+    assert.deepEqual([model.prompts, markers()], [['first', 'fourth'], 1]);
+    assert.match(await harness.command('/redo'), /Nothing to redo/);
+    await harness.restart();
+    await harness.turn('fifth');
+    assert.deepEqual([model.prompts, markers()], [['first', 'fourth', 'fifth'], 1]);
+  });
+
+  await inNewSession('a conflict waits for a choice, and a terminal can undo too', async () => {
+    await harness.turn('first', bash('echo agent >kept.txt'));
+    await harness.turn('second', write('two.txt', 'two'));
+    sandbox.turnback('--session', harness.session, 'undo');
+    sandbox.sh('echo mine >kept.txt');
+    assert.match(await harness.command('/undo'), /conflicts:\n +"kept.txt"/);
+    assert.deepEqual(sandbox.read('kept.txt', 'two.txt'), ['mine', null]);
+    await harness.command('/undo overwrite');
+    await harness.turn('third');
+    assert.deepEqual([sandbox.read('kept.txt'), model.prompts], [['original'], ['third']]);
+  });
+
+  await inNewSession('commands are refused during a turn, and jobs stop with their turn', async () => {
+    const job = bash('while sleep 0.05; do date +%N >ticks; done', { run_in_background: true });
+    await harness.send('first', job, bash('until test -e ticks -a -e go; do sleep 0.05; done'));
+    assert.match(await harness.command('/undo'), /A turn is running/);
+    sandbox.sh('touch go');
+    await harness.idle();
+    assert.match(await harness.command('/undo overwrite'), /Undid 1 turn/);
+    assert.equal(sandbox.sh('rm -f go ticks; sleep 0.5; ls'), 'kept.txt\n');
+  });
+
+  await inNewSession("a subagent's calls belong to the person's turn", async () => {
+    await harness.turn('first', ['subagent_fork', { description: 'help', prompt: model.script('task', write('sub.txt', 'sub')) }]);
+    await until('the subagent has written', () => sandbox.read('sub.txt')[0]);
+    await harness.idle();
+    assert.match(await harness.command('/undo'), /Undid 1 turn, from "#first#"/);
+    assert.deepEqual(sandbox.read('sub.txt'), [null]);
+  });
+
+  await inNewSession('neither a fork nor a summary holds what is undone', async () => {
+    for (const name of ['first', 'second', 'third']) await harness.turn(name, bash('seq 3000'));
+    await harness.command('/undo');
+    const parent = harness.session;
+    harness.session = (await harness.api('session.fork', { sessionId: parent })).sessionId;
+    await harness.turn('forked');
+    assert.deepEqual(model.prompts, ['first', 'second', 'forked']);
+
+    harness.session = parent;
+    const asked = model.requests.length;
+    await harness.command('/compact');
+    assert.ok(model.requests.length > asked && model.prompts.includes('first') && !model.prompts.includes('third'));
+    assert.match(await harness.command('/redo'), /Nothing to redo/);
+    assert.match(await harness.command('/undo'), /compacted/);
+  });
+
+  await inNewSession('session_recovery opens a session that gets the summary once', async () => {
+    await harness.turn('first', write('one.txt', 'one'), write('two.txt', 'two'));
+    const session_id = harness.session;
+    await harness.open();
+    await harness.turn('second', ['session_recovery', { action: 'list' }], ['session_recovery', { action: 'resume', session_id }]);
+    const [, opened] = model.requests.at(-1).match(/Opened session ([\w-]+)/);
+    assert.ok(!sandbox.turnback('resume').sessions.some(({ session }) => session === session_id));
+    harness.session = opened;
+    await harness.turn('third');
+    await harness.turn('fourth');
+    assert.equal(JSON.parse(model.requests.at(-1)).messages.filter((message) => /two\.txt/.test(JSON.stringify(message))).length, 1);
+  });
+});
+
+test('DeepSeek Harness without its turnback', async (t) => {
+  const harness = await Harness.start(t, (sandbox, settings) => {
+    sandbox.writeInHome('dsh/cordis.patch.yml', readFileSync(settings, 'utf8').replace(TURNBACK, join(sandbox.top, 'missing')));
+  });
+  await harness.open();
+  await harness.turn('first', write('one.txt', 'one'), bash('rm kept.txt'));
+  await harness.turn('second');
+  assert.deepEqual(harness.sandbox.read('one.txt', 'kept.txt'), ['one', null]);
+  assert.equal(harness.child.output.match(/turnback failed/g).length, 1);
+});

@@ -1,0 +1,10 @@
+import js from '@eslint/js';
+import globals from 'globals';
+
+// Paths are relative to the repository's root, where `npm run lint` runs ESLint.
+export default [
+  { ignores: ['**/target/', '**/node_modules/'] },
+  js.configs.recommended,
+  { files: ['src/web/**'], languageOptions: { globals: globals.browser } },
+  { files: ['src/hosts/**', 'tests/**'], languageOptions: { globals: globals.node } },
+];

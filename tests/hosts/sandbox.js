@@ -1,0 +1,78 @@
+// A scratch project and home, and programs that see nothing of the real user's.
+
+import assert from 'node:assert/strict';
+import { execFileSync, spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { existsSync, mkdirSync, mkdtempSync, readFileSync, realpathSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { dirname, join, resolve } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+
+export const TURNBACK = resolve(process.env.TURNBACK ?? join(import.meta.dirname, '../../target/release/turnback'));
+export const installed = (name) => join(import.meta.dirname, 'node_modules/.bin', name);
+
+export async function until(what, check) {
+  for (let tries = 0; tries < 1200; tries++) {
+    const value = await check();
+    if (value) return value;
+    await sleep(100);
+  }
+  assert.fail(`gave up waiting until ${what}`);
+}
+
+export class Sandbox {
+  #children = [];
+
+  constructor(test) {
+    this.top = realpathSync(mkdtempSync(join(tmpdir(), 'turnback-')));
+    [this.root, this.home] = ['project', 'user'].map((name) => join(this.top, name));
+    [this.root, this.home].forEach((folder) => mkdirSync(folder));
+    const PATH = `${dirname(process.execPath)}:/usr/local/bin:/usr/bin:/bin`;
+    this.env = { PATH, HOME: this.home, TURNBACK_HOME: join(this.top, 'store'), TURNBACK_HELPER_IDLE_SECONDS: '20' };
+    this.sh('git init -q; echo original >kept.txt');
+    test.after(async () => {
+      await Promise.all(this.#children.map((child) => this.kill(child)));
+      rmSync(this.top, { recursive: true, force: true, maxRetries: 5 });
+    });
+  }
+
+  sh(script) {
+    return execFileSync('sh', ['-ec', script], { cwd: this.root, env: this.env, encoding: 'utf8' });
+  }
+
+  turnback(...words) {
+    const options = { cwd: this.root, env: this.env, encoding: 'utf8', stdio: 'pipe', maxBuffer: Infinity };
+    return JSON.parse(execFileSync(TURNBACK, ['--json', ...words], options) || 'null');
+  }
+
+  /** Each file's text, trimmed, or null. */
+  read(...names) {
+    return names.map((name) => join(this.root, name)).map((path) => (existsSync(path) ? readFileSync(path, 'utf8').trim() : null));
+  }
+
+  writeInHome(name, text) {
+    mkdirSync(dirname(join(this.home, name)), { recursive: true });
+    writeFileSync(join(this.home, name), text);
+  }
+
+  /** Starts a program in a process group of its own. Its output gathers in `output`. */
+  start(program, words) {
+    const child = spawn(program, words, { cwd: this.root, env: this.env, detached: true });
+    child.output = '';
+    for (const stream of [child.stdout, child.stderr]) stream.on('data', (bytes) => (child.output += bytes));
+    child.ended = once(child, 'exit');
+    this.#children.push(child);
+    return child;
+  }
+
+  async finish(program, words) {
+    const child = this.start(program, words);
+    child.stdin.end();
+    assert.equal((await child.ended)[0], 0, child.output);
+  }
+
+  async kill(child) {
+    if (child.exitCode === null && child.signalCode === null) process.kill(-child.pid, 'SIGKILL');
+    await child.ended;
+  }
+}

@@ -1,0 +1,134 @@
+//! Calls: overlapping, cut off, misused, and leaving jobs behind.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use turnback::{Call, End, ErrorKind, Job, OutcomeStatus, Prompt, Undo};
+
+use crate::support::{Sandbox, assert_same, done, undo, written};
+
+#[test]
+fn misuse_is_named_and_the_session_carries_on() {
+    let sandbox = Sandbox::repository("");
+    let session = sandbox.open();
+    let begin = |call| session.begin_call(call).map(drop).map_err(|error| error.kind());
+    assert_eq!(begin(Call::new("1", "bash")), Err(ErrorKind::NoTurn));
+    let turn = session.begin_turn("work").unwrap().seq;
+    assert_eq!(session.end_call("1").unwrap_err().kind(), ErrorKind::UnknownCall);
+    assert_eq!(begin(Call::new("", "bash")), Err(ErrorKind::InvalidInput));
+    assert_eq!(begin(Call::new("1", "bash").turn(turn + 1)), Err(ErrorKind::NoTurn));
+    assert_eq!(begin(Call::new("1", "bash")), Ok(()));
+    assert_eq!(begin(Call::new("1", "bash")), Err(ErrorKind::CallOpen));
+    assert_eq!(session.undo(Undo::turn(turn + 1)).unwrap_err().kind(), ErrorKind::NoTurn);
+    sandbox.sh("rm a");
+    assert_eq!(session.end_call("1").unwrap().changed, ["a"]);
+}
+
+#[test]
+fn the_tool_runs_even_if_nothing_can_be_recorded() {
+    let sandbox = Sandbox::repository("");
+    let recorded = sandbox.open().record(Call::new("1", "bash"), || 42);
+    assert_eq!((recorded.value, recorded.capture.unwrap_err().kind()), (42, ErrorKind::NoTurn));
+}
+
+#[test]
+fn a_tool_that_panics_and_a_guard_that_is_dropped_are_recorded() {
+    let sandbox = Sandbox::repository("");
+    let session = sandbox.open();
+    session.begin_turn("work").unwrap();
+    let tool = || panic!("after removing a{}", sandbox.sh("rm a"));
+    assert!(catch_unwind(AssertUnwindSafe(|| session.record::<()>(Call::new("1", "bash"), tool))).is_err());
+    let guard = session.guard(Call::new("2", "bash"));
+    sandbox.sh("rm b");
+    std::thread::spawn(move || drop(guard)).join().unwrap();
+    sandbox.sh("echo mine >src/m");
+    assert_eq!(written(&undo(&session)), ["a", "b"]);
+}
+
+#[test]
+fn repeating_a_turns_id_returns_the_same_turn() {
+    let sandbox = Sandbox::repository("");
+    let session = sandbox.open();
+    let begin = |id| session.begin_turn(Prompt::new("work").id(id)).unwrap().seq;
+    let (first, second) = (begin("m1"), begin("m2"));
+    assert_eq!(begin("m1"), first);
+    assert_eq!(done(session.undo(Undo::turn_id("m2"))).turns[0].seq, second);
+}
+
+#[test]
+fn the_end_of_a_turn_closes_a_call_and_its_late_end_only_warns() {
+    let sandbox = Sandbox::repository("");
+    let session = sandbox.open();
+    session.begin_turn("work").unwrap();
+    session.begin_call(Call::new("refused", "bash")).unwrap();
+    sandbox.sh("rm a");
+    session.end_turn().unwrap();
+    sandbox.sh("echo mine >b");
+    assert!(session.end_call("refused").unwrap().warnings[0].contains("closed already"));
+    assert_eq!(written(&undo(&session)), ["a"]);
+}
+
+#[test]
+fn a_subagents_call_belongs_to_the_turn_that_it_names() {
+    let sandbox = Sandbox::repository("");
+    let session = sandbox.open();
+    let first = session.begin_turn("start a subagent").unwrap().seq;
+    session.begin_call(Call::new("sub", "edit").turn(first).path("a")).unwrap();
+    sandbox.turn(&session, "rm b");
+    sandbox.sh("rm a");
+    session.end_call("sub").unwrap();
+    assert_eq!(written(&undo(&session)), ["b"]);
+    assert_eq!(written(&undo(&session)), ["a"]);
+}
+
+#[test]
+fn undo_waits_for_a_live_holder_but_not_for_a_dead_one() {
+    let sandbox = Sandbox::repository("");
+    let (host, terminal, before) = (sandbox.open(), sandbox.open(), sandbox.listing());
+    host.begin_turn("work").unwrap();
+    host.begin_call(Call::new("1", "bash")).unwrap();
+    sandbox.sh("rm -r src");
+    assert_eq!(terminal.undo(Undo::last_turn()).unwrap_err().kind(), ErrorKind::Busy);
+    drop(host);
+    undo(&terminal);
+    assert_same(&sandbox.listing(), &before);
+}
+
+#[test]
+fn threads_share_a_session() {
+    let sandbox = Sandbox::repository("");
+    let (session, before) = (sandbox.open(), sandbox.listing());
+    session.begin_turn("fan out").unwrap();
+    std::thread::scope(|scope| {
+        for name in ["p", "q", "r", "s"] {
+            let (session, root) = (if name < "r" { session.clone() } else { sandbox.open() }, &sandbox.root);
+            scope.spawn(move || {
+                for round in 0..20 {
+                    let write = || std::fs::write(root.join(format!("{name}{}", round % 3)), round.to_string());
+                    session.record(Call::new(name, "bash"), write).capture.unwrap();
+                }
+            });
+        }
+    });
+    assert_eq!(undo(&session).files.len(), 12);
+    assert_same(&sandbox.listing(), &before);
+}
+
+#[test]
+fn jobs_are_stopped_only_by_an_undo_that_goes_ahead() {
+    let sandbox = Sandbox::repository("");
+    let session = sandbox.open();
+    session.begin_turn("serve it").unwrap();
+    session.begin_call(Call::new("1", "bash")).unwrap();
+    let mut job = sandbox.program("sleep").arg("60").spawn().unwrap();
+    sandbox.sh("echo agent >a");
+    let jobs = [Job::Process { pid: job.id() }, Job::Hosted { id: "bash-1".into() }];
+    session.end_call(jobs.iter().cloned().fold(End::new("1"), End::job)).unwrap();
+    sandbox.sh("echo mine >a");
+
+    let session = sandbox.open();
+    assert_eq!(session.undo(Undo::last_turn().dry_run(true)).unwrap().jobs, jobs);
+    assert_eq!(session.undo(Undo::last_turn()).unwrap().status, OutcomeStatus::Conflict);
+    assert!(job.try_wait().unwrap().is_none());
+    done(session.undo(Undo::last_turn().keep("a")));
+    assert!(!job.wait().unwrap().success());
+}

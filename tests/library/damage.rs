@@ -1,0 +1,104 @@
+//! A damaged store never costs a file, and never blocks a session for good.
+
+use std::fs;
+use std::path::PathBuf;
+
+use turnback::{ErrorKind, OnConflict, OutcomeStatus, Undo};
+
+use crate::support::{Sandbox, assert_same, done, paths, undo};
+
+/// Too short to compress, so it lies in its pack as it is.
+const PRECIOUS: &str = "precious\n";
+
+fn change(path: PathBuf, edit: impl FnOnce(&mut Vec<u8>)) {
+    let mut bytes = fs::read(&path).unwrap();
+    edit(&mut bytes);
+    fs::remove_file(&path).unwrap();
+    fs::write(path, bytes).unwrap();
+}
+
+/// Two turns, the first of which overwrote a file whose object is now garbled. Returns that turn.
+fn with_lost_object(sandbox: &Sandbox) -> u64 {
+    fs::write(sandbox.root.join("a"), PRECIOUS).unwrap();
+    let session = sandbox.open();
+    let turn = sandbox.turn(&session, "echo 2 >a; echo 2 >b");
+    sandbox.turn(&session, "rm src/m");
+    change(session.store().join("0.pack"), |pack| {
+        let at = pack.windows(PRECIOUS.len()).position(|bytes| bytes == PRECIOUS.as_bytes()).unwrap();
+        pack[at] ^= 1;
+    });
+    turn
+}
+
+#[test]
+fn a_lost_object_stops_only_the_undo_that_needs_it() {
+    let sandbox = Sandbox::repository("");
+    let (turn, session) = (with_lost_object(&sandbox), sandbox.open());
+    let [problem] = &session.doctor(false).unwrap().problems[..] else { panic!("one object is damaged") };
+    assert_eq!((&problem.turns[..], &problem.paths[..]), (&[turn][..], &["a".to_owned()][..]));
+    undo(&session);
+    let before = sandbox.listing();
+    for choice in [OnConflict::Fail, OnConflict::Overwrite] {
+        let refused = session.undo(Undo::last_turn().on_conflict(choice)).unwrap();
+        assert_eq!((refused.status, paths(&refused.conflicts)), (OutcomeStatus::Conflict, vec!["a"]));
+        assert_same(&sandbox.listing(), &before);
+    }
+    done(session.undo(Undo::last_turn().on_conflict(OnConflict::Keep)));
+    assert_eq!((&*sandbox.read("a"), &*sandbox.read("b")), ("2\n", "b\n"));
+
+    let fixed = session.doctor(true).unwrap();
+    assert_eq!((fixed.problems.len(), fixed.lost.len()), (0, 1));
+    assert!(PathBuf::from(fixed.backup.unwrap()).join("log.zst").exists());
+    assert_eq!(session.events().unwrap().last().unwrap().kind, "turnback/repair");
+}
+
+#[test]
+fn doctor_heals_from_the_workspace_or_a_sibling() {
+    for from_sibling in [false, true] {
+        let sandbox = Sandbox::repository("");
+        let turn = with_lost_object(&sandbox);
+        fs::write(sandbox.root.join("copy"), PRECIOUS).unwrap();
+        if from_sibling {
+            sandbox.turn(&sandbox.open_as("sibling"), "rm copy");
+        }
+        let session = sandbox.open();
+        let fixed = session.doctor(true).unwrap();
+        assert_eq!((fixed.repaired.len(), fixed.problems.len(), fixed.lost.len()), (1, 0, 0), "{fixed:?}");
+        done(session.undo(Undo::turn(turn)));
+        assert_eq!(sandbox.read("a"), PRECIOUS);
+    }
+}
+
+#[test]
+fn recording_goes_on_after_any_file_but_the_log_is_lost() {
+    for name in ["0.pack", "1.pack", "stat.cache", "lock"] {
+        let sandbox = Sandbox::repository("");
+        sandbox.turn(&sandbox.open(), "echo 2 >a");
+        fs::remove_file(sandbox.open().store().join(name)).unwrap();
+        sandbox.round_trip(false, "echo 1 >new");
+    }
+}
+
+#[test]
+fn a_torn_last_frame_is_dropped_and_earlier_damage_is_named() {
+    let sandbox = Sandbox::repository("");
+    let log = sandbox.open().store().join("log.zst");
+    let first = sandbox.turn(&sandbox.open(), "echo 2 >a");
+    let sound = fs::metadata(&log).unwrap().len() as usize;
+    sandbox.open().begin_turn("torn").unwrap();
+    change(log.clone(), |log| log.truncate(log.len() - 5));
+    assert_eq!(sandbox.open().status().unwrap().surface, [first]);
+
+    sandbox.turn(&sandbox.open(), "echo 3 >b");
+    change(log, |log| log[sound + 40] ^= 1);
+    let (session, before) = (sandbox.open(), sandbox.listing());
+    let error = session.undo(Undo::last_turn()).unwrap_err();
+    assert!(
+        error.kind() == ErrorKind::Damaged
+            && error.to_string().contains(&format!("log.zst is damaged at offset {sound}"))
+    );
+    assert_same(&sandbox.listing(), &before);
+    assert!(session.doctor(true).unwrap().problems.is_empty());
+    undo(&session);
+    assert_eq!((&*sandbox.read("a"), &*sandbox.read("b")), ("a\n", "3\n"));
+}

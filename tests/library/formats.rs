@@ -1,0 +1,72 @@
+//! What a release stored opens in every later one, and what a later one stored is refused.
+
+use std::fs;
+
+use turnback::{ErrorKind, Undo};
+use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
+
+use crate::support::{Sandbox, done, redo};
+
+/// `fixtures/README.md` tells this store's story. Never change this test or that store.
+#[test]
+fn a_store_of_format_1_recovers_undoes_and_redoes_in_a_new_place() {
+    let (sandbox, fixture) = (Sandbox::empty(), concat!(env!("CARGO_MANIFEST_DIR"), "/fixtures/format-1"));
+    let store = sandbox.open_as("fixture").store().to_owned();
+    let copy = r#"mkdir -p "$1"; cp "$0"/store/* "$1"; cp -R "$0"/workspace/. .; chmod -R u=rwX,go=rX ."#;
+    assert!(sandbox.program("sh").args(["-ec", copy, fixture]).arg(&store).status().unwrap().success());
+    let state = || sandbox.sh("find . -mindepth 1 | LC_ALL=C sort | xargs; tr '\\n' ' ' <poem");
+    assert!(state().contains(".turnback-"));
+
+    let session = sandbox.open_as("fixture");
+    assert_eq!(state(), "./notes ./poem ./src ./src/main\nagent 2 3 4 mine 6 7 8 9 ");
+    let status = session.status().unwrap();
+    assert_eq!((status.surface.len(), status.active_rewinds.len(), status.warnings), (1, 2, vec![]));
+    assert!(session.doctor(false).unwrap().problems.is_empty());
+
+    done(session.undo(Undo::last_turn()));
+    assert_eq!(state(), "./poem ./src ./src/main\n1 2 3 4 mine 6 7 8 9 ");
+    (0..3).for_each(|_| drop(redo(&session)));
+    assert_eq!(state(), "./bin ./bin/main ./large ./link ./notes ./poem\nagent 2 3 4 mine 6 7 8 agent ");
+    assert_eq!(sandbox.sh("yes turnback | head -c 600000 | cmp - large; test -x bin/main; readlink link"), "poem\n");
+    let surface = session.surface().unwrap();
+    assert_eq!(
+        Vec::from_iter(surface.iter().map(|event| &*event.kind)),
+        ["user/message", "user/message", "assistant/message", "user/message"]
+    );
+}
+
+/// A frame as `docs/formats.md` describes it.
+fn frame(line: &str, offset: usize) -> Vec<u8> {
+    let payload = zstd::bulk::compress(format!("{line}\n").as_bytes(), 1).unwrap();
+    let start = [0x184D_2A5B, 24, payload.len() as u32].map(u32::to_le_bytes);
+    let envelope = [start.as_flattened(), &[0; 8], &xxh3_64(&payload).to_le_bytes()].concat();
+    [&envelope[..], &(xxh3_64_with_seed(&envelope, offset as u64) as u32).to_le_bytes(), &payload].concat()
+}
+
+#[test]
+fn newer_formats_are_refused_by_name() {
+    let sandbox = Sandbox::repository("");
+    sandbox.turn(&sandbox.open(), "rm a");
+    let store = sandbox.open().store().to_owned();
+    let (log, next) = (fs::read(store.join("log.zst")).unwrap(), sandbox.open().status().unwrap().events);
+    let event = |rest: &str| {
+        [&log[..], &frame(&format!(r#"{{"type":"x/y","seq":{next},"time":1,"data":{{}}{rest}}}"#), log.len())].concat()
+    };
+    let versions = [2u64, 0].map(u64::to_le_bytes);
+    let cache = [&b"tbstat\0\0"[..], &xxh3_64(versions.as_flattened()).to_le_bytes(), versions.as_flattened()].concat();
+    for (file, bytes, named) in [
+        ("log.zst", frame(r#"{"logVersion":2,"storeVersion":1}"#, 0), "the log in"),
+        ("log.zst", frame(r#"{"logVersion":1,"storeVersion":2}"#, 0), "the store in"),
+        ("log.zst", event(""), "x/y"),
+        ("stat.cache", cache, "the stat cache in"),
+    ] {
+        let sound = fs::read(store.join(file)).unwrap();
+        fs::write(store.join(file), &bytes).unwrap();
+        let error = sandbox.open().begin_turn("work").unwrap_err();
+        assert!(error.kind() == ErrorKind::NewerFormat && error.to_string().contains(named), "{error}");
+        assert_eq!(fs::read(store.join(file)).unwrap(), bytes);
+        fs::write(store.join(file), sound).unwrap();
+    }
+    fs::write(store.join("log.zst"), event(r#","ignorable":true"#)).unwrap();
+    done(sandbox.open().undo(Undo::last_turn()));
+}

@@ -1,0 +1,232 @@
+//! What is recorded, and what is said of the rest.
+
+use std::collections::BTreeSet;
+use std::fs;
+
+use proptest::prelude::*;
+use proptest::sample::select;
+use turnback::{Call, ErrorKind, Session};
+
+use crate::support::{Sandbox, assert_same, paths, seeded, undo, written};
+
+/// The files that `session` has recorded. It deletes them to find out.
+fn recorded(sandbox: &Sandbox, session: &Session) -> BTreeSet<String> {
+    session.begin_turn("delete everything").unwrap();
+    sandbox.call(session, "find . -name .git -prune -o ! -type d -exec rm {} +").changed.into_iter().collect()
+}
+
+fn listed_by_git(sandbox: &Sandbox) -> BTreeSet<String> {
+    let listed = sandbox.sh("git ls-files -z --cached --others --exclude-standard");
+    listed.split_terminator('\0').filter(|path| sandbox.root.join(path).is_file()).map(String::from).collect()
+}
+
+fn path() -> impl Strategy<Value = String> {
+    let folders = prop::collection::vec(select(&["a/", "b/", "x.d/"]), 0..3);
+    let names = select(&["f", "g.js", "h.ts", "F", ".hidden", "#n", "!b", "s p", "{js,ts}", "t "]);
+    (folders, names).prop_map(|(folders, name)| folders.concat() + name)
+}
+
+fn rules() -> impl Strategy<Value = String> {
+    const PATTERNS: [&str; 24] = [
+        "f",
+        "/f",
+        "a",
+        "a/",
+        "/b/",
+        "a/b",
+        "a/*",
+        "a/**",
+        "**/b/f",
+        "a/**/g.js",
+        "*.js",
+        "*.{js,ts}",
+        "*.d",
+        "*",
+        "*/",
+        "[f-g]*",
+        "[!f]",
+        "?",
+        r"\#n",
+        "#n",
+        r"\!b",
+        "s p",
+        r"t\ ",
+        "f  ",
+    ];
+    let line = (select(&["", "", "!"]), select(&PATTERNS), select(&["\n", "\n", "\r\n"]));
+    prop::collection::vec(line.prop_map(|(sign, pattern, end)| [sign, pattern, end].concat()), 0..4)
+        .prop_map(|lines| lines.concat())
+}
+
+proptest! {
+    #![proptest_config(seeded(80))]
+
+    #[test]
+    #[cfg(target_os = "linux")]
+    fn the_scope_is_what_git_lists(
+        files in prop::collection::vec((path(), prop::bool::weighted(0.15)), 5..25),
+        early in [rules(), rules(), rules(), rules()],
+        late in [rules(), rules(), rules(), rules()],
+    ) {
+        let sandbox = Sandbox::empty();
+        sandbox.sh("init; mkdir -p a/b .git/info");
+        let set_rules = |rules: &[String]| {
+            for (file, text) in [".gitignore", "a/.gitignore", "a/b/.gitignore", ".git/info/exclude"].iter().zip(rules) {
+                fs::write(sandbox.root.join(file), text).unwrap();
+            }
+        };
+        for (path, _) in &files {
+            fs::create_dir_all(sandbox.root.join(path).parent().unwrap()).unwrap();
+            fs::write(sandbox.root.join(path), path).unwrap();
+        }
+        // A session that has met other rules and another index must agree too.
+        set_rules(&early);
+        let session = sandbox.open();
+        session.prepare().unwrap();
+        set_rules(&late);
+        sandbox.sh(&String::from_iter(files.iter().filter(|file| file.1).map(|(path, _)| format!("git add -f './{path}';"))));
+        let listed = listed_by_git(&sandbox);
+        prop_assert_eq!(recorded(&sandbox, &session), listed);
+    }
+}
+
+/// Only the index says that these two are to be recorded.
+const TRACKED_ONLY: &str =
+    "mkdir -p build keep; echo build >.gitignore; echo 1 >build/k; head -c 2200000 /dev/zero >keep/large; git add -f .";
+
+macro_rules! shapes {
+    ($($name:ident: $before:expr, $after:expr;)*) => {$(
+        #[test]
+        fn $name() {
+            let sandbox = Sandbox::empty();
+            sandbox.sh(&format!("{}; {TRACKED_ONLY}; {}; echo 1 >build/loose", $before, $after));
+            let wanted = [".gitignore", "build/k", "keep/large"].map(String::from);
+            assert_eq!(recorded(&sandbox, &sandbox.open()), BTreeSet::from(wanted));
+        }
+    )*};
+}
+
+shapes! {
+    no_commit_yet: "init", "true";
+    sha256: "init --object-format=sha256", "commit";
+    split_index: "init; git config core.splitIndex true", "commit; git update-index --split-index";
+    index_version_4_without_a_checksum: "init; git config index.version 4; git config index.skipHash true", "commit";
+    sparse_index: "init; mkdir gone; echo 1 >gone/f", "commit; git sparse-checkout set --sparse-index build keep";
+    linked_worktree: "(cd ../outside; init; git commit -q --allow-empty -m 1; git worktree add -q ../project)", "commit";
+}
+
+#[test]
+fn reftable() {
+    let sandbox = Sandbox::empty();
+    // git has had reftable since 2.45. For an older one, the marks of such a repository are set by hand.
+    let by_hand = "init; git config core.repositoryFormatVersion 1";
+    let marks =
+        r"printf '[extensions]\nrefStorage = reftable\n' >>.git/config; echo 'ref: refs/heads/.invalid' >.git/HEAD";
+    sandbox.sh(&format!(
+        "if git init -q --ref-format=reftable; then {TRACKED_ONLY}; commit; else {by_hand}; {TRACKED_ONLY}; {marks}; fi"
+    ));
+    sandbox.round_trip(true, "rm build/k keep/large");
+}
+
+#[test]
+fn a_submodule_has_its_own_index_and_rules() {
+    let sandbox = Sandbox::repository(&format!(
+        "(cd ../outside; init; {TRACKED_ONLY}; commit); git submodule -q add ../outside sub"
+    ));
+    sandbox.sh("echo 1 >sub/.env; echo 1 >sub/build/loose");
+    let inside = recorded(&sandbox, &sandbox.open()).into_iter().filter(|path| path.starts_with("sub/"));
+    assert_eq!(Vec::from_iter(inside), ["sub/.env", "sub/.gitignore", "sub/build/k", "sub/keep/large"]);
+}
+
+#[test]
+fn outside_git_the_default_list_and_ignore_files_apply() {
+    let sandbox = Sandbox::empty();
+    sandbox.sh("mkdir node_modules; touch node_modules/x a b.log; echo '*.log' >.gitignore");
+    assert_eq!(Vec::from_iter(recorded(&sandbox, &sandbox.open())), [".gitignore", "a"]);
+}
+
+#[test]
+fn what_is_not_recorded_is_left_and_listed() {
+    let sandbox = Sandbox::repository("echo 1 >.env; head -c 2097153 /dev/zero >large");
+    let session = sandbox.open();
+    sandbox.turn(&session, "echo 2 >.env; echo shrunk >large; mkdir build; echo 1 >build/out; rm a");
+    let outcome = undo(&session);
+    assert_eq!((written(&outcome), paths(&outcome.unprotected)), (vec!["a"], vec![".env", "build", "large"]));
+    assert_eq!([".env", "large", "build/out"].map(|path| sandbox.read(path)), ["2\n", "shrunk\n", "1\n"]);
+}
+
+#[test]
+fn the_only_copy_of_something_unrecorded_is_never_deleted() {
+    let sandbox =
+        Sandbox::repository("echo 1 >.env; mkdir -p build/in; echo 2 >build/in/x; echo 3 >../outside/y; sleep 0.05");
+    let session = sandbox.open();
+    sandbox.turn(&session, "mv .env one; mv build two; mv ../outside/y three");
+    let after = sandbox.listing();
+    assert!(["one", "two", "three"].iter().all(|path| {
+        paths(&session.undo(turnback::Undo::last_turn().dry_run(true)).unwrap().unprotected).contains(path)
+    }));
+    undo(&session);
+    assert_same(&sandbox.listing(), &after);
+}
+
+#[test]
+fn coming_into_scope_is_not_being_created() {
+    let sandbox = Sandbox::repository("echo 1 >.env; mkdir -p build/in; echo 2 >build/in/x");
+    sandbox.round_trip(true, "rm .gitignore");
+}
+
+#[test]
+fn settings_widen_and_narrow_the_scope() {
+    let sandbox = Sandbox::repository("echo 1 >.env; mkdir build; touch build/x.cfg build/y; seq 99 >long");
+    let settings = "\u{feff}# ours\r\ninclude = [\".env\"]\r\nexclude = [\"src/\"]\r\nmax_untracked_bytes = 200\r\n";
+    fs::write(sandbox.root.join(".turnback.toml"), settings).unwrap();
+    let session = sandbox.options().include("build/*.cfg").open(&sandbox.root, "chat").unwrap();
+    assert_eq!(
+        Vec::from_iter(recorded(&sandbox, &session)),
+        [".env", ".gitignore", ".turnback.toml", "a", "b", "build/x.cfg"]
+    );
+}
+
+#[test]
+fn a_typo_in_the_settings_is_named_and_recording_goes_on() {
+    let sandbox = Sandbox::repository("echo 'inclde = []' >.turnback.toml");
+    let session = sandbox.open();
+    let error = session.check_settings().unwrap_err();
+    assert!(error.kind() == ErrorKind::Settings && error.to_string().contains("inclde"), "{error}");
+    assert!(session.begin_turn("work").unwrap().warnings[0].contains(".turnback.toml"));
+    assert_eq!(sandbox.call(&session, "rm a").changed, ["a"]);
+}
+
+#[test]
+fn a_declared_path_that_is_not_recorded_is_unprotected() {
+    let sandbox = Sandbox::repository("echo 1 >.env");
+    let session = sandbox.open();
+    session.begin_turn("work").unwrap();
+    for (path, protected) in [("a", true), (".env", false), ("../outside/x", false)] {
+        let begun = session.begin_call(Call::new(path, "edit").path(path)).unwrap();
+        assert_eq!((begun.protected, begun.warnings.is_empty()), (protected, protected), "{path}");
+    }
+}
+
+#[test]
+fn a_store_inside_the_workspace_is_not_recorded() {
+    let sandbox = Sandbox::repository("");
+    let session = turnback::Options::new()
+        .home(turnback::Home::at(sandbox.root.join("store")))
+        .open(&sandbox.root, "chat")
+        .unwrap();
+    sandbox.turn(&session, "rm a");
+    assert_eq!(written(&undo(&session)), ["a"]);
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_watching_session_follows_what_raises_few_events() {
+    let sandbox = Sandbox::repository("mkdir build; echo 1 >build/k; ln a ../outside/a");
+    let session = sandbox.open();
+    sandbox.turn(&session, "mv src lib; git add -f build/k");
+    for (script, changed) in [("echo 2 >lib/m", "lib/m"), ("echo 2 >build/k", "build/k"), ("echo 2 >../outside/a", "a")]
+    {
+        assert_eq!(sandbox.call(&session, script).changed, [changed]);
+    }
+}

@@ -1,0 +1,166 @@
+//! A scratch workspace with a home of its own.
+#![allow(dead_code, reason = "each test program uses a part of it")]
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use turnback::{Call, CallEnded, Home, Options, Outcome, OutcomeStatus, PathNote, Redo, Session, Undo, path_to_text};
+
+/// Each path's kind and mode, and its bytes or target.
+pub type Listing = BTreeMap<String, (String, Vec<u8>)>;
+
+pub fn listing(root: &Path) -> Listing {
+    let (mut found, mut folders) = (Listing::new(), vec![root.to_owned()]);
+    while let Some(folder) = folders.pop() {
+        for entry in fs::read_dir(folder).unwrap().map(Result::unwrap).filter(|entry| entry.file_name() != ".git") {
+            let (path, stat) = (entry.path(), entry.metadata().unwrap());
+            let mode = stat.permissions().mode() & 0o7777;
+            let state = match stat.file_type() {
+                kind if kind.is_dir() => (format!("folder {mode:o}"), Vec::new()),
+                kind if kind.is_symlink() => ("link".into(), path_to_text(fs::read_link(&path).unwrap()).into()),
+                kind if kind.is_file() => (format!("file {mode:o}"), fs::read(&path).unwrap()),
+                _ => ("special".into(), Vec::new()),
+            };
+            found.insert(path_to_text(path.strip_prefix(root).unwrap()), state);
+            folders.extend(stat.is_dir().then_some(path));
+        }
+    }
+    found
+}
+
+#[track_caller]
+pub fn assert_same(found: &Listing, wanted: &Listing) {
+    let show = |listing: &Listing, path| {
+        listing.get(path).map(|(kind, bytes)| format!("{kind} {:.80}", bytes.escape_ascii().to_string()))
+    };
+    if let Some(path) = found.keys().chain(wanted.keys()).find(|path| found.get(*path) != wanted.get(*path)) {
+        panic!("{path} is {:?}, not {:?}", show(found, path), show(wanted, path));
+    }
+}
+
+pub fn paths(notes: &[PathNote]) -> Vec<&str> {
+    notes.iter().map(|note| &*note.path).collect()
+}
+
+pub fn written(outcome: &Outcome) -> Vec<&str> {
+    outcome.files.iter().map(|file| &*file.path).collect()
+}
+
+#[track_caller]
+pub fn done(outcome: turnback::Result<Outcome>) -> Outcome {
+    let outcome = outcome.unwrap();
+    assert_eq!(outcome.status, OutcomeStatus::Done, "{outcome:?}");
+    outcome
+}
+
+#[track_caller]
+pub fn undo(session: &Session) -> Outcome {
+    done(session.undo(Undo::last_turn()))
+}
+
+#[track_caller]
+pub fn redo(session: &Session) -> Outcome {
+    done(session.redo(Redo::new()))
+}
+
+pub fn seeded(cases: u32) -> proptest::test_runner::Config {
+    let rng_seed = proptest::test_runner::RngSeed::Fixed(1);
+    proptest::test_runner::Config { cases, rng_seed, failure_persistence: None, ..Default::default() }
+}
+
+pub struct Sandbox {
+    pub top: PathBuf,
+    pub root: PathBuf,
+    _folder: tempfile::TempDir,
+}
+
+impl Sandbox {
+    pub fn empty() -> Self {
+        let folder = tempfile::tempdir().unwrap();
+        let top = folder.path().canonicalize().unwrap();
+        ["project", "outside", "user"].iter().for_each(|name| fs::create_dir(top.join(name)).unwrap());
+        Self { root: top.join("project"), top, _folder: folder }
+    }
+
+    /// A repository with `a`, `b` and the 20 lines of `src/m`, which ignores `.env` and `build/`. Then `script` runs.
+    pub fn repository(script: &str) -> Self {
+        let sandbox = Self::empty();
+        sandbox
+            .sh("init; echo a >a; echo b >b; mkdir src; seq 20 >src/m; printf '.env\\nbuild/\\n' >.gitignore; commit");
+        sandbox.sh(script);
+        sandbox
+    }
+
+    /// A program that sees nothing of the real user's.
+    pub fn program(&self, program: impl AsRef<std::ffi::OsStr>) -> Command {
+        let mut command = Command::new(program);
+        command.current_dir(&self.root).env_clear().env("PATH", std::env::var_os("PATH").unwrap());
+        command.env("HOME", self.top.join("user")).env("TURNBACK_HOME", self.top.join("home"));
+        command.env("GIT_CONFIG_NOSYSTEM", "1").env("TURNBACK_HELPER_IDLE_SECONDS", "0");
+        command
+    }
+
+    #[track_caller]
+    pub fn sh(&self, script: &str) -> String {
+        let prelude = r#"set -e; umask 022
+            git() { command git -c user.name=test -c user.email=test@example.com -c protocol.file.allow=always "$@"; }
+            init() { git init -q "$@"; git config core.excludesFile /dev/null; }
+            commit() { git add -A; git commit -qm change; }"#;
+        let output = self.program("bash").arg("-c").arg(format!("{prelude}\n{script}")).output().unwrap();
+        assert!(output.status.success(), "{script}: {}", String::from_utf8_lossy(&output.stderr));
+        String::from_utf8_lossy(&output.stdout).into()
+    }
+
+    pub fn home(&self) -> Home {
+        Home::at(self.top.join("home"))
+    }
+
+    pub fn options(&self) -> Options {
+        Options::new().home(self.home())
+    }
+
+    pub fn open(&self) -> Session {
+        self.open_as("chat")
+    }
+
+    pub fn open_as(&self, id: &str) -> Session {
+        self.options().open(&self.root, id).unwrap()
+    }
+
+    #[track_caller]
+    pub fn call(&self, session: &Session, script: &str) -> CallEnded {
+        session.record(Call::new("call", "bash"), || self.sh(script)).capture.unwrap()
+    }
+
+    /// A turn with one shell call. Returns its seq.
+    #[track_caller]
+    pub fn turn(&self, session: &Session, script: &str) -> u64 {
+        let seq = session.begin_turn(script).unwrap().seq;
+        self.call(session, script);
+        seq
+    }
+
+    pub fn listing(&self) -> Listing {
+        listing(&self.root)
+    }
+
+    pub fn read(&self, path: &str) -> String {
+        fs::read_to_string(self.root.join(path)).unwrap_or_else(|_| "(none)".into())
+    }
+
+    /// Undo gives back exactly what was there before `script`, and redo from a new handle what it left.
+    #[track_caller]
+    pub fn round_trip(&self, watch: bool, script: &str) {
+        let (session, before) = (self.options().watch(watch).open(&self.root, "chat").unwrap(), self.listing());
+        self.turn(&session, script);
+        let after = self.listing();
+        assert_ne!(before, after, "{script} changes nothing");
+        undo(&session);
+        assert_same(&self.listing(), &before);
+        redo(&self.open());
+        assert_same(&self.listing(), &after);
+    }
+}
