@@ -46,7 +46,7 @@ mod store;
 mod workspace;
 
 pub use api::record::{Call, CallBegun, CallEnded, End, Event, Job, NewEvent, Prompt, Recorded, Status, TurnBegun};
-pub use api::review::{CallInfo, Checkpoint, CheckpointKind, Diff, FileDiff, TurnInfo, TurnState, Version};
+pub use api::review::{Author, CallInfo, Checkpoint, CheckpointKind, Diff, FileDiff, TurnInfo, TurnState, Version};
 pub use api::rewind::{Action, FileChange, Outcome, OutcomeStatus, PathNote, Redo, Restore, Revert, TurnRef, Undo};
 pub use api::upkeep::{Collected, Gc, Problem, Report, Resumable, SessionInfo};
 pub use api::{path_from_text, path_to_text};

@@ -26,7 +26,7 @@ impl Prompt {
         Self { text: text.into(), id: None, content: None }
     }
 
-    /// The host's id for the message. Beginning a turn with an id that was used before returns that turn.
+    /// The host's id for the message. Beginning a turn with the id of one that is not undone returns that turn.
     pub fn id(self, id: impl Into<String>) -> Self {
         Self { id: Some(id.into()), ..self }
     }
@@ -52,7 +52,7 @@ pub struct TurnBegun {
     pub seq: u64,
     /// The files that undo, redo, revert and restore have left changed since the previous prompt.
     /// A host that cannot rewind its context should tell the model of them.
-    pub restored: Vec<String>,
+    pub undone: Vec<String>,
     /// Things the person should know.
     pub warnings: Vec<String>,
 }
@@ -112,7 +112,10 @@ impl Call {
 pub struct CallBegun {
     /// Whether the state before the call is durably recorded, declared paths included.
     pub protected: bool,
-    /// Why not, and anything else the person should know.
+    /// Set if nothing at all of the call's work can be undone: the capture failed, or its starting folder is
+    /// not recorded. A host that shows no other warning should show this one.
+    pub failure: Option<String>,
+    /// Why it is not protected, and anything else the person should know.
     pub warnings: Vec<String>,
 }
 

@@ -110,14 +110,31 @@ pub struct Version {
     pub path: String,
     /// What happened.
     pub action: Action,
-    /// Who did it: `agent`, `person`, `undo`, `redo`, or `revert` for a revert or a restore.
-    pub by: String,
+    /// Who did it.
+    pub by: Author,
     /// The turn that it belongs to.
     pub turn: Option<u64>,
     /// The size of the file that it replaced, if that is recorded.
     pub size_before: Option<u64>,
     /// The size of the file that it left, if that is recorded.
     pub size_after: Option<u64>,
+}
+
+/// Who made a [`Version`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub enum Author {
+    /// A call.
+    Agent,
+    /// Anything but a call or turnback.
+    Person,
+    /// An undo.
+    Undo,
+    /// A redo.
+    Redo,
+    /// A revert or a restore.
+    Revert,
 }
 
 /// Which changes to show. By default, those of the last turn.

@@ -37,7 +37,13 @@ fn misuse(message: &str) -> ! {
 
 impl Invocation {
     fn ask(&self, purpose: Use, request: Request) -> Result<Value> {
-        rpc::ask(&self.open(purpose)?, request)
+        let (desk, is_call) = (self.open(purpose)?, matches!(request, Request::CallBegin(_) | Request::CallEnd(_)));
+        let result = rpc::ask(&desk, request);
+        if is_call {
+            // The process is about to end, and freeing a large tree piece by piece takes milliseconds.
+            std::mem::forget(desk);
+        }
+        result
     }
 
     fn all_absolute(&self, paths: &[impl AsRef<std::path::Path>]) -> Result<Vec<PathBuf>> {

@@ -104,7 +104,7 @@ pub fn pack(bytes: &[u8]) {
         }
     }
     exercise(&sim);
-    if Tree::decode(bytes).is_some() {
+    if Tree::decode(bytes.to_vec()).is_some() {
         let sim = recorded();
         let (disk, folder) = (home(&sim.spawn()).disk, store_folder(&sim));
         let plant = || {

@@ -260,13 +260,29 @@ impl dyn Disk + '_ {
 
     /// Maps `items` in order, on all cores if there are more than `batch` of them.
     pub fn map<T: Sync, R: Send>(&self, items: &[T], batch: usize, work: impl Fn(&T) -> R + Sync) -> Vec<R> {
-        static POOL: OnceLock<Option<rayon::ThreadPool>> = OnceLock::new();
-        // A sweep recurses once for each level of folders, and a waiting thread takes on other levels.
-        let pool = || rayon::ThreadPoolBuilder::new().stack_size(64 << 20).build().ok();
-        match (items.len() > batch && self.is_parallel()).then(|| POOL.get_or_init(pool)) {
-            Some(Some(pool)) => pool.install(|| items.par_iter().with_min_len(batch.div_ceil(2)).map(&work).collect()),
-            _ => items.iter().map(work).collect(),
+        match (items.len() > batch).then(|| self.pool()).flatten() {
+            Some(pool) => pool.install(|| items.par_iter().with_min_len(batch.div_ceil(2)).map(&work).collect()),
+            None => items.iter().map(work).collect(),
         }
+    }
+
+    /// Does two things, at once if it may.
+    pub fn both<A: Send, B: Send>(&self, one: impl FnOnce() -> A + Send, other: impl FnOnce() -> B + Send) -> (A, B) {
+        match self.pool() {
+            Some(pool) => pool.join(one, other),
+            None => (one(), other()),
+        }
+    }
+
+    fn pool(&self) -> Option<&'static rayon::ThreadPool> {
+        static POOL: OnceLock<Option<rayon::ThreadPool>> = OnceLock::new();
+        let pool = || {
+            // The spare threads keep the cores busy while others wait for files that are not in memory.
+            let threads = std::thread::available_parallelism().map_or(1, usize::from).min(14) + 2;
+            // A sweep recurses once for each level of folders, and a waiting thread takes on other levels.
+            rayon::ThreadPoolBuilder::new().num_threads(threads).stack_size(64 << 20).build().ok()
+        };
+        self.is_parallel().then(|| POOL.get_or_init(pool).as_ref())?
     }
 }
 

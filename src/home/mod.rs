@@ -9,7 +9,7 @@ use std::sync::Arc;
 
 pub use claim::{Claim, Holder};
 
-use crate::disk::{Disk, Kind, Nanos, RealDisk};
+use crate::disk::{Disk, Kind, MILLISECOND, Nanos, RealDisk, SECOND};
 use crate::error::{Error, Result};
 use crate::log::{self, Log};
 
@@ -108,16 +108,27 @@ impl Home {
         Ok(start.ancestors().find(|folder| is_worktree(&*self.disk, folder)).unwrap_or(start).to_owned())
     }
 
-    /// The root and id of the session that last recorded a turn in the workspace around `start`.
+    /// The root and id of the session that was last active in the workspace around `start`.
     pub(crate) fn latest(&self, start: &Path) -> Result<Option<(PathBuf, String)>> {
         for root in start.ancestors().filter(|folder| *folder == start || !is_too_wide(folder)) {
-            let logs = self.stored_for(root)?.into_iter().map(|stored| Log::peek(self.disk.clone(), &stored.folder));
-            // Passing over a damaged log would undo a turn of some older session.
-            for log in logs {
-                let log = log?;
-                if let Some(header) = log.header.filter(|_| !log.history.turns.is_empty()) {
-                    return Ok(Some((root.to_owned(), header.id)));
+            let mut latest: Option<(i64, String)> = None;
+            for stored in self.stored_for(root)? {
+                // Even a dry run may write to a log, so its mtime is only a bound, and perhaps a coarse one.
+                if latest.as_ref().is_some_and(|(active, _)| (stored.written + 2 * SECOND) / MILLISECOND < *active) {
+                    break;
                 }
+                match Log::peek(self.disk.clone(), &stored.folder) {
+                    // Passing over a damaged log would undo a turn of some older session.
+                    Err(error) if latest.is_none() => return Err(error),
+                    Ok(Log { header: Some(header), history, .. }) if !history.turns.is_empty() => {
+                        let newer = latest.as_ref().is_none_or(|(active, _)| history.last_active > *active);
+                        latest = if newer { Some((history.last_active, header.id)) } else { latest };
+                    }
+                    _ => {}
+                }
+            }
+            if let Some((_, id)) = latest {
+                return Ok(Some((root.to_owned(), id)));
             }
         }
         Ok(None)

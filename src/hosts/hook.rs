@@ -149,16 +149,16 @@ impl Hook {
         let Payload { prompt, prompt_id, turn_id, hook_event_name, .. } = &self.payload;
         let id = prompt_id.as_ref().or(turn_id.as_ref()).filter(|id| !id.is_empty());
         let prompt = id.into_iter().fold(Prompt::new(prompt.clone().unwrap_or_default()), Prompt::id);
-        let restored = self.begin_turn(prompt)?.restored;
-        let more = restored.len().saturating_sub(MAX_FILES_TOLD);
+        let undone = self.begin_turn(prompt)?.undone;
+        let more = undone.len().saturating_sub(MAX_FILES_TOLD);
         let told = format!(
             "The user has undone earlier changes with turnback. These files are no longer as you left them, so read them \
              again before you rely on them: {}{}",
-            json!(restored[..restored.len() - more]),
+            json!(undone[..undone.len() - more]),
             if more > 0 { format!(" and {more} more") } else { String::new() }
         );
         let output = json!({"hookSpecificOutput": {"hookEventName": hook_event_name, "additionalContext": told}});
-        Ok((!restored.is_empty()).then_some(output))
+        Ok((!undone.is_empty()).then_some(output))
     }
 
     /// Gemini CLI gives calls no ids, so its own are the tool, a hash of the arguments and a count.
@@ -183,9 +183,7 @@ impl Hook {
             begun => begun?,
         };
         let begun: CallBegun = serde_json::from_value(begun)?;
-        let failed =
-            begun.warnings.iter().find(|warning| !begun.protected && warning.contains("could not be recorded"));
-        failed.map_or(Ok(()), |warning| Err(Failure::new(ErrorKind::Io, warning)))
+        begun.failure.map_or(Ok(()), |failure| Err(Failure::new(ErrorKind::Io, failure)))
     }
 
     fn after_tool(&self, moment: Moment) -> Result<()> {

@@ -68,6 +68,8 @@ pub struct History {
     pub last_write: u64,
     /// When a turn or a call last began or ended.
     pub last_recorded: i64,
+    /// When a turn or a call last began or ended, or an undo or redo happened.
+    pub last_active: i64,
     /// What a recovery could not roll back, until the next turn or undo.
     pub left_by_recovery: Vec<RelPath>,
     pub finished: bool,
@@ -113,6 +115,8 @@ impl History {
             Body::Finish(_) => self.finished = true,
             Body::TurnEnd(_) | Body::Failed(_) | Body::Ignorable { .. } => {}
         }
+        let rewound = matches!(event.body, Body::Rewind(_) | Body::Restore(_));
+        self.last_active = if rewound { event.time } else { self.last_active.max(self.last_recorded) };
         self.next_seq += 1;
         Ok(())
     }

@@ -10,7 +10,7 @@ mod timeline;
 pub use checkpoint::resumable;
 pub use diff::{Style, diff};
 pub use selection::Selection;
-pub use timeline::{restored_since_prompt, timeline, versions};
+pub use timeline::{timeline, undone_since_prompt, versions};
 
 /// Ends text that was cut short.
 const ELLIPSIS: char = '…';

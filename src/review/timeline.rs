@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 
 use super::checkpoint::{Spotter, summary};
 use super::selection::Net;
-use crate::api::review::{CallInfo, TurnInfo, TurnState, Version};
+use crate::api::review::{Author, CallInfo, TurnInfo, TurnState, Version};
 use crate::api::rewind::{FileChange, PathNote};
 use crate::disk::RelPath;
 use crate::error::Result;
@@ -77,9 +77,11 @@ pub fn versions(log: &Log, path: &RelPath) -> Result<Vec<Version>> {
     log.each_event(0, |event| {
         // What an undo or redo wrote is logged just ahead of it.
         if let Body::Restore(_) = event.body {
-            let written =
-                versions.iter_mut().rev().take_while(|version| version.seq + 1 == event.seq && version.by == "undo");
-            written.for_each(|version| version.by = "redo".into());
+            let written = versions
+                .iter_mut()
+                .rev()
+                .take_while(|version| version.seq + 1 == event.seq && version.by == Author::Undo);
+            written.for_each(|version| version.by = Author::Redo);
         }
         for change in event.changes().iter().filter(|change| path.covers(&change.path)) {
             let Some(FileChange { path, action }) = FileChange::between(&change.path, &change.before, &change.after)
@@ -87,10 +89,10 @@ pub fn versions(log: &Log, path: &RelPath) -> Result<Vec<Version>> {
                 continue;
             };
             let by = match (&event.body, change.turn) {
-                (Body::Written(_), None) => "undo",
-                (Body::Written(_), Some(_)) => "revert",
-                (_, Some(_)) => "agent",
-                (_, None) => "person",
+                (Body::Written(_), None) => Author::Undo,
+                (Body::Written(_), Some(_)) => Author::Revert,
+                (_, Some(_)) => Author::Agent,
+                (_, None) => Author::Person,
             };
             let [size_before, size_after] = [&change.before, &change.after].map(|entry| Some(entry.object()?.1));
             versions.push(Version {
@@ -98,7 +100,7 @@ pub fn versions(log: &Log, path: &RelPath) -> Result<Vec<Version>> {
                 time: event.time,
                 path,
                 action,
-                by: by.into(),
+                by,
                 turn: change.turn,
                 size_before,
                 size_after,
@@ -109,7 +111,7 @@ pub fn versions(log: &Log, path: &RelPath) -> Result<Vec<Version>> {
 }
 
 /// The files that turnback's own writes since the last prompt have not returned to where they were.
-pub fn restored_since_prompt(log: &Log) -> Result<Vec<String>> {
+pub fn undone_since_prompt(log: &Log) -> Result<Vec<String>> {
     let mut net = Net::default();
     if let Some(prompt) = log.history.last_prompt.filter(|prompt| prompt.0 < log.history.last_write) {
         log.each_event(prompt.1, |event| {

@@ -1,8 +1,9 @@
 //! Taking one change out of an entry that has changed again since.
 
 use std::collections::HashMap;
+use std::time::{Duration, Instant};
 
-use similar::TextMerge;
+use similar::{TextDiff, TextMerge};
 
 use crate::entry::{Entry, Owner};
 use crate::error::Result;
@@ -87,6 +88,9 @@ fn merge_lines(
         }
     }
     let [base, current, target] = &texts[..] else { return Ok(Err(Merged::Lost)) };
+    if [current, target].iter().any(|side| is_slow_to_compare(base, side)) {
+        return Ok(Err(Merged::Conflict("it was changed afterwards, in too many places to merge")));
+    }
     let merge = TextMerge::from_lines(&base[..], &current[..], &target[..]);
     if merge.is_conflicted() {
         return Ok(Err(Merged::Conflict("the same lines were changed afterwards")));
@@ -96,4 +100,14 @@ fn merge_lines(
     let object = (Id::of(&merged), merged.len() as u64);
     made.insert(object.0, merged);
     Ok(Ok(object))
+}
+
+/// A merge cannot be given a deadline, but a diff can, and a merge is two diffs.
+fn is_slow_to_compare(base: &[u8], side: &[u8]) -> bool {
+    const ALWAYS_QUICK: usize = 64 << 10;
+    let deadline = Instant::now() + Duration::from_secs(2);
+    base.len().max(side.len()) > ALWAYS_QUICK && {
+        TextDiff::configure().deadline(deadline).diff_lines(base, side);
+        Instant::now() >= deadline
+    }
 }

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::merge::{Merged, ReadObject, merge};
 use super::{Step, structure};
 use crate::disk::RelPath;
-use crate::entry::{Caveat, Change, Entry};
+use crate::entry::{Caveat, Change, Entry, Why};
 use crate::error::Result;
 use crate::store::Id;
 use crate::workspace::Tree;
@@ -67,15 +67,23 @@ impl Request<'_> {
     }
 }
 
+/// Each path's reversals, oldest first.
+type Chains<'a> = BTreeMap<&'a RelPath, Vec<&'a Reversal>>;
+
 pub fn plan(request: &Request, tree: &Tree, read: ReadObject) -> Result<Plan> {
-    let mut by_path = BTreeMap::<&RelPath, Vec<&Reversal>>::new();
+    let mut by_path = Chains::new();
     for reversal in request.reversals.iter().filter(|reversal| !request.keeps(&reversal.change.path)) {
         by_path.entry(&reversal.change.path).or_default().push(reversal);
     }
     let (mut plan, mut wanted) = (Plan::default(), BTreeMap::new());
-    for (path, chain) in by_path {
+    for (&path, chain) in &by_path {
         let current = tree.get(path);
-        let Some(new) = plan.reverse(request, path, &chain, &current, read)?.filter(|new| *new != *current) else {
+        // What began below a folder that was not captured was not captured either, though it was absent later.
+        let began = |path: &RelPath| by_path.get(path)?.first().map(|first| &first.change.before);
+        let unknown = began(path).and_then(Entry::why_skipped);
+        let unknown = unknown.or_else(|| path.ancestors().find_map(|folder| began(&folder)?.below().why_skipped()));
+        let Some(new) = plan.reverse(request, path, chain, unknown, &current, read)?.filter(|new| *new != *current)
+        else {
             continue;
         };
         if !path.is_writable(request.folds_names) {
@@ -86,6 +94,7 @@ pub fn plan(request: &Request, tree: &Tree, read: ReadObject) -> Result<Plan> {
             wanted.insert(path.clone(), new);
         }
     }
+    plan.forgo_needless_rescues(&by_path, &mut wanted, tree);
     structure::settle(&mut wanted, request, tree, &mut plan);
     let step = |(path, new): (RelPath, Entry)| Step { old: tree.get(&path).into_owned(), path, new };
     plan.steps = wanted.into_iter().map(step).filter(|step| step.old != step.new).collect();
@@ -116,19 +125,42 @@ impl Plan {
         self.conflicts.insert(path.clone(), reason.into());
     }
 
+    /// An only copy that a later call removed is brought back, unless that call merely moved it home.
+    fn forgo_needless_rescues(&mut self, by_path: &Chains, wanted: &mut BTreeMap<RelPath, Entry>, tree: &Tree) {
+        let is_only_copy = |reversal: &&Reversal| reversal.change.caveat == Some(Caveat::OnlyCopy);
+        let (gone, there): (Vec<_>, Vec<_>) =
+            self.unprotected.keys().cloned().partition(|path| tree.get(path).is_absent());
+        let object = |path: &RelPath| wanted.get(path).map_or_else(|| tree.get(path).object(), Entry::object);
+        let at_home = HashSet::<_>::from_iter(there.iter().filter_map(object));
+        for path in gone.iter().filter(|path| by_path.get(path).is_some_and(|chain| chain.iter().any(is_only_copy))) {
+            // A folder comes back with whatever is rescued in it.
+            if wanted
+                .get(path)
+                .is_some_and(|new| new.is_folder() || new.object().is_some_and(|it| at_home.contains(&it)))
+            {
+                wanted.remove(path);
+                self.unprotected.remove(path);
+            }
+        }
+    }
+
     /// What `path` should hold once its changes are reversed, newest first. `None` leaves it as it is.
+    /// `unknown` says why it was not captured before the first of them.
     fn reverse(
         &mut self,
         request: &Request,
         path: &RelPath,
         chain: &[&Reversal],
+        unknown: Option<Why>,
         current: &Entry,
         read: ReadObject,
     ) -> Result<Option<Entry>> {
         let mut state = current.clone();
         // Changes with nobody else's between them are reversed as one.
-        for run in chain.chunk_by(|earlier, later| earlier.change.after == later.change.before).rev() {
-            let Some(Span { base, target, barrier }) = Span::of(run) else { continue };
+        let runs = Vec::from_iter(chain.chunk_by(|earlier, later| earlier.change.after == later.change.before));
+        for (index, run) in runs.into_iter().enumerate().rev() {
+            let unknown = run[0].change.before.why_skipped().or(unknown.filter(|_| index == 0));
+            let Some(Span { base, target, barrier }) = Span::of(run, unknown) else { continue };
             if let Some(reason) = barrier {
                 self.unprotect(path, reason);
             }
@@ -170,19 +202,19 @@ struct Span<'a> {
 }
 
 impl<'a> Span<'a> {
-    fn of(run: &[&'a Reversal]) -> Option<Self> {
+    fn of(run: &[&'a Reversal], unknown: Option<Why>) -> Option<Self> {
         let (first, last) = (&run.first()?.change, &run.last()?.change);
         if last.after.is_skipped() {
             return Some(Self { base: &last.after, target: None, barrier: last.why_unprotected() });
         }
         let stops =
             |reversal: &&Reversal| matches!(reversal.change.caveat, Some(Caveat::OnlyCopy | Caveat::BeginFailed));
-        let (target, barrier) = match run.iter().rposition(stops).or(first.before.is_skipped().then_some(0)) {
-            None => (Some(&first.before), None),
-            Some(stop) => {
-                let mut later_states = run[stop..].iter().map(|reversal| &reversal.change.after);
-                (later_states.find(|state| !state.is_skipped()), run[stop].change.why_unprotected())
-            }
+        let states = |from: usize| run[from..].iter().map(|reversal| &reversal.change.after);
+        let (target, barrier) = match (run.iter().rposition(stops), unknown) {
+            (Some(stop), _) => (states(stop).find(|state| !state.is_skipped()), run[stop].change.why_unprotected()),
+            // Never absent: what is there now may be the very thing that was not captured, moved away and back.
+            (None, Some(why)) => (states(0).find(|state| state.is_captured()), Some(why.reason())),
+            (None, None) => (Some(&first.before), None),
         };
         Some(Self { base: &last.after, target, barrier })
     }

@@ -1,6 +1,6 @@
 //! Making the wanted state a tree: nothing vanishes with its folder, and nothing is left without one.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use super::plan::{Plan, Request};
 use crate::disk::{RelPath, spell};
@@ -22,29 +22,33 @@ pub fn settle(wanted: &mut Wanted, request: &Request, tree: &Tree, plan: &mut Pl
     }
     if request.folds_names {
         let new = wanted.iter().filter(|(path, new)| !new.is_absent() && tree.get(path).is_absent());
-        for path in Vec::from_iter(new.map(|(path, _)| path.clone())) {
-            clear_other_spellings(&path, wanted, request, tree, plan);
+        let new = Vec::from_iter(new.map(|(path, _)| path.clone()));
+        let neighbours = BTreeSet::from_iter(new.iter().map(RelPath::parent)).into_iter();
+        let neighbours =
+            neighbours.flat_map(|folder| tree.children(&folder).iter().map(move |(name, _)| folder.join(name)));
+        let fold = |path: &RelPath| (path.parent(), spell(path.name()).to_lowercase());
+        let stays = |path: &RelPath| wanted.get(path).is_none_or(|new| !new.is_absent());
+        let mut taken = HashMap::<_, _>::from_iter(neighbours.filter(stays).map(|path| (fold(&path), path)));
+        for path in new {
+            match taken.get(&fold(&path)) {
+                _ if !wanted.contains_key(&path) => {}
+                Some(twin) => settle_twins(&path, twin, wanted, request, tree, plan),
+                None => drop(taken.insert(fold(&path), path)),
+            }
         }
     }
 }
 
 /// Where `a` and `A` are one name, the new entry `path` cannot be put beside another spelling of it.
-fn clear_other_spellings(path: &RelPath, wanted: &mut Wanted, request: &Request, tree: &Tree, plan: &mut Plan) {
-    let (parent, fold) = (path.parent(), |name: &[u8]| spell(name).to_lowercase());
-    let name = fold(path.name());
-    let is_twin = |other: &[u8]| other != path.name() && fold(other) == name;
-    let there = tree.children(&parent).iter().filter(|(other, _)| is_twin(other)).map(|(other, _)| parent.join(other));
-    let coming = wanted.keys().filter(|other| other.split().0 == parent.as_bytes() && is_twin(other.name())).cloned();
-    let mut twins = there.chain(coming).filter(|twin| wanted.get(twin).is_none_or(|new| !new.is_absent()));
-    let Some(twin) = twins.next().filter(|_| wanted.contains_key(path)) else { return };
+fn settle_twins(path: &RelPath, twin: &RelPath, wanted: &mut Wanted, request: &Request, tree: &Tree, plan: &mut Plan) {
     plan.conflict(path, &format!("{twin} has taken its name"));
-    let in_the_way = Vec::from_iter(tree.below(&twin).map(|(below, _)| below).chain([twin.clone()]));
+    let in_the_way = Vec::from_iter(tree.below(twin).map(|(below, _)| below).chain([twin.clone()]));
     let loser = match request.overwrites() && !in_the_way.iter().any(|path| is_spared(path, request, tree, plan)) {
-        true => &twin,
+        true => twin,
         false => path,
     };
     wanted.retain(|other, _| !loser.covers(other));
-    if *loser == twin {
+    if loser == twin {
         wanted.extend(in_the_way.into_iter().map(|path| (path, Entry::Absent)));
     } else if request.overwrites() {
         plan.unprotect(path, "its name is taken by something that is not recorded, or is to be kept");

@@ -9,6 +9,7 @@ use crate::disk::MILLISECOND;
 use crate::error::{Error, ErrorKind, Result};
 use crate::home::{is_too_wide, is_worktree};
 use crate::log::event::{Baseline, Body, Reason};
+use crate::workspace::cache::Cache;
 use crate::workspace::{Look, Reach, Tree};
 
 /// What a root outside git may hold. More suggests a folder of documents or of many projects.
@@ -25,8 +26,10 @@ impl Engine<'_> {
     /// Makes the known tree ready, unless the session records no files. Returns whether it had to sweep for that.
     pub fn prepare_tree(&mut self, may_renew: bool) -> Result<bool> {
         if self.workspace.tree().is_none() {
-            let tree = self.stored_tree()?;
-            self.workspace.reset(tree);
+            let (disk, folder) = (self.context.disk(), &self.context.folder);
+            let (tree, cache) = disk.both(|| self.stored_tree(), || Cache::load(disk, folder));
+            self.workspace.reset(tree?);
+            self.workspace.use_cache(cache?);
         }
         let history = self.history();
         match &history.baseline {
@@ -43,9 +46,9 @@ impl Engine<'_> {
     /// The baseline plus the changes since; `None` if there is none or it is lost.
     pub fn stored_tree(&self) -> Result<Option<Tree>> {
         let Some(baseline) = &self.history().baseline else { return Ok(None) };
-        let mut tree = self.store.read(&baseline.tree, MAX_TREE)?.and_then(|bytes| Tree::decode(&bytes));
+        let mut tree = self.store.read(&baseline.tree, MAX_TREE)?.and_then(Tree::decode);
         if let Some(tree) = &mut tree {
-            self.history().since_baseline.iter().for_each(|(path, entry)| tree.set(path, entry));
+            tree.set_all(self.history().since_baseline.iter().map(|(path, entry)| (path, entry)));
         }
         Ok(tree)
     }
@@ -65,7 +68,8 @@ impl Engine<'_> {
             self.append(vec![Body::Failed(Reason { reason })])?;
         }
         let borrowed = if self.history().packs.is_empty() { self.borrow() } else { None };
-        self.workspace.reset(Some(borrowed.unwrap_or_default()));
+        let (tree, borrowed) = borrowed.unzip();
+        self.workspace.reset(Some(tree.unwrap_or_default()));
 
         let (files, bytes) = (AtomicU64::new(0), AtomicU64::new(0));
         let on_read = |size| {
@@ -85,11 +89,15 @@ impl Engine<'_> {
             Ok(())
         };
         let look = Look { reach: Reach::Everywhere, forced: &BTreeSet::new(), calls_since: None, on_read: &on_read };
-        match self.workspace.look(&self.store, &self.settings.rules, &look) {
-            Ok(seen) => self.workspace.learn(seen.iter().map(|seen| &seen.change)),
+        let seen = match self.workspace.look(&self.store, &self.settings.rules, &look) {
             Err(error) if error.kind() == ErrorKind::InvalidInput => return self.disable(error.to_string()),
-            Err(error) => return Err(error),
+            seen => seen?,
+        };
+        if let Some(unchanged) = borrowed.filter(|_| seen.is_empty()) {
+            self.store.commit(true)?;
+            return self.append(vec![Body::Baseline(Baseline { packs: self.store.extents(), ..unchanged })]).map(drop);
         }
+        self.workspace.learn(seen.iter().map(|seen| &seen.change));
         self.log_baseline(true)
     }
 
@@ -106,8 +114,8 @@ impl Engine<'_> {
         self.append(vec![Body::Baseline(Baseline { tree, files, bytes, packs: self.store.extents() })]).map(drop)
     }
 
-    /// Links the packs of a sibling's first baseline, and returns its tree. Any doubt means a snapshot of our own.
-    fn borrow(&mut self) -> Option<Tree> {
+    /// Links the packs of a sibling's first baseline, and returns it with its tree. Any doubt means a snapshot of our own.
+    fn borrow(&mut self) -> Option<(Tree, Baseline)> {
         let Context { home, root, folder, .. } = self.context;
         let siblings = home.stored_for(root).ok()?.into_iter().filter(|sibling| sibling.folder != *folder).take(8);
         let (sibling, history) = siblings
@@ -124,15 +132,13 @@ impl Engine<'_> {
             return None;
         }
         let linked = self.store.borrow(&sibling, &baseline.packs);
-        let tree = linked
-            .and_then(|()| self.store.read(&baseline.tree, MAX_TREE))
-            .ok()
-            .flatten()
-            .and_then(|bytes| Tree::decode(&bytes));
-        match tree {
-            Some(_) => self.workspace.borrow_cache(&sibling),
-            None => self.store.adopt(&[]),
+        let tree =
+            || linked.and_then(|()| self.store.read(&baseline.tree, MAX_TREE)).ok().flatten().and_then(Tree::decode);
+        let (tree, cache) = home.disk.both(tree, || Cache::borrow(&*home.disk, &sibling, folder));
+        self.workspace.use_cache(cache);
+        if tree.is_none() {
+            self.store.adopt(&[]);
         }
-        tree
+        Some((tree?, baseline))
     }
 }

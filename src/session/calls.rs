@@ -125,11 +125,15 @@ impl Engine<'_> {
         };
         (begin.turn, begin.named_turn) = (turn.seq, call.turn.is_some());
         let writes = !begin.is_read_only();
+        let mut blind = None;
         if writes {
             self.capture(Reach::Changed, None, failure)?;
-            gaps.extend(failure.map(|error| {
-                format!("this call cannot be undone, since the workspace could not be recorded: {error}")
-            }));
+            blind = match failure {
+                Some(error) => Some(format!("the workspace could not be recorded: {error}")),
+                None => self.context.inner_worktree().and_then(|inner| self.why_unrecorded(&inner)),
+            };
+            blind = blind.map(|why| format!("this call cannot be undone, since {why}"));
+            gaps.extend(blind.clone());
             gaps.extend(begin.paths.iter().flatten().filter_map(|path| self.why_unrecorded(path)));
         }
         if call.detached != Some(true) && self.holder.is_none() {
@@ -143,7 +147,7 @@ impl Engine<'_> {
             self.log.flush()?;
         }
         let protected = gaps.is_empty() && self.history().disabled.is_none();
-        Ok(CallBegun { protected, warnings: [gaps, self.warnings()].concat() })
+        Ok(CallBegun { protected, failure: blind, warnings: [gaps, self.warnings()].concat() })
     }
 
     fn why_unrecorded(&self, path: &RelPath) -> Option<String> {

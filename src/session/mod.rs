@@ -25,7 +25,7 @@ pub use guard::CallGuard;
 pub use options::Options;
 
 use crate::api::record::Status;
-use crate::disk::{Disk, locked, spell_path};
+use crate::disk::{Disk, RelPath, locked, spell_path};
 use crate::error::{Error, ErrorKind, Result};
 use crate::home::{Claim, Holder, Home};
 use crate::settings::Current;
@@ -140,6 +140,11 @@ impl Session {
         let mut state = locked(&self.0.state);
         self.refresh_settings(&mut state.settings);
         state.settings.problem.as_ref().map_or(Ok(()), |problem| Err(Error::new(ErrorKind::Settings, problem)))
+    }
+
+    fn skips(&self, folder: &RelPath) -> bool {
+        let tree = self.with_existing(|engine| engine.stored_tree());
+        tree.is_ok_and(|tree| tree.flatten().is_none_or(|tree| tree.get(folder).is_skipped()))
     }
 
     fn context(&self) -> &Context {

@@ -85,7 +85,12 @@ impl Options {
         check_id("a session", id)?;
         let (home, start) = self.locate(start.as_ref())?;
         let root = home.root_for(&start, id)?;
-        Session::new(home, start, root, id, self)
+        let session = Session::new(home.clone(), start.clone(), root, id, self.clone())?;
+        // The shared id would otherwise lead a project of its own into a session that does not record it.
+        match session.context().inner_worktree().filter(|inner| id == Session::DEFAULT_ID && session.skips(inner)) {
+            Some(inner) => Session::new(home, start, inner.under(session.root()), id, self),
+            None => Ok(session),
+        }
     }
 
     /// Opens the session that was last active in the workspace around `start`, or else [`Session::DEFAULT_ID`].

@@ -6,6 +6,7 @@ use super::Context;
 use crate::api::path_from_text;
 use crate::disk::{RelPath, os_path};
 use crate::error::{Error, Result};
+use crate::home::is_worktree;
 
 const MAX_PATH: usize = 4096;
 const MAX_LINKS: usize = 40;
@@ -41,6 +42,12 @@ impl Context {
     /// Where `path` is once the links above it are followed, if that is in the workspace.
     pub fn through_links(&self, path: &RelPath) -> Option<RelPath> {
         RelPath::within(&self.root, &self.locate(&path.under(&self.root)).ok()?)
+    }
+
+    /// The git worktree around the starting folder, if it lies below the root.
+    pub fn inner_worktree(&self) -> Option<RelPath> {
+        let mut below_root = self.start.ancestors().take_while(|folder| *folder != self.root);
+        RelPath::within(&self.root, below_root.find(|folder| is_worktree(self.disk(), folder))?)
     }
 
     pub fn all_inside(&self, texts: &[String]) -> Result<Vec<RelPath>> {

@@ -39,9 +39,9 @@ impl Session {
 
     fn start_turn(&self, message: Message) -> Result<TurnBegun> {
         let begun = self.capturing(|engine, failure| {
-            let earlier =
-                message.data["id"].as_str().and_then(|id| engine.history().turn_named(id)).map(|turn| turn.seq);
-            let restored = if earlier.is_none() { review::restored_since_prompt(&engine.log)? } else { Vec::new() };
+            let earlier = message.data["id"].as_str().and_then(|id| engine.history().turn_named(id));
+            let earlier = earlier.filter(|turn| !turn.undone).map(|turn| turn.seq);
+            let undone = if earlier.is_none() { review::undone_since_prompt(&engine.log)? } else { Vec::new() };
             let seq = match earlier {
                 Some(seq) => seq,
                 None => {
@@ -59,7 +59,7 @@ impl Session {
                         .into(),
                 );
             }
-            Ok(TurnBegun { seq, restored, warnings })
+            Ok(TurnBegun { seq, undone, warnings })
         })?;
         self.collect_if_due();
         Ok(begun)

@@ -25,12 +25,13 @@ use record::{Form, Head, MAX_PIECE};
 
 pub const VERSION: u32 = 1;
 
-const MIN_CHUNK: usize = 16 << 10;
-const AVERAGE_CHUNK: usize = 64 << 10;
+const MIN_CHUNK: usize = 96 << 10;
+const AVERAGE_CHUNK: usize = 128 << 10;
+const CHUNKS_AT_ONCE: usize = 8;
 const READ_WINDOW: usize = 4 * MAX_PIECE;
 /// A list of chunks is itself chunked when long; three levels hold more than any disk.
 const MAX_LEVELS: u8 = 3;
-/// The list for a file of about 500 GiB.
+/// The list for a file of about 1 TiB.
 const MAX_LIST: u64 = 256 << 20;
 
 pub struct Store {
@@ -222,9 +223,10 @@ impl Store {
         for list in lists.iter().filter(|_| levels > 0) {
             let Some(list) = self.read_within(levels - 1, list, longest_list)? else { continue };
             let mut hasher = blake3::Hasher::new();
-            for name in list.as_chunks().0 {
+            let windows = list.as_chunks().0.chunks(CHUNKS_AT_ONCE);
+            for chunk in windows.flat_map(|names| self.disk.map(names, 2, |name| self.piece(&Id(*name)))) {
                 let fits = |chunk: &Vec<u8>| hasher.count() + chunk.len() as u64 <= limit;
-                let Some(chunk) = self.piece(&Id(*name))?.filter(fits) else { return Ok(false) };
+                let Some(chunk) = chunk?.filter(fits) else { return Ok(false) };
                 hasher.update(&chunk);
                 sink(&chunk)?;
             }

@@ -5,6 +5,7 @@ use std::io;
 
 use xxhash_rust::xxh3::xxh3_64;
 use zstd::bulk::{Compressor, Decompressor};
+use zstd::zstd_safe::CParameter;
 
 use super::Id;
 use crate::bytes::Fields;
@@ -14,6 +15,8 @@ pub const MAGIC: [u8; 3] = *b"\xf7tb";
 /// The most bytes one record holds. Anything longer is split into chunks.
 pub const MAX_PIECE: usize = 256 << 10;
 const LEVEL: i32 = 1;
+/// Fewer, longer matches: on source code, quicker by more than it is larger.
+const SHORTEST_MATCH: u32 = 7;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Form {
@@ -73,7 +76,11 @@ impl Head {
 pub fn pack(id: Id, bytes: &[u8]) -> io::Result<(Head, Vec<u8>)> {
     let compressed = COMPRESSOR.with_borrow_mut(|slot| match slot {
         Some(zstd) => zstd.compress(bytes),
-        None => slot.insert(Compressor::new(LEVEL)?).compress(bytes),
+        None => {
+            let zstd = slot.insert(Compressor::new(LEVEL)?);
+            zstd.set_parameter(CParameter::MinMatch(SHORTEST_MATCH))?;
+            zstd.compress(bytes)
+        }
     })?;
     let (form, payload) =
         if compressed.len() < bytes.len() { (Form::Compressed, compressed) } else { (Form::Plain, bytes.to_vec()) };

@@ -2,13 +2,16 @@
 //!
 //! It maps an inode's identity to a hash of its stat *and* of what the log says is there. A record that
 //! is stale, torn or damaged matches nothing, so the file needs no checksum and no flush.
+//! A few bits of each record tell at which path the inode was last captured.
 
 use std::collections::HashMap;
 use std::hash::{BuildHasherDefault, Hasher};
 use std::path::Path;
 
+use xxhash_rust::xxh3::xxh3_64;
+
 use crate::bytes::{self, Fields};
-use crate::disk::{Access, Disk};
+use crate::disk::{Access, Disk, RelPath, Stat};
 use crate::error::{Error, Result};
 
 pub const VERSION: u32 = 1;
@@ -18,7 +21,19 @@ const RECORD: usize = 16;
 const HEADER: usize = 2 * RECORD;
 const MAX_BYTES: u64 = 1 << 30;
 
+const PLACE_BITS: u64 = (1 << 20) - 1;
+
 pub type Record = (u64, u64);
+
+/// Stands for a path in a record.
+pub fn place(path: &RelPath) -> u64 {
+    xxh3_64(path.as_bytes()) & PLACE_BITS
+}
+
+/// The value for an inode at `path`. Without a `fingerprint`, it vouches for nothing.
+pub fn vouching(path: &RelPath, fingerprint: Option<u64>) -> u64 {
+    fingerprint.unwrap_or(0) & !PLACE_BITS | place(path)
+}
 
 /// The keys are hashes already.
 #[derive(Default)]
@@ -43,7 +58,10 @@ pub struct Cache {
 
 impl Cache {
     pub fn load(disk: &dyn Disk, store: &Path) -> Result<Self> {
-        let bytes = disk.read(&store.join(FILE), MAX_BYTES).ok().flatten().unwrap_or_default();
+        Self::decode(&disk.read(&store.join(FILE), MAX_BYTES).ok().flatten().unwrap_or_default(), store)
+    }
+
+    fn decode(bytes: &[u8], store: &Path) -> Result<Self> {
         let Some((header, records)) = bytes.split_at_checked(HEADER) else { return Ok(Self::default()) };
         let mut header = Fields(bytes::unwrap(MAGIC, header).unwrap_or_default());
         let (Some(version), Some(first_count)) = (header.u64(), header.u64()) else { return Ok(Self::default()) };
@@ -55,13 +73,24 @@ impl Cache {
         Ok(Self { known: records.map(|record| (record as u64, (record >> 64) as u64)).collect(), on_disk })
     }
 
-    /// A sibling session's cache, to be written here in full.
-    pub fn borrowed(self) -> Self {
-        Self { on_disk: None, ..self }
+    /// Copies the cache of the session in `sibling` to `store`.
+    pub fn borrow(disk: &dyn Disk, sibling: &Path, store: &Path) -> Self {
+        let bytes = disk.read(&sibling.join(FILE), MAX_BYTES).ok().flatten().unwrap_or_default();
+        let cache = Self::decode(&bytes, sibling).ok().filter(|_| disk.overwrite(&store.join(FILE), &bytes).is_ok());
+        cache.unwrap_or_default()
     }
 
     pub fn get(&self, key: u64) -> Option<u64> {
         self.known.get(&key).copied()
+    }
+
+    pub fn vouches(&self, stat: &Stat, fingerprint: u64) -> bool {
+        self.get(stat.identity()).is_some_and(|value| (value ^ fingerprint) & !PLACE_BITS == 0)
+    }
+
+    /// The [`place`] at which this inode was last captured.
+    pub fn last_place(&self, stat: &Stat) -> Option<u64> {
+        self.get(stat.identity()).map(|value| value & PLACE_BITS)
     }
 
     /// Whether the next whole sweep should [`Cache::replace`] the records.

@@ -2,7 +2,7 @@
 
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::is_recent;
+use super::Reach;
 use super::sweep::{Finding, Here, Item, Sweep, shape};
 use crate::disk::{Kind, Stat, is_absent, locked, mix, spell};
 use crate::entry::{Entry, Why, short};
@@ -44,7 +44,7 @@ impl Sweep<'_> {
             Ok(None) => return Ok(plain(self.report(here.path, item, Entry::Absent, None, here.stat.ctime))),
             Err(_) => return Ok(plain(self.report(here.path, item, Entry::unseen(Why::Unreadable), None, self.now))),
         };
-        let cached = fingerprint(&stat, item.known).filter(|&print| self.cache.get(stat.identity()) == Some(print));
+        let cached = fingerprint(&stat, item.known).filter(|&print| self.cache.vouches(&stat, print));
         let is_folder = stat.kind == Kind::Folder;
         let verdict = match item.known {
             _ if !settled => self.judge(here, item, &stat, cached.is_some()),
@@ -80,7 +80,7 @@ impl Sweep<'_> {
             _ if is_folder => return Ok(Finding { shape: 0, provisional, enter: Some(stat) }),
             (_, Some(print)) if !forced => {
                 if self.all_records {
-                    self.remember(stat.identity(), print);
+                    self.vouch(&here.path.join(item.name), &stat, print);
                 }
                 return Ok(Finding { provisional, ..plain(shape(item.known)) });
             }
@@ -110,8 +110,16 @@ impl Sweep<'_> {
         if why != Why::Excluded && (self.rules.includes(&path, is_folder) || here.scope.tracks(&path, is_folder)) {
             return Verdict::Capture;
         }
-        let moved_here = item.known.is_absent() && stat.born.is_some() && self.cache.get(stat.identity()).is_some();
-        let was_captured = self.look.calls_since.is_some() && (item.known.is_captured() || moved_here);
+        let is_new_here = match item.known {
+            Entry::Skipped { identity: identity @ 1.., .. } => *identity != short(stat.identity()),
+            known => known.is_absent(),
+        };
+        let moved_here = is_new_here && stat.born.is_some() && self.cache.last_place(stat).is_some();
+        let was_captured = match self.look.calls_since {
+            Some(_) => item.known.is_captured() || moved_here,
+            // One call may ignore a file and the next delete it, so it is let go only between turns.
+            None => item.known.is_captured() && why != Why::Excluded && self.look.reach != Reach::Everywhere,
+        };
         let forced = item.focus.is_some_and(|focus| focus.forced);
         if (forced || was_captured) && (stat.size <= CEILING || unchanged) {
             Verdict::Provisional
@@ -140,7 +148,7 @@ impl Sweep<'_> {
             false => Entry::skipped(Why::Unreadable, stat, true),
         });
         if let Some(print) = fingerprint(stat, &entry) {
-            self.remember(stat.identity(), if is_recent(stat, self.now) { 0 } else { print });
+            self.vouch(&here.path.join(item.name), stat, print);
         }
         Ok(entry)
     }

@@ -73,7 +73,7 @@ pub struct Workspace {
     own: Option<RelPath>,
     /// The baseline plus every logged change; `None` until it is needed.
     tree: Option<Tree>,
-    cache: Option<Cache>,
+    cache: Cache,
     repositories: Repositories,
     wants_watcher: bool,
     watcher: Option<Watcher>,
@@ -92,7 +92,7 @@ impl Workspace {
             // A home that is the root itself still keeps its sessions out.
             own: RelPath::within(root, home).map(|own| if own.is_root() { own.join(b"sessions") } else { own }),
             tree: None,
-            cache: None,
+            cache: Cache::default(),
             repositories: Repositories::default(),
             wants_watcher,
             watcher: None,
@@ -110,15 +110,14 @@ impl Workspace {
         (self.tree, self.watched) = (tree, None);
     }
 
-    /// Takes over the stat cache of the session in `folder`.
-    pub fn borrow_cache(&mut self, folder: &Path) {
-        self.cache = Cache::load(&*self.disk, folder).ok().map(Cache::borrowed);
+    pub fn use_cache(&mut self, cache: Cache) {
+        self.cache = cache;
     }
 
     /// Applies changes that this process has logged.
     pub fn learn<'a>(&mut self, changes: impl IntoIterator<Item = &'a Change>) {
         if let Some(tree) = &mut self.tree {
-            changes.into_iter().for_each(|change| tree.set(&change.path, &change.after));
+            tree.set_all(changes.into_iter().map(|change| (&change.path, &change.after)));
         }
     }
 
@@ -146,9 +145,6 @@ impl Workspace {
     /// What differs from the known tree, sorted by path. New bytes are put in `store`, uncommitted.
     /// The caller logs and [`Workspace::learn`]s the changes, or else calls [`Workspace::reset`].
     pub fn look(&mut self, store: &Store, rules: &Rules, look: &Look) -> Result<Vec<Seen>> {
-        if self.cache.is_none() {
-            self.cache = Some(Cache::load(&*self.disk, &self.store_folder)?);
-        }
         let root = self.disk.stat(&self.root)?.filter(|stat| stat.kind == Kind::Folder);
         let basis = root.map(|stat| (stat.identity(), rules.fingerprint));
         let mut focus = Focus::default();
@@ -173,11 +169,9 @@ impl Workspace {
             found = self.sweep(store, rules, look, root, &focus)?;
         }
 
-        if let Some(cache) = &mut self.cache {
-            match focus.whole && cache.wants_rewrite() {
-                true => cache.replace(&*self.disk, &self.store_folder, &found.records),
-                false => cache.add(&*self.disk, &self.store_folder, &found.records),
-            }
+        match focus.whole && self.cache.wants_rewrite() {
+            true => self.cache.replace(&*self.disk, &self.store_folder, &found.records),
+            false => self.cache.add(&*self.disk, &self.store_folder, &found.records),
         }
         if self.watcher.is_some() {
             found.silent.sort_by_key(|path| path.as_bytes().len());
@@ -189,6 +183,7 @@ impl Workspace {
         found.seen.sort_unstable_by(|one, other| one.change.path.cmp(&other.change.path));
         if let Some(since) = look.calls_since {
             seen::mark_only_copies(&mut found.seen, since);
+            seen::date_by_new_folders(&mut found.seen);
         }
         Ok(found.seen)
     }
@@ -212,8 +207,7 @@ impl Workspace {
     }
 
     fn sweep(&self, store: &Store, rules: &Rules, look: &Look, root: Option<Stat>, focus: &Focus) -> Result<Found> {
-        let (no_tree, no_cache) = Default::default();
-        let cache = self.cache.as_ref().unwrap_or(&no_cache);
+        let (no_tree, cache) = (Tree::default(), &self.cache);
         let sweep = Sweep {
             disk: &*self.disk,
             root: &self.root,

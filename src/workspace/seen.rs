@@ -1,7 +1,8 @@
 //! A difference that a sweep found, with the evidence for when and how it came about.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
+use super::cache::place;
 use crate::disk::{Kind, Nanos, SECOND, Stat};
 use crate::entry::{Caveat, Change, Entry, short};
 
@@ -11,15 +12,18 @@ pub struct Seen {
     pub changed: Nanos,
     identity: u64,
     stamp: u64,
-    /// The birth time of an inode that was never captured and has no other name.
-    stranger_born: Option<Nanos>,
+    mtime: Nanos,
+    /// The birth time of an inode that has no other name.
+    born: Option<Nanos>,
+    /// Where the cache says that the inode was last captured.
+    last_place: Option<u64>,
 }
 
 impl Seen {
-    pub fn new(change: Change, stat: Option<&Stat>, changed: Nanos, familiar: bool) -> Self {
+    pub fn new(change: Change, stat: Option<&Stat>, changed: Nanos, last_place: Option<u64>) -> Self {
         let (identity, stamp) = stat.map_or((0, 0), |stat| (short(stat.identity()), short(stat.key())));
-        let stranger = stat.filter(|stat| !familiar && (stat.links == 1 || stat.kind == Kind::Folder));
-        Self { change, changed, identity, stamp, stranger_born: stranger.and_then(|stat| stat.born) }
+        let born = stat.filter(|stat| stat.links == 1 || stat.kind == Kind::Folder).and_then(|stat| stat.born);
+        Self { change, changed, identity, stamp, mtime: stat.map_or(changed, |stat| stat.mtime), born, last_place }
     }
 
     /// Whether the entry has only come into scope or left it, untouched since the file clock read `since`.
@@ -43,18 +47,34 @@ pub fn mark_only_copies(sorted: &mut [Seen], since: Nanos) {
     };
     let vanished = HashSet::<_>::from_iter(sorted.iter().filter_map(left_behind));
     let replaced = HashSet::<_>::from_iter(sorted.iter().filter_map(|seen| seen.change.before.object()));
-    let mut folders = HashSet::new();
+    let captured = sorted.iter().filter(|seen| seen.change.before.is_captured());
+    let (places, mut folders) =
+        (HashSet::<_>::from_iter(captured.map(|seen| place(&seen.change.path))), HashSet::new());
     for seen in sorted {
         let Change { path, before, after, .. } = &seen.change;
-        // Born before the call and renamed in it: it came from an ignored folder or from outside the root.
-        let from_afar = before.is_absent()
-            && seen.stranger_born.is_some_and(|born| born < since && since <= seen.changed)
+        // An edit in place sets the mtime, so it is not taken for a move even if the cache is lost.
+        let arrived = before.is_absent() || (before.is_leaf() && after.object().is_some() && seen.mtime < since);
+        // Born before the call and renamed in it, but from no captured path: from an ignored folder, or from outside.
+        let from_afar = arrived
+            && seen.born.is_some_and(|born| born < since && since <= seen.changed)
+            && seen.last_place.is_none_or(|last| !places.contains(&last))
             && after.object().is_none_or(|object| !replaced.contains(&object));
         if !after.is_absent() && (vanished.contains(&seen.identity) || from_afar || folders.contains(path.split().0)) {
             if after.is_folder() {
                 folders.insert(path.clone());
             }
             seen.change.caveat = Some(Caveat::OnlyCopy);
+        }
+    }
+}
+
+/// Moving a folder leaves the ctimes in it alone, so what is in a new folder counts as no older than that.
+pub fn date_by_new_folders(sorted: &mut [Seen]) {
+    let mut folders = HashMap::new();
+    for Seen { change, changed, .. } in sorted.iter_mut().filter(|seen| !seen.change.before.is_skipped()) {
+        *changed = folders.get(change.path.split().0).map_or(*changed, |folder| (*changed).max(*folder));
+        if change.after.is_folder() && !change.before.is_folder() {
+            folders.insert(change.path.clone(), *changed);
         }
     }
 }

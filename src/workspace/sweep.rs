@@ -6,7 +6,7 @@ use std::sync::Mutex;
 
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
-use super::cache::{Cache, Record};
+use super::cache::{self, Cache, Record};
 use super::focus::Focus;
 use super::repository::{MAX_IGNORE_FILE, Repositories};
 use super::rules::Rules;
@@ -169,7 +169,7 @@ impl Sweep<'_> {
         if whole {
             let now = digest(items.iter().zip(&findings).map(|(item, finding)| (item.name, finding.shape)));
             let firm = !findings.iter().any(|finding| finding.provisional);
-            self.remember(stat.identity(), if is_recent(&stat, self.now) { 0 } else { mix([stat.key(), now]) });
+            self.vouch(path, &stat, mix([stat.key(), now]));
             self.remember(verdicts_key(&stat), if firm { mix([scope.fingerprint, now]) } else { 0 });
         }
         Ok(Ok(stat))
@@ -202,7 +202,7 @@ impl Sweep<'_> {
             *stat = folder.stat(b"")?.unwrap_or(*stat);
         }
         let list = match known {
-            Some(known) => self.cache.get(stat.identity()) != Some(mix([stat.key(), known])),
+            Some(known) => !self.cache.vouches(stat, mix([stat.key(), known])),
             // Only a listing tells `a` from `A` there.
             None => self.disk.folds_names(),
         };
@@ -250,7 +250,12 @@ impl Sweep<'_> {
         )
     }
 
-    pub fn remember(&self, key: u64, value: u64) {
+    /// Notes that `path` holds this inode, and unless its stat is too recent to trust, its fingerprint.
+    pub fn vouch(&self, path: &RelPath, stat: &Stat, fingerprint: u64) {
+        self.remember(stat.identity(), cache::vouching(path, (!is_recent(stat, self.now)).then_some(fingerprint)));
+    }
+
+    fn remember(&self, key: u64, value: u64) {
         if self.all_records || self.cache.get(key) != Some(value) {
             locked(&self.found).records.push((key, value));
         }
@@ -264,8 +269,8 @@ impl Sweep<'_> {
             if item.known.is_folder() && !after.is_folder() {
                 self.report_below(&path, &after.below(), changed);
             }
-            let familiar = stat.is_some_and(|stat| self.cache.get(stat.identity()).is_some());
-            let seen = Seen::new(Change::new(path, item.known.clone(), after), stat, changed, familiar);
+            let last_place = stat.and_then(|stat| self.cache.last_place(stat));
+            let seen = Seen::new(Change::new(path, item.known.clone(), after), stat, changed, last_place);
             let mut found = locked(&self.found);
             found.shared_inode_changed |= stat.is_some_and(|stat| stat.kind == Kind::File && stat.links > 1);
             found.seen.push(seen);
@@ -275,7 +280,7 @@ impl Sweep<'_> {
 
     fn report_below(&self, folder: &RelPath, after: &Entry, changed: Nanos) {
         let changes = self.tree.below(folder).map(|(path, before)| Change::new(path, before.clone(), after.clone()));
-        locked(&self.found).seen.extend(changes.map(|change| Seen::new(change, None, changed, false)));
+        locked(&self.found).seen.extend(changes.map(|change| Seen::new(change, None, changed, None)));
     }
 }
 

@@ -52,6 +52,8 @@ fn repeating_a_turns_id_returns_the_same_turn() {
     let (first, second) = (begin("m1"), begin("m2"));
     assert_eq!(begin("m1"), first);
     assert_eq!(done(session.undo(Undo::turn_id("m2"))).turns[0].seq, second);
+    // Or the retried message's calls would join the turn before it.
+    assert!(begin("m2") > second);
 }
 
 #[test]
@@ -131,4 +133,17 @@ fn jobs_are_stopped_only_by_an_undo_that_goes_ahead() {
     assert!(job.try_wait().unwrap().is_none());
     done(session.undo(Undo::last_turn().keep("a")));
     assert!(!job.wait().unwrap().success());
+}
+
+#[test]
+fn a_preview_does_not_make_a_session_the_one_last_active() {
+    let sandbox = Sandbox::repository("");
+    let (older, latest) = (sandbox.open_as("older"), || sandbox.options().open_latest(&sandbox.root).unwrap());
+    sandbox.turn(&older, "echo agent >>src/m");
+    sandbox.turn(&sandbox.open_as("newer"), "perl -pi -e 's/^1$/one/' src/m");
+    older.undo(Undo::last_turn().dry_run(true)).unwrap();
+    assert_eq!(latest().id(), "newer");
+    sandbox.sh("sleep 0.05");
+    undo(&older);
+    assert_eq!(latest().id(), "older");
 }

@@ -230,3 +230,72 @@ fn a_watching_session_follows_what_raises_few_events() {
         assert_eq!(sandbox.call(&session, script).changed, [changed]);
     }
 }
+
+#[test]
+fn what_is_moved_aside_and_back_stays_where_it_is() {
+    for (aside, back) in [
+        ("mv .env kept", "mv kept .env"),
+        ("mv .env kept; echo example >.env", "mv kept .env"),
+        ("mv build off", "mv off build"),
+    ] {
+        let sandbox = Sandbox::repository("echo secret >.env; mkdir -p build/in; echo 1 >build/in/x");
+        let (session, before) = (sandbox.open(), sandbox.listing());
+        sandbox.turn(&session, aside);
+        sandbox.call(&session, back);
+        undo(&session);
+        assert_same(&sandbox.listing(), &before);
+    }
+}
+
+#[test]
+fn an_only_copy_that_a_later_call_deleted_is_rescued() {
+    let sandbox = Sandbox::repository("mkdir -p build/in; echo 1 >build/in/x");
+    let session = sandbox.open();
+    sandbox.turn(&session, "mv build off");
+    sandbox.call(&session, "rm -r off");
+    assert_eq!(written(&undo(&session)), ["off/in/x"]);
+}
+
+#[test]
+fn a_file_out_of_an_ignored_folder_is_an_only_copy_whatever_its_past_and_its_new_name() {
+    for (earlier, name) in [("mv a build/x; echo mine >>build/x", "a"), ("echo mine >build/x", "b")] {
+        let sandbox = Sandbox::repository("mkdir build");
+        let session = sandbox.open();
+        session.prepare().unwrap();
+        sandbox.sh(&format!("{earlier}; sleep 0.05"));
+        sandbox.turn(&session, &format!("mv build/x {name}"));
+        assert!(paths(&undo(&session).unprotected).contains(&name) && sandbox.read(name).ends_with("mine\n"));
+    }
+}
+
+#[test]
+fn a_recorded_file_that_is_moved_and_edited_is_no_only_copy() {
+    for script in ["mv a c; echo 2 >>c", "mv a b; echo 2 >>b; touch -t 200101010000 b", "mv src lib; echo 2 >>lib/m"] {
+        Sandbox::repository("sleep 0.05").round_trip(false, script);
+    }
+}
+
+#[test]
+fn a_file_that_one_call_takes_out_of_scope_and_the_next_deletes_comes_back() {
+    for first in ["echo note >>.gitignore", "head -c 2200000 /dev/zero >>note"] {
+        let sandbox = Sandbox::repository("echo mine >note");
+        let (session, before) = (sandbox.open(), sandbox.listing());
+        sandbox.turn(&session, first);
+        sandbox.call(&session, "rm note");
+        undo(&session);
+        assert_same(&sandbox.listing(), &before);
+    }
+}
+
+#[test]
+fn a_worktree_in_an_ignored_folder_is_never_silently_unprotected() {
+    let sandbox = Sandbox::repository("git worktree add -q build/feature");
+    let inner = sandbox.root.join("build/feature");
+    for (id, root, protected) in [(Session::DEFAULT_ID, &inner, true), ("chat", &sandbox.root, false)] {
+        sandbox.open_as(id).prepare().unwrap();
+        let session = sandbox.options().open(inner.join("src"), id).unwrap();
+        session.begin_turn("work").unwrap();
+        let begun = session.begin_call(Call::new("1", "bash")).unwrap();
+        assert_eq!((session.root(), begun.protected, begun.failure.is_none()), (&**root, protected, protected));
+    }
+}

@@ -71,7 +71,8 @@ pub fn versions(screen: &mut Screen, Versions { versions }: Versions) {
         let size = |size: Option<u64>| size.map_or("-".into(), |size| HumanBytes(size).to_string());
         let (sizes, path) =
             (format!("{} → {}", size(version.size_before), size(version.size_after)), plain(&version.path));
-        let by = version.turn.map_or(version.by.clone(), |turn| format!("{} in turn {turn}", version.by));
+        let by = format!("{:?}", version.by).to_lowercase();
+        let by = version.turn.map_or(by.clone(), |turn| format!("{by} in turn {turn}"));
         let (seq, letter, age) = (version.seq, letter(version.action), age(version.time));
         screen.line(format!("{YELLOW}{seq:>5}{YELLOW:#}  {letter} {path}  {by}  {DIM}{sizes}, {age}{DIM:#}"));
     }

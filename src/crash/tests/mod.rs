@@ -58,34 +58,3 @@ fn the_seed_corpus_passes() {
         }
     }
 }
-
-#[test]
-#[ignore]
-fn explore() {
-    let number = |name| std::env::var(name).unwrap().parse::<u64>().unwrap();
-    let (mut failed, mut states) = (0, 0);
-    for seed in number("FROM")..number("TO") {
-        match std::panic::catch_unwind(|| run_history(&noise(seed, 300))) {
-            Ok(count) => states += count,
-            Err(_) => {
-                failed += 1;
-                println!("seed {seed}")
-            }
-        }
-        if failed >= 12 {
-            break;
-        }
-    }
-    println!("{failed} failed, {states} states");
-}
-
-#[test]
-#[ignore]
-fn write_corpus() {
-    for (index, (name, bytes)) in decoders::samples().into_iter().enumerate() {
-        std::fs::write(format!("fuzz/corpus/{name}/seed-{index}"), bytes).unwrap();
-    }
-    for seed in [82, 195, 239, 271, 1155, 1273, 1552, 1639] {
-        std::fs::write(format!("fuzz/corpus/history/seed-{seed}"), noise(seed, 300)).unwrap();
-    }
-}

@@ -159,3 +159,15 @@ fn a_root_that_an_interrupted_undo_made_is_durable_after_the_next() {
         assert_eq!(files(&rig_after(&steps).sim)[&b"d/e/a"[..]], original[&b"d/e/a"[..]]);
     }
 }
+
+#[test]
+fn what_changes_a_minute_into_a_call_that_never_ends_is_contested() {
+    let late = [Step::Wait(90), Step::Edit(Edit::Move(Name("d"), Name("n")))];
+    let mut rig = rig_after(&[open_turn(&[write("b", 0)]), late.into()].concat());
+    let mut wanted = files(&rig.sim);
+    rig.run(&act(UNDO)).unwrap();
+    assert_eq!(files(&rig.sim), wanted);
+    rig.run(&act(Action::Undo(0, crate::OnConflict::Keep))).unwrap();
+    wanted.remove(&b"b"[..]);
+    assert_eq!(files(&rig.sim), wanted);
+}

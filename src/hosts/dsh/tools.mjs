@@ -43,8 +43,7 @@ export async function record(jobs, conversation, turn, exec, run) {
     if (error instanceof Refusal) return conversation.attempt('call.begin', { id: call.id, tool: call.tool });
     conversation.complain(error);
   });
-  const gap = begun?.warnings.find((/** @type {string} */ warning) => warning.includes('could not be recorded'));
-  if (gap) conversation.complain(gap);
+  if (begun?.failure) conversation.complain(begun.failure);
   let result;
   try {
     return (result = await run());
