@@ -87,6 +87,7 @@ impl From<io::Error> for Error {
     fn from(cause: io::Error) -> Self {
         let advice = match cause.kind() {
             io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded => "; free some space and try again",
+            io::ErrorKind::PermissionDenied => "; check the permissions of that path and of its folder",
             _ => "",
         };
         Self::new(ErrorKind::Io, format!("{cause}{advice}"))

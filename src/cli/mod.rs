@@ -46,8 +46,10 @@ pub fn main() -> ExitCode {
         Err(error) => error.exit(),
     };
     let session = cli.session.filter(|id| !id.is_empty());
-    let invocation =
-        Invocation { start: cli.folder.unwrap_or(".".into()), session, json: cli.json, progress: Progress::new() };
+    // The turn to be undone may have deleted the current folder. The shell still knows its name.
+    let here = std::env::var_os("PWD").filter(|_| std::env::current_dir().is_err()).map_or(".".into(), PathBuf::from);
+    let start = cli.folder.map_or(here.clone(), |folder| here.join(folder));
+    let invocation = Invocation { start, session, json: cli.json, progress: Progress::new() };
     invocation.perform(cli.command).unwrap_or_else(|failure| {
         invocation.progress.finish();
         if invocation.json {

@@ -1,5 +1,6 @@
 //! `turnback run`: one command as one turn.
 
+use std::collections::HashSet;
 use std::ffi::OsString;
 use std::io::{ErrorKind, Write};
 use std::process::{Command, ExitCode};
@@ -51,8 +52,9 @@ impl Invocation {
                 } else {
                     format!(" and left {} running", count(jobs.len(), "job"))
                 };
-                let hint =
-                    if ended.changed.is_empty() && jobs.is_empty() { "" } else { "; `turnback undo` takes it back" };
+                let unprotected = HashSet::<_>::from_iter(ended.unprotected.iter().map(|note| &note.path));
+                let can_undo = !jobs.is_empty() || ended.changed.iter().any(|path| !unprotected.contains(path));
+                let hint = if can_undo { "; `turnback undo` takes it back" } else { "" };
                 screen.line(format!(
                     "{DIM}turnback: turn {seq} changed {}{left}{hint}{DIM:#}",
                     count(ended.changed.len(), "file")

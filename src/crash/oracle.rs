@@ -101,12 +101,8 @@ impl Expected {
     /// `outcome` is what the operation returned although a fault struck it.
     pub fn new(before: View, after: View, outcome: Option<Outcome>) -> Self {
         let reported = outcome.iter().flat_map(|outcome| outcome.unprotected.iter().chain(&outcome.conflicts));
-        let mut excused = BTreeSet::from_iter(reported.filter_map(|note| RelPath::new(note.path.clone())));
+        let excused = BTreeSet::from_iter(reported.filter_map(|note| RelPath::new(note.path.clone())));
         let hampered = !excused.is_empty();
-        // A file that cannot be read is left alone, so its conflict no longer stops the rest.
-        if hampered && after.status.surface == before.status.surface {
-            excused.insert(RelPath::default());
-        }
         Self { before, after, excused, precious: Files::new(), lost_to_cuts: Vec::new(), hampered }
     }
 

@@ -30,7 +30,7 @@ pub fn stop(pid: u32, kill: bool) {
 #[cfg(windows)]
 pub fn stop(pid: u32, _kill: bool) {
     let pid = sysinfo::Pid::from_u32(pid);
-    system::read(sysinfo::ProcessesToUpdate::Some(&[pid])).process(pid).map(sysinfo::Process::kill);
+    system::read(sysinfo::ProcessesToUpdate::Some(&[pid])).and_then(|system| Some(system.process(pid)?.kill()));
 }
 
 /// The start time is counted in ticks since boot here, so setting the clock does not move it.
@@ -70,14 +70,14 @@ mod system {
 
     use super::Process;
 
-    pub fn read(which: ProcessesToUpdate) -> System {
-        let mut system = System::new();
+    pub fn read(which: ProcessesToUpdate) -> Option<System> {
+        let mut system = System::new().ok()?;
         system.refresh_processes_specifics(which, true, ProcessRefreshKind::nothing());
-        system
+        Some(system)
     }
 
     fn list(which: ProcessesToUpdate) -> Vec<Process> {
-        let system = read(which);
+        let Some(system) = read(which) else { return Vec::new() };
         // Windows keeps the pid of a parent that has ended, and may have given it to a younger process.
         let parent = |child: &sysinfo::Process| {
             let parent = system.process(child.parent()?).filter(|parent| parent.start_time() <= child.start_time())?;

@@ -51,6 +51,7 @@ pub struct Plan {
     pub steps: Vec<Step>,
     pub conflicts: BTreeMap<RelPath, String>,
     pub unprotected: BTreeMap<RelPath, String>,
+    pub warnings: Vec<String>,
     /// The results of merges, which are not in the store yet.
     pub made: HashMap<Id, Vec<u8>>,
     /// A conflict stands that overwriting cannot settle.
@@ -98,6 +99,17 @@ pub fn plan(request: &Request, tree: &Tree, read: ReadObject) -> Result<Plan> {
     structure::settle(&mut wanted, request, tree, &mut plan);
     let step = |(path, new): (RelPath, Entry)| Step { old: tree.get(&path).into_owned(), path, new };
     plan.steps = wanted.into_iter().map(step).filter(|step| step.old != step.new).collect();
+    let is_lost = |path: &RelPath, chain: &[&Reversal]| {
+        let why = chain.first().and_then(|first| first.change.before.why_skipped());
+        why.is_some_and(|why| why != Why::Git) && plan.unprotected.contains_key(path) && tree.get(path).is_absent()
+    };
+    let deletes_files = plan.steps.iter().any(|step| step.old.object().is_some() && step.new.is_absent());
+    if let Some((lost, _)) = by_path.iter().find(|(path, chain)| deletes_files && is_lost(path, chain)) {
+        plan.warnings.push(format!(
+            "{lost} is gone and was not recorded, so a file that this deletes may be all that is left of it; \
+             `turnback log PATH` and `turnback restore` bring such a file back"
+        ));
+    }
     Ok(plan)
 }
 
@@ -166,6 +178,10 @@ impl Plan {
             }
             let Some(target) = target else { break };
             if let Some(why) = state.why_skipped() {
+                // This can be mended, so the turn is not used up without asking.
+                if why == Why::Unreadable {
+                    self.conflict(path, "it cannot be read now; check its permissions");
+                }
                 self.unprotect(path, why.reason());
                 break;
             }

@@ -120,6 +120,7 @@ impl Engine<'_> {
             warnings.extend(jobs::stop(records));
             (plan, token) = self.plan(&operation, choices, &keep)?;
         }
+        warnings.append(&mut plan.warnings);
         let mut outcome = Outcome {
             status: if choices.dry_run { OutcomeStatus::Preview } else { OutcomeStatus::Conflict },
             turns: self.turn_refs(&operation.turns)?,

@@ -59,7 +59,7 @@ export async function preview(ask, method, target, finish, remark = '') {
     ...notes.map((note) => note && make('p', { className: 'caution' }, note)),
     section('Files that will change', plan.files),
     plan.files.length + plan.conflicts.length === 0 && make('p', {}, 'No file will change.'),
-    section('Not protected, so left as they are', plan.unprotected),
+    section('Not protected, so not taken back', plan.unprotected),
     section('Conflicts', plan.conflicts, 'caution'),
     plan.conflicts.length > 0 && make('fieldset', {}, make('legend', {}, 'What should happen to them?'), ...choices),
     make('footer', {}, cancel, apply),

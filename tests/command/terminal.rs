@@ -108,3 +108,10 @@ fn completions_name_the_commands() {
         assert!(Sandbox::empty().ok(&format!("completions {shell}")).contains("to-green"));
     }
 }
+
+#[test]
+fn undo_works_from_a_folder_that_the_turn_deleted() {
+    let sandbox = Sandbox::repository("");
+    sandbox.sh(&format!("cd src; '{0}' run -- rm -r ../src; '{0}' undo", crate::BINARY));
+    assert_eq!(sandbox.read("src/m").lines().count(), 20);
+}

@@ -299,3 +299,11 @@ fn a_worktree_in_an_ignored_folder_is_never_silently_unprotected() {
         assert_eq!((session.root(), begun.protected, begun.failure.is_none()), (&**root, protected, protected));
     }
 }
+
+#[test]
+fn deleting_what_may_be_the_remains_of_something_unrecorded_is_warned_of() {
+    let sandbox = Sandbox::repository("echo secret >.env");
+    let session = sandbox.open();
+    sandbox.turn(&session, "cat .env >copy; rm .env");
+    assert!(undo(&session).warnings[0].starts_with(".env is gone and was not recorded"));
+}

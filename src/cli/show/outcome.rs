@@ -28,7 +28,12 @@ fn notes(screen: &mut Screen, heading: String, notes: &[PathNote], limit: usize)
 }
 
 pub fn unprotected(screen: &mut Screen, paths: &[PathNote]) {
-    notes(screen, format!("{YELLOW}Not protected, so undo leaves these as they are:{YELLOW:#}"), paths, LISTED);
+    notes(
+        screen,
+        format!("{YELLOW}Not protected, so what happened to these cannot be taken back:{YELLOW:#}"),
+        paths,
+        LISTED,
+    );
 }
 
 /// `program` is how to run turnback on the same session.

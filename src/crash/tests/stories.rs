@@ -171,3 +171,13 @@ fn what_changes_a_minute_into_a_call_that_never_ends_is_contested() {
     wanted.remove(&b"b"[..]);
     assert_eq!(files(&rig.sim), wanted);
 }
+
+#[test]
+fn a_file_that_cannot_be_read_does_not_use_up_the_turn() {
+    let original = files(&rig_after(&[]).sim);
+    for after in 0..80 {
+        let blow = Blow { fault: Fault::Broken { lasting: false }, after, cut: None };
+        let steps = [turn(&[write("a", 1)]), vec![crash(UNDO, blow, None), act(UNDO)]].concat();
+        assert_eq!(files(&rig_after(&steps).sim), original, "after {after} calls");
+    }
+}
