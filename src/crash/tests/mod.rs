@@ -6,8 +6,10 @@ mod flushes;
 mod stories;
 mod sweep;
 
+use std::cell::Cell;
+
 use proptest::prelude::*;
-use proptest::test_runner::{Config, RngSeed};
+use proptest::test_runner::{Config, RngSeed, TestRunner, contextualize_config};
 
 use super::{decoders, run_history};
 
@@ -19,13 +21,20 @@ fn noise(seed: u64, length: u64) -> Vec<u8> {
     (0..length).map(|index| crate::disk::mix([seed, index]) as u8).collect()
 }
 
+/// `PROPTEST_CASES` makes it run longer.
+#[test]
+fn random_histories_meet_the_oracle() {
+    let states = Cell::new(0);
+    let run = |seed| {
+        states.update(|states| states + run_history(&noise(seed, 300)));
+        Ok(())
+    };
+    TestRunner::new(contextualize_config(seeded(400))).run(&any::<u64>(), run).unwrap();
+    println!("{} crash states met the oracle", states.get());
+}
+
 proptest! {
     #![proptest_config(seeded(400))]
-
-    #[test]
-    fn random_histories_meet_the_oracle(seed: u64) {
-        run_history(&noise(seed, 300));
-    }
 
     #[test]
     fn decoders_survive_garbled_input(sample: prop::sample::Index, garbles: [(prop::sample::Index, u8); 2]) {
