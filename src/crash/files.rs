@@ -154,6 +154,10 @@ impl Edit {
             Self::Move(from, to) => disk.rename(&existing(from)?, &make_way(to)?),
             Self::Link(name) => {
                 let path = make_way(name)?;
+                // Making the same link again would be a change that no listing shows.
+                if kind(&path)? == Some(Kind::Link) {
+                    return Ok(());
+                }
                 remove_all(disk, &path)?;
                 disk.make_link(root.with_file_name("outside").as_os_str().as_encoded_bytes(), &path)
             }

@@ -32,6 +32,15 @@ pub fn files(sim: &Sim) -> Files {
     read_all(&sim.bystander(), Path::new(ROOT)).expect("the workspace can be read")
 }
 
+/// The stat of each original file that is out of scope, and what lies outside the root. A later file of such a
+/// name does not count: as in git, an ignore file that could not be read has ignored nothing.
+fn out_of_scope(sim: &Sim) -> impl PartialEq + use<> {
+    let (disk, work): (&dyn Disk, _) = (&sim.bystander(), Path::new(WORK));
+    let first_files_made = disk.stat(work).ok().flatten().and_then(|stat| stat.born).map(|born| born + SECOND);
+    let original = |path| disk.stat(&work.join(path)).ok()?.filter(|stat| stat.born < first_files_made);
+    (OUT_OF_SCOPE.map(original), disk.list(&work.join("outside")).ok())
+}
+
 /// A process that keeps its session open between operations.
 struct Resident {
     process: Process,
@@ -182,11 +191,6 @@ impl Rig {
 
     /// Returns the operation's outcome, if it has one and succeeded, and whether the blow's fault struck.
     fn act(&mut self, who: Who, action: Action, view: &View, blow: Option<Blow>) -> Verdict<(Option<Outcome>, bool)> {
-        let out_of_scope = |sim: &Sim| {
-            let disk: &dyn Disk = &sim.bystander();
-            let keys = OUT_OF_SCOPE.map(|path| disk.stat(&Path::new(WORK).join(path)).ok()?.map(|stat| stat.key()));
-            (keys, disk.list(&Path::new(WORK).join("outside")).ok())
-        };
         let (spared, before, log) = (out_of_scope(&self.sim), files(&self.sim), oracle::log_bytes(&self.sim));
         let process = self.resident(who).process.clone();
         if let Some(blow) = blow {
@@ -194,8 +198,7 @@ impl Rig {
         }
         let result = self.resident(who).perform(action, view);
         let struck = self.sim.disarm();
-        let (keys, outside) = out_of_scope(&self.sim);
-        if outside != spared.1 || spared.0.iter().zip(keys).any(|(before, now)| before.is_some() && *before != now) {
+        if out_of_scope(&self.sim) != spared {
             return Err(format!("{action:?} touched a path that is out of scope"));
         }
         match &result {
