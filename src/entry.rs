@@ -115,6 +115,11 @@ impl Entry {
         self.why_skipped().is_some()
     }
 
+    /// Ignored, in a folder so crowded that its changes are not followed.
+    pub fn is_unfollowed(&self) -> bool {
+        matches!(self, Self::Skipped { why: Why::Ignored, stamp: 0, identity: 1.., .. })
+    }
+
     /// The name and size of a file's bytes.
     pub fn object(&self) -> Option<(Id, u64)> {
         match self {

@@ -92,7 +92,7 @@ pub fn log(bytes: &[u8]) {
     exercise(&with_stored(log::CACHE, bytes));
 }
 
-/// `bytes` as a pack, sealed or not, and as the baseline in one.
+/// `bytes` as a pack, sealed or not, and as a segment of the baseline in one.
 pub fn pack(bytes: &[u8]) {
     let sim = with_stored("0.pack", bytes);
     for sealed in [false, true] {
@@ -104,19 +104,19 @@ pub fn pack(bytes: &[u8]) {
         }
     }
     exercise(&sim);
-    if Tree::decode(bytes.to_vec()).is_some() {
-        let sim = recorded();
-        let (disk, folder) = (home(&sim.spawn()).disk, store_folder(&sim));
-        let plant = || {
-            let mut log = Log::open(disk.clone(), &folder, crate::disk::Access::Update)?;
-            let mut store = Store::new(disk.clone(), &folder);
-            log.catch_up(|_| {})?;
-            store.adopt(&log.history.packs);
-            let tree = store.put(bytes)?;
-            store.commit(false)?;
-            log.append(vec![Body::Baseline(Baseline { tree, files: 0, bytes: 0, packs: store.extents() })])
-        };
-        plant().expect("the disk is sound");
+    let sim = recorded();
+    let (disk, folder) = (home(&sim.spawn()).disk, store_folder(&sim));
+    let plant = || {
+        let mut log = Log::open(disk.clone(), &folder, crate::disk::Access::Update)?;
+        let mut store = Store::new(disk.clone(), &folder);
+        log.catch_up(|_| {})?;
+        store.adopt(&log.history.packs);
+        let tree = store.put(&store.put(bytes)?.0)?;
+        store.commit(false)?;
+        log.append(vec![Body::Baseline(Baseline { tree, files: 0, bytes: 0, packs: store.extents() })])?;
+        Tree::load(&*disk, &store, &tree)
+    };
+    if plant().expect("the disk is sound").is_some() {
         exercise(&sim);
     }
 }
@@ -153,12 +153,13 @@ pub fn samples() -> Vec<(&'static str, Vec<u8>)> {
     let log = home(&sim.spawn()).peek(&store_folder(&sim)).expect("the session opens");
     let mut store = Store::new(home(&sim.spawn()).disk, &store_folder(&sim));
     store.adopt(&log.history.packs);
-    let tree = store.read(&log.history.baseline.expect("there is a baseline").tree, u64::MAX).ok().flatten();
+    let read = |id| store.read(&id, u64::MAX).ok().flatten().expect("the baseline is there");
+    let segments = read(log.history.baseline.expect("there is a baseline").tree);
     vec![
         ("journal", journal.to_string().into_bytes()),
         ("log", String::from_iter(lines).into_bytes()),
         ("pack", stored("0.pack")),
-        ("pack", tree.expect("there is a baseline")),
+        ("pack", read(Id(segments.try_into().expect("there is one segment")))),
         ("stat_cache", stored(cache::FILE)),
     ]
 }

@@ -13,6 +13,8 @@ use crate::disk::{Disk, Kind, MILLISECOND, Nanos, RealDisk, SECOND};
 use crate::error::{Error, Result};
 use crate::log::{self, Log};
 
+pub(crate) const DEFAULT_ID: &str = "default";
+
 /// The folder that holds every session's store, readable by its owner alone.
 #[derive(Clone)]
 pub struct Home {
@@ -96,7 +98,7 @@ impl Home {
     /// The root of the session `id`: the nearest folder from `start` upwards that has it, else a new one's.
     pub(crate) fn root_for(&self, start: &Path, id: &str) -> Result<PathBuf> {
         // The shared id would otherwise follow a single run in the home folder into every project.
-        let inheritable = |folder: &&Path| id != crate::Session::DEFAULT_ID || *folder == start || !is_too_wide(folder);
+        let inheritable = |folder: &&Path| id != DEFAULT_ID || *folder == start || !is_too_wide(folder);
         for folder in start.ancestors().filter(inheritable) {
             if self.holds(folder, id)? {
                 return Ok(folder.to_owned());

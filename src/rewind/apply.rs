@@ -18,6 +18,34 @@ pub(super) struct Move {
 /// Told of a path that is not as expected. `Ok` leaves the path and carries on.
 pub(super) type Mismatch<'a> = &'a mut dyn FnMut(&RelPath) -> Result<()>;
 
+/// The paths that were not as expected, and so take no further step.
+struct Progress<'a> {
+    left: BTreeSet<RelPath>,
+    mismatch: Mismatch<'a>,
+}
+
+impl Progress<'_> {
+    fn is_pending(&self, one: &Move) -> bool {
+        !self.left.contains(&one.step.path)
+    }
+
+    fn note(&mut self, one: &Move, as_expected: bool) -> Result<()> {
+        if !as_expected {
+            self.left.insert(one.step.path.clone());
+            (self.mismatch)(&one.step.path)?;
+        }
+        Ok(())
+    }
+
+    fn each<'m>(
+        &mut self,
+        moves: impl IntoIterator<Item = &'m Move>,
+        act: impl Fn(&Move) -> Result<bool>,
+    ) -> Result<()> {
+        moves.into_iter().try_for_each(|one| if self.is_pending(one) { self.note(one, act(one)?) } else { Ok(()) })
+    }
+}
+
 impl Site<'_> {
     /// Both phases, up to the commit. After an error the journal is still there, for [`Site::roll_back`].
     pub fn apply(&self, journal: &Journal) -> Result<()> {
@@ -41,22 +69,17 @@ impl Site<'_> {
     }
 
     pub(super) fn perform(&self, moves: &[Move], mismatch: Mismatch) -> Result<()> {
-        let mut left = BTreeSet::new();
-        let mut each = |moves: &mut dyn Iterator<Item = &Move>, act: &dyn Fn(&Move) -> Result<bool>| {
-            for one in moves {
-                if !left.contains(&one.step.path) && !act(one)? {
-                    left.insert(one.step.path.clone());
-                    mismatch(&one.step.path)?;
-                }
-            }
-            Ok::<_, Error>(())
-        };
-        each(&mut moves.iter(), &|one| self.open_up(&one.step))?;
-        let unstaged = self.stage_all(moves)?;
-        each(&mut unstaged.into_iter(), &|_| Ok(false))?;
-        each(&mut moves.iter().rev(), &|one| self.clear(&one.step))?;
-        each(&mut moves.iter(), &|one| self.place(one))?;
-        each(&mut moves.iter().rev(), &|one| self.close(&one.step))
+        let mut progress = Progress { left: BTreeSet::new(), mismatch };
+        progress.each(moves, |one| self.open_up(&one.step))?;
+        progress.each(self.stage_all(moves)?, |_| Ok(false))?;
+        progress.each(moves.iter().rev(), |one| self.clear(&one.step))?;
+        progress.each(moves.iter().filter(|one| one.step.new.is_folder()), |one| self.place(one))?;
+        // With the folders there, no file waits for another.
+        let leaves = Vec::from_iter(moves.iter().filter(|one| one.step.new.is_leaf() && progress.is_pending(one)));
+        for (one, placed) in leaves.iter().zip(self.disk.map(&leaves, 32, |one| self.place(one))) {
+            progress.note(one, placed?)?;
+        }
+        progress.each(moves.iter().rev(), |one| self.close(&one.step))
     }
 
     /// Lets the owner write in a read-only folder for the time being.
@@ -100,8 +123,8 @@ impl Site<'_> {
         match &step.new {
             Entry::File { id, size, mode, owner } => {
                 let (file, mut offset) = (self.disk.open(&path, Access::Create)?, 0);
-                let mut write = |piece: &[u8]| {
-                    file.write_at(piece, offset)?;
+                let mut write = |piece: Vec<u8>| {
+                    file.write_at(&piece, offset)?;
                     offset += piece.len() as u64;
                     Ok(())
                 };
@@ -149,7 +172,7 @@ impl Site<'_> {
     }
 
     fn place(&self, Move { step: Step { path, old, new }, staged }: &Move) -> Result<bool> {
-        if new.is_absent() || (old.is_folder() && new.is_folder()) {
+        if old.is_folder() && new.is_folder() {
             return Ok(true);
         }
         let destination = path.under(self.root);

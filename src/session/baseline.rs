@@ -15,8 +15,6 @@ use crate::workspace::{Look, Reach, Tree};
 /// What a root outside git may hold. More suggests a folder of documents or of many projects.
 const BUDGET_FILES: u64 = 100_000;
 const BUDGET_BYTES: u64 = 1 << 30;
-/// The encoding of some 15 million files.
-const MAX_TREE: u64 = 1 << 30;
 /// A new baseline is taken after this many changes, or a sixteenth of the files if that is more.
 const RENEW_AFTER: u64 = if cfg!(any(test, fuzzing)) { 24 } else { 2048 };
 /// Each borrowing session adds a pack, and keeps alive what the earlier ones no longer need.
@@ -25,7 +23,7 @@ const MAX_BORROWED_PACKS: usize = 64;
 impl Engine<'_> {
     /// Makes the known tree ready, unless the session records no files. Returns whether it had to sweep for that.
     pub fn prepare_tree(&mut self, may_renew: bool) -> Result<bool> {
-        if self.workspace.tree().is_none() {
+        if self.workspace.tree().is_none() && self.history().baseline.is_some() {
             let (disk, folder) = (self.context.disk(), &self.context.folder);
             let (tree, cache) = disk.both(|| self.stored_tree(), || Cache::load(disk, folder));
             self.workspace.reset(tree?);
@@ -46,7 +44,7 @@ impl Engine<'_> {
     /// The baseline plus the changes since; `None` if there is none or it is lost.
     pub fn stored_tree(&self) -> Result<Option<Tree>> {
         let Some(baseline) = &self.history().baseline else { return Ok(None) };
-        let mut tree = self.store.read(&baseline.tree, MAX_TREE)?.and_then(Tree::decode);
+        let mut tree = Tree::load(self.context.disk(), &self.store, &baseline.tree)?;
         if let Some(tree) = &mut tree {
             tree.set_all(self.history().since_baseline.iter().map(|(path, entry)| (path, entry)));
         }
@@ -109,7 +107,7 @@ impl Engine<'_> {
 
     fn log_baseline(&mut self, seal: bool) -> Result<()> {
         let Some(tree) = self.workspace.tree() else { return Ok(()) };
-        let ((files, bytes), tree) = (tree.totals(), self.store.put(&tree.encode())?);
+        let ((files, bytes), tree) = (tree.totals(), tree.save(self.context.disk(), &self.store)?);
         self.store.commit(seal)?;
         self.append(vec![Body::Baseline(Baseline { tree, files, bytes, packs: self.store.extents() })]).map(drop)
     }
@@ -132,8 +130,7 @@ impl Engine<'_> {
             return None;
         }
         let linked = self.store.borrow(&sibling, &baseline.packs);
-        let tree =
-            || linked.and_then(|()| self.store.read(&baseline.tree, MAX_TREE)).ok().flatten().and_then(Tree::decode);
+        let tree = || linked.and_then(|()| Tree::load(&*home.disk, &self.store, &baseline.tree)).ok().flatten();
         let (tree, cache) = home.disk.both(tree, || Cache::borrow(&*home.disk, &sibling, folder));
         self.workspace.use_cache(cache);
         if tree.is_none() {

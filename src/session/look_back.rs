@@ -44,7 +44,7 @@ impl Session {
         match found {
             Some((Entry::Link { target, .. }, _)) => Ok(out.write_all(&unspell(&target).unwrap_or_default())?),
             Some((Entry::File { id, size, .. }, store)) => {
-                match store.stream(&id, size, &mut |piece| Ok(out.write_all(piece)?))? {
+                match store.stream(&id, size, &mut |piece| Ok(out.write_all(&piece)?))? {
                     true => Ok(()),
                     false => Err(Error::damaged(format!(
                         "that version of {path} is missing or damaged; run `turnback doctor`"

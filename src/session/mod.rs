@@ -4,6 +4,7 @@ mod attribute;
 mod baseline;
 mod calls;
 mod carry_out;
+mod commit;
 mod contest;
 mod doctor;
 mod engine;
@@ -12,6 +13,7 @@ mod jobs;
 mod look_back;
 mod options;
 mod paths;
+mod planning;
 mod revert;
 mod turns;
 mod undo;
@@ -84,7 +86,7 @@ impl Drop for Shared {
 
 impl Session {
     /// The session that the command line records in when none is named.
-    pub const DEFAULT_ID: &'static str = "default";
+    pub const DEFAULT_ID: &'static str = crate::home::DEFAULT_ID;
 
     /// [`Options::open`] with the defaults.
     pub fn open(start: impl AsRef<Path>, id: &str) -> Result<Self> {

@@ -3,7 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::Session;
-use super::carry_out::{Commit, Operation};
+use super::carry_out::Operation;
+use super::commit::Commit;
 use super::engine::Engine;
 use crate::api::review::CheckpointKind;
 use crate::api::rewind::{Outcome, Restore, Revert};

@@ -1,8 +1,10 @@
 //! Undo and redo.
 
 use super::Session;
-use super::carry_out::{Commit, Operation, stale};
+use super::carry_out::Operation;
+use super::commit::Commit;
 use super::engine::Engine;
+use super::planning::stale;
 use crate::api::rewind::{Choices, Outcome, Redo, Undo};
 use crate::error::{Error, ErrorKind, Result};
 use crate::log::{History, Place, Turn};

@@ -1,10 +1,12 @@
 //! Appending objects to a pack, from many threads, and making them durable together.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
+use std::thread::{self, ThreadId};
 
+use super::bundle::{Bundle, MAX_BUNDLE};
 use super::pack::{self, Extent, Pack, Slot};
-use super::record::{Form, HEAD, Head};
+use super::record::{self, Form, Record};
 use super::{Id, Store};
 use crate::disk::{Access, File, locked};
 use crate::error::{Error, Result};
@@ -12,11 +14,15 @@ use crate::error::{Error, Result};
 const WRITE_EVERY: usize = 1 << 20;
 /// An unsealed pack is scanned by each process that reads it, so it is kept short.
 const SEAL_AT_RECORDS: usize = 1024;
+/// Only a batch with more objects than this bundles the rest. The simulated disk's workspaces are tiny.
+const BUNDLE_AFTER: usize = if cfg!(any(test, fuzzing)) { 2 } else { 1024 };
 
 /// What has been put since the last commit.
 #[derive(Default)]
 pub struct Batch {
     claimed: HashSet<(Id, bool)>,
+    /// One for each thread, which keeps neighbouring files together.
+    bundles: HashMap<ThreadId, Bundle>,
     target: Option<Target>,
     pub folder_changed: bool,
 }
@@ -46,7 +52,22 @@ impl Batch {
 }
 
 impl Store {
-    pub(super) fn append(&self, head: &Head, payload: &[u8]) -> Result<()> {
+    /// Appends an object that fits one record, unless this batch has it already.
+    pub(super) fn append_piece(&self, id: Id, bytes: &[u8]) -> Result<()> {
+        let mut batch = locked(&self.batch);
+        if !batch.claim(id, Form::Plain) {
+            return Ok(());
+        } else if batch.claimed.len() <= BUNDLE_AFTER || bytes.len() > MAX_BUNDLE {
+            drop(batch);
+            return self.append(&[record::pack(id, bytes)?]);
+        }
+        let full = batch.bundles.entry(thread::current().id()).or_default().add(id, bytes);
+        drop(batch);
+        full.map_or(Ok(()), |bundle| self.append(&bundle.records()?))
+    }
+
+    /// Appends records with no other between them.
+    pub(super) fn append(&self, records: &[Record]) -> Result<()> {
         let mut guard = locked(&self.batch);
         let batch = &mut *guard;
         let target = match &mut batch.target {
@@ -54,10 +75,11 @@ impl Store {
             none => none.insert(self.open_target()?),
         };
         batch.folder_changed |= target.start.length == 0;
-        target.slots.push(pack::slot(&head.id, target.offset + target.buffer.len() as u64));
-        target.buffer.reserve(HEAD + payload.len());
-        target.buffer.extend(head.encode());
-        target.buffer.extend_from_slice(payload);
+        for (head, payload) in records {
+            target.slots.extend(pack::slot(head, target.offset + target.buffer.len() as u64));
+            target.buffer.extend(head.encode());
+            target.buffer.extend_from_slice(payload);
+        }
         if target.buffer.len() >= WRITE_EVERY {
             let full = std::mem::replace(&mut target.buffer, Vec::with_capacity(WRITE_EVERY + super::MAX_PIECE));
             let (file, offset) = (target.file.clone(), target.offset);
@@ -115,6 +137,8 @@ impl Store {
     }
 
     fn flush_batch(&self, seal: bool) -> Result<Option<Extent>> {
+        let bundles = std::mem::take(&mut locked(&self.batch).bundles);
+        bundles.values().try_for_each(|bundle| self.append(&bundle.records()?))?;
         let mut batch = locked(&self.batch);
         let mut extent = None;
         if let Some(target) = &mut batch.target {

@@ -4,7 +4,9 @@
 //! and the log has recorded the pack's new length, so nothing is ever built on bytes that may not last.
 
 mod batch;
+mod bundle;
 mod id;
+mod kept;
 mod pack;
 mod record;
 
@@ -20,6 +22,7 @@ pub use pack::Extent;
 use crate::disk::{Disk, File, locked};
 use crate::error::{Error, Result};
 use batch::Batch;
+use kept::Kept;
 use pack::Pack;
 use record::{Form, Head, MAX_PIECE};
 
@@ -34,11 +37,14 @@ const MAX_LEVELS: u8 = 3;
 /// The list for a file of about 1 TiB.
 const MAX_LIST: u64 = 256 << 20;
 
+type Sink<'a> = &'a mut dyn FnMut(Vec<u8>) -> Result<()>;
+
 pub struct Store {
     disk: Arc<dyn Disk>,
     folder: PathBuf,
     packs: Vec<Pack>,
     batch: Mutex<Batch>,
+    kept: Mutex<Kept>,
 }
 
 /// Why a file could not be stored: the first spoils one entry, the second the whole capture.
@@ -55,7 +61,7 @@ impl From<Error> for PutError {
 
 impl Store {
     pub fn new(disk: Arc<dyn Disk>, folder: &Path) -> Self {
-        Self { disk, folder: folder.to_owned(), packs: Vec::new(), batch: Mutex::default() }
+        Self { disk, folder: folder.to_owned(), packs: Vec::new(), batch: Mutex::default(), kept: Mutex::default() }
     }
 
     /// Makes the store hold exactly what the log vouches for, dropping anything uncommitted.
@@ -63,6 +69,9 @@ impl Store {
         std::mem::take(&mut *locked(&self.batch)).abandon();
         let unchanged = self.packs.iter().zip(extents).take_while(|(pack, extent)| pack.extent == **extent).count();
         self.packs.truncate(unchanged);
+        // Each operation reads back what is on the disk, not what once was.
+        self.kept = Mutex::default();
+        self.packs.iter_mut().for_each(Pack::forget_bundles);
         self.packs.extend(extents[unchanged..].iter().copied().map(Pack::new));
     }
 
@@ -105,6 +114,18 @@ impl Store {
     pub fn put(&self, bytes: &[u8]) -> Result<Id> {
         let id = Id::of(bytes);
         self.put_named(id, bytes)?;
+        Ok(id)
+    }
+
+    /// For what is read often and compresses little. Long objects are compressed all the same.
+    pub fn put_uncompressed(&self, bytes: &[u8]) -> Result<Id> {
+        if bytes.len() > MAX_PIECE {
+            return self.put(bytes);
+        }
+        let id = Id::of(bytes);
+        if self.piece(&id)?.is_none() && locked(&self.batch).claim(id, Form::Plain) {
+            self.append(&[record::plain(id, bytes)])?;
+        }
         Ok(id)
     }
 
@@ -151,11 +172,7 @@ impl Store {
             return self.put_list(id, &list);
         }
         // A stored copy is read back before it is relied on, so recording a file again heals its object.
-        if self.piece(&id)?.is_none() && locked(&self.batch).claim(id, Form::Plain) {
-            let (head, payload) = record::pack(id, bytes)?;
-            self.append(&head, &payload)?;
-        }
-        Ok(())
+        self.piece(&id)?.map_or_else(|| self.append_piece(id, bytes), |_| Ok(()))
     }
 
     /// Stores the chunks whose ends are certain, and returns how many bytes they cover.
@@ -174,7 +191,7 @@ impl Store {
         let list = self.put(list)?;
         let stored = self.find(&id, |head, payload| (head.form == Form::Chunked && payload == list.0).then_some(()))?;
         if stored.is_none() && locked(&self.batch).claim(id, Form::Chunked) {
-            self.append(&Head { form: Form::Chunked, id, size: 0, payload: 32 }, &list.0)?;
+            self.append(&[(Head { form: Form::Chunked, id, size: 0, payload: 32 }, list.0.into())])?;
         }
         Ok(())
     }
@@ -198,26 +215,23 @@ impl Store {
 
     /// Passes a committed object to `sink` in pieces. Returns false, perhaps after some pieces, if it is
     /// missing, damaged or longer than `limit`.
-    pub fn stream(&self, id: &Id, limit: u64, sink: &mut dyn FnMut(&[u8]) -> Result<()>) -> Result<bool> {
+    pub fn stream(&self, id: &Id, limit: u64, sink: Sink) -> Result<bool> {
         self.stream_within(MAX_LEVELS, id, limit, sink)
     }
 
-    fn stream_within(
-        &self,
-        levels: u8,
-        id: &Id,
-        limit: u64,
-        sink: &mut dyn FnMut(&[u8]) -> Result<()>,
-    ) -> Result<bool> {
+    fn stream_within(&self, levels: u8, id: &Id, limit: u64, sink: Sink) -> Result<bool> {
         let mut lists = Vec::new();
-        let whole = self.find(id, |head, payload| {
-            if head.form == Form::Chunked {
-                lists.extend(payload.first_chunk().copied().map(Id));
-            }
-            head.unpack(payload)
-        })?;
+        let mut whole = locked(&self.kept).take(id);
+        if whole.is_none() {
+            whole = self.find(id, |head, payload| {
+                if head.form == Form::Chunked {
+                    lists.extend(payload.first_chunk().copied().map(Id));
+                }
+                head.unpack(payload)
+            })?;
+        }
         if let Some(bytes) = whole {
-            return if bytes.len() as u64 <= limit { sink(&bytes).map(|()| true) } else { Ok(false) };
+            return if bytes.len() as u64 <= limit { sink(bytes).map(|()| true) } else { Ok(false) };
         }
         let longest_list = (limit / MIN_CHUNK as u64 + 1).saturating_mul(32).min(MAX_LIST);
         for list in lists.iter().filter(|_| levels > 0) {
@@ -228,7 +242,7 @@ impl Store {
                 let fits = |chunk: &Vec<u8>| hasher.count() + chunk.len() as u64 <= limit;
                 let Some(chunk) = chunk?.filter(fits) else { return Ok(false) };
                 hasher.update(&chunk);
-                sink(&chunk)?;
+                sink(chunk)?;
             }
             return Ok(Id::from(hasher.finalize()) == *id);
         }
@@ -242,8 +256,12 @@ impl Store {
 
     fn read_within(&self, levels: u8, id: &Id, limit: u64) -> Result<Option<Vec<u8>>> {
         let mut bytes = Vec::new();
-        let mut gather = |piece: &[u8]| {
-            bytes.extend_from_slice(piece);
+        let mut gather = |mut piece: Vec<u8>| {
+            if bytes.is_empty() {
+                bytes = piece
+            } else {
+                bytes.append(&mut piece)
+            }
             Ok(())
         };
         Ok(self.stream_within(levels, id, limit, &mut gather)?.then_some(bytes))
@@ -252,6 +270,14 @@ impl Store {
     /// Whether an object of `size` bytes can be read back whole.
     pub fn is_intact(&self, id: &Id, size: u64) -> Result<bool> {
         self.stream(id, size, &mut |_| Ok(()))
+    }
+
+    /// [`Store::is_intact`] for an object that this operation will go on to read.
+    pub fn prefetch(&self, id: &Id, size: u64) -> Result<bool> {
+        if size > MAX_PIECE as u64 {
+            return self.is_intact(id, size);
+        }
+        Ok(self.read(id, size)?.map(|bytes| locked(&self.kept).offer(*id, bytes)).is_some())
     }
 }
 

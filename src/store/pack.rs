@@ -1,19 +1,23 @@
 //! Finding and reading the records of one pack file.
 
+use std::collections::VecDeque;
 use std::io;
 use std::path::{Path, PathBuf};
-use std::sync::OnceLock;
+use std::sync::{Arc, Mutex, OnceLock};
 
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::Id;
-use super::record::{HEAD, Head, MAGIC};
+use super::bundle::{self, NAMELESS};
+use super::record::{Form, HEAD, Head, MAGIC, Record};
 use crate::bytes::Fields;
-use crate::disk::{Access, Disk, File};
+use crate::disk::{Access, Disk, File, locked};
 
 const TRAILER: u64 = 16;
 const SEARCH_WINDOW: u64 = 64 << 10;
+/// Enough for each thread that reads, and for each that wrote.
+const BUNDLES_KEPT: usize = 32;
 
 /// How much of a pack the log vouches for. Bytes past `length` may never have been flushed, and are ignored.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -34,8 +38,8 @@ impl Extent {
 /// An id's prefix and its record's offset, both big-endian so that slots sort as bytes.
 pub type Slot = [u8; 16];
 
-pub fn slot(id: &Id, offset: u64) -> Slot {
-    (u128::from(id.prefix()) << 64 | u128::from(offset)).to_be_bytes()
+pub fn slot(head: &Head, offset: u64) -> Option<Slot> {
+    (head.id != NAMELESS).then(|| (u128::from(head.id.prefix()) << 64 | u128::from(offset)).to_be_bytes())
 }
 
 /// What follows the records of a sealed pack.
@@ -56,6 +60,8 @@ pub struct Contents {
     pub slots: Vec<Slot>,
     /// All that the log vouches for is there, as far as can be told without reading the objects.
     pub whole: bool,
+    /// The bundles unpacked last, by offset. Files that are read together were mostly stored together.
+    bundles: Mutex<VecDeque<(u64, Arc<Vec<u8>>)>>,
 }
 
 impl Pack {
@@ -64,7 +70,7 @@ impl Pack {
     }
 
     pub fn with_slots(extent: Extent, file: Box<dyn File>, slots: Vec<Slot>) -> Self {
-        Self { extent, contents: Contents { file: Some(file), slots, whole: true }.into() }
+        Self { extent, contents: Contents { file: Some(file), slots, whole: true, ..Contents::default() }.into() }
     }
 
     /// Adds what a batch has appended.
@@ -73,6 +79,12 @@ impl Pack {
         if let Some(contents) = self.contents.get_mut() {
             contents.slots.extend(added);
             contents.slots.sort();
+        }
+    }
+
+    pub fn forget_bundles(&mut self) {
+        if let Some(contents) = self.contents.get_mut() {
+            contents.bundles = Mutex::default();
         }
     }
 
@@ -95,7 +107,7 @@ impl Contents {
         let indexed = if extent.sealed { read_index(&*file, length)? } else { None };
         let whole = length == extent.length && indexed.is_some() == extent.sealed;
         let slots = indexed.map_or_else(|| scan(&*file, length), Ok)?;
-        Ok(Self { file: Some(file), slots, whole })
+        Ok(Self { file: Some(file), slots, whole, ..Self::default() })
     }
 
     /// Where records that may be named `id` start.
@@ -106,8 +118,30 @@ impl Contents {
         slots.take_while(move |slot| slot >> 64 == first >> 64).map(|slot| slot as u64)
     }
 
-    /// The record at `offset`, if its head is sound and names `id`.
-    pub fn record(&self, id: &Id, offset: u64) -> io::Result<Option<(Head, Vec<u8>)>> {
+    /// The record at `offset`, if its head is sound and names `id`. A part comes back as a plain record.
+    pub fn record(&self, id: &Id, offset: u64) -> io::Result<Option<Record>> {
+        let (head, pointer) = match self.raw_record(id, offset)? {
+            Some(part) if part.0.form == Form::Part => part,
+            other => return Ok(other),
+        };
+        let Some((offset, start)) = bundle::locate(offset, &pointer) else { return Ok(None) };
+        let part = self.bundle(offset)?.and_then(|bytes| Some(bytes.get(start..)?.get(..head.size as usize)?.to_vec()));
+        Ok(part.map(|bytes| (Head { form: Form::Plain, payload: head.size, ..head }, bytes)))
+    }
+
+    fn bundle(&self, offset: u64) -> io::Result<Option<Arc<Vec<u8>>>> {
+        if let Some((_, bytes)) = locked(&self.bundles).iter().find(|(kept, _)| *kept == offset) {
+            return Ok(Some(bytes.clone()));
+        }
+        let unpacked = self.raw_record(&NAMELESS, offset)?.and_then(|(head, payload)| head.unpack_unchecked(payload));
+        Ok(unpacked.map(Arc::new).inspect(|bytes| {
+            let mut kept = locked(&self.bundles);
+            kept.truncate(BUNDLES_KEPT - 1);
+            kept.push_front((offset, bytes.clone()));
+        }))
+    }
+
+    fn raw_record(&self, id: &Id, offset: u64) -> io::Result<Option<Record>> {
         let Some(file) = self.file.as_deref().filter(|_| offset < 1 << 62) else { return Ok(None) };
         match Head::decode(&file.bytes(offset, HEAD as u64)?) {
             Some(head) if head.id == *id => Ok(Some((head, file.bytes(offset + HEAD as u64, head.payload.into())?))),
@@ -132,7 +166,7 @@ fn scan(file: &dyn File, length: u64) -> io::Result<Vec<Slot>> {
     let (mut slots, mut offset) = (Vec::new(), 0);
     while offset + HEAD as u64 <= length {
         if let Some(head) = Head::decode(&file.bytes(offset, HEAD as u64)?) {
-            slots.push(slot(&head.id, offset));
+            slots.extend(slot(&head, offset));
             offset += HEAD as u64 + u64::from(head.payload);
             continue;
         }

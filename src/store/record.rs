@@ -5,7 +5,7 @@ use std::io;
 
 use xxhash_rust::xxh3::xxh3_64;
 use zstd::bulk::{Compressor, Decompressor};
-use zstd::zstd_safe::CParameter;
+use zstd::zstd_safe::{CParameter, ParamSwitch};
 
 use super::Id;
 use crate::bytes::Fields;
@@ -14,9 +14,14 @@ pub const HEAD: usize = 48;
 pub const MAGIC: [u8; 3] = *b"\xf7tb";
 /// The most bytes one record holds. Anything longer is split into chunks.
 pub const MAX_PIECE: usize = 256 << 10;
-const LEVEL: i32 = 1;
-/// Fewer, longer matches: on source code, quicker by more than it is larger.
-const SHORTEST_MATCH: u32 = 7;
+const LEVEL: i32 = -3;
+/// Fewer and longer matches, a table that fits the nearest cache, and coded literals to win the size back.
+/// On source code this was the quickest way to the size that level 1 reaches.
+const TUNING: [CParameter; 3] =
+    [CParameter::MinMatch(7), CParameter::HashLog(12), CParameter::LiteralCompressionMode(ParamSwitch::Enable)];
+
+/// A head and its payload.
+pub type Record = (Head, Vec<u8>);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Form {
@@ -26,6 +31,8 @@ pub enum Form {
     Compressed = 1,
     /// The payload names an object that lists the names of this one's chunks.
     Chunked = 2,
+    /// The payload points into a bundle that holds the object.
+    Part = 3,
 }
 
 #[derive(Clone, Copy)]
@@ -53,7 +60,7 @@ impl Head {
 
     pub fn decode(bytes: &[u8]) -> Option<Self> {
         let mut fields = Fields(bytes.strip_prefix(&MAGIC)?);
-        let form = *[Form::Plain, Form::Compressed, Form::Chunked].get(usize::from(fields.u8()?))?;
+        let form = *[Form::Plain, Form::Compressed, Form::Chunked, Form::Part].get(usize::from(fields.u8()?))?;
         let (size, payload, id) = (fields.u32()?, fields.u32()?, Id(fields.array()?));
         let sound = fields.u32()? == xxh3_64(&bytes[..HEAD - 4]) as u32 && size.max(payload) as usize <= MAX_PIECE;
         sound.then_some(Self { form, id, size, payload })
@@ -61,28 +68,32 @@ impl Head {
 
     /// The object, if the payload holds it and it matches its name.
     pub fn unpack(&self, payload: Vec<u8>) -> Option<Vec<u8>> {
-        let bytes = match self.form {
-            Form::Plain => payload,
-            Form::Compressed => {
-                DECOMPRESSOR.with_borrow_mut(|zstd| zstd.decompress(&payload, self.size as usize)).ok()?
-            }
-            Form::Chunked => return None,
-        };
-        (Id::of(&bytes) == self.id).then_some(bytes)
+        self.unpack_unchecked(payload).filter(|bytes| Id::of(bytes) == self.id)
+    }
+
+    pub fn unpack_unchecked(&self, payload: Vec<u8>) -> Option<Vec<u8>> {
+        match self.form {
+            Form::Plain => Some(payload),
+            Form::Compressed => DECOMPRESSOR.with_borrow_mut(|zstd| zstd.decompress(&payload, self.size as usize)).ok(),
+            Form::Chunked | Form::Part => None,
+        }
     }
 }
 
-/// The head and payload for `bytes`, which are at most `MAX_PIECE` long.
-pub fn pack(id: Id, bytes: &[u8]) -> io::Result<(Head, Vec<u8>)> {
+/// The record for `bytes`, which are at most `MAX_PIECE` long.
+pub fn pack(id: Id, bytes: &[u8]) -> io::Result<Record> {
     let compressed = COMPRESSOR.with_borrow_mut(|slot| match slot {
         Some(zstd) => zstd.compress(bytes),
         None => {
             let zstd = slot.insert(Compressor::new(LEVEL)?);
-            zstd.set_parameter(CParameter::MinMatch(SHORTEST_MATCH))?;
+            TUNING.into_iter().try_for_each(|parameter| zstd.set_parameter(parameter))?;
             zstd.compress(bytes)
         }
     })?;
-    let (form, payload) =
-        if compressed.len() < bytes.len() { (Form::Compressed, compressed) } else { (Form::Plain, bytes.to_vec()) };
-    Ok((Head { form, id, size: bytes.len() as u32, payload: payload.len() as u32 }, payload))
+    let head = Head { form: Form::Compressed, id, size: bytes.len() as u32, payload: compressed.len() as u32 };
+    Ok(if compressed.len() < bytes.len() { (head, compressed) } else { plain(id, bytes) })
+}
+
+pub fn plain(id: Id, bytes: &[u8]) -> Record {
+    (Head { form: Form::Plain, id, size: bytes.len() as u32, payload: bytes.len() as u32 }, bytes.to_vec())
 }

@@ -2,10 +2,10 @@
 //!
 //! It maps an inode's identity to a hash of its stat *and* of what the log says is there. A record that
 //! is stale, torn or damaged matches nothing, so the file needs no checksum and no flush.
+//! The file begins sorted and is searched as it is; later records are appended, and win.
 //! A few bits of each record tell at which path the inode was last captured.
 
 use std::collections::HashMap;
-use std::hash::{BuildHasherDefault, Hasher};
 use std::path::Path;
 
 use xxhash_rust::xxh3::xxh3_64;
@@ -25,6 +25,16 @@ const PLACE_BITS: u64 = (1 << 20) - 1;
 
 pub type Record = (u64, u64);
 
+/// Beside the record that vouches for a folder's names, one vouches for their verdicts.
+pub fn verdicts_key(folder: &Stat) -> u64 {
+    !folder.identity()
+}
+
+/// And one for all that is in it.
+pub fn skim_key(folder: &Stat) -> u64 {
+    folder.identity() ^ 1 << 63
+}
+
 /// Stands for a path in a record.
 pub fn place(path: &RelPath) -> u64 {
     xxh3_64(path.as_bytes()) & PLACE_BITS
@@ -35,53 +45,47 @@ pub fn vouching(path: &RelPath, fingerprint: Option<u64>) -> u64 {
     fingerprint.unwrap_or(0) & !PLACE_BITS | place(path)
 }
 
-/// The keys are hashes already.
-#[derive(Default)]
-struct Unchanged(u64);
-
-impl Hasher for Unchanged {
-    fn finish(&self) -> u64 {
-        self.0
-    }
-
-    fn write(&mut self, bytes: &[u8]) {
-        self.0 = Fields(bytes).u64().unwrap_or(0);
-    }
-}
-
 #[derive(Default)]
 pub struct Cache {
-    known: HashMap<u64, u64, BuildHasherDefault<Unchanged>>,
-    /// How many records the file holds, and how many it began with. `None` if it must be written anew.
-    on_disk: Option<(usize, usize)>,
+    /// The file up to the end of its sorted records.
+    sorted: Vec<u8>,
+    appended: HashMap<u64, u64>,
+    /// How many records the file holds. `None` if it must be written anew.
+    on_disk: Option<usize>,
 }
 
 impl Cache {
     pub fn load(disk: &dyn Disk, store: &Path) -> Result<Self> {
-        Self::decode(&disk.read(&store.join(FILE), MAX_BYTES).ok().flatten().unwrap_or_default(), store)
+        Self::decode(read(disk, store), store)
     }
 
-    fn decode(bytes: &[u8], store: &Path) -> Result<Self> {
-        let Some((header, records)) = bytes.split_at_checked(HEADER) else { return Ok(Self::default()) };
-        let mut header = Fields(bytes::unwrap(MAGIC, header).unwrap_or_default());
-        let (Some(version), Some(first_count)) = (header.u64(), header.u64()) else { return Ok(Self::default()) };
+    fn decode(mut bytes: Vec<u8>, store: &Path) -> Result<Self> {
+        let mut header =
+            Fields(bytes.get(..HEADER).and_then(|header| bytes::unwrap(MAGIC, header)).unwrap_or_default());
+        let (Some(version), Some(sorted)) = (header.u64(), header.u64()) else { return Ok(Self::default()) };
         if version > VERSION.into() {
             return Err(Error::newer(&format!("the stat cache in {}", store.display()), version, VERSION));
         }
-        let records = records.as_chunks::<RECORD>().0.iter().map(|record| u128::from_le_bytes(*record));
-        let on_disk = Some((records.len(), records.len().min(first_count as usize)));
-        Ok(Self { known: records.map(|record| (record as u64, (record >> 64) as u64)).collect(), on_disk })
+        let count = records(&bytes).len();
+        let sorted = count.min(sorted as usize);
+        let appended = records(&bytes)[sorted..].iter().map(decode_record).collect();
+        bytes.truncate(HEADER + sorted * RECORD);
+        Ok(Self { sorted: bytes, appended, on_disk: Some(count) })
     }
 
     /// Copies the cache of the session in `sibling` to `store`.
     pub fn borrow(disk: &dyn Disk, sibling: &Path, store: &Path) -> Self {
-        let bytes = disk.read(&sibling.join(FILE), MAX_BYTES).ok().flatten().unwrap_or_default();
-        let cache = Self::decode(&bytes, sibling).ok().filter(|_| disk.overwrite(&store.join(FILE), &bytes).is_ok());
-        cache.unwrap_or_default()
+        let bytes = read(disk, sibling);
+        let copied = disk.overwrite(&store.join(FILE), &bytes).is_ok();
+        Self::decode(bytes, sibling).ok().filter(|_| copied).unwrap_or_default()
     }
 
     pub fn get(&self, key: u64) -> Option<u64> {
-        self.known.get(&key).copied()
+        self.appended.get(&key).copied().or_else(|| {
+            let sorted = records(&self.sorted);
+            let index = sorted.binary_search_by_key(&key, |record| decode_record(record).0).ok()?;
+            Some(decode_record(&sorted[index]).1)
+        })
     }
 
     pub fn vouches(&self, stat: &Stat, fingerprint: u64) -> bool {
@@ -95,25 +99,41 @@ impl Cache {
 
     /// Whether the next whole sweep should [`Cache::replace`] the records.
     pub fn wants_rewrite(&self) -> bool {
-        self.on_disk.is_none_or(|(count, first_count)| count > 2 * first_count + 4096)
+        self.on_disk.is_none_or(|count| count > records(&self.sorted).len() / 4 * 5 + 4096)
     }
 
-    pub fn replace(&mut self, disk: &dyn Disk, store: &Path, records: &[Record]) {
-        self.known = records.iter().copied().collect();
+    pub fn replace(&mut self, disk: &dyn Disk, store: &Path, mut records: Vec<Record>) {
+        records.sort_unstable();
         let header = [u64::from(VERSION), records.len() as u64].map(u64::to_le_bytes);
-        let bytes = [bytes::wrap(MAGIC, header.as_flattened()), encode(records)].concat();
-        self.on_disk = disk.overwrite(&store.join(FILE), &bytes).ok().map(|()| (records.len(), records.len()));
+        let sorted = [bytes::wrap(MAGIC, header.as_flattened()), encode(&records)].concat();
+        let on_disk = disk.overwrite(&store.join(FILE), &sorted).ok().map(|()| records.len());
+        *self = Self { sorted, appended: HashMap::new(), on_disk };
     }
 
     pub fn add(&mut self, disk: &dyn Disk, store: &Path, records: &[Record]) {
-        self.known.extend(records.iter().copied());
-        let Some((_, first_count)) = self.on_disk.filter(|_| !records.is_empty()) else { return };
-        self.on_disk = disk.open(&store.join(FILE), Access::Update).ok().and_then(|file| {
-            let count = (file.stat().ok()?.size as usize).checked_sub(HEADER)? / RECORD;
-            file.write_at(&encode(records), (HEADER + count * RECORD) as u64).ok()?;
-            Some((count + records.len(), first_count))
-        });
+        self.appended.extend(records.iter().copied());
+        if self.on_disk.is_some() && !records.is_empty() {
+            self.on_disk = disk.open(&store.join(FILE), Access::Update).ok().and_then(|file| {
+                let count = (file.stat().ok()?.size as usize).checked_sub(HEADER)? / RECORD;
+                file.write_at(&encode(records), (HEADER + count * RECORD) as u64).ok()?;
+                Some(count + records.len())
+            });
+        }
     }
+}
+
+fn records(file: &[u8]) -> &[[u8; RECORD]] {
+    file.get(HEADER..).unwrap_or_default().as_chunks().0
+}
+
+fn decode_record(bytes: &[u8; RECORD]) -> Record {
+    let both = u128::from_le_bytes(*bytes);
+    (both as u64, (both >> 64) as u64)
+}
+
+/// A cache that cannot be read is an empty one.
+fn read(disk: &dyn Disk, store: &Path) -> Vec<u8> {
+    disk.read(&store.join(FILE), MAX_BYTES).ok().flatten().unwrap_or_default()
 }
 
 fn encode(records: &[Record]) -> Vec<u8> {

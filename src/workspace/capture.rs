@@ -2,8 +2,8 @@
 
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::Reach;
 use super::sweep::{Finding, Here, Item, Sweep, shape};
+use super::{Reach, skim};
 use crate::disk::{Kind, Stat, is_absent, locked, mix, spell};
 use crate::entry::{Entry, Why, short};
 use crate::error::Result;
@@ -32,12 +32,12 @@ fn fingerprint(stat: &Stat, entry: &Entry) -> Option<u64> {
 
 impl Sweep<'_> {
     pub fn entry(&self, here: &Here, item: &Item) -> Result<Finding> {
-        let plain = |shape| Finding { shape, provisional: false, enter: None };
+        let plain = |shape| Finding { shape, provisional: false, enter: None, steady: None };
         let forced = item.focus.is_some_and(|focus| focus.forced);
         let settled = here.settled && !forced;
-        let unfollowed = matches!(item.known, Entry::Skipped { why: Why::Ignored, stamp: 0, identity: 1.., .. });
+        let unfollowed = item.known.is_unfollowed();
         if settled && unfollowed && item.listed == Some(true) {
-            return Ok(plain(shape(item.known)));
+            return Ok(Finding { steady: Some(skim::NO_STAT), ..plain(shape(item.known)) });
         }
         let stat = match if item.listed == Some(false) { Ok(None) } else { here.folder.stat(item.name) } {
             Ok(Some(stat)) => stat,
@@ -72,17 +72,25 @@ impl Sweep<'_> {
             locked(&self.found).silent.push(here.path.join(item.name));
         }
 
+        let steady = (!provisional && !silent && !unfollowed).then(|| skim::print(item.known, &stat));
         let after = match (verdict, cached) {
             (Verdict::Skip(why), _) => {
                 let crowded_out = why == Why::Ignored && (unfollowed || (here.crowded && !item.known.is_skipped()));
-                Entry::skipped(why, &stat, !crowded_out && !matches!(why, Why::Git | Why::Store | Why::Special))
+                let stamped = !crowded_out && !matches!(why, Why::Git | Why::Store | Why::Special);
+                match Entry::skipped(why, &stat, stamped) {
+                    same if same == *item.known => return Ok(Finding { steady, ..plain(shape(&same)) }),
+                    other => other,
+                }
             }
-            _ if is_folder => return Ok(Finding { shape: 0, provisional, enter: Some(stat) }),
+            _ if is_folder => {
+                let steady = steady.filter(|_| item.known.is_folder());
+                return Ok(Finding { shape: 0, provisional, enter: Some(stat), steady });
+            }
             (_, Some(print)) if !forced => {
                 if self.all_records {
                     self.vouch(&here.path.join(item.name), &stat, print);
                 }
-                return Ok(Finding { provisional, ..plain(shape(item.known)) });
+                return Ok(Finding { provisional, steady, ..plain(shape(item.known)) });
             }
             _ => self.read(here, item, &stat, forced)?,
         };
@@ -100,6 +108,9 @@ impl Sweep<'_> {
         }
         let why = if self.rules.excludes(&path, is_folder) {
             Why::Excluded
+        } else if !is_folder && here.scope.is_known_to_track(&path) {
+            // The same verdict as below, without the slow matching of patterns.
+            return Verdict::Capture;
         } else if here.scope.ignores(&path, is_folder) {
             Why::Ignored
         } else if stat.kind == Kind::File && stat.size > self.rules.max_untracked_bytes {

@@ -1,5 +1,6 @@
 //! Finding what has changed in the workspace, and storing its bytes.
 
+mod baseline;
 pub mod cache;
 mod capture;
 mod focus;
@@ -7,6 +8,7 @@ mod repository;
 mod rules;
 mod scope;
 mod seen;
+mod skim;
 mod sweep;
 mod tree;
 
@@ -170,7 +172,7 @@ impl Workspace {
         }
 
         match focus.whole && self.cache.wants_rewrite() {
-            true => self.cache.replace(&*self.disk, &self.store_folder, &found.records),
+            true => self.cache.replace(&*self.disk, &self.store_folder, found.records),
             false => self.cache.add(&*self.disk, &self.store_folder, &found.records),
         }
         if self.watcher.is_some() {

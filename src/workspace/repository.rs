@@ -106,6 +106,10 @@ impl Repository {
         })
     }
 
+    pub fn has_read_index(&self) -> bool {
+        self.tracked.get().is_some()
+    }
+
     /// Whether the index holds `path`, or for a folder, anything in it.
     pub fn tracks(&self, path: &RelPath, is_folder: bool) -> bool {
         let mut wanted = path.after(&self.top).to_vec();

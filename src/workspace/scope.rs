@@ -64,6 +64,11 @@ impl<'a> Scope<'a> {
         })
     }
 
+    /// False also where finding out would take reading the index.
+    pub fn is_known_to_track(&self, file: &RelPath) -> bool {
+        self.repository.as_ref().is_some_and(|repository| repository.has_read_index()) && self.tracks(file, false)
+    }
+
     pub fn tracks(&self, path: &RelPath, is_folder: bool) -> bool {
         self.repository.as_ref().is_some_and(|repository| repository.tracks(path, is_folder))
     }

@@ -80,6 +80,8 @@ pub struct Finding {
     pub provisional: bool,
     /// It is a folder to be entered.
     pub enter: Option<Stat>,
+    /// Its [`super::skim::print`], if it is as known and will be so for as long as that stays the same.
+    pub steady: Option<u64>,
 }
 
 /// As much of an entry as the rules decide. Zero is absent.
@@ -97,11 +99,6 @@ pub fn shape(entry: &Entry) -> Shape {
 fn digest<'a>(entries: impl Iterator<Item = (&'a [u8], Shape)>) -> u64 {
     let present = entries.filter(|&(_, shape)| shape != 0);
     present.fold(0, |sofar, (name, shape)| xxh3_64_with_seed(name, sofar.wrapping_add(shape.into())))
-}
-
-/// The cache holds two records for a folder: one vouches for its names, this one for their verdicts.
-fn verdicts_key(stat: &Stat) -> u64 {
-    !stat.identity()
 }
 
 impl Sweep<'_> {
@@ -126,17 +123,39 @@ impl Sweep<'_> {
         whole: bool,
     ) -> Result<io::Result<Stat>> {
         let whole = whole || !item.known.is_folder() || item.focus.is_some_and(|focus| focus.whole);
-        let children = if item.known.is_folder() { self.tree.children(path) } else { &[] };
+        let children = &*match (item.known.is_folder(), whole) {
+            (false, _) => Default::default(),
+            (true, false) => self.tree.children(path).into(),
+            (true, true) => self.tree.children_once(path),
+        };
+        let folder = match self.open(path, &mut stat) {
+            Ok(folder) => folder,
+            Err(error) => return Ok(Err(error)),
+        };
+        let knows = |name: &[u8]| child(children, name).is_some();
+        let (knows_git, knows_ignore_file) = (knows(b".git"), knows(b".gitignore"));
+        let mut scope = self.scope(outer, path, &*folder, whole, knows_git, knows_ignore_file);
+        if whole
+            && !self.all_records
+            && item.focus.is_none_or(|focus| focus.children.is_empty())
+            && let Some(inner) = self.skim(path, &*folder, &stat, &scope, children)
+        {
+            drop(folder);
+            return self.enter_skimmed(path, &scope, &inner).map(|()| Ok(stat));
+        }
+
         let known = if whole { digest(children.iter().map(|(name, entry)| (&**name, shape(entry)))) } else { 0 };
-        let (folder, names) = match self.open(path, &mut stat, whole.then_some(known)) {
-            Ok(opened) => opened,
+        let names = match self.list(&*folder, &stat, whole.then_some(known)) {
+            Ok(names) => names,
             Err(error) => return Ok(Err(error)),
         };
         let holds = |name: &[u8]| match &names {
             Some(names) => names.binary_search_by(|other| other[..].cmp(name)).is_ok(),
-            None => child(children, name).is_some(),
+            None => knows(name),
         };
-        let scope = self.scope(outer, path, &*folder, whole, holds(b".git"), holds(b".gitignore"));
+        if (holds(b".git"), holds(b".gitignore")) != (knows_git, knows_ignore_file) {
+            scope = self.scope(outer, path, &*folder, whole, holds(b".git"), holds(b".gitignore"));
+        }
         let unlisted = item.known.below();
         let focus_on = |name: &[u8]| item.focus?.children.get(name);
         let items: Vec<Item> = if whole {
@@ -151,11 +170,16 @@ impl Sweep<'_> {
                 .collect()
         };
 
-        let settled = whole && self.cache.get(verdicts_key(&stat)) == Some(mix([scope.fingerprint, known]));
+        let settled = whole && self.cache.get(cache::verdicts_key(&stat)) == Some(mix([scope.fingerprint, known]));
         let crowded = items.len().max(children.len()) > CROWDED;
         let here = Here { path, folder: &*folder, stat, scope: &scope, settled, crowded };
-        let findings = self.disk.map(&items, 64, |item| self.entry(&here, item));
+        // In a new folder each entry must be read, which takes far longer than a stat.
+        let batch = if children.is_empty() { 4 } else { 64 };
+        let findings = self.disk.map(&items, batch, |item| self.entry(&here, item));
         let mut findings = findings.into_iter().collect::<Result<Vec<_>>>()?;
+        if whole {
+            self.allow_skimming(&here, &findings);
+        }
         drop(folder);
 
         let inner =
@@ -170,12 +194,12 @@ impl Sweep<'_> {
             let now = digest(items.iter().zip(&findings).map(|(item, finding)| (item.name, finding.shape)));
             let firm = !findings.iter().any(|finding| finding.provisional);
             self.vouch(path, &stat, mix([stat.key(), now]));
-            self.remember(verdicts_key(&stat), if firm { mix([scope.fingerprint, now]) } else { 0 });
+            self.remember(cache::verdicts_key(&stat), if firm { mix([scope.fingerprint, now]) } else { 0 });
         }
         Ok(Ok(stat))
     }
 
-    fn enter(&self, parent: &RelPath, item: &Item, stat: Stat, outer: &Scope, whole: bool) -> Result<Shape> {
+    pub fn enter(&self, parent: &RelPath, item: &Item, stat: Stat, outer: &Scope, whole: bool) -> Result<Shape> {
         let path = parent.join(item.name);
         let entered = match path.names().count() > MAX_DEPTH {
             true => Err(io::ErrorKind::InvalidFilename.into()),
@@ -189,18 +213,18 @@ impl Sweep<'_> {
         Ok(self.report(parent, item, entry, Some(&stat), stat.ctime))
     }
 
-    /// Opens a folder, and lists it unless the cache vouches for the names that have the digest `known`.
-    fn open(
-        &self,
-        path: &RelPath,
-        stat: &mut Stat,
-        known: Option<u64>,
-    ) -> io::Result<(Box<dyn Folder>, Option<Names>)> {
+    /// Watches a folder before it is listed, and brings `stat` up to that moment.
+    fn open(&self, path: &RelPath, stat: &mut Stat) -> io::Result<Box<dyn Folder>> {
         let newly_watched = self.watcher.is_some_and(|watcher| watcher.watch(path, stat.device));
         let folder = self.disk.folder(&path.under(self.root))?;
         if newly_watched {
             *stat = folder.stat(b"")?.unwrap_or(*stat);
         }
+        Ok(folder)
+    }
+
+    /// Lists a folder unless the cache vouches for the names that have the digest `known`.
+    fn list(&self, folder: &dyn Folder, stat: &Stat, known: Option<u64>) -> io::Result<Option<Names>> {
         let list = match known {
             Some(known) => !self.cache.vouches(stat, mix([stat.key(), known])),
             // Only a listing tells `a` from `A` there.
@@ -212,7 +236,7 @@ impl Sweep<'_> {
             names.sort_unstable();
             names.dedup();
         }
-        Ok((folder, names))
+        Ok(names)
     }
 
     fn scope<'s>(
@@ -255,7 +279,7 @@ impl Sweep<'_> {
         self.remember(stat.identity(), cache::vouching(path, (!is_recent(stat, self.now)).then_some(fingerprint)));
     }
 
-    fn remember(&self, key: u64, value: u64) {
+    pub fn remember(&self, key: u64, value: u64) {
         if self.all_records || self.cache.get(key) != Some(value) {
             locked(&self.found).records.push((key, value));
         }

@@ -1,6 +1,7 @@
 //! A damaged store never costs a file, and never blocks a session for good.
 
 use std::fs;
+use std::os::unix::fs::FileExt;
 use std::path::PathBuf;
 
 use turnback::{ErrorKind, OnConflict, OutcomeStatus, Undo};
@@ -67,6 +68,41 @@ fn doctor_heals_from_the_workspace_or_a_sibling() {
         done(session.undo(Undo::turn(turn)));
         assert_eq!(sandbox.read("a"), PRECIOUS);
     }
+}
+
+/// Enough files for the first snapshot to bundle most of them.
+const MANY: &str = "mkdir many; for n in $(seq 4000); do printf '%s %0500d\\n' $n $n >many/$n; done";
+
+#[test]
+fn bundled_files_come_back_without_their_packs_index() {
+    let sandbox = Sandbox::repository(MANY);
+    let before = sandbox.listing();
+    sandbox.turn(&sandbox.open(), "rm -r many");
+    change(sandbox.open().store().join("0.pack"), |pack| *pack.last_mut().unwrap() ^= 1);
+    undo(&sandbox.open());
+    assert_same(&sandbox.listing(), &before);
+}
+
+#[test]
+fn a_bad_byte_spoils_one_bundle_and_a_resident_session_notices() {
+    let sandbox = Sandbox::repository(MANY);
+    let (session, before) = (sandbox.open(), sandbox.listing());
+    sandbox.turn(&session, "rm -r many");
+    let conflicts = || session.undo(Undo::last_turn().dry_run(true)).unwrap().conflicts.len();
+    assert_eq!(conflicts(), 0);
+    // The head of a bundle has no name.
+    let path = session.store().join("0.pack");
+    let nameless = |head: &[u8]| head.starts_with(b"\xf7tb\x01") && head[12..] == [0; 32];
+    let at = fs::read(&path).unwrap().windows(44).position(nameless).unwrap();
+    fs::File::options().write(true).open(path).unwrap().write_all_at(b"?", at as u64 + 48).unwrap();
+    let spoiled = conflicts();
+    assert!((2..=(96 << 10) / 500).contains(&spoiled), "{spoiled}");
+
+    sandbox.sh(MANY);
+    assert_eq!(session.doctor(true).unwrap().repaired.len(), spoiled);
+    sandbox.sh("rm -r many");
+    undo(&session);
+    assert_same(&sandbox.listing(), &before);
 }
 
 #[test]

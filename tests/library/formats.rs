@@ -7,13 +7,27 @@ use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
 use crate::support::{Sandbox, done, redo};
 
-/// `fixtures/README.md` tells this store's story. Never change this test or that store.
-#[test]
-fn a_store_of_format_1_recovers_undoes_and_redoes_in_a_new_place() {
-    let (sandbox, fixture) = (Sandbox::empty(), concat!(env!("CARGO_MANIFEST_DIR"), "/fixtures/format-1"));
+/// A copy of a fixture's workspace and store. `fixtures/README.md` tells their stories.
+fn unpack(name: &str) -> Sandbox {
+    let (sandbox, fixture) = (Sandbox::empty(), format!("{}/fixtures/{name}", env!("CARGO_MANIFEST_DIR")));
     let store = sandbox.open_as("fixture").store().to_owned();
     let copy = r#"mkdir -p "$1"; cp "$0"/store/* "$1"; cp -R "$0"/workspace/. .; chmod -R u=rwX,go=rX ."#;
-    assert!(sandbox.program("sh").args(["-ec", copy, fixture]).arg(&store).status().unwrap().success());
+    assert!(sandbox.program("sh").args(["-ec", copy, &fixture]).arg(&store).status().unwrap().success());
+    sandbox
+}
+
+/// Never change this test or its store.
+#[test]
+fn a_store_of_format_1_gives_back_bundled_files() {
+    let sandbox = unpack("format-1-bundles");
+    assert_eq!(done(sandbox.open_as("fixture").undo(Undo::last_turn())).files.len(), 1100);
+    assert!((1..=1100).all(|number| sandbox.read(&format!("many/{number}")) == format!("file {number}\n")));
+}
+
+/// Never change this test or its store.
+#[test]
+fn a_store_of_format_1_recovers_undoes_and_redoes_in_a_new_place() {
+    let sandbox = unpack("format-1");
     let state = || sandbox.sh("find . -mindepth 1 | LC_ALL=C sort | xargs; tr '\\n' ' ' <poem");
     assert!(state().contains(".turnback-"));
 
