@@ -137,19 +137,23 @@ impl Plan {
         self.conflicts.insert(path.clone(), reason.into());
     }
 
-    /// An only copy that a later call removed is brought back, unless that call merely moved it home.
+    /// An only copy that a later call removed is brought back, unless that call merely moved it to a path that stays.
     fn forgo_needless_rescues(&mut self, by_path: &Chains, wanted: &mut BTreeMap<RelPath, Entry>, tree: &Tree) {
-        let is_only_copy = |reversal: &&Reversal| reversal.change.caveat == Some(Caveat::OnlyCopy);
+        let chain = |path: &RelPath| by_path.get(path).into_iter().flatten().map(|reversal| &reversal.change);
         let (gone, there): (Vec<_>, Vec<_>) =
             self.unprotected.keys().cloned().partition(|path| tree.get(path).is_absent());
-        let object = |path: &RelPath| wanted.get(path).map_or_else(|| tree.get(path).object(), Entry::object);
-        let at_home = HashSet::<_>::from_iter(there.iter().filter_map(object));
-        for path in gone.iter().filter(|path| by_path.get(path).is_some_and(|chain| chain.iter().any(is_only_copy))) {
-            // A folder comes back with whatever is rescued in it.
-            if wanted
-                .get(path)
-                .is_some_and(|new| new.is_folder() || new.object().is_some_and(|it| at_home.contains(&it)))
-            {
+        let mut arrivals = HashSet::new();
+        for path in &there {
+            let stays = wanted.get(path).cloned().unwrap_or_else(|| tree.get(path).into_owned());
+            let brought = chain(path).filter(|change| change.after == stays);
+            arrivals.extend(brought.map(|change| (change.call, stays.is_folder(), stays.object())));
+        }
+        for path in gone.iter().filter(|path| chain(path).any(|change| change.caveat == Some(Caveat::OnlyCopy))) {
+            let removed_by = chain(path).next_back().and_then(|change| change.call);
+            let moved = |new: &Entry| {
+                !matches!(new, Entry::Link { .. }) && arrivals.contains(&(removed_by, new.is_folder(), new.object()))
+            };
+            if wanted.get(path).is_some_and(moved) {
                 wanted.remove(path);
                 self.unprotected.remove(path);
             }

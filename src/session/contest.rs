@@ -1,6 +1,8 @@
 //! Reading the turns' changes back from the log, and finding those that may not be the agent's.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
+use std::ops::RangeInclusive;
+use std::path::Path;
 
 use super::attribute::PATIENCE;
 use super::engine::Engine;
@@ -8,9 +10,9 @@ use super::{Context, Session};
 use crate::disk::{RelPath, SECOND};
 use crate::entry::{Caveat, Change};
 use crate::error::Result;
-use crate::home::Holder;
-use crate::log::Log;
-use crate::log::event::{Body, CallStatus, JobRecord, Micros};
+use crate::home::{Holder, Home, Stored};
+use crate::log::event::{Body, CallBegin, CallStatus, JobRecord, Micros};
+use crate::log::{Log, OpenCall};
 use crate::rewind::Reversal;
 
 /// A change, and the times between which it was made.
@@ -106,40 +108,63 @@ impl Engine<'_> {
         let Context { home, root, folder, .. } = self.context;
         let undeclared = |timed: &&Timed| timed.change.call.is_some() && !timed.change.declared;
         let Some(earliest) = changes.iter().filter(undeclared).map(|timed| timed.from).min() else { return Ok(()) };
-        for sibling in home.stored_for(root)?.into_iter().filter(|sibling| sibling.folder != *folder) {
-            let lately = sibling.written >= earliest.saturating_mul(1000).saturating_sub(PATIENCE + 2 * SECOND);
-            let held =
-                || home.disk.list(&sibling.folder).is_ok_and(|files| files.iter().any(|file| Holder::is_file(file)));
-            let Some(log) = (lately || held()).then(|| home.peek(&sibling.folder)).flatten() else { continue };
-            let turns = &log.history.turns;
-            let start =
-                turns[..turns.partition_point(|turn| turn.time < earliest / 1000)].last().map_or(0, |turn| turn.offset);
-            let (Ok(theirs), Some(header)) = (Stretch::read(&log, start), &log.header) else { continue };
-            let mut claims = HashMap::<&RelPath, Vec<&Timed>>::new();
-            for claim in theirs.changes.iter().filter(|claim| !(claim.change.late && theirs.never_ended(&claim.change)))
-            {
-                claims.entry(&claim.change.path).or_default().push(claim);
-            }
-            // An open call has logged nothing yet. Unless its process lives, it is believed only as long as one of ours.
-            let open = Vec::from_iter(log.history.open.iter().map(|call| {
-                let alive = call
-                    .begin
-                    .holder
-                    .as_ref()
-                    .is_some_and(|holder| Holder::is_alive(&*home.disk, &sibling.folder, holder));
-                (&call.begin, if alive { Micros::MAX } else { call.begin.began.saturating_add(PATIENCE / 1000) })
-            }));
-            for (timed, doubt) in changes.iter().zip(&mut *doubts).filter(|(timed, _)| undeclared(timed)) {
-                let (path, overlaps) = (&timed.change.path, |from, until| from <= timed.until && timed.from <= until);
-                let logged = claims.get(path).into_iter().flatten().any(|claim| overlaps(claim.from, claim.until));
-                if logged || open.iter().any(|(call, until)| call.may_change(path) && overlaps(call.began, *until)) {
-                    doubt.get_or_insert_with(|| {
-                        format!("session {:?} was working at the same time, and may have changed it", header.id)
-                    });
+        // A session may have its root in any folder above a change, inside this workspace or around it.
+        let inside = BTreeSet::from_iter(changes.iter().flat_map(|timed| timed.change.path.ancestors()));
+        let roots = root.ancestors().map(Path::to_owned).chain(inside.iter().map(|folder| folder.under(root)));
+        for their_root in roots {
+            for stored in home.stored_for(&their_root)?.iter().filter(|stored| stored.folder != *folder) {
+                let Some(mut rival) = Rival::read(home, stored, earliest) else { continue };
+                // An outer session may well ignore this workspace, so only what it has logged counts.
+                rival.open.retain(|_| their_root.starts_with(root));
+                for (timed, doubt) in changes.iter().zip(&mut *doubts).filter(|(timed, _)| undeclared(timed)) {
+                    let path = RelPath::within(&their_root, &timed.change.path.under(root));
+                    if path.is_some_and(|path| rival.claims(&path, timed.from..=timed.until)) {
+                        doubt.get_or_insert_with(|| {
+                            format!("session {:?} was working at the same time, and may have changed it", rival.id)
+                        });
+                    }
                 }
             }
         }
         Ok(())
+    }
+}
+
+type Period = RangeInclusive<Micros>;
+
+/// What the calls of another session may have changed, and when.
+struct Rival {
+    id: String,
+    logged: HashMap<RelPath, Vec<Period>>,
+    /// These have logged nothing yet.
+    open: Vec<(CallBegin, Period)>,
+}
+
+impl Rival {
+    /// `None` if the session cannot be read, or was idle from `earliest` on.
+    fn read(home: &Home, stored: &Stored, earliest: Micros) -> Option<Self> {
+        let lately = stored.written >= earliest.saturating_mul(1000).saturating_sub(PATIENCE + 2 * SECOND);
+        let held = || home.disk.list(&stored.folder).is_ok_and(|files| files.iter().any(|file| Holder::is_file(file)));
+        let log = (lately || held()).then(|| home.peek(&stored.folder))??;
+        let turns = &log.history.turns;
+        let start = turns[..turns.partition_point(|turn| turn.time < earliest / 1000)].last();
+        let (theirs, mut logged) = (Stretch::read(&log, start.map_or(0, |turn| turn.offset)).ok()?, HashMap::new());
+        for claim in theirs.changes.iter().filter(|claim| !(claim.change.late && theirs.never_ended(&claim.change))) {
+            logged.entry(claim.change.path.clone()).or_insert_with(Vec::new).push(claim.from..=claim.until);
+        }
+        let open = log.history.open.into_iter().map(|OpenCall { begin, .. }| {
+            // Unless its process lives, a call is believed only as long as one of ours.
+            let alive = begin.holder.as_ref().is_some_and(|name| Holder::is_alive(&*home.disk, &stored.folder, name));
+            let period = begin.began..=if alive { Micros::MAX } else { begin.began.saturating_add(PATIENCE / 1000) };
+            (begin, period)
+        });
+        Some(Self { id: log.header?.id, logged, open: open.collect() })
+    }
+
+    fn claims(&self, path: &RelPath, ours: Period) -> bool {
+        let open = self.open.iter().filter(|(call, _)| call.may_change(path)).map(|(_, period)| period);
+        let mut periods = self.logged.get(path).into_iter().flatten().chain(open);
+        periods.any(|theirs| theirs.start() <= ours.end() && ours.start() <= theirs.end())
     }
 }
 

@@ -89,6 +89,22 @@ fn a_change_that_another_session_claims_too_is_a_conflict() {
 }
 
 #[test]
+fn sessions_with_nested_roots_contest_what_both_record() {
+    for (folder, contested) in [("inner", true), ("build/inner", false)] {
+        let sandbox = Sandbox::repository(&format!("mkdir -p {folder}; cd {folder}; init"));
+        let (outer, inner) = (sandbox.open(), sandbox.options().open(sandbox.root.join(folder), "inner").unwrap());
+        outer.begin_turn("work").and_then(|_| inner.begin_turn("work")).unwrap();
+        let guard = outer.guard(Call::new("1", "bash"));
+        sandbox.call(&inner, &format!("echo 1 >{folder}/x; echo 2 >a"));
+        let conflicts = |session: &turnback::Session| session.undo(Undo::last_turn().dry_run(true)).unwrap().conflicts;
+        assert_eq!(conflicts(&inner), []);
+        guard.end(true).unwrap();
+        assert_eq!(paths(&conflicts(&outer)), Vec::from_iter(contested.then_some("inner/x")));
+        assert_eq!(paths(&conflicts(&inner)), Vec::from_iter(contested.then_some("x")));
+    }
+}
+
+#[test]
 fn a_plan_is_applied_exactly_once_or_not_at_all() {
     let sandbox = Sandbox::repository("");
     let session = sandbox.open();

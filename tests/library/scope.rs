@@ -232,6 +232,29 @@ fn a_watching_session_follows_what_raises_few_events() {
 }
 
 #[test]
+fn every_kind_of_change_is_seen_in_folders_that_had_long_been_quiet() {
+    let sandbox = Sandbox::repository(
+        "for d in 1 2 3 4 5 6 7 8 9; do mkdir -p q/$d/in; echo 1 >q/$d/f; echo 1 >q/$d/in/f; echo 1 >q/$d/.env; done
+         echo '# none' >q/7/.gitignore; touch -t 200101010000 q/1/f; sleep 2.1",
+    );
+    let session = sandbox.options().watch(false).open(&sandbox.root, "chat").unwrap();
+    (0..3).for_each(|_| session.prepare().unwrap());
+    sandbox.sh("echo '!.env' >q/7/.gitignore");
+    session.begin_turn("work").unwrap();
+    let before = sandbox.listing();
+    let ended = sandbox.call(
+        &session,
+        "cd q; echo 2 >1/f; touch -t 200101010000 1/f; chmod 600 2/f; echo 1 >3/new; rm 4/f; echo 2 >5/in/f
+         chmod 700 6/in; echo 2 >7/.env; echo 2 >8/.env; mv 9/f 9/swap; mv 9/in/f 9/f; echo 2 >>9/f; rm 9/swap",
+    );
+    assert_eq!(ended.changed, ["q/1/f", "q/2/f", "q/3/new", "q/4/f", "q/5/in/f", "q/7/.env", "q/9/f", "q/9/in/f"]);
+    assert_eq!(paths(&ended.unprotected), ["q/8/.env"]);
+    undo(&session);
+    sandbox.sh("echo 1 >q/8/.env");
+    assert_same(&sandbox.listing(), &before);
+}
+
+#[test]
 fn what_is_moved_aside_and_back_stays_where_it_is() {
     for (aside, back) in [
         ("mv .env kept", "mv kept .env"),
@@ -249,11 +272,13 @@ fn what_is_moved_aside_and_back_stays_where_it_is() {
 
 #[test]
 fn an_only_copy_that_a_later_call_deleted_is_rescued() {
-    let sandbox = Sandbox::repository("mkdir -p build/in; echo 1 >build/in/x");
+    let sandbox = Sandbox::repository("mkdir -p build/in build/empty; echo same >build/in/x; echo same >.env");
     let session = sandbox.open();
-    sandbox.turn(&session, "mv build off");
+    sandbox.turn(&session, "mv build off; mv .env twin");
+    let moved = sandbox.listing();
     sandbox.call(&session, "rm -r off");
     assert_eq!(written(&undo(&session)), ["off/in/x"]);
+    assert_same(&sandbox.listing(), &moved);
 }
 
 #[test]
