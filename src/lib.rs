@@ -48,7 +48,7 @@ mod workspace;
 pub use api::record::{Call, CallBegun, CallEnded, End, Event, Job, NewEvent, Prompt, Recorded, Status, TurnBegun};
 pub use api::review::{Author, CallInfo, Checkpoint, CheckpointKind, Diff, FileDiff, TurnInfo, TurnState, Version};
 pub use api::rewind::{Action, FileChange, Outcome, OutcomeStatus, PathNote, Redo, Restore, Revert, TurnRef, Undo};
-pub use api::upkeep::{Collected, Gc, Problem, Report, Resumable, SessionInfo};
+pub use api::upkeep::{Collected, Doctor, Gc, Problem, Report, Resumable, SessionInfo};
 pub use api::{path_from_text, path_to_text};
 pub use error::{Error, ErrorKind, Result};
 pub use home::Home;

@@ -112,8 +112,8 @@ impl Call {
 pub struct CallBegun {
     /// Whether the state before the call is durably recorded, declared paths included.
     pub protected: bool,
-    /// Set if nothing at all of the call's work can be undone: the capture failed, or its starting folder is
-    /// not recorded. A host that shows no other warning should show this one.
+    /// Set if nothing at all of the call's work can be undone: the capture failed, or the call starts in a git
+    /// worktree that the session does not record. A host that shows no other warning should show this one.
     pub failure: Option<String>,
     /// Why it is not protected, and anything else the person should know.
     pub warnings: Vec<String>,

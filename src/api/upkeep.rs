@@ -69,6 +69,26 @@ pub struct Collected {
     pub warnings: Vec<String>,
 }
 
+/// What [`Session::doctor`](crate::Session::doctor) may do. By default it only verifies.
+#[derive(Clone, Debug, Default)]
+pub struct Doctor {
+    pub(crate) fix: bool,
+}
+
+impl Doctor {
+    /// A verification that mends nothing.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// First copies what it will change into the store's `backup-*` folder. Then cuts a damaged log short,
+    /// heals objects from identical files in the workspace or in sibling sessions, rebuilds the caches,
+    /// records what is gone for good, and verifies again.
+    pub fn fix(self, fix: bool) -> Self {
+        Self { fix }
+    }
+}
+
 /// The result of [`Session::doctor`](crate::Session::doctor).
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]

@@ -37,13 +37,7 @@ fn misuse(message: &str) -> ! {
 
 impl Invocation {
     fn ask(&self, purpose: Use, request: Request) -> Result<Value> {
-        let (desk, is_call) = (self.open(purpose)?, matches!(request, Request::CallBegin(_) | Request::CallEnd(_)));
-        let result = rpc::ask(&desk, request);
-        if is_call {
-            // The process is about to end, and freeing a large tree piece by piece takes milliseconds.
-            std::mem::forget(desk);
-        }
-        result
+        rpc::ask(&self.open(purpose)?, request)
     }
 
     fn all_absolute(&self, paths: &[impl AsRef<std::path::Path>]) -> Result<Vec<PathBuf>> {
@@ -133,9 +127,13 @@ impl Invocation {
             }
             return terminal::print_raw(&lines);
         }
-        let path = path.map(|path| self.absolute(path).map(path_to_text)).transpose()?;
-        let result = self.ask(Use::Looking, Request::Log { path: path.clone(), events: None })?;
+        let (desk, path) = (self.open(Use::Looking)?, path.map(|path| self.absolute(path)).transpose()?);
+        let result = desk.answer(Request::Log { path: path.as_ref().map(path_to_text), events: None })?;
         match path {
+            _ if self.session.is_some() && !desk.session.store().exists() => self.print(result, |screen, _: Value| {
+                let id = plain(desk.session.id());
+                screen.line(format!("Session {id} has recorded nothing here. `turnback sessions` lists all."));
+            }),
             Some(_) => self.print(result, show::history::versions),
             None => self.print(result, |screen, turns| show::history::turns(screen, turns, calls)),
         }

@@ -1,10 +1,11 @@
 //! The commands that look after the home and the hosts.
 
+use std::io::Write;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
 use serde_json::{Value, json};
-use turnback::{ErrorKind, Gc, Home, Options, Session, SessionInfo, path_from_text};
+use turnback::{Doctor, ErrorKind, Gc, Home, Options, Session, SessionInfo, path_from_text};
 
 use super::args::{SessionsAction, Setup};
 use super::terminal::plain;
@@ -12,6 +13,12 @@ use super::{Invocation, Use, show};
 use crate::hosts::{self, install};
 use crate::requests::{Failure, Result};
 use crate::rpc;
+
+/// A sound store is no use if the next call cannot be recorded in it.
+fn why_unwritable(session: &Session) -> Option<String> {
+    let cause = tempfile::tempfile_in(session.store()).and_then(|mut file| file.write_all(b"\n")).err()?;
+    Some(format!("nothing can be recorded in {}: {}", session.store().display(), turnback::Error::from(cause)))
+}
 
 impl Invocation {
     fn is_here(&self, session: &SessionInfo) -> bool {
@@ -76,8 +83,9 @@ impl Invocation {
             }
         }
         let mut reports = Vec::new();
-        for report in sessions.into_iter().map(|session| session?.doctor(fix)) {
-            match report {
+        for session in sessions {
+            problems.extend(session.as_ref().ok().and_then(why_unwritable));
+            match session.and_then(|session| session.doctor(Doctor::new().fix(fix))) {
                 Ok(report) => reports.push(report),
                 Err(error) => problems.push(error.to_string()),
             }

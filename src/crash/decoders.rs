@@ -15,7 +15,7 @@ use crate::log::{self, Log, frame};
 use crate::rewind::journal;
 use crate::store::{Extent, Id, Store};
 use crate::workspace::{Tree, cache};
-use crate::{Diff, Home, OnConflict, Redo, Session, Undo, bytes};
+use crate::{Diff, Doctor, Home, OnConflict, Redo, Session, Undo, bytes};
 
 /// A disk with a session of one turn, and with a link in the workspace that leads outside it.
 fn recorded() -> Sim {
@@ -62,9 +62,9 @@ fn confined(sim: &Sim, work: impl FnOnce(Home, Session)) {
 fn exercise(sim: &Sim) {
     confined(sim, |_, session| {
         let _ = (session.status(), session.surface(), session.turns(), session.resumable(), session.versions("d"));
-        let _ = (session.diff(Diff::last_turn()), session.doctor(false));
+        let _ = (session.diff(Diff::last_turn()), session.doctor(Doctor::new()));
         let _ = session.undo(Undo::last_turn().on_conflict(OnConflict::Overwrite).keep_jobs(true).force(true));
-        let _ = (session.redo(Redo::new()), session.begin_turn("more"), session.doctor(true));
+        let _ = (session.redo(Redo::new()), session.begin_turn("more"), session.doctor(Doctor::new().fix(true)));
     });
 }
 
@@ -72,7 +72,7 @@ fn exercise(sim: &Sim) {
 pub fn with_session(work: impl FnOnce(Home, Session)) {
     let sim = recorded();
     confined(&sim, work);
-    let report = open(&sim.spawn(), MAIN).and_then(|session| session.doctor(false));
+    let report = open(&sim.spawn(), MAIN).and_then(|session| session.doctor(Doctor::new()));
     assert!(report.as_ref().is_ok_and(|report| report.problems.is_empty()), "{report:?}");
 }
 

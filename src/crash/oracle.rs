@@ -8,7 +8,7 @@ use super::files::{Edit, Files, Thing, differing};
 use super::rig::{MAIN, ROOT, SIBLING, files, home, open};
 use crate::disk::sim::{Luck, Sim};
 use crate::disk::{Disk, RelPath};
-use crate::{ErrorKind, Event, Outcome, Session, Status, log};
+use crate::{Doctor, ErrorKind, Event, Outcome, Session, Status, log};
 
 /// The events that commit an operation which changes the surface, and perhaps files.
 const COMMITS: [&str; 4] = ["surface/rewind", "surface/restore", "user/message", "assistant/message"];
@@ -166,7 +166,7 @@ pub fn check(sim: &Sim, expected: &Expected, acknowledged: &[u8]) -> Verdict<BTr
     let sim = sim.fork();
     let Some(session) = reopen(&sim, MAIN)? else { return Ok(written) };
     for session in reopen(&sim, SIBLING)?.iter().chain([&session]) {
-        let report = session.doctor(false).map_err(objection)?;
+        let report = session.doctor(Doctor::new()).map_err(objection)?;
         ensure(report.problems.is_empty() && report.lost.is_empty(), || format!("the store is damaged: {report:?}"))?;
     }
     ensure(session.status().map_err(objection)?.events <= now.status.events, || "a second recovery logs more".into())?;

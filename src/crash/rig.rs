@@ -10,7 +10,7 @@ use super::history::{Action, Blow, Step, Who};
 use super::oracle::{self, Expected, Loose, View};
 use crate::disk::sim::{Flushes, Process, Sim, Traits};
 use crate::disk::{Access, Disk, RelPath, SECOND};
-use crate::{Call, ErrorKind, Gc, Home, NewEvent, Options, Outcome, Redo, Restore, Revert, Session, Undo};
+use crate::{Call, Doctor, ErrorKind, Gc, Home, NewEvent, Options, Outcome, Redo, Restore, Revert, Session, Undo};
 
 pub const WORK: &str = "/work";
 pub const ROOT: &str = "/work/project";
@@ -83,7 +83,7 @@ impl Resident {
             Action::EndCall => session.end_call(view.status.open_calls.last().map_or("none", |id| id)).map(|_| None),
             Action::ReadOnlyCall => session.record(call.read_only(true), || ()).capture.map(|_| None),
             Action::Finish => session.finish().map(|_| None),
-            Action::Doctor => session.doctor(true).map(|_| None),
+            Action::Doctor => session.doctor(Doctor::new().fix(true)).map(|_| None),
             // Once it is in use, the main session is spared.
             Action::RemoveSibling => session.status().and_then(|_| home.gc(Gc::new().max_store_bytes(0))).map(|_| None),
             Action::SweepTemporaries | Action::SiblingTurn => home.gc(Gc::new()).map(|_| None),

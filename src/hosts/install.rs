@@ -21,7 +21,10 @@ pub struct Done {
 }
 
 fn refusal(file: &Path, why: impl std::fmt::Display) -> Failure {
-    Failure::new(ErrorKind::Settings, format!("{} was left as it is: {why}; mend it and try again", file.display()))
+    Failure::new(
+        ErrorKind::Settings,
+        format!("{} cannot be used, and was left as it is: {why}; mend it and try again", file.display()),
+    )
 }
 
 fn read(file: &Path) -> Result<Option<String>> {
@@ -49,8 +52,9 @@ fn edited(host: Host, file: &Path, text: &str, wanted: bool) -> Result<String> {
     Ok(format!("{bom}{}", body.map_err(|why| refusal(file, why))?))
 }
 
-pub fn is_set_up(host: Host, file: &Path) -> bool {
-    read(file).ok().flatten().is_some_and(|text| edited(host, file, &text, false).is_ok_and(|without| without != text))
+pub fn is_set_up(host: Host, file: &Path) -> Result<bool> {
+    let text = read(file)?.unwrap_or_default();
+    Ok(edited(host, file, &text, false)? != text)
 }
 
 /// Replaces a file in one step, keeping its mode and owner, and any link that leads to it.

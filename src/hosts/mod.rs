@@ -78,6 +78,8 @@ pub struct HostState {
     /// The files in which turnback is set up.
     pub settings: Vec<String>,
     pub last_recorded: Option<i64>,
+    /// About the files that cannot be read.
+    pub warnings: Vec<String>,
 }
 
 pub fn states(project: &Path, stored: &[SessionInfo]) -> Vec<HostState> {
@@ -87,9 +89,17 @@ pub fn states(project: &Path, stored: &[SessionInfo]) -> Vec<HostState> {
         let mut files = Vec::from_iter([None, Some(project)].into_iter().flat_map(|place| host.settings_file(place)));
         files.dedup();
         let last = marks.iter().filter(|mark| mark.name == host.name()).map(|mark| mark.last_recorded).max();
+        let (mut settings, mut warnings) = (Vec::new(), Vec::new());
+        for file in files {
+            match install::is_set_up(host, &file) {
+                Ok(set_up) => settings.extend(set_up.then(|| path_to_text(file))),
+                Err(failure) => warnings.push(failure.message),
+            }
+        }
         HostState {
             host: host.name().into(),
-            settings: files.iter().filter(|file| install::is_set_up(host, file)).map(path_to_text).collect(),
+            settings,
+            warnings,
             last_recorded: last.and_then(|time| time.duration_since(UNIX_EPOCH).ok()?.as_millis().try_into().ok()),
         }
     };

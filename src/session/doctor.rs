@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use super::engine::Engine;
 use super::{Context, Session};
-use crate::api::upkeep::{Problem, Report};
+use crate::api::upkeep::{Doctor, Problem, Report};
 use crate::disk::{Access, MILLISECOND, RelPath, spell_path};
 use crate::entry::Entry;
 use crate::error::{Error, ErrorKind, Result};
@@ -44,11 +44,8 @@ fn plain(message: impl Into<String>) -> Problem {
 
 impl Session {
     /// Reads back the whole log and every object, and says which turns and paths any damage affects.
-    ///
-    /// With `fix`, it first copies what it will change into the store's `backup-*` folder. Then it cuts a
-    /// damaged log short, heals objects from identical files in the workspace or in sibling sessions,
-    /// rebuilds the caches, records what is gone for good, and verifies again.
-    pub fn doctor(&self, fix: bool) -> Result<Report> {
+    pub fn doctor(&self, doctor: Doctor) -> Result<Report> {
+        let Doctor { fix } = doctor;
         let context = self.context();
         let (session, root, store) = (self.id().into(), spell_path(self.root()), spell_path(self.store()));
         let mut report = Report { session, root, store, ..Report::default() };
@@ -177,7 +174,9 @@ impl Engine<'_> {
         survey.baseline_lost = tree.is_none() && self.history().baseline.is_some();
         tree.unwrap_or_default().below(RelPath::ROOT).for_each(|(path, entry)| note(&path, entry, None));
 
-        let (uses, store) = (Vec::from_iter(uses), &self.store);
+        let (mut uses, store) = (Vec::from_iter(uses), &self.store);
+        // Neighbours share a bundle, which is then unpacked once.
+        uses.sort_by(|(_, one), (_, other)| one.paths.first().cmp(&other.paths.first()));
         let intact = self.context.disk().map(&uses, 16, |(id, uses)| store.is_intact(id, uses.size));
         survey.objects = uses.len() as u64;
         for ((id, uses), intact) in uses.into_iter().zip(intact) {

@@ -4,7 +4,7 @@ use super::Session;
 use crate::api::record::{Call, CallBegun, CallEnded, End, Job, Recorded};
 use crate::error::{Error, Result};
 
-/// An open call that ends when it is dropped. It is `Send + 'static`, so it can be held across an `await`.
+/// An open call. Dropping it ends the call too, but never as one that succeeded. It is `Send + 'static`, so it can be held across an `await`.
 ///
 /// Beginning and ending block for about a millisecond, or for a sweep where there is no watcher.
 #[derive(Debug)]
@@ -24,7 +24,7 @@ impl Session {
     pub fn record<T>(&self, call: Call, tool: impl FnOnce() -> T) -> Recorded<T> {
         let guard = self.guard(call);
         let value = tool();
-        Recorded { value, capture: guard.finish(|end| end.status_unknown(true)) }
+        Recorded { value, capture: guard.status_unknown(true).end() }
     }
 
     /// Begins a call and returns its guard. This never fails, so that the tool runs either way.
@@ -37,7 +37,7 @@ impl Session {
     /// let guard = session.guard(Call::new("c1", "mkdir"));
     /// assert!(guard.begun().is_ok_and(|begun| begun.protected));
     /// let made = std::fs::create_dir(project.path().join("docs"));
-    /// guard.end(made.is_ok())?;
+    /// guard.failed(made.is_err()).end()?;
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
     pub fn guard(&self, call: Call) -> CallGuard {
@@ -52,18 +52,29 @@ impl CallGuard {
         self.begun.as_ref()
     }
 
-    /// Adds a background job that the tool left running.
-    pub fn add_job(&mut self, job: Job) {
-        self.end = self.end.take().map(|end| end.job(job));
+    /// As [`End::failed`].
+    pub fn failed(self, failed: bool) -> Self {
+        self.with(|end| end.failed(failed))
     }
 
-    /// Ends the call, and says whether the tool succeeded. If the call never began, returns why.
-    pub fn end(self, succeeded: bool) -> Result<CallEnded> {
-        self.finish(|end| end.failed(!succeeded))
+    /// As [`End::status_unknown`].
+    pub fn status_unknown(self, unknown: bool) -> Self {
+        self.with(|end| end.status_unknown(unknown))
     }
 
-    fn finish(mut self, status: impl FnOnce(End) -> End) -> Result<CallEnded> {
-        let end = status(self.end.take().unwrap_or_default());
+    /// As [`End::job`].
+    pub fn job(self, job: Job) -> Self {
+        self.with(|end| end.job(job))
+    }
+
+    fn with(mut self, change: impl FnOnce(End) -> End) -> Self {
+        self.end = self.end.take().map(change);
+        self
+    }
+
+    /// Ends the call, by default as one that succeeded. If it never began, returns why.
+    pub fn end(mut self) -> Result<CallEnded> {
+        let end = self.end.take().unwrap_or_default();
         let begun = self.begun.as_ref().map_err(|error| Error::new(error.kind(), error.to_string()))?;
         let mut ended = self.session.end_call(end)?;
         ended.warnings.splice(..0, begun.warnings.iter().cloned());
@@ -74,7 +85,8 @@ impl CallGuard {
 impl Drop for CallGuard {
     fn drop(&mut self) {
         if let Some(end) = self.end.take().filter(|_| self.begun.is_ok()) {
-            let _ = self.session.end_call(end.failed(std::thread::panicking()).status_unknown(true));
+            let failed = end.failed == Some(true) || std::thread::panicking();
+            let _ = self.session.end_call(end.failed(failed).status_unknown(true));
         }
     }
 }

@@ -87,7 +87,8 @@ impl Options {
         let root = home.root_for(&start, id)?;
         let session = Session::new(home.clone(), start.clone(), root, id, self.clone())?;
         // The shared id would otherwise lead a project of its own into a session that does not record it.
-        match session.context().inner_worktree().filter(|inner| id == Session::DEFAULT_ID && session.skips(inner)) {
+        let inner = (id == Session::DEFAULT_ID).then(|| session.context().inner_worktree()).flatten();
+        match inner.filter(|inner| session.skips(inner)) {
             Some(inner) => Session::new(home, start, inner.under(session.root()), id, self),
             None => Ok(session),
         }

@@ -36,10 +36,6 @@ impl Claude<'_> {
     }
 }
 
-fn claude(sandbox: &Sandbox) -> Claude<'_> {
-    Claude { sandbox, helper_seconds: "0" }
-}
-
 const ENDED: Option<&str> = Some("PostToolUse");
 
 #[test]
@@ -84,7 +80,7 @@ fn undo_works_at_once_after_an_interrupt() {
 #[test]
 fn subagents_wake_ups_and_a_wandering_folder_stay_in_the_persons_turn() {
     let sandbox = Sandbox::repository("");
-    let claude = claude(&sandbox);
+    let claude = Claude { sandbox: &sandbox, helper_seconds: "0" };
     claude.prompt("1");
     claude.emit("UserPromptSubmit", json!({"prompt": "task", "agent_id": "sub"}));
     claude.emit("UserPromptSubmit", json!({"prompt": "a job ended", "source": "system"}));
@@ -99,7 +95,7 @@ fn subagents_wake_ups_and_a_wandering_folder_stay_in_the_persons_turn() {
 #[test]
 fn only_a_test_run_that_is_known_to_have_passed_is_a_checkpoint() {
     let sandbox = Sandbox::repository("");
-    let claude = claude(&sandbox);
+    let claude = Claude { sandbox: &sandbox, helper_seconds: "0" };
     claude.prompt("1");
     claude.tool("Bash", json!({"command": "npm test"}), ": 1", ENDED);
     claude.tool("Bash", json!({"command": "npm test"}), ": 2", Some("PostToolUseFailure"));

@@ -77,6 +77,16 @@ fn a_file_that_cannot_be_read_is_refused_and_left() {
 }
 
 #[test]
+fn doctor_names_a_file_that_it_cannot_read() {
+    for (_, file) in HOSTS {
+        let sandbox = Sandbox::empty();
+        assert!(!sandbox.ok("doctor").contains("cannot"));
+        with_settings(&sandbox, file, b"{\"hooks\": [");
+        assert!(sandbox.ok("doctor").contains(&format!("{file} cannot be used")));
+    }
+}
+
+#[test]
 fn a_linked_file_stays_linked_and_keeps_its_mode() {
     let sandbox = Sandbox::empty();
     sandbox.sh("mkdir ../user/.claude; echo {} >kept.json; chmod 640 kept.json; ln -s $PWD/kept.json ../user/.claude/settings.json");

@@ -1,6 +1,8 @@
 //! The `turnback` command, as people and other programs use it.
 #![cfg(unix)]
 
+#[cfg(target_os = "linux")]
+mod helper;
 mod hooks;
 mod install;
 mod json;

@@ -49,6 +49,7 @@ fn exit_codes() {
     for (line, code, told) in [
         ("undo --dry-run", 0, "a"),
         ("undo 999", 1, "999 is no visible turn"),
+        ("--session typo log", 0, "typo has recorded nothing"),
         ("call end nobody", 1, "nobody"),
         ("undo --on-conflict maybe", 2, "overwrite"),
         ("undo", 3, "--on-conflict"),

@@ -4,7 +4,7 @@ use std::fs;
 use std::os::unix::fs::FileExt;
 use std::path::PathBuf;
 
-use turnback::{ErrorKind, OnConflict, OutcomeStatus, Undo};
+use turnback::{Doctor, ErrorKind, OnConflict, OutcomeStatus, Undo};
 
 use crate::support::{Sandbox, assert_same, done, paths, undo};
 
@@ -35,7 +35,7 @@ fn with_lost_object(sandbox: &Sandbox) -> u64 {
 fn a_lost_object_stops_only_the_undo_that_needs_it() {
     let sandbox = Sandbox::repository("");
     let (turn, session) = (with_lost_object(&sandbox), sandbox.open());
-    let [problem] = &session.doctor(false).unwrap().problems[..] else { panic!("one object is damaged") };
+    let [problem] = &session.doctor(Doctor::new()).unwrap().problems[..] else { panic!("one object is damaged") };
     assert_eq!((&problem.turns[..], &problem.paths[..]), (&[turn][..], &["a".to_owned()][..]));
     undo(&session);
     let before = sandbox.listing();
@@ -47,7 +47,7 @@ fn a_lost_object_stops_only_the_undo_that_needs_it() {
     done(session.undo(Undo::last_turn().on_conflict(OnConflict::Keep)));
     assert_eq!((&*sandbox.read("a"), &*sandbox.read("b")), ("2\n", "b\n"));
 
-    let fixed = session.doctor(true).unwrap();
+    let fixed = session.doctor(Doctor::new().fix(true)).unwrap();
     assert_eq!((fixed.problems.len(), fixed.lost.len()), (0, 1));
     assert!(PathBuf::from(fixed.backup.unwrap()).join("log.zst").exists());
     assert_eq!(session.events().unwrap().last().unwrap().kind, "turnback/repair");
@@ -63,7 +63,7 @@ fn doctor_heals_from_the_workspace_or_a_sibling() {
             sandbox.turn(&sandbox.open_as("sibling"), "rm copy");
         }
         let session = sandbox.open();
-        let fixed = session.doctor(true).unwrap();
+        let fixed = session.doctor(Doctor::new().fix(true)).unwrap();
         assert_eq!((fixed.repaired.len(), fixed.problems.len(), fixed.lost.len()), (1, 0, 0), "{fixed:?}");
         done(session.undo(Undo::turn(turn)));
         assert_eq!(sandbox.read("a"), PRECIOUS);
@@ -99,7 +99,7 @@ fn a_bad_byte_spoils_one_bundle_and_a_resident_session_notices() {
     assert!((2..=(96 << 10) / 500).contains(&spoiled), "{spoiled}");
 
     sandbox.sh(MANY);
-    assert_eq!(session.doctor(true).unwrap().repaired.len(), spoiled);
+    assert_eq!(session.doctor(Doctor::new().fix(true)).unwrap().repaired.len(), spoiled);
     sandbox.sh("rm -r many");
     undo(&session);
     assert_same(&sandbox.listing(), &before);
@@ -134,7 +134,7 @@ fn a_torn_last_frame_is_dropped_and_earlier_damage_is_named() {
             && error.to_string().contains(&format!("log.zst is damaged at offset {sound}"))
     );
     assert_same(&sandbox.listing(), &before);
-    assert!(session.doctor(true).unwrap().problems.is_empty());
+    assert!(session.doctor(Doctor::new().fix(true)).unwrap().problems.is_empty());
     undo(&session);
     assert_eq!((&*sandbox.read("a"), &*sandbox.read("b")), ("a\n", "3\n"));
 }

@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use turnback::{ErrorKind, Undo};
+use turnback::{Doctor, ErrorKind, Undo};
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
 use crate::support::{Sandbox, done, redo};
@@ -35,7 +35,7 @@ fn a_store_of_format_1_recovers_undoes_and_redoes_in_a_new_place() {
     assert_eq!(state(), "./notes ./poem ./src ./src/main\nagent 2 3 4 mine 6 7 8 9 ");
     let status = session.status().unwrap();
     assert_eq!((status.surface.len(), status.active_rewinds.len(), status.warnings), (1, 2, vec![]));
-    assert!(session.doctor(false).unwrap().problems.is_empty());
+    assert!(session.doctor(Doctor::new()).unwrap().problems.is_empty());
 
     done(session.undo(Undo::last_turn()));
     assert_eq!(state(), "./poem ./src ./src/main\n1 2 3 4 mine 6 7 8 9 ");

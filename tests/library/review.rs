@@ -116,7 +116,7 @@ fn two_edits_in_a_row_are_a_burst() {
     session.begin_turn("edit").unwrap();
     let arguments = Json::of(&serde_json::json!({"file_path": "x".repeat(999)})).unwrap();
     for (tool, bursts) in [("edit", 0), ("read", 0), ("write", 0), ("Edit", 1)] {
-        session.guard(Call::new("1", tool).arguments(arguments.clone())).end(true).unwrap();
+        session.guard(Call::new("1", tool).arguments(arguments.clone())).end().unwrap();
         assert_eq!(checkpoints(&session).len(), bursts);
     }
     let (kind, summary) = &checkpoints(&session)[0];

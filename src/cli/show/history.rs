@@ -2,7 +2,7 @@
 
 use indicatif::HumanBytes;
 use serde::Deserialize;
-use turnback::{CallInfo, CallStatus, CheckpointKind, FileDiff, TurnInfo, TurnState, Version};
+use turnback::{Author, CallInfo, CallStatus, CheckpointKind, FileDiff, TurnInfo, TurnState, Version};
 
 use super::{letter, some_of};
 use crate::cli::terminal::{BOLD, CYAN, DIM, GREEN, RED, Screen, YELLOW, age, block, count, headline, plain};
@@ -71,8 +71,14 @@ pub fn versions(screen: &mut Screen, Versions { versions }: Versions) {
         let size = |size: Option<u64>| size.map_or("-".into(), |size| HumanBytes(size).to_string());
         let (sizes, path) =
             (format!("{} → {}", size(version.size_before), size(version.size_after)), plain(&version.path));
-        let by = format!("{:?}", version.by).to_lowercase();
-        let by = version.turn.map_or(by.clone(), |turn| format!("{by} in turn {turn}"));
+        let by = match version.by {
+            Author::Agent => "agent",
+            Author::Person => "person",
+            Author::Undo => "undo",
+            Author::Redo => "redo",
+            _ => "revert",
+        };
+        let by = version.turn.map_or(by.into(), |turn| format!("{by} in turn {turn}"));
         let (seq, letter, age) = (version.seq, letter(version.action), age(version.time));
         screen.line(format!("{YELLOW}{seq:>5}{YELLOW:#}  {letter} {path}  {by}  {DIM}{sizes}, {age}{DIM:#}"));
     }

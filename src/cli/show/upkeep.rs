@@ -2,7 +2,7 @@
 
 use indicatif::HumanBytes;
 use serde::Deserialize;
-use turnback::{Collected, Problem, Report, Resumable, SessionInfo, Status};
+use turnback::{CheckpointKind, Collected, Problem, Report, Resumable, SessionInfo, Status};
 
 use super::some_of;
 use crate::cli::terminal::{BOLD, DIM, GREEN, RED, Screen, YELLOW, age, block, count, headline, plain};
@@ -65,8 +65,9 @@ pub fn collected(screen: &mut Screen, collected: &Collected, dry_run: bool) {
 
 pub fn resumable(screen: &mut Screen, Sessions { sessions }: Sessions<Resumable>) {
     for (id, last) in sessions.iter().filter_map(|one| Some((&one.session, one.checkpoints.last()?))) {
+        let what = if last.kind == CheckpointKind::TestPass { "tests passed" } else { "edited" };
         screen.line(format!(
-            "{BOLD}{}{BOLD:#}  {}  {DIM}{}{DIM:#}",
+            "{BOLD}{}{BOLD:#}  {what} {}  {DIM}{}{DIM:#}",
             plain(id),
             headline(&last.summary),
             age(last.time)
@@ -119,11 +120,13 @@ pub fn checkup(screen: &mut Screen, checkup: &Checkup, fixed: bool) {
     for host in &checkup.hosts {
         let recorded = host.last_recorded.map(|time| format!("; last recorded {}", age(time)));
         screen.line(match host.settings.is_empty() {
+            true if !host.warnings.is_empty() => format!("{:<7} {YELLOW}cannot tell{YELLOW:#}", host.host),
             true => format!("{:<7} {DIM}not set up{DIM:#}{}", host.host, recorded.unwrap_or_default()),
             false => {
                 let recorded = recorded.unwrap_or("; has not recorded yet".into());
                 format!("{:<7} set up in {}{recorded}", host.host, plain(&host.settings.join(" and ")))
             }
         });
+        host.warnings.iter().for_each(|warning| screen.line(format!("{:<7} {}", "", plain(warning))));
     }
 }

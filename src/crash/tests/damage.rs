@@ -5,6 +5,7 @@ use std::sync::{Arc, Mutex};
 
 use super::stories::{turn, write};
 use super::sweep::cuts;
+use crate::Doctor;
 use crate::crash::Verdict;
 use crate::crash::files::{Files, Thing, read_all};
 use crate::crash::rig::{MAIN, ROOT, Rig, home, open};
@@ -29,7 +30,7 @@ pub fn sweep_repairs(flushes: &Arc<Mutex<Flushes>>) -> Verdict {
         let Thing::File(_, old_log) = &stored[&b"log.zst"[..]] else { panic!("there is no log") };
         let repair = |sim: &Sim| {
             let session = open(&sim.spawn(), MAIN).ok()?;
-            session.doctor(true).ok().filter(|report| report.problems.is_empty())?;
+            session.doctor(Doctor::new().fix(true)).ok().filter(|report| report.problems.is_empty())?;
             Some(session.status().ok()?.surface)
         };
         let (repaired, mut struck) = (repair(&start.fork()).expect("the damage can be mended"), true);
@@ -40,7 +41,7 @@ pub fn sweep_repairs(flushes: &Arc<Mutex<Flushes>>) -> Verdict {
             let sim = start.fork();
             let process = sim.spawn();
             sim.arm(&process, Fault::Kill, after);
-            let fixed = open(&process, MAIN).and_then(|session| session.doctor(true));
+            let fixed = open(&process, MAIN).and_then(|session| session.doctor(Doctor::new().fix(true)));
             struck = sim.disarm();
             cut.into_iter().for_each(|luck| sim.cut_power(luck));
             let object = |why: &str| Err(format!("{name}, killed after {after} calls with {cut:?}: {why}"));
@@ -50,9 +51,9 @@ pub fn sweep_repairs(flushes: &Arc<Mutex<Flushes>>) -> Verdict {
             if !store.values().any(|thing| matches!(thing, Thing::File(_, bytes) if bytes.starts_with(old_log))) {
                 return object("the log as it was is neither there nor in a backup");
             }
-            if fixed
-                .is_ok_and(|report| report.repaired.is_empty() || !session.doctor(false).unwrap().problems.is_empty())
-            {
+            if fixed.is_ok_and(|report| {
+                report.repaired.is_empty() || !session.doctor(Doctor::new()).unwrap().problems.is_empty()
+            }) {
                 return object("an acknowledged repair is lost");
             }
             if repair(&sim).as_ref() != Some(&repaired) {

@@ -1,0 +1,76 @@
+//! The hooks' helper: it leaves when it should, and recording does not depend on it.
+
+use std::fs;
+use std::os::unix::process::ExitStatusExt;
+use std::path::Path;
+use std::process::{Child, ExitStatus};
+use std::time::Duration;
+
+use rustix::process::{Pid, Signal, kill_process};
+
+use crate::BINARY;
+use crate::support::{Sandbox, assert_same};
+
+/// Long enough for any machine; it only keeps a failure from hanging.
+#[track_caller]
+fn eventually<T>(mut attempt: impl FnMut() -> Option<T>) -> T {
+    let pause = |_: &u32| std::thread::sleep(Duration::from_millis(20));
+    (0..3000).inspect(pause).find_map(|_| attempt()).expect("it never happened")
+}
+
+struct Helper(Child);
+
+impl Helper {
+    fn start(sandbox: &Sandbox, binary: &Path, idle_seconds: &str) -> Self {
+        let mut command = sandbox.program(binary);
+        Self(command.arg("helper").env("TURNBACK_HELPER_IDLE_SECONDS", idle_seconds).spawn().unwrap())
+    }
+
+    fn answering(sandbox: &Sandbox, binary: &Path) -> Self {
+        let helper = Self::start(sandbox, binary, "600");
+        let status = || sandbox.program(binary).args(["--json", "status"]).output().unwrap().stdout;
+        eventually(|| String::from_utf8(status()).unwrap().contains(r#""watching":true"#).then_some(()));
+        helper
+    }
+
+    fn exit(&mut self) -> ExitStatus {
+        eventually(|| self.0.try_wait().unwrap())
+    }
+}
+
+impl Drop for Helper {
+    fn drop(&mut self) {
+        let _ = (self.0.kill(), self.0.wait());
+    }
+}
+
+#[test]
+fn a_helper_that_dies_or_hangs_in_mid_call_loses_nothing() {
+    for signal in [Signal::KILL, Signal::STOP] {
+        let sandbox = Sandbox::repository("");
+        let (mut helper, before) = (Helper::answering(&sandbox, Path::new(BINARY)), sandbox.listing());
+        sandbox.ok("turn begin work");
+        sandbox.ok("call begin 1");
+        sandbox.sh("rm a");
+        kill_process(Pid::from_child(&helper.0), signal).unwrap();
+        assert_eq!(sandbox.ok("call end 1"), "a\n");
+        assert_eq!(helper.exit().signal(), Some(Signal::KILL.as_raw()));
+        sandbox.ok("undo");
+        assert_same(&sandbox.listing(), &before);
+    }
+}
+
+#[test]
+fn it_leaves_when_idle() {
+    assert!(Helper::start(&Sandbox::repository(""), Path::new(BINARY), "1").exit().success());
+}
+
+#[test]
+fn it_leaves_when_its_store_or_its_binary_is_gone() {
+    for gone in ["home", "bin"] {
+        let sandbox = Sandbox::repository(&format!("mkdir ../bin; cp '{BINARY}' ../bin/turnback"));
+        let mut helper = Helper::answering(&sandbox, &sandbox.top.join("bin/turnback"));
+        fs::remove_dir_all(sandbox.top.join(gone)).unwrap();
+        assert!(helper.exit().success() && !sandbox.top.join(gone).exists(), "{gone}");
+    }
+}
