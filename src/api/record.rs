@@ -110,6 +110,8 @@ impl Call {
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct CallBegun {
+    /// The seq of its `call/begin`, which names it in a diff or a revert.
+    pub seq: u64,
     /// Whether the state before the call is durably recorded, declared paths included.
     pub protected: bool,
     /// Set if nothing at all of the call's work can be undone: the capture failed, or the call starts in a git
@@ -127,6 +129,9 @@ pub struct End {
     pub(crate) failed: Option<bool>,
     pub(crate) status_unknown: Option<bool>,
     pub(crate) jobs: Option<Vec<Job>>,
+    /// The seq of the very call that is meant, since an id may be used again.
+    #[serde(skip)]
+    pub(crate) begun_at: Option<u64>,
 }
 
 impl End {
@@ -164,15 +169,29 @@ impl<T: Into<String>> From<T> for End {
 #[non_exhaustive]
 pub enum Job {
     /// A process, which undo stops together with its descendants and the group that it leads.
+    #[non_exhaustive]
     Process {
         /// Its process id.
         pid: u32,
     },
     /// A job that only the host can stop. Undo lists it.
+    #[non_exhaustive]
     Hosted {
         /// The host's id for it.
         id: String,
     },
+}
+
+impl Job {
+    /// A [`Job::Process`].
+    pub fn process(pid: u32) -> Self {
+        Self::Process { pid }
+    }
+
+    /// A [`Job::Hosted`].
+    pub fn hosted(id: impl Into<String>) -> Self {
+        Self::Hosted { id: id.into() }
+    }
 }
 
 /// The result of [`Session::end_call`](crate::Session::end_call).

@@ -37,7 +37,7 @@ impl Invocation {
         let jobs = child::left_running();
         let end = End::new(format!("run-{seq}")).failed(!ran.as_ref().is_ok_and(|status| status.success()));
         // Whatever happens now, the exit code is the command's.
-        match session.end_call(jobs.iter().fold(end, |end, &pid| end.job(Job::Process { pid }))) {
+        match session.end_call(jobs.iter().fold(end, |end, &pid| end.job(Job::process(pid)))) {
             Err(error) => terminal::complain(&format!("what the command changed could not be recorded yet: {error}")),
             Ok(mut ended) if self.json => {
                 ended.warnings.splice(..0, begun.warnings);

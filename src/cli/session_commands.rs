@@ -195,7 +195,7 @@ impl Invocation {
             }
             args::Call::End { id, failed, status_unknown, job_pids } => {
                 let end = End::new(id).failed(failed).status_unknown(status_unknown);
-                let end = job_pids.into_iter().fold(end, |end, pid| end.job(Job::Process { pid }));
+                let end = job_pids.into_iter().fold(end, |end, pid| end.job(Job::process(pid)));
                 self.print(self.ask(Use::Recording, Request::CallEnd(end))?, |screen, ended: turnback::CallEnded| {
                     ended.changed.iter().for_each(|path| screen.line(plain(path)));
                     show::outcome::unprotected(screen, &ended.unprotected);

@@ -3,6 +3,7 @@
 #[cfg(not(target_os = "linux"))]
 mod elsewhere;
 mod git;
+mod parallel;
 mod path;
 pub mod process;
 mod real;
@@ -15,9 +16,7 @@ mod watch;
 
 use std::io;
 use std::path::{Path, PathBuf};
-use std::sync::OnceLock;
 
-use rayon::prelude::*;
 use xxhash_rust::xxh3::xxh3_64;
 
 pub use git::GitFacts;
@@ -256,33 +255,6 @@ impl dyn Disk + '_ {
             (Err(_), Some(parent), None) => Ok(self.resolve(parent)?.parent().unwrap_or(parent).to_owned()),
             (resolved, ..) => resolved,
         }
-    }
-
-    /// Maps `items` in order, on all cores if there are more than `batch` of them.
-    pub fn map<T: Sync, R: Send>(&self, items: &[T], batch: usize, work: impl Fn(&T) -> R + Sync) -> Vec<R> {
-        match (items.len() > batch).then(|| self.pool()).flatten() {
-            Some(pool) => pool.install(|| items.par_iter().with_min_len(batch.div_ceil(2)).map(&work).collect()),
-            None => items.iter().map(work).collect(),
-        }
-    }
-
-    /// Does two things, at once if it may.
-    pub fn both<A: Send, B: Send>(&self, one: impl FnOnce() -> A + Send, other: impl FnOnce() -> B + Send) -> (A, B) {
-        match self.pool() {
-            Some(pool) => pool.join(one, other),
-            None => (one(), other()),
-        }
-    }
-
-    fn pool(&self) -> Option<&'static rayon::ThreadPool> {
-        static POOL: OnceLock<Option<rayon::ThreadPool>> = OnceLock::new();
-        let pool = || {
-            // The spare threads keep the cores busy while others wait for files that are not in memory.
-            let threads = std::thread::available_parallelism().map_or(1, usize::from).min(14) + 2;
-            // A sweep recurses once for each level of folders, and a waiting thread takes on other levels.
-            rayon::ThreadPoolBuilder::new().num_threads(threads).stack_size(64 << 20).build().ok()
-        };
-        self.is_parallel().then(|| POOL.get_or_init(pool).as_ref())?
     }
 }
 

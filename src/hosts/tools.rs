@@ -57,7 +57,7 @@ pub fn end(host: Host, payload: &Payload, end: End) -> End {
     let response = &payload.tool_response;
     match (host, &*payload.tool_name) {
         (Host::Claude, _) => {
-            let job = response["backgroundTaskId"].as_str().map(|id| Job::Hosted { id: id.into() });
+            let job = response["backgroundTaskId"].as_str().map(Job::hosted);
             let detached = job.is_some() || payload.tool_input["run_in_background"] == true;
             let end = job.into_iter().fold(end, End::job);
             end.status_unknown(detached || response["interrupted"] == true)
@@ -86,7 +86,7 @@ fn gemini_shell_end(response: &Value, end: End) -> End {
             Some(("Background PIDs", pids)) => {
                 // The command could have printed this line itself, naming any process.
                 let pids = pids.split(", ").flat_map(str::parse).filter(|&pid| group_of(pid) == Some(group));
-                pids.fold(end, |end, pid| end.job(Job::Process { pid }))
+                pids.fold(end, |end, pid| end.job(Job::process(pid)))
             }
             _ => break,
         };

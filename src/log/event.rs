@@ -44,6 +44,7 @@ pub enum SurfaceOp {
     /// At the end.
     Append,
     /// In place of an inclusive span of visible messages, as compaction does.
+    #[non_exhaustive]
     Replace {
         /// The seq of the first message replaced.
         start: u64,

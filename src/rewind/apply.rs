@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::io::ErrorKind as Io;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use super::journal::{Journal, OPEN};
 use super::{Site, Step};
@@ -74,12 +75,27 @@ impl Site<'_> {
         progress.each(self.stage_all(moves)?, |_| Ok(false))?;
         progress.each(moves.iter().rev(), |one| self.clear(&one.step))?;
         progress.each(moves.iter().filter(|one| one.step.new.is_folder()), |one| self.place(one))?;
-        // With the folders there, no file waits for another.
-        let leaves = Vec::from_iter(moves.iter().filter(|one| one.step.new.is_leaf() && progress.is_pending(one)));
-        for (one, placed) in leaves.iter().zip(self.disk.map(&leaves, 32, |one| self.place(one))) {
-            progress.note(one, placed?)?;
-        }
+        self.place_leaves(moves, &mut progress)?;
         progress.each(moves.iter().rev(), |one| self.close(&one.step))
+    }
+
+    /// Folders go side by side. One folder's entries go in turn, since two of its names may be one to the disk.
+    fn place_leaves(&self, moves: &[Move], progress: &mut Progress) -> Result<()> {
+        let mut leaves = Vec::from_iter(moves.iter().filter(|one| one.step.new.is_leaf() && progress.is_pending(one)));
+        leaves.sort_by_key(|one| one.step.path.split().0);
+        let folders = Vec::from_iter(leaves.chunk_by(|one, next| one.step.path.split().0 == next.step.path.split().0));
+        // Whatever is replaced after the first surprise may only have to be put back.
+        let smooth = AtomicBool::new(true);
+        let attempts = self.disk.map(&folders, 8, |leaves| {
+            let attempts = leaves.iter().take_while(|_| smooth.load(Relaxed)).map(|one| self.place(one));
+            Vec::from_iter(attempts.inspect(|placed| _ = smooth.fetch_and(matches!(placed, Ok(true)), Relaxed)))
+        });
+        let mut untried = Vec::new();
+        for (leaves, attempts) in folders.iter().zip(attempts) {
+            untried.extend(&leaves[attempts.len()..]);
+            leaves.iter().zip(attempts).try_for_each(|(one, placed)| progress.note(one, placed?))?;
+        }
+        progress.each(untried, |one| self.place(one))
     }
 
     /// Lets the owner write in a read-only folder for the time being.

@@ -137,23 +137,17 @@ impl Plan {
         self.conflicts.insert(path.clone(), reason.into());
     }
 
-    /// An only copy that a later call removed is brought back, unless that call merely moved it to a path that stays.
+    /// An only copy that a later call removed is brought back, unless the turns have put it home again.
     fn forgo_needless_rescues(&mut self, by_path: &Chains, wanted: &mut BTreeMap<RelPath, Entry>, tree: &Tree) {
-        let chain = |path: &RelPath| by_path.get(path).into_iter().flatten().map(|reversal| &reversal.change);
-        let (gone, there): (Vec<_>, Vec<_>) =
-            self.unprotected.keys().cloned().partition(|path| tree.get(path).is_absent());
-        let mut arrivals = HashSet::new();
-        for path in &there {
-            let stays = wanted.get(path).cloned().unwrap_or_else(|| tree.get(path).into_owned());
-            let brought = chain(path).filter(|change| change.after == stays);
-            arrivals.extend(brought.map(|change| (change.call, stays.is_folder(), stays.object())));
-        }
-        for path in gone.iter().filter(|path| chain(path).any(|change| change.caveat == Some(Caveat::OnlyCopy))) {
-            let removed_by = chain(path).next_back().and_then(|change| change.call);
-            let moved = |new: &Entry| {
-                !matches!(new, Entry::Link { .. }) && arrivals.contains(&(removed_by, new.is_folder(), new.object()))
-            };
-            if wanted.get(path).is_some_and(moved) {
+        let is_only_copy = |path: &RelPath| {
+            by_path.get(path).into_iter().flatten().any(|reversal| reversal.change.caveat == Some(Caveat::OnlyCopy))
+        };
+        let (copies, homes): (Vec<_>, Vec<_>) = self.unprotected.keys().cloned().partition(is_only_copy);
+        let content = |entry: &Entry| (entry.is_folder() || entry.object().is_some()).then(|| entry.object());
+        let stays = |path: &RelPath| wanted.get(path).map_or_else(|| content(&tree.get(path)), content);
+        let at_home = HashSet::<_>::from_iter(homes.iter().filter_map(stays));
+        for path in copies.iter().filter(|path| tree.get(path).is_absent()) {
+            if wanted.get(path).and_then(content).is_some_and(|rescued| at_home.contains(&rescued)) {
                 wanted.remove(path);
                 self.unprotected.remove(path);
             }

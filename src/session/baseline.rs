@@ -5,10 +5,12 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use super::Context;
 use super::engine::Engine;
-use crate::disk::MILLISECOND;
+use crate::disk::{Disk, MILLISECOND};
 use crate::error::{Error, ErrorKind, Result};
 use crate::home::{is_too_wide, is_worktree};
+use crate::log::History;
 use crate::log::event::{Baseline, Body, Reason};
+use crate::store::Store;
 use crate::workspace::cache::Cache;
 use crate::workspace::{Look, Reach, Tree};
 
@@ -19,6 +21,16 @@ const BUDGET_BYTES: u64 = 1 << 30;
 const RENEW_AFTER: u64 = if cfg!(any(test, fuzzing)) { 24 } else { 2048 };
 /// Each borrowing session adds a pack, and keeps alive what the earlier ones no longer need.
 const MAX_BORROWED_PACKS: usize = 64;
+
+/// The baseline plus the changes since; `None` if there is none or it is lost.
+pub fn tree_of(disk: &dyn Disk, store: &Store, history: &History) -> Result<Option<Tree>> {
+    let Some(baseline) = &history.baseline else { return Ok(None) };
+    let mut tree = Tree::load(disk, store, &baseline.tree)?;
+    if let Some(tree) = &mut tree {
+        tree.set_all(history.since_baseline.iter().map(|(path, entry)| (path, entry)));
+    }
+    Ok(tree)
+}
 
 impl Engine<'_> {
     /// Makes the known tree ready, unless the session records no files. Returns whether it had to sweep for that.
@@ -41,14 +53,8 @@ impl Engine<'_> {
         }
     }
 
-    /// The baseline plus the changes since; `None` if there is none or it is lost.
     pub fn stored_tree(&self) -> Result<Option<Tree>> {
-        let Some(baseline) = &self.history().baseline else { return Ok(None) };
-        let mut tree = Tree::load(self.context.disk(), &self.store, &baseline.tree)?;
-        if let Some(tree) = &mut tree {
-            tree.set_all(self.history().since_baseline.iter().map(|(path, entry)| (path, entry)));
-        }
-        Ok(tree)
+        tree_of(self.context.disk(), &self.store, self.history())
     }
 
     fn snapshot(&mut self) -> Result<()> {

@@ -61,7 +61,7 @@ impl Session {
             return Err(unknown_call(&end.id));
         }
         self.capturing(|engine, failure| {
-            engine.end_call(&end.id, CallEnd { call: 0, status, jobs: jobs.clone(), capture_failed: false }, failure)
+            engine.end_call(&end, CallEnd { call: 0, status, jobs: jobs.clone(), capture_failed: false }, failure)
         })
     }
 
@@ -142,12 +142,12 @@ impl Engine<'_> {
         begin.holder = self.holder.as_ref().filter(|_| call.detached != Some(true)).map(|holder| holder.name.clone());
         (begin.began, begin.file_clock) = (self.micros(), self.context.disk().file_clock() / 1000);
         begin.capture_failed = writes && failure.is_some();
-        self.append(vec![Body::CallBegin(begin)])?;
+        let seq = self.append(vec![Body::CallBegin(begin)])?;
         if writes {
             self.log.flush()?;
         }
         let protected = gaps.is_empty() && self.history().disabled.is_none();
-        Ok(CallBegun { protected, failure: blind, warnings: [gaps, self.warnings()].concat() })
+        Ok(CallBegun { seq, protected, failure: blind, warnings: [gaps, self.warnings()].concat() })
     }
 
     fn why_unrecorded(&self, path: &RelPath) -> Option<String> {
@@ -155,11 +155,13 @@ impl Engine<'_> {
         Some(format!("{path} is not recorded: {}", why.reason()))
     }
 
-    fn end_call(&mut self, id: &str, mut end: CallEnd, failure: Option<&Error>) -> Result<CallEnded> {
-        let history = self.history();
-        let open = history.open.iter().find(|call| call.begin.id == id);
+    fn end_call(&mut self, request: &End, mut end: CallEnd, failure: Option<&Error>) -> Result<CallEnded> {
+        let (history, id) = (self.history(), &request.id);
+        let is_meant =
+            |call: &&OpenCall| call.begin.id == *id && request.begun_at.is_none_or(|seq| seq == call.place.0);
+        let open = history.open.iter().find(is_meant);
         let late = open.is_none();
-        let call = open.or_else(|| history.abandoned.iter().rfind(|call| call.begin.id == id));
+        let call = open.or_else(|| history.abandoned.iter().rfind(is_meant));
         let call = call.ok_or_else(|| unknown_call(id))?.clone();
         let captures = !late && !call.begin.is_read_only();
         if captures {

@@ -5,6 +5,7 @@ use std::ops::RangeInclusive;
 use std::path::Path;
 
 use super::attribute::PATIENCE;
+use super::baseline::tree_of;
 use super::engine::Engine;
 use super::{Context, Session};
 use crate::disk::{RelPath, SECOND};
@@ -14,6 +15,7 @@ use crate::home::{Holder, Home, Stored};
 use crate::log::event::{Body, CallBegin, CallStatus, JobRecord, Micros};
 use crate::log::{Log, OpenCall};
 use crate::rewind::Reversal;
+use crate::store::Store;
 
 /// A change, and the times between which it was made.
 struct Timed {
@@ -113,9 +115,8 @@ impl Engine<'_> {
         let roots = root.ancestors().map(Path::to_owned).chain(inside.iter().map(|folder| folder.under(root)));
         for their_root in roots {
             for stored in home.stored_for(&their_root)?.iter().filter(|stored| stored.folder != *folder) {
-                let Some(mut rival) = Rival::read(home, stored, earliest) else { continue };
-                // An outer session may well ignore this workspace, so only what it has logged counts.
-                rival.open.retain(|_| their_root.starts_with(root));
+                let ours = RelPath::within(&their_root, root).filter(|ours| !ours.is_root());
+                let Some(rival) = Rival::read(home, stored, earliest, ours) else { continue };
                 for (timed, doubt) in changes.iter().zip(&mut *doubts).filter(|(timed, _)| undeclared(timed)) {
                     let path = RelPath::within(&their_root, &timed.change.path.under(root));
                     if path.is_some_and(|path| rival.claims(&path, timed.from..=timed.until)) {
@@ -142,7 +143,8 @@ struct Rival {
 
 impl Rival {
     /// `None` if the session cannot be read, or was idle from `earliest` on.
-    fn read(home: &Home, stored: &Stored, earliest: Micros) -> Option<Self> {
+    /// `ours` is where this workspace lies in that session's, if that is further up.
+    fn read(home: &Home, stored: &Stored, earliest: Micros, ours: Option<RelPath>) -> Option<Self> {
         let lately = stored.written >= earliest.saturating_mul(1000).saturating_sub(PATIENCE + 2 * SECOND);
         let held = || home.disk.list(&stored.folder).is_ok_and(|files| files.iter().any(|file| Holder::is_file(file)));
         let log = (lately || held()).then(|| home.peek(&stored.folder))??;
@@ -152,7 +154,18 @@ impl Rival {
         for claim in theirs.changes.iter().filter(|claim| !(claim.change.late && theirs.never_ended(&claim.change))) {
             logged.entry(claim.change.path.clone()).or_insert_with(Vec::new).push(claim.from..=claim.until);
         }
-        let open = log.history.open.into_iter().map(|OpenCall { begin, .. }| {
+        let records = |folder: RelPath| {
+            let mut store = Store::new(home.disk.clone(), &stored.folder);
+            store.adopt(&log.history.packs);
+            tree_of(&*home.disk, &store, &log.history)
+                .ok()
+                .flatten()
+                .is_some_and(|tree| !tree.get(&folder).is_skipped())
+        };
+        // Agents keep worktrees in ignored folders, and a shell call up there says nothing of those.
+        let reaches_us = log.history.open.is_empty() || ours.is_none_or(records);
+        let open = log.history.open.into_iter().filter(|call| reaches_us || call.begin.paths.is_some());
+        let open = open.map(|OpenCall { begin, .. }| {
             // Unless its process lives, a call is believed only as long as one of ours.
             let alive = begin.holder.as_ref().is_some_and(|name| Holder::is_alive(&*home.disk, &stored.folder, name));
             let period = begin.began..=if alive { Micros::MAX } else { begin.began.saturating_add(PATIENCE / 1000) };

@@ -41,8 +41,9 @@ impl Session {
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
     pub fn guard(&self, call: Call) -> CallGuard {
-        let end = Some(End::new(&call.id));
-        CallGuard { session: self.clone(), begun: self.begin_call(call), end }
+        let (end, begun) = (End::new(&call.id), self.begin_call(call));
+        let end = Some(End { begun_at: begun.as_ref().ok().map(|begun| begun.seq), ..end });
+        CallGuard { session: self.clone(), begun, end }
     }
 }
 
@@ -62,9 +63,9 @@ impl CallGuard {
         self.with(|end| end.status_unknown(unknown))
     }
 
-    /// As [`End::job`].
-    pub fn job(self, job: Job) -> Self {
-        self.with(|end| end.job(job))
+    /// Adds a background job that the tool left running.
+    pub fn add_job(&mut self, job: Job) {
+        self.end = self.end.take().map(|end| end.job(job));
     }
 
     fn with(mut self, change: impl FnOnce(End) -> End) -> Self {

@@ -123,7 +123,7 @@ fn jobs_are_stopped_only_by_an_undo_that_goes_ahead() {
     session.begin_call(Call::new("1", "bash")).unwrap();
     let mut job = sandbox.program("sleep").arg("60").spawn().unwrap();
     sandbox.sh("echo agent >a");
-    let jobs = [Job::Process { pid: job.id() }, Job::Hosted { id: "bash-1".into() }];
+    let jobs = [Job::process(job.id()), Job::hosted("bash-1")];
     session.end_call(jobs.iter().cloned().fold(End::new("1"), End::job)).unwrap();
     sandbox.sh("echo mine >a");
 
@@ -146,4 +146,33 @@ fn a_preview_does_not_make_a_session_the_one_last_active() {
     sandbox.sh("sleep 0.05");
     undo(&older);
     assert_eq!(latest().id(), "older");
+}
+
+#[test]
+fn the_guard_of_a_closed_call_does_not_end_a_later_one_with_its_id() {
+    let sandbox = Sandbox::repository("");
+    let session = sandbox.open();
+    session.begin_turn("cancelled").unwrap();
+    let stale = session.guard(Call::new("call_0", "bash"));
+    session.begin_turn("work").unwrap();
+    let current = session.guard(Call::new("call_0", "bash"));
+    drop(stale);
+    sandbox.sh("rm a");
+    assert_eq!(current.end().unwrap().changed, ["a"]);
+}
+
+#[test]
+fn a_host_may_record_from_a_thread_pool_of_its_own() {
+    use rayon::prelude::*;
+    let sandbox = Sandbox::repository("mkdir one two three; touch one/x two/x three/x");
+    let session = sandbox.options().watch(false).open(&sandbox.root, "chat").unwrap();
+    session.begin_turn("work").unwrap();
+    let (sender, receiver) = std::sync::mpsc::channel();
+    let pool = rayon::ThreadPoolBuilder::new().num_threads(2).build().unwrap();
+    pool.spawn(move || {
+        let record = |number: u32| session.record(Call::new(number.to_string(), "bash"), || ()).capture.is_ok();
+        sender.send((0..32).into_par_iter().all(record)).unwrap();
+    });
+    // The wait only turns a deadlock into a failure.
+    assert_eq!(receiver.recv_timeout(std::time::Duration::from_secs(120)), Ok(true));
 }

@@ -97,7 +97,7 @@ fn sessions_with_nested_roots_contest_what_both_record() {
         let guard = outer.guard(Call::new("1", "bash"));
         sandbox.call(&inner, &format!("echo 1 >{folder}/x; echo 2 >a"));
         let conflicts = |session: &turnback::Session| session.undo(Undo::last_turn().dry_run(true)).unwrap().conflicts;
-        assert_eq!(conflicts(&inner), []);
+        assert_eq!(paths(&conflicts(&inner)), Vec::from_iter(contested.then_some("x")));
         guard.end().unwrap();
         assert_eq!(paths(&conflicts(&outer)), Vec::from_iter(contested.then_some("inner/x")));
         assert_eq!(paths(&conflicts(&inner)), Vec::from_iter(contested.then_some("x")));

@@ -260,11 +260,12 @@ fn what_is_moved_aside_and_back_stays_where_it_is() {
         ("mv .env kept", "mv kept .env"),
         ("mv .env kept; echo example >.env", "mv kept .env"),
         ("mv build off", "mv off build"),
+        ("mv build off", "mv off further|mv further build"),
     ] {
         let sandbox = Sandbox::repository("echo secret >.env; mkdir -p build/in; echo 1 >build/in/x");
         let (session, before) = (sandbox.open(), sandbox.listing());
         sandbox.turn(&session, aside);
-        sandbox.call(&session, back);
+        back.split('|').for_each(|call| drop(sandbox.call(&session, call)));
         undo(&session);
         assert_same(&sandbox.listing(), &before);
     }

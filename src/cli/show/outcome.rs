@@ -71,10 +71,12 @@ pub fn outcome(screen: &mut Screen, verb: Verb, program: &str, outcome: &Outcome
         }
         for job in &outcome.jobs {
             match job {
-                Job::Process { pid } => {
+                Job::Process { pid, .. } => {
                     screen.line(format!("  {} process {pid}", if done { "stopped " } else { "stop   " }))
                 }
-                Job::Hosted { id } => screen.line(format!("  job {} may still run; stop it in the agent", plain(id))),
+                Job::Hosted { id, .. } => {
+                    screen.line(format!("  job {} may still run; stop it in the agent", plain(id)))
+                }
                 _ => {}
             }
         }
