@@ -111,6 +111,8 @@ impl Expected {
         let written = written.filter(|_| matches!(edit, Edit::Write(..) | Edit::Enlarge(_)));
         self.precious.extend(written.map(|(path, thing)| (path.clone(), thing.clone())));
         self.excused.extend(changed);
+        // As with any folder that the person removes, nothing is put back into it.
+        self.excused.extend((matches!(edit, Edit::RemoveRoot) && now.is_empty()).then(RelPath::default));
     }
 
     pub fn note_cut(&mut self, loose: Loose) {
