@@ -163,7 +163,7 @@ impl Rival {
                 .is_some_and(|tree| !tree.get(&folder).is_skipped())
         };
         // Agents keep worktrees in ignored folders, and a shell call up there says nothing of those.
-        let reaches_us = log.history.open.is_empty() || ours.is_none_or(records);
+        let reaches_us = !log.history.open.is_empty() && ours.is_none_or(records);
         let open = log.history.open.into_iter().filter(|call| reaches_us || call.begin.paths.is_some());
         let open = open.map(|OpenCall { begin, .. }| {
             // Unless its process lives, a call is believed only as long as one of ours.

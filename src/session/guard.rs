@@ -4,7 +4,8 @@ use super::Session;
 use crate::api::record::{Call, CallBegun, CallEnded, End, Job, Recorded};
 use crate::error::{Error, Result};
 
-/// An open call. Dropping it ends the call too, but never as one that succeeded. It is `Send + 'static`, so it can be held across an `await`.
+/// An open call. Dropping it ends the call too, but never as one that succeeded.
+/// It is `Send + 'static`, so it can be held across an `await`.
 ///
 /// Beginning and ending block for about a millisecond, or for a sweep where there is no watcher.
 #[derive(Debug)]
