@@ -77,6 +77,10 @@ pub fn short(hash: u64) -> u64 {
 }
 
 impl Entry {
+    pub fn folder(stat: &Stat) -> Self {
+        Self::Folder { mode: stat.mode, owner: (stat.uid, stat.gid) }
+    }
+
     pub fn skipped(why: Why, stat: &Stat, stamped: bool) -> Self {
         let (identity, stamp) = (short(stat.identity()), if stamped { short(stat.key()) } else { 0 });
         Self::Skipped { why, folder: stat.kind == crate::disk::Kind::Folder, identity, stamp }

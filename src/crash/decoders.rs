@@ -113,8 +113,14 @@ pub fn pack(bytes: &[u8]) {
         store.adopt(&log.history.packs);
         let tree = store.put(&store.put(bytes)?.0)?;
         store.commit(false)?;
-        log.append(vec![Body::Baseline(Baseline { tree, files: 0, bytes: 0, packs: store.extents() })])?;
-        Tree::load(&*disk, &store, &tree)
+        log.append(vec![Body::Baseline(Baseline {
+            tree,
+            root: Default::default(),
+            files: 0,
+            bytes: 0,
+            packs: store.extents(),
+        })])?;
+        Tree::load(&*disk, &store, &tree, &Default::default())
     };
     if plant().expect("the disk is sound").is_some() {
         exercise(&sim);

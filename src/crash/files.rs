@@ -31,9 +31,11 @@ impl fmt::Debug for Thing {
 
 pub type Files = BTreeMap<RelPath, Thing>;
 
-/// Everything below `root`, which may be missing.
+/// Everything below `root`, which may be missing, and the root itself while it is read-only.
 pub fn read_all(disk: &dyn Disk, root: &Path) -> io::Result<Files> {
     let (mut files, mut folders) = (Files::new(), vec![root.to_owned()]);
+    let shut = disk.stat(root)?.filter(|stat| stat.mode & 0o200 == 0);
+    files.extend(shut.map(|stat| (RelPath::default(), Thing::Folder(stat.mode))));
     while let Some(folder) = folders.pop() {
         for path in disk.list(&folder)? {
             let (Some(stat), Some(inside)) = (disk.stat(&path)?, RelPath::within(root, &path)) else { continue };

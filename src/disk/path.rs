@@ -97,9 +97,9 @@ impl RelPath {
         !self.is_root() && self.names().all(allowed)
     }
 
-    /// The lossless spelling used in results and in the log.
+    /// The lossless spelling used in results, where the root is `.`.
     pub fn spelled(&self) -> String {
-        spell(&self.0).into_owned()
+        self.to_string()
     }
 }
 
@@ -152,7 +152,7 @@ impl Borrow<[u8]> for RelPath {
 
 impl fmt::Display for RelPath {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        out.write_str(&spell(&self.0))
+        out.write_str(&spell(if self.is_root() { b"." } else { &self.0 }))
     }
 }
 

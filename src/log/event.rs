@@ -7,7 +7,7 @@ use serde_json::Value;
 use serde_json::value::RawValue;
 
 use crate::disk::RelPath;
-use crate::entry::Change;
+use crate::entry::{Change, Entry};
 use crate::store::{Extent, Id};
 
 pub const USER_MESSAGE: &str = "user/message";
@@ -132,6 +132,7 @@ pub struct Restore {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Baseline {
     pub tree: Id,
+    pub root: Entry,
     pub files: u64,
     /// The total size of those files.
     pub bytes: u64,

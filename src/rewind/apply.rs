@@ -49,12 +49,13 @@ impl Progress<'_> {
 
 impl Site<'_> {
     /// Both phases, up to the commit. After an error the journal is still there, for [`Site::roll_back`].
-    pub fn apply(&self, journal: &Journal) -> Result<()> {
+    /// If the root is gone, it is first made again as `root`.
+    pub fn apply(&self, journal: &Journal, root: &Entry) -> Result<()> {
         Journal::secure(self.disk, self.store_folder, &journal.encode()?)?;
         let made_root = self.disk.stat(self.root)?.is_none();
         if made_root {
             self.disk.make_folders(self.root)?;
-            self.disk.set_folder_mode(self.root, 0o755)?;
+            self.close(RelPath::ROOT, root)?;
         }
         let moves = journal.steps.iter().enumerate();
         let moves =
@@ -76,7 +77,7 @@ impl Site<'_> {
         progress.each(moves.iter().rev(), |one| self.clear(&one.step))?;
         progress.each(moves.iter().filter(|one| one.step.new.is_folder()), |one| self.place(one))?;
         self.place_leaves(moves, &mut progress)?;
-        progress.each(moves.iter().rev(), |one| self.close(&one.step))
+        progress.each(moves.iter().rev(), |one| self.close(&one.step.path, &one.step.new))
     }
 
     /// Folders go side by side. One folder's entries go in turn, since two of its names may be one to the disk.
@@ -206,10 +207,10 @@ impl Site<'_> {
     }
 
     /// Gives a folder its mode, now that its entries are in place.
-    fn close(&self, step: &Step) -> Result<bool> {
-        let Entry::Folder { mode, owner } = step.new else { return Ok(true) };
-        let Some(stat) = self.stat(&step.path)?.filter(|stat| stat.kind == Kind::Folder) else { return Ok(false) };
-        let path = step.path.under(self.root);
+    fn close(&self, path: &RelPath, new: &Entry) -> Result<bool> {
+        let Entry::Folder { mode, owner } = *new else { return Ok(true) };
+        let Some(stat) = self.stat(path)?.filter(|stat| stat.kind == Kind::Folder) else { return Ok(false) };
+        let path = path.under(self.root);
         if (stat.uid, stat.gid) != owner {
             self.disk.try_set_owner(&path, owner.0, owner.1);
         }

@@ -37,7 +37,7 @@ impl Site<'_> {
         let (mode, owner, other) = (stat.mode, (stat.uid, stat.gid), Entry::unseen(Why::Special));
         let folder = || self.disk.folder(&path.parent().under(self.root));
         let read = match stat.kind {
-            Kind::Folder => return Ok(Entry::Folder { mode, owner }),
+            Kind::Folder => return Ok(Entry::folder(&stat)),
             Kind::Link => folder()?.read_link(path.name()).map(|to| Entry::Link { target: spell(&to).into(), owner }),
             Kind::File if likely.iter().any(|entry| entry.object().is_some_and(|(_, size)| size == stat.size)) => {
                 folder()?.open(path.name()).and_then(|file| {

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
-use super::Step;
+use super::{Step, may_write};
 use crate::bytes;
 use crate::disk::{Access, Disk, RelPath};
 use crate::entry::Entry;
@@ -53,8 +53,9 @@ impl Journal {
     /// `None` for a torn journal, behind which nothing was written, and for one that could lead outside the workspace.
     pub fn decode(bytes: &[u8], folds_names: bool) -> Option<Self> {
         let journal: Self = serde_json::from_slice(bytes::unwrap(MAGIC, bytes)?).ok()?;
-        let sound =
-            |step: &Step| step.path.is_writable(folds_names) && !step.old.is_skipped() && !step.new.is_skipped();
+        let sound = |Step { path, old, new }: &Step| {
+            may_write(path, old, new, folds_names) && !old.is_skipped() && !new.is_skipped()
+        };
         let sorted = journal.steps.is_sorted_by(|one, other| one.path < other.path);
         (sorted && journal.steps.iter().all(sound)).then_some(journal)
     }

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use serde::{Deserialize, Serialize};
 
 use super::merge::{Merged, ReadObject, merge};
-use super::{Step, structure};
+use super::{Step, may_write, structure};
 use crate::disk::RelPath;
 use crate::entry::{Caveat, Change, Entry, Why};
 use crate::error::Result;
@@ -87,7 +87,7 @@ pub fn plan(request: &Request, tree: &Tree, read: ReadObject) -> Result<Plan> {
         else {
             continue;
         };
-        if !path.is_writable(request.folds_names) {
+        if !may_write(path, &current, &new, request.folds_names) {
             plan.unprotect(path, "not a name that turnback writes");
         } else if new.object().is_some_and(|(id, _)| request.lost.contains(&id)) {
             plan.lose(path);

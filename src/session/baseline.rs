@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use super::Context;
 use super::engine::Engine;
-use crate::disk::{Disk, MILLISECOND};
+use crate::disk::{Disk, MILLISECOND, RelPath};
 use crate::error::{Error, ErrorKind, Result};
 use crate::home::{is_too_wide, is_worktree};
 use crate::log::History;
@@ -25,7 +25,7 @@ const MAX_BORROWED_PACKS: usize = 64;
 /// The baseline plus the changes since; `None` if there is none or it is lost.
 pub fn tree_of(disk: &dyn Disk, store: &Store, history: &History) -> Result<Option<Tree>> {
     let Some(baseline) = &history.baseline else { return Ok(None) };
-    let mut tree = Tree::load(disk, store, &baseline.tree)?;
+    let mut tree = Tree::load(disk, store, &baseline.tree, &baseline.root)?;
     if let Some(tree) = &mut tree {
         tree.set_all(history.since_baseline.iter().map(|(path, entry)| (path, entry)));
     }
@@ -113,9 +113,10 @@ impl Engine<'_> {
 
     fn log_baseline(&mut self, seal: bool) -> Result<()> {
         let Some(tree) = self.workspace.tree() else { return Ok(()) };
-        let ((files, bytes), tree) = (tree.totals(), tree.save(self.context.disk(), &self.store)?);
+        let ((files, bytes), root) = (tree.totals(), tree.get(RelPath::ROOT).into_owned());
+        let tree = tree.save(self.context.disk(), &self.store)?;
         self.store.commit(seal)?;
-        self.append(vec![Body::Baseline(Baseline { tree, files, bytes, packs: self.store.extents() })]).map(drop)
+        self.append(vec![Body::Baseline(Baseline { tree, root, files, bytes, packs: self.store.extents() })]).map(drop)
     }
 
     /// Links the packs of a sibling's first baseline, and returns it with its tree. Any doubt means a snapshot of our own.
@@ -136,7 +137,9 @@ impl Engine<'_> {
             return None;
         }
         let linked = self.store.borrow(&sibling, &baseline.packs);
-        let tree = || linked.and_then(|()| Tree::load(&*home.disk, &self.store, &baseline.tree)).ok().flatten();
+        let tree = || {
+            linked.and_then(|()| Tree::load(&*home.disk, &self.store, &baseline.tree, &baseline.root)).ok().flatten()
+        };
         let (tree, cache) = home.disk.both(tree, || Cache::borrow(&*home.disk, &sibling, folder));
         self.workspace.use_cache(cache);
         if tree.is_none() {

@@ -4,6 +4,7 @@ use serde_json::json;
 
 use super::engine::Engine;
 use crate::api::rewind::FileChange;
+use crate::disk::RelPath;
 use crate::entry::Change;
 use crate::error::Result;
 use crate::log::event::{Body, Changes, Message, Restore, Rewind, SurfaceOp, USER_MESSAGE};
@@ -39,7 +40,7 @@ impl Engine<'_> {
             let pack = self.store.commit(false)?;
             // The log must vouch for the bytes about to be overwritten.
             self.log.flush()?;
-            self.site().apply(&journal)?;
+            self.site().apply(&journal, &tree.get(RelPath::ROOT))?;
             let changes =
                 plan.steps.into_iter().map(|step| Change { turn, ..Change::new(step.path, step.old, step.new) });
             let written = Body::Written(Changes { changes: changes.collect(), pack, until: self.micros() });

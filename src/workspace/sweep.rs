@@ -106,10 +106,12 @@ impl Sweep<'_> {
     pub fn run(&self, root: Option<Stat>, focus: &Focus) -> Result<()> {
         let (path, known) = (RelPath::default(), Entry::Folder { mode: 0, owner: (0, 0) });
         let item = Item { name: b"", known: &known, listed: None, focus: Some(focus) };
-        match root {
-            Some(stat) => drop(self.folder(&path, &item, stat, None, false)??),
-            None => self.report_below(&path, &Entry::Absent, self.now),
-        }
+        let Some(stat) = root else {
+            self.report_below(&path, &Entry::Absent, self.now);
+            return Ok(());
+        };
+        let (stat, known) = (self.folder(&path, &item, stat, None, false)??, self.tree.get(&path));
+        self.report(&path, &Item { known: &known, ..item }, Entry::folder(&stat), Some(&stat), stat.ctime);
         Ok(())
     }
 
@@ -206,7 +208,7 @@ impl Sweep<'_> {
             false => self.folder(&path, item, stat, Some(outer), whole)?,
         };
         let entry = match entered {
-            Ok(stat) => Entry::Folder { mode: stat.mode, owner: (stat.uid, stat.gid) },
+            Ok(stat) => Entry::folder(&stat),
             Err(error) if is_absent(&error) => Entry::Absent,
             Err(_) => Entry::skipped(Why::Unreadable, &stat, true),
         };

@@ -17,6 +17,8 @@ pub type Child<'a> = (Cow<'a, [u8]>, Entry);
 /// The entries of each captured folder, sorted by name. What is not listed is absent.
 #[derive(Default)]
 pub struct Tree {
+    /// The root as it was last seen: one that is deleted stays known, so that it can come back as it was.
+    root: Entry,
     folders: BTreeMap<RelPath, Listing>,
 }
 
@@ -61,6 +63,9 @@ impl Tree {
     }
 
     pub fn get(&self, path: &RelPath) -> Cow<'_, Entry> {
+        if path.is_root() {
+            return Cow::Borrowed(&self.root);
+        }
         let below = || path.ancestors().find_map(|folder| self.listed(&folder)).map_or(Entry::Absent, Entry::below);
         self.listed(path).map_or_else(|| Cow::Owned(below()), Cow::Borrowed)
     }
@@ -82,7 +87,7 @@ impl Tree {
 
     fn set(&mut self, path: &RelPath, entry: &Entry) {
         let listing = match self.folders.get_mut(path.split().0) {
-            _ if path.is_root() => return,
+            _ if path.is_root() => return self.root = entry.clone(),
             Some(listing) => listing,
             None => {
                 let parent = path.parent();
@@ -124,16 +129,16 @@ impl Tree {
         files.fold((0, 0), |(count, bytes), (_, size)| (count + 1, size.saturating_add(bytes)))
     }
 
-    /// Puts the tree in the store as a baseline, uncommitted, and returns that object's name.
+    /// Puts all below the root in the store as a baseline, uncommitted, and returns that object's name.
     pub fn save(&self, disk: &dyn Disk, store: &Store) -> Result<Id> {
         baseline::save(disk, store, &Vec::from_iter(self.folders_from(RelPath::ROOT)))
     }
 
     /// `None` if any part of the baseline is missing or damaged.
-    pub fn load(disk: &dyn Disk, store: &Store, baseline: &Id) -> Result<Option<Self>> {
+    pub fn load(disk: &dyn Disk, store: &Store, baseline: &Id, root: &Entry) -> Result<Option<Self>> {
         let listing = |(folder, encoded)| (folder, Listing { encoded, children: OnceLock::new() });
         Ok(baseline::load(disk, store, baseline)?
-            .map(|folders| Self { folders: folders.into_iter().map(listing).collect() }))
+            .map(|folders| Self { root: root.clone(), folders: folders.into_iter().map(listing).collect() }))
     }
 }
 

@@ -22,6 +22,9 @@ round_trips! {
     an_edit_that_keeps_size_and_mtime: "touch -t 200101010000 b" => "echo x >b; touch -t 200101010000 b";
     permissions: "chmod 640 a; chmod 750 b src" => "echo 2 >a; rm b; chmod 600 src/m; chmod 700 src";
     read_only_folders: "chmod 555 src" => "chmod 755 src; rm src/m; echo 1 >src/n; chmod 555 src; mkdir -m 500 shut";
+    the_mode_of_the_root: "chmod 700 ." => "chmod 777 .";
+    everything_made_read_only: "" => "echo 2 >a; chmod a-w . a b src src/m";
+    a_read_only_root: "chmod 555 ." => "chmod 755 .; rm a; chmod 555 .";
     empty_folders: "mkdir -p hollow/tree" => "rm -r hollow; mkdir -p new/hollow";
     files_and_folders_swap: "" => "rm b; mkdir b; echo 1 >b/c; rm -r src; echo 1 >src";
     links: "ln -s b one; ln -s missing two" => "rm one two; ln -s a one; ln -s src three";
@@ -54,7 +57,7 @@ fn nothing_is_written_through_a_link_that_replaced_a_folder() {
 
 #[test]
 fn a_deleted_root_comes_back() {
-    let sandbox = Sandbox::repository("");
+    let sandbox = Sandbox::repository("chmod 750 .");
     let (session, before) = (sandbox.open(), sandbox.listing());
     sandbox.turn(&session, "cd ..; rm -rf project");
     undo(&sandbox.open());

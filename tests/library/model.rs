@@ -296,7 +296,8 @@ proptest! {
         for step in &steps {
             world.step(step, watch);
             let wanted = Listing::from_iter(world.files.iter().map(|(path, node)| (path.clone(), rendered(*node))));
-            assert_same(&world.sandbox.listing(), &wanted);
+            let below_root = world.sandbox.listing().into_iter().filter(|(path, _)| path != ".");
+            assert_same(&below_root.collect(), &wanted);
             let status = world.session.status().unwrap();
             prop_assert_eq!(status.surface, Vec::from_iter(world.turns.iter().map(|turn| turn.seq)));
             prop_assert_eq!(status.active_rewinds.len(), world.undos.len());

@@ -14,6 +14,8 @@ pub type Listing = BTreeMap<String, (String, Vec<u8>)>;
 
 pub fn listing(root: &Path) -> Listing {
     let (mut found, mut folders) = (Listing::new(), vec![root.to_owned()]);
+    let mode = root.metadata().unwrap().permissions().mode() & 0o7777;
+    found.insert(".".into(), (format!("folder {mode:o}"), Vec::new()));
     while let Some(folder) = folders.pop() {
         for entry in fs::read_dir(folder).unwrap().map(Result::unwrap).filter(|entry| entry.file_name() != ".git") {
             let (path, stat) = (entry.path(), entry.metadata().unwrap());

@@ -41,6 +41,8 @@ pub fn stories() -> Vec<(&'static str, Vec<Step>, Action)> {
     let small = || turn(&[write("a", 1), write("b", 0)]);
     let read_only = after(small(), &[Step::Act(true, Action::ReadOnlyCall)]);
     let recase = turn(&[Edit::Move(Name("a"), Name("A")), Edit::Move(Name("d"), Name("n"))]);
+    let flip_root = Edit::FlipMode(Name(""));
+    let in_shut_root = after(vec![Step::Edit(flip_root)], &turn(&[flip_root, write("a", 1), flip_root]));
     let mut hasty = turn(&upheaval());
     for step in &mut hasty {
         if let Step::Edit(edit) = step {
@@ -60,6 +62,8 @@ pub fn stories() -> Vec<(&'static str, Vec<Step>, Action)> {
         ("undo of unflushed edits", hasty, UNDO),
         ("undo of renames", recase, UNDO),
         ("undo of a removed root", turn(&[Edit::RemoveRoot]), UNDO),
+        ("undo of the root's mode", turn(&[write("a", 1), flip_root]), UNDO),
+        ("undo in a read-only root", in_shut_root, UNDO),
         ("merging undo", after(small(), &[Step::Edit(write("a", 7))]), UNDO),
         ("refused undo", after(small(), &[Step::Edit(write("a", 1))]), UNDO),
         ("overwriting undo", after(small(), &[Step::Edit(write("a", 1))]), Action::Undo(0, Overwrite)),
