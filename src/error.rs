@@ -29,6 +29,8 @@ pub enum ErrorKind {
     Settings,
     /// There is no such session.
     NoSession,
+    /// No session was named, and [more than one](crate::Session::rivals) may be meant. Only from the command.
+    AmbiguousSession,
     /// No turn has begun, or the one named is not visible.
     NoTurn,
     /// Compaction has replaced the message that began the turn.

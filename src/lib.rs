@@ -45,7 +45,9 @@ mod settings;
 mod store;
 mod workspace;
 
-pub use api::record::{Call, CallBegun, CallEnded, End, Event, Job, NewEvent, Prompt, Recorded, Status, TurnBegun};
+pub use api::record::{
+    Call, CallBegun, CallEnded, End, Event, Job, NewEvent, Progress, Prompt, Recorded, Status, TurnBegun, TurnEnded,
+};
 pub use api::review::{Author, CallInfo, Checkpoint, CheckpointKind, Diff, FileDiff, TurnInfo, TurnState, Version};
 pub use api::rewind::{Action, FileChange, Outcome, OutcomeStatus, PathNote, Redo, Restore, Revert, TurnRef, Undo};
 pub use api::upkeep::{Collected, Doctor, Gc, Problem, Report, Resumable, SessionInfo};

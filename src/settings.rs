@@ -1,8 +1,10 @@
 //! The settings: the person's file, then the project's, then what the library was given.
 
+use std::collections::BTreeMap;
 use std::path::Path;
 
 use serde::Deserialize;
+use serde::de::IgnoredAny;
 
 use crate::disk::Disk;
 use crate::error::{Error, ErrorKind, Result};
@@ -10,9 +12,10 @@ use crate::workspace::Rules;
 
 pub const PROJECT_FILE: &str = ".turnback.toml";
 const MAX_BYTES: u64 = 1 << 20;
+const KEYS: &str = "include, exclude, max_untracked_bytes, test_commands, keep_days and max_store_bytes";
 
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
-#[serde(default, deny_unknown_fields)]
+#[serde(default)]
 pub struct Settings {
     pub max_untracked_bytes: Option<u64>,
     pub include: Vec<String>,
@@ -20,22 +23,32 @@ pub struct Settings {
     pub test_commands: Vec<String>,
     keep_days: Option<u64>,
     max_store_bytes: Option<u64>,
+    /// Typos, or the keys of a later version.
+    #[serde(flatten)]
+    unknown: BTreeMap<String, IgnoredAny>,
 }
 
 impl Settings {
-    /// The defaults if there is no such file.
-    pub fn read(disk: &dyn Disk, path: &Path) -> Result<Self> {
+    /// The defaults if there is no such file. An unknown key is an error.
+    pub fn read_strictly(disk: &dyn Disk, path: &Path) -> Result<Self> {
+        let (settings, stray_key) = Self::read(disk, path)?;
+        stray_key.map_or(Ok(settings), Err)
+    }
+
+    /// Also returns the complaint about a key that was left out.
+    fn read(disk: &dyn Disk, path: &Path) -> Result<(Self, Option<Error>)> {
         let bytes = disk.read(path, MAX_BYTES).map_err(|why| refuse(path, why))?.unwrap_or_default();
-        toml::from_slice(&bytes).map_err(|why| refuse(path, why))
+        let settings: Self = toml::from_slice(&bytes).map_err(|why| refuse(path, why))?;
+        let unknown = settings.unknown.keys().next().map(|key| stray(path, key, &format!("the keys are {KEYS}")));
+        Ok((settings, unknown))
     }
 
     /// A cloned repository must not get to say how long other projects' history is kept.
-    pub fn read_project(disk: &dyn Disk, root: &Path) -> Result<Self> {
-        let path = root.join(PROJECT_FILE);
-        match Self::read(disk, &path)? {
-            settings @ Self { keep_days: None, max_store_bytes: None, .. } => Ok(settings),
-            _ => Err(refuse(&path, "`keep_days` and `max_store_bytes` belong in your own settings file")),
-        }
+    fn read_project(disk: &dyn Disk, path: &Path) -> Result<(Self, Option<Error>)> {
+        let (mut settings, unknown) = Self::read(disk, path)?;
+        let personal = [("keep_days", settings.keep_days.take()), ("max_store_bytes", settings.max_store_bytes.take())];
+        let misplaced = personal.iter().find(|(_, value)| value.is_some());
+        Ok((settings, unknown.or(misplaced.map(|(key, _)| stray(path, key, "it belongs in your own settings file")))))
     }
 
     /// The lists add up; of the numbers, `later`'s win.
@@ -69,7 +82,11 @@ fn refuse(path: &Path, why: impl std::fmt::Display) -> Error {
     )
 }
 
-/// The settings in force for one session. A file that is not valid is left out, with a warning,
+fn stray(path: &Path, key: &str, advice: &str) -> Error {
+    Error::new(ErrorKind::Settings, format!("cannot use the key {key:?} in {}; {advice}", path.display()))
+}
+
+/// The settings in force for one session. A stray key, or a file that is not valid, is left out with a warning,
 /// since refusing to record would lose more.
 pub struct Current {
     files: [Settings; 2],
@@ -88,11 +105,11 @@ impl Current {
         let project = root.join(PROJECT_FILE);
         let read = [
             personal.map(|path| (path, Settings::read(disk, path))),
-            Some((&project, Settings::read_project(disk, root))),
+            Some((&project, Settings::read_project(disk, &project))),
         ];
         self.problem = None;
         for (index, (path, read)) in read.into_iter().enumerate().filter_map(|(index, read)| Some((index, read?))) {
-            let adopted = read.and_then(|read| {
+            let adopted = read.and_then(|(read, stray_key)| {
                 if read != self.files[index] {
                     let mut files = self.files.clone();
                     files[index] = read;
@@ -100,7 +117,7 @@ impl Current {
                     self.rules = settings.rules().map_err(|why| refuse(path, why))?;
                     (self.files, self.settings) = (files, settings);
                 }
-                Ok(())
+                stray_key.map_or(Ok(()), Err)
             });
             self.problem = self.problem.take().or(adopted.err().map(|error| error.to_string()));
         }

@@ -37,7 +37,7 @@ fn turn(session: &Session, prompt: &str) -> Result {
     loop {
         let reply = model(&context(session)?);
         let seq = session.append(NewEvent::new("assistant/message", Json::of(&reply)?))?;
-        let Some(tool) = reply["tool"].as_str() else { return Ok(session.end_turn()?) };
+        let Some(tool) = reply["tool"].as_str() else { return Ok(session.end_turn().map(drop)?) };
 
         let call = Call::new(seq.to_string(), tool).arguments(Json::of(&reply)?);
         // Naming the file lets the person go on editing others while the tool runs.

@@ -57,6 +57,26 @@ pub struct TurnBegun {
     pub warnings: Vec<String>,
 }
 
+/// The result of [`Session::end_turn`](crate::Session::end_turn).
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct TurnEnded {
+    /// Things the person should know.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub warnings: Vec<String>,
+}
+
+/// How far a first snapshot has come. See [`Options::on_progress`](crate::Options::on_progress).
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct Progress {
+    /// The files read so far.
+    pub files: u64,
+    /// Their total size.
+    pub bytes: u64,
+}
+
 /// A top-level tool call that is about to run. By default it may change anything in the workspace.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
@@ -99,7 +119,7 @@ impl Call {
         Self { turn: Some(seq), ..self }
     }
 
-    /// Says that another process runs the tool, so that this one being alive does not make undo wait.
+    /// Says that another process runs the tool, so that this one being alive does not make undo fail as busy.
     pub fn detached(self, detached: bool) -> Self {
         Self { detached: Some(detached), ..self }
     }
@@ -201,6 +221,8 @@ impl Job {
 pub struct CallEnded {
     /// The recorded files and links that the call changed.
     pub changed: Vec<String>,
+    /// The folders that it made or removed, or whose permissions it changed. The root is `.`.
+    pub folders: Vec<String>,
     /// What the call changed that undo cannot take back.
     pub unprotected: Vec<PathNote>,
     /// Things the person should know.
@@ -290,7 +312,7 @@ pub struct Status {
     /// The ids of the calls that have not ended.
     pub open_calls: Vec<String>,
     /// How many events the log holds.
-    pub events: u64,
+    pub event_count: u64,
     /// Whether this process follows the workspace through file events, rather than by sweeping it.
     pub watching: bool,
     /// Things the person should know.

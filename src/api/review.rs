@@ -133,8 +133,10 @@ pub enum Author {
     Undo,
     /// A redo.
     Redo,
-    /// A revert or a restore.
+    /// A revert.
     Revert,
+    /// A restore.
+    Restore,
 }
 
 /// Which changes to show. By default, those of the last turn.
@@ -159,7 +161,7 @@ impl Diff {
         Self { seq: Some(seq), ..Self::default() }
     }
 
-    /// Extends it over the later turns, up to and including `seq`, that are not undone.
+    /// Extends it over the later turns up to and including `seq`. Undone ones in between are left out.
     pub fn through(self, seq: u64) -> Self {
         Self { through: Some(seq), ..self }
     }

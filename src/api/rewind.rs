@@ -147,6 +147,7 @@ impl Revert {
 
 operation! {
     /// Brings back an earlier version of some paths, whoever changed them since. It is a turn of its own.
+    /// A folder loses what has been added to it since.
     Restore { before: u64, paths: Vec<String>, }
 }
 
@@ -172,12 +173,14 @@ pub struct Outcome {
     pub status: OutcomeStatus,
     /// The session's id.
     pub session: String,
-    /// The event appended: the rewind, the restore, or the new turn.
+    /// The event appended: `surface/rewind` by undo, `surface/restore` by redo, and else the new turn.
     pub seq: Option<u64>,
     /// The turns hidden, shown again or reverted.
     pub turns: Vec<TurnRef>,
     /// The files and links written or deleted.
     pub files: Vec<FileChange>,
+    /// The folders made or removed, or given other permissions. The root is `.`.
+    pub folders: Vec<FileChange>,
     /// The paths whose later changes could not be merged, or that may not be the agent's.
     pub conflicts: Vec<PathNote>,
     /// What the turns changed that cannot be taken back.
@@ -218,7 +221,7 @@ pub struct TurnRef {
     pub text: String,
 }
 
-/// What happened to a file or link.
+/// What happened to a file, link or folder.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct FileChange {
@@ -228,7 +231,7 @@ pub struct FileChange {
     pub action: Action,
 }
 
-/// A kind of change to a file or link.
+/// A kind of change.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
@@ -246,7 +249,16 @@ pub enum Action {
 impl FileChange {
     /// `None` unless a captured file or link is involved and differs.
     pub(crate) fn between(path: &RelPath, before: &Entry, after: &Entry) -> Option<Self> {
-        let action = match (before.is_leaf(), after.is_leaf()) {
+        Self::of_kind(Entry::is_leaf, path, before, after)
+    }
+
+    /// The same for a folder.
+    pub(crate) fn of_folder(path: &RelPath, before: &Entry, after: &Entry) -> Option<Self> {
+        Self::of_kind(Entry::is_folder, path, before, after)
+    }
+
+    fn of_kind(counts: fn(&Entry) -> bool, path: &RelPath, before: &Entry, after: &Entry) -> Option<Self> {
+        let action = match (counts(before), counts(after)) {
             (true, true) if before != after => Action::Modify,
             (true, false) if after.is_skipped() => Action::Modify,
             (false, true) if before.is_skipped() => Action::Modify,

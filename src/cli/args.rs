@@ -90,7 +90,7 @@ pub enum Command {
         #[command(flatten)]
         choices: Choices,
     },
-    /// Bring back an earlier version of files or folders
+    /// Put files or folders back as they were; a folder loses what was added since
     Restore {
         /// The files or folders
         #[arg(required = true, value_name = "PATH")]

@@ -53,11 +53,15 @@ impl Invocation {
                     format!(" and left {} running", count(jobs.len(), "job"))
                 };
                 let unprotected = HashSet::<_>::from_iter(ended.unprotected.iter().map(|note| &note.path));
-                let can_undo = !jobs.is_empty() || ended.changed.iter().any(|path| !unprotected.contains(path));
+                let (changed, noun) = match (&ended.changed, &ended.folders) {
+                    (files, folders) if files.is_empty() && !folders.is_empty() => (folders, "folder"),
+                    (files, _) => (files, "file"),
+                };
+                let can_undo = !jobs.is_empty() || changed.iter().any(|path| !unprotected.contains(path));
                 let hint = if can_undo { "; `turnback undo` takes it back" } else { "" };
                 screen.line(format!(
                     "{DIM}turnback: turn {seq} changed {}{left}{hint}{DIM:#}",
-                    count(ended.changed.len(), "file")
+                    count(changed.len(), noun)
                 ));
                 show::outcome::unprotected(&mut screen, &ended.unprotected);
                 screen.warn(&ended.warnings);

@@ -73,7 +73,7 @@ impl Invocation {
                     last.map(|turn| format!("  {}: {}", terminal::age(turn.time), terminal::headline(&turn.text)));
                 message += &format!("\n  {}{}", plain(id), last.unwrap_or_default());
             }
-            return Err(Failure::invalid(message));
+            return Err(Failure::new(turnback::ErrorKind::AmbiguousSession, message));
         }
         let undo = seq.map_or_else(Undo::last_turn, Undo::turn).keep_files(keep_files).keep_jobs(keep_jobs);
         self.operate(&desk, Verb::Undo, Request::Undo(choosing!(self, undo, choices)))
@@ -175,7 +175,8 @@ impl Invocation {
 
     pub(super) fn turn(&self, turn: args::Turn) -> Result<()> {
         let args::Turn::Begin { text, id } = turn else {
-            return self.print(self.ask(Use::Recording, Request::TurnEnd {})?, |_, _: Value| {});
+            let ended = self.ask(Use::Recording, Request::TurnEnd {})?;
+            return self.print(ended, |screen, ended: turnback::TurnEnded| screen.warn(&ended.warnings));
         };
         let begun = self.ask(Use::Recording, Request::TurnBegin(id.into_iter().fold(Prompt::new(text), Prompt::id)))?;
         self.print(begun, |screen, begun: turnback::TurnBegun| {

@@ -119,9 +119,9 @@ impl Progress {
         Self(Arc::default())
     }
 
-    pub fn reporter(&self) -> impl Fn(u64, u64) + Send + Sync + use<> {
+    pub fn reporter(&self) -> impl Fn(turnback::Progress) + Send + Sync + use<> {
         let (bar, started, wanted) = (self.0.clone(), Instant::now(), io::stderr().is_terminal());
-        move |files, bytes| {
+        move |turnback::Progress { files, bytes, .. }| {
             if wanted && started.elapsed() > Duration::from_millis(300) {
                 let bar = bar.get_or_init(ProgressBar::new_spinner);
                 bar.set_message(format!(

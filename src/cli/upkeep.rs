@@ -91,6 +91,7 @@ impl Invocation {
             }
         }
         let healthy = problems.is_empty() && reports.iter().all(|report| report.problems.is_empty());
+        let problems = Vec::from_iter(problems.iter().map(|text| json!({"message": text, "turns": [], "paths": []})));
         let hosts = hosts::states(&self.project()?, &stored);
         let result = json!({"healthy": healthy, "problems": problems, "sessions": reports, "hosts": hosts});
         self.print(result, |screen, checkup| show::upkeep::checkup(screen, &checkup, fix))?;

@@ -145,7 +145,7 @@ pub fn stat_cache(bytes: &[u8]) {
 pub fn samples() -> Vec<(&'static str, Vec<u8>)> {
     let sim = recorded();
     let session = open(&sim.spawn(), MAIN).expect("the session opens");
-    let first = session.status().expect("the session opens").events;
+    let first = session.status().expect("the session opens").event_count;
     let written =
         session.events().expect("the session opens").into_iter().find(|event| event.kind == "workspace/change");
     let written: serde_json::Value = written.expect("the turn changed a file").data.to().expect("it is JSON");

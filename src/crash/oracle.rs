@@ -171,7 +171,9 @@ pub fn check(sim: &Sim, expected: &Expected, acknowledged: &[u8]) -> Verdict<BTr
         let report = session.doctor(Doctor::new()).map_err(objection)?;
         ensure(report.problems.is_empty() && report.lost.is_empty(), || format!("the store is damaged: {report:?}"))?;
     }
-    ensure(session.status().map_err(objection)?.events <= now.status.events, || "a second recovery logs more".into())?;
+    ensure(session.status().map_err(objection)?.event_count <= now.status.event_count, || {
+        "a second recovery logs more".into()
+    })?;
     for (path, commit) in written.iter().filter_map(|path| Some((path, commit?))) {
         check_version(&session, path, commit.seq, before.files.get(path))?;
     }

@@ -57,7 +57,7 @@ impl Resident {
 
     fn perform(&mut self, action: Action, view: &View) -> crate::Result<Option<Outcome>> {
         let message = |back: u8| view.status.surface.iter().rev().nth(back.into()).copied().unwrap_or_default();
-        let (call, home) = (Call::new(format!("c{}", view.status.events), "bash"), home(&self.process));
+        let (call, home) = (Call::new(format!("c{}", view.status.event_count), "bash"), home(&self.process));
         match action {
             Action::SiblingTurn => return open(&self.process, SIBLING)?.begin_turn("meanwhile").map(|_| None),
             Action::SweepTemporaries => self.session = None,
@@ -77,7 +77,7 @@ impl Resident {
             }
             Action::Prepare => session.prepare().map(|()| None),
             Action::BeginTurn => session.begin_turn("go on").map(|_| None),
-            Action::EndTurn => session.end_turn().map(|()| None),
+            Action::EndTurn => session.end_turn().map(|_| None),
             Action::Append => session.append(NewEvent::new("assistant/message", "{}".parse()?)).map(|_| None),
             Action::BeginCall => session.begin_call(call).map(|_| None),
             Action::EndCall => session.end_call(view.status.open_calls.last().map_or("none", |id| id)).map(|_| None),

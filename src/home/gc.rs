@@ -81,7 +81,9 @@ impl Home {
     }
 
     fn collect(&self, gc: &Gc, least_idle: Nanos) -> Result<Collected> {
-        let settings = self.settings_file.as_ref().map(|path| Settings::read(&*self.disk, path)).transpose()?;
+        // A mistyped limit must not leave the shorter default in force.
+        let settings =
+            self.settings_file.as_ref().map(|path| Settings::read_strictly(&*self.disk, path)).transpose()?;
         let settings = settings.unwrap_or_default();
         let keep_for =
             Nanos::try_from(gc.keep_days.unwrap_or(settings.keep_days())).unwrap_or(Nanos::MAX).saturating_mul(DAY);

@@ -76,7 +76,7 @@ impl Host {
 pub struct HostState {
     pub host: String,
     /// The files in which turnback is set up.
-    pub settings: Vec<String>,
+    pub settings_files: Vec<String>,
     pub last_recorded: Option<i64>,
     /// About the files that cannot be read.
     pub warnings: Vec<String>,
@@ -98,7 +98,7 @@ pub fn states(project: &Path, stored: &[SessionInfo]) -> Vec<HostState> {
         }
         HostState {
             host: host.name().into(),
-            settings,
+            settings_files: settings,
             warnings,
             last_recorded: last.and_then(|time| time.duration_since(UNIX_EPOCH).ok()?.as_millis().try_into().ok()),
         }

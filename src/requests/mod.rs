@@ -70,7 +70,7 @@ impl Desk {
         Ok(match request {
             Request::Prepare {} => session.prepare().map(|()| json!({}))?,
             Request::TurnBegin(prompt) => json!(session.begin_turn(prompt)?),
-            Request::TurnEnd {} => session.end_turn().map(|()| json!({}))?,
+            Request::TurnEnd {} => json!(session.end_turn()?),
             Request::CallBegin(call) => json!(session.begin_call(call)?),
             Request::CallEnd(end) => json!(session.end_call(end)?),
             Request::Append(event) => json!({"seq": session.append(event)?}),

@@ -73,8 +73,11 @@ pub fn timeline(log: &Log, test_commands: &[String]) -> Result<Vec<TurnInfo>> {
 }
 
 pub fn versions(log: &Log, path: &RelPath) -> Result<Vec<Version>> {
-    let mut versions = Vec::<Version>::new();
+    let (mut versions, mut restoring) = (Vec::<Version>::new(), false);
     log.each_event(0, |event| {
+        if let Body::Message(message) = &event.body {
+            restoring = message.data["source"]["by"] == "restore";
+        }
         // What an undo or redo wrote is logged just ahead of it.
         if let Body::Restore(_) = event.body {
             let written = versions
@@ -90,6 +93,7 @@ pub fn versions(log: &Log, path: &RelPath) -> Result<Vec<Version>> {
             };
             let by = match (&event.body, change.turn) {
                 (Body::Written(_), None) => Author::Undo,
+                (Body::Written(_), Some(_)) if restoring => Author::Restore,
                 (Body::Written(_), Some(_)) => Author::Revert,
                 (_, Some(_)) => Author::Agent,
                 (_, None) => Author::Person,

@@ -5,6 +5,7 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use super::Context;
 use super::engine::Engine;
+use crate::api::record::Progress;
 use crate::disk::{Disk, MILLISECOND, RelPath};
 use crate::error::{Error, ErrorKind, Result};
 use crate::home::{is_too_wide, is_worktree};
@@ -82,7 +83,7 @@ impl Engine<'_> {
                 .progress
                 .iter()
                 .filter(|_| files % 128 == 0 || size > 1 << 20)
-                .for_each(|report| report(files, bytes));
+                .for_each(|report| report(Progress { files, bytes }));
             if !in_git && (files > BUDGET_FILES || bytes > BUDGET_BYTES) {
                 let budget = format!("holds more than {BUDGET_FILES} files or 1 GiB");
                 return Err(Error::invalid(format!(

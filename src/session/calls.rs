@@ -8,8 +8,9 @@ use super::engine::Engine;
 use super::options::check_id;
 use super::{Session, jobs};
 use crate::api::record::{Call, CallBegun, CallEnded, End};
-use crate::api::rewind::PathNote;
+use crate::api::rewind::{FileChange, PathNote};
 use crate::disk::RelPath;
+use crate::entry::Change;
 use crate::error::{Error, ErrorKind, Result};
 use crate::home::Holder;
 use crate::log::OpenCall;
@@ -183,7 +184,8 @@ impl Engine<'_> {
     }
 
     fn changes_of(&self, call: &OpenCall) -> Result<CallEnded> {
-        let (mut changed, mut unprotected, mut ended) = (BTreeSet::new(), BTreeMap::new(), false);
+        let (mut changed, mut folders) = (BTreeSet::new(), BTreeSet::new());
+        let (mut unprotected, mut ended) = (BTreeMap::new(), false);
         if self.history().last_change > call.place.0 {
             self.log.each_event(call.place.1, |event| {
                 ended |= matches!(&event.body, Body::CallEnd(end) if end.call == call.place.0);
@@ -191,8 +193,9 @@ impl Engine<'_> {
                     // Of two calls that overlap, either may have made a change that neither declared.
                     let shared = change.call.is_some() && !change.declared && call.begin.may_change(&change.path);
                     if change.call == Some(call.place.0) || shared {
-                        changed
-                            .extend((change.before.is_leaf() || change.after.is_leaf()).then(|| change.path.spelled()));
+                        let Change { path, before, after, .. } = change;
+                        changed.extend(FileChange::between(path, before, after).map(|file| file.path));
+                        folders.extend(FileChange::of_folder(path, before, after).map(|folder| folder.path));
                         unprotected.extend(change.why_unprotected().map(|why| (change.path.clone(), why)));
                     }
                 }
@@ -200,6 +203,7 @@ impl Engine<'_> {
         }
         Ok(CallEnded {
             changed: changed.into_iter().collect(),
+            folders: folders.into_iter().collect(),
             unprotected: PathNote::list(&unprotected),
             warnings: Vec::new(),
         })

@@ -39,6 +39,9 @@ impl Session {
             };
             engine.log.flush_own().map(|()| outcome)
         })?;
+        if outcome.is_none() && choices.plan.is_some() {
+            return Err(stale());
+        }
         let unknown = || format!("session {:?} has recorded nothing in {}", self.id(), self.root().display());
         Ok(Outcome {
             session: self.id().into(),
@@ -103,6 +106,11 @@ impl Engine<'_> {
             status: if choices.dry_run { OutcomeStatus::Preview } else { OutcomeStatus::Conflict },
             turns: self.turn_refs(&operation.turns)?,
             files: plan.steps.iter().filter_map(|step| FileChange::between(&step.path, &step.old, &step.new)).collect(),
+            folders: plan
+                .steps
+                .iter()
+                .filter_map(|step| FileChange::of_folder(&step.path, &step.old, &step.new))
+                .collect(),
             conflicts: PathNote::list(&plan.conflicts),
             unprotected: PathNote::list(&plan.unprotected),
             jobs,
@@ -110,14 +118,14 @@ impl Engine<'_> {
             plan: Some(token),
             ..Outcome::default()
         };
-        let idle_turn = matches!(operation.commit, Commit::Turn(_)) && plan.steps.is_empty();
+        let idle_turn = matches!(operation.commit, Commit::Turn(..)) && plan.steps.is_empty();
         if idle_turn && !plan.is_blocked(choices.on_conflict) {
             outcome.status = OutcomeStatus::Nothing;
         } else if goes_ahead(&plan) {
             let seq = self.atomically(|engine| engine.commit(operation.commit, plan, &outcome.files))?;
             (outcome.status, outcome.seq) = (OutcomeStatus::Done, Some(seq));
         } else if !choices.dry_run {
-            outcome.files.clear();
+            (outcome.files, outcome.folders) = Default::default();
         }
         Ok(outcome)
     }

@@ -3,6 +3,7 @@
 use serde_json::json;
 
 use super::engine::Engine;
+use crate::api::review::Author;
 use crate::api::rewind::FileChange;
 use crate::disk::RelPath;
 use crate::entry::Change;
@@ -18,8 +19,8 @@ const NAMED: usize = 20;
 pub enum Commit {
     Rewind(Rewind),
     Restore(u64),
-    /// A new turn, whose message starts with these words.
-    Turn(String),
+    /// A new turn of a revert or a restore, whose message starts with these words.
+    Turn(Author, String),
 }
 
 impl Engine<'_> {
@@ -29,7 +30,7 @@ impl Engine<'_> {
         let (kind, mut events) = match commit {
             Commit::Rewind(rewind) => ("surface/rewind", vec![Body::Rewind(rewind)]),
             Commit::Restore(rewind_seq) => ("surface/restore", vec![Body::Restore(Restore { rewind_seq })]),
-            Commit::Turn(words) => (USER_MESSAGE, self.opening(announcement(&words, files))),
+            Commit::Turn(by, words) => (USER_MESSAGE, self.opening(announcement(by, &words, files))),
         };
         let turn = (kind == USER_MESSAGE).then(|| first_seq + events.len() as u64 - 1);
         if let Some(tree) = self.workspace.tree().filter(|_| !plan.steps.is_empty()) {
@@ -55,10 +56,10 @@ impl Engine<'_> {
 }
 
 /// The user message that tells the model of a revert or a restore.
-fn announcement(words: &str, files: &[FileChange]) -> Message {
+fn announcement(by: Author, words: &str, files: &[FileChange]) -> Message {
     let mut names = Vec::from_iter(files.iter().take(NAMED).map(|file| file.path.clone()));
     names.extend((files.len() > NAMED).then(|| format!("and {} more", files.len() - NAMED)));
     let text = if names.is_empty() { format!("{words}.") } else { format!("{words}: {}", names.join(", ")) };
-    let data = json!({"text": text, "source": {"kind": "user", "via": "turnback"}});
+    let data = json!({"text": text, "source": {"kind": "user", "via": "turnback", "by": by}});
     Message { kind: USER_MESSAGE.into(), data, op: SurfaceOp::Append, sources: None }
 }

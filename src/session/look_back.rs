@@ -57,7 +57,8 @@ impl Session {
         }
     }
 
-    /// What a turn, a call or a range of turns changed. The patches, joined, are a diff that `git apply` accepts.
+    /// What a turn, a call or a range of turns changed. With [`Diff::binary`], the patches, joined, are a
+    /// diff that `git apply` accepts.
     pub fn diff(&self, diff: Diff) -> Result<Vec<FileDiff>> {
         let paths = self.context().all_inside(diff.paths.as_deref().unwrap_or_default())?;
         let found = self.with_existing(|engine| {
@@ -95,6 +96,7 @@ impl Session {
     /// Marks the session as finished until its next turn, so that it is no longer offered for resuming.
     /// Returns its summary, if it reached any checkpoint.
     pub fn finish(&self) -> Result<Option<Resumable>> {
+        self.require_store()?;
         let finished = self.with_existing(|engine| {
             let summary = review::resumable(&engine.log, &engine.settings.settings.test_commands)?;
             if !engine.history().finished {
@@ -103,11 +105,6 @@ impl Session {
             }
             Ok(summary)
         })?;
-        finished.ok_or_else(|| {
-            Error::new(
-                ErrorKind::NoSession,
-                format!("there is no session {:?} here; `turnback sessions` lists them", self.id()),
-            )
-        })
+        Ok(finished.flatten())
     }
 }

@@ -127,7 +127,7 @@ impl Session {
                 surface: history.surface.iter().map(|place| place.0).collect(),
                 active_rewinds: history.rewinds.iter().map(|rewind| rewind.place.0).collect(),
                 open_calls: history.open.iter().map(|call| call.begin.id.clone()).collect(),
-                events: history.next_seq,
+                event_count: history.next_seq,
                 watching: engine.workspace.is_watching(),
                 warnings: engine.warnings(),
                 ..Status::default()
@@ -137,7 +137,7 @@ impl Session {
         Ok(Status { session, root, store, ..status.unwrap_or_default() })
     }
 
-    /// Fails if a settings file is not valid. Other operations only warn of that, and go on without the file.
+    /// Fails if a settings file is not valid. Other operations only warn of that, and go on without what is wrong.
     pub fn check_settings(&self) -> Result<()> {
         let mut state = locked(&self.0.state);
         self.refresh_settings(&mut state.settings);
@@ -156,6 +156,12 @@ impl Session {
     fn refresh_settings(&self, settings: &mut Current) {
         let Context { home, root, options, .. } = self.context();
         settings.refresh(&*home.disk, home.settings_file.as_deref(), root, &options.settings);
+    }
+
+    fn require_store(&self) -> Result<()> {
+        let Context { home, root, id, .. } = self.context();
+        let message = || format!("there is no session {id:?} here; `turnback sessions` lists them");
+        if home.holds(root, id)? { Ok(()) } else { Err(Error::new(ErrorKind::NoSession, message())) }
     }
 
     /// [`Session::with`], unless nothing is stored for the session.

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::Session;
+use crate::api::record::Progress;
 use crate::error::{Error, Result};
 use crate::home::Home;
 use crate::settings::Settings;
@@ -22,7 +23,7 @@ pub struct Options {
     home: Option<Home>,
     pub(super) sweep_only: bool,
     pub(super) settings: Settings,
-    pub(super) progress: Option<Arc<dyn Fn(u64, u64) + Send + Sync>>,
+    pub(super) progress: Option<Arc<dyn Fn(Progress) + Send + Sync>>,
 }
 
 impl fmt::Debug for Options {
@@ -72,15 +73,15 @@ impl Options {
         self
     }
 
-    /// Calls `report` from any thread, with the files and bytes read so far, while a first snapshot is taken.
-    pub fn on_progress(self, report: impl Fn(u64, u64) + Send + Sync + 'static) -> Self {
+    /// Calls `report` now and then, from any thread, while a first snapshot is taken.
+    pub fn on_progress(self, report: impl Fn(Progress) + Send + Sync + 'static) -> Self {
         Self { progress: Some(Arc::new(report)), ..self }
     }
 
     /// Opens the session `id`, looking from the folder `start` upwards. A new session's root is the
     /// enclosing git worktree, or else `start`; nothing is stored for it until it first records.
     ///
-    /// An operation that a crash cut off is settled by the first use.
+    /// An operation that a crash cut off is settled first, which may write files.
     pub fn open(self, start: impl AsRef<Path>, id: &str) -> Result<Session> {
         check_id("a session", id)?;
         let (home, start) = self.locate(start.as_ref())?;

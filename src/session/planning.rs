@@ -98,7 +98,7 @@ impl Engine<'_> {
         match &operation.commit {
             Commit::Rewind(rewind) => digest.add(("undo", rewind.start, rewind.end)),
             Commit::Restore(seq) => digest.add(("redo", seq)),
-            Commit::Turn(words) => digest.add((words, self.history().turns.len())),
+            Commit::Turn(_, words) => digest.add((words, self.history().turns.len())),
         }
         for Reversal { change, doubt } in &operation.reversals {
             digest.add_entry(&change.path, if doubt.is_some() { &change.after } else { &change.before });

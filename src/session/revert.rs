@@ -6,7 +6,7 @@ use super::Session;
 use super::carry_out::Operation;
 use super::commit::Commit;
 use super::engine::Engine;
-use crate::api::review::CheckpointKind;
+use crate::api::review::{Author, CheckpointKind};
 use crate::api::rewind::{Outcome, Restore, Revert};
 use crate::disk::RelPath;
 use crate::entry::{Caveat, Change};
@@ -27,6 +27,7 @@ impl Session {
         let choices = revert.choices();
         let paths = self.context().all_inside(revert.paths.as_deref().unwrap_or_default())?;
         let chosen = |change: &Change| paths.is_empty() || paths.iter().any(|path| path.covers(&change.path));
+        self.require_store()?;
         self.operate(&choices, |engine| {
             let (selection, words) = match (revert.seq, revert.to_green.unwrap_or_default()) {
                 (Some(seq), false) => {
@@ -52,7 +53,7 @@ impl Session {
             let turns =
                 Vec::from_iter(BTreeSet::from_iter(work.reversals.iter().filter_map(|reversal| reversal.change.turn)));
             Ok(Some(Operation {
-                commit: Commit::Turn(words),
+                commit: Commit::Turn(Author::Revert, words),
                 turns,
                 reversals: work.reversals,
                 jobs: Vec::new(),
@@ -62,13 +63,15 @@ impl Session {
     }
 
     /// Brings back the recorded version of files or folders, replacing whatever is there, which is stored
-    /// first. It begins a turn whose message says so, which [`Session::undo`] takes back.
+    /// first. What has been added to a folder since is deleted, whoever added it.
+    /// It begins a turn whose message says so, which [`Session::undo`] takes back.
     pub fn restore(&self, restore: Restore) -> Result<Outcome> {
         let choices = restore.choices();
         let paths = self.context().all_inside(restore.paths.as_deref().unwrap_or_default())?;
         let Some(seq) = restore.before.filter(|_| !paths.is_empty()) else {
             return Err(Error::invalid("restore takes at least one path, and the seq of an event to go before"));
         };
+        self.require_store()?;
         self.operate(&choices, |engine| {
             engine.check_event(seq)?;
             engine.settle_calls(&choices, None)?;
@@ -92,7 +95,7 @@ impl Session {
             firsts.values_mut().for_each(|first| first.after = tree.get(&first.path).into_owned());
             let differing = firsts.into_values().filter(|change| change.before != change.after);
             let reversals = differing.map(|change| Reversal { change, doubt: None }).collect();
-            let commit = Commit::Turn(format!("Restored the versions from before event {seq}"));
+            let commit = Commit::Turn(Author::Restore, format!("Restored the versions from before event {seq}"));
             Ok(Some(Operation { commit, turns: Vec::new(), reversals, jobs: Vec::new(), warnings: Vec::new() }))
         })
     }

@@ -7,12 +7,16 @@ use serde_json::json;
 use super::Session;
 use super::engine::Engine;
 use super::options::check_id;
-use crate::api::record::{Event, NewEvent, Prompt, TurnBegun};
+use crate::api::record::{Event, NewEvent, Prompt, TurnBegun, TurnEnded};
 use crate::error::{Error, Result};
 use crate::json::{Json, not_json};
 use crate::log::event::{Body, Empty, Head, MESSAGE_TYPES, Message, OWN_PREFIXES, SurfaceOp, USER_MESSAGE};
 use crate::review;
 use crate::workspace::Reach;
+
+fn not_captured(error: &Error) -> String {
+    format!("the workspace could not be recorded: {error}")
+}
 
 impl Session {
     /// Takes the first snapshot now, so that the first turn need not wait for it.
@@ -51,7 +55,7 @@ impl Session {
             };
             engine.log.flush()?;
             let mut warnings = engine.warnings();
-            warnings.extend(failure.map(|error| format!("the workspace could not be recorded: {error}")));
+            warnings.extend(failure.map(not_captured));
             let stored = engine.history().packs.iter().fold(0u64, |sum, extent| sum.saturating_add(extent.length));
             if stored > engine.settings.settings.max_store_bytes() {
                 warnings.push(
@@ -66,14 +70,15 @@ impl Session {
     }
 
     /// Ends the turn and closes the calls that never ended, so that what the person edits next stays theirs.
-    pub fn end_turn(&self) -> Result<()> {
+    pub fn end_turn(&self) -> Result<TurnEnded> {
         if !self.context().home.holds(self.root(), self.id())? {
-            return Ok(());
+            return Ok(TurnEnded::default());
         }
         self.capturing(|engine, failure| {
             engine.reach_boundary(failure)?;
             engine.append(vec![Body::TurnEnd(Empty {})])?;
-            engine.log.flush()
+            engine.log.flush()?;
+            Ok(TurnEnded { warnings: Vec::from_iter(failure.map(not_captured)) })
         })
     }
 

@@ -10,6 +10,7 @@
  * @property {string} status
  * @property {{seq: number, text: string}[]} turns
  * @property {FileChange[]} files
+ * @property {FileChange[]} folders
  * @property {PathNote[]} conflicts
  * @property {PathNote[]} unprotected
  * @property {object[]} jobs

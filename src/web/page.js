@@ -62,13 +62,13 @@ async function refresh() {
   const asked = view;
   try {
     const status = await asked.ask('status');
-    const turns = status.events === asked.events ? undefined : (await asked.ask('log')).turns;
+    const turns = status.eventCount === asked.events ? undefined : (await asked.ask('log')).turns;
     if (asked !== view) return;
     say('root', status.root);
     say('warnings', status.warnings.join('\n'));
     redoButton.disabled = status.activeRewinds.length === 0;
     if (turns) {
-      Object.assign(view, { turns, events: status.events });
+      Object.assign(view, { turns, events: status.eventCount });
       showTurns();
     }
   } catch (error) {

@@ -58,6 +58,7 @@ export async function preview(ask, method, target, finish, remark = '') {
     paged(make('ul', { className: 'faint' }), plan.turns, ({ seq, text }) => make('li', {}, `Turn ${seq}: ${text.slice(0, 120)}`)),
     ...notes.map((note) => note && make('p', { className: 'caution' }, note)),
     section('Files that will change', plan.files),
+    section('Folders that will change', plan.folders),
     plan.files.length + plan.conflicts.length === 0 && make('p', {}, 'No file will change.'),
     section('Not protected, so not taken back', plan.unprotected),
     section('Conflicts', plan.conflicts, 'caution'),

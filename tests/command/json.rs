@@ -7,10 +7,11 @@ use serde_json::Value;
 use crate::support::Sandbox;
 
 /// Fields whose values differ from run to run, so that only their type is pinned.
-const VOLATILE: [&str; 14] = [
+const VOLATILE: [&str; 15] = [
     "root",
     "store",
     "settings",
+    "settingsFiles",
     "time",
     "lastUsed",
     "plan",
@@ -78,6 +79,7 @@ fn results_match_their_snapshots() {
         ("doctor", "", "doctor"),
         ("sessions", "", "sessions"),
         ("gc", "", "gc --dry-run --max-store-bytes 0"),
+        ("restore-folder", "mkdir d", "restore d --before 1"),
     ] {
         sandbox.sh(first);
         let ran = sandbox.run(&format!("--json {line}"));

@@ -22,6 +22,15 @@ fn run_undo_and_redo() {
 }
 
 #[test]
+fn folders_are_named_where_no_file_implies_them() {
+    let sandbox = Sandbox::repository("");
+    assert!(sandbox.run("run -- mkdir hollow").err.contains("changed 1 folder; `turnback undo`"));
+    assert!(sandbox.ok("undo").contains("deleted  hollow/\n"));
+    sandbox.ok("run -- sh -c 'rm -r src; chmod 711 .'");
+    assert!(sandbox.ok("undo").contains("  restored src/m\n  restored ./\n`"));
+}
+
+#[test]
 fn run_ends_as_its_command_does() {
     let sandbox = Sandbox::repository("");
     assert_eq!(sandbox.run("run -- no-such-program").code, Some(127));
@@ -50,6 +59,9 @@ fn exit_codes() {
         ("undo --dry-run", 0, "a"),
         ("undo 999", 1, "999 is no visible turn"),
         ("--session typo log", 0, "typo has recorded nothing"),
+        ("--session typo revert 1", 1, "no session"),
+        ("--session typo restore a --before 1", 1, "no session"),
+        ("--session typo undo --plan 0", 1, "preview again"),
         ("call end nobody", 1, "nobody"),
         ("undo --on-conflict maybe", 2, "overwrite"),
         ("undo", 3, "--on-conflict"),
@@ -57,6 +69,20 @@ fn exit_codes() {
         let ran = sandbox.run(line);
         assert!(ran.code == Some(code) && (ran.out.clone() + &ran.err).contains(told), "{line}: {ran:?}");
     }
+}
+
+#[test]
+fn undo_asks_which_of_two_interleaved_sessions_is_meant() {
+    let sandbox = Sandbox::repository("");
+    for line in ["--session one turn begin first", "--session two run -- rm a", "--session one call begin c"] {
+        sandbox.ok(line);
+    }
+    let ran = sandbox.run("--json undo");
+    assert!(
+        ran.code == Some(1) && ["ambiguousSession", "first", "rm a"].iter().all(|told| ran.out.contains(told)),
+        "{ran:?}"
+    );
+    assert_eq!(sandbox.json("--session two undo --on-conflict overwrite")["files"][0]["path"], "a");
 }
 
 #[test]

@@ -42,6 +42,7 @@ fn a_store_of_format_1_recovers_undoes_and_redoes_in_a_new_place() {
     (0..3).for_each(|_| drop(redo(&session)));
     assert_eq!(state(), "./bin ./bin/main ./large ./link ./notes ./poem\nagent 2 3 4 mine 6 7 8 agent ");
     assert_eq!(sandbox.sh("yes turnback | head -c 600000 | cmp - large; test -x bin/main; readlink link"), "poem\n");
+    assert_eq!(sandbox.listing()["."].0, "folder 700");
     let surface = session.surface().unwrap();
     assert_eq!(
         Vec::from_iter(surface.iter().map(|event| &*event.kind)),
@@ -62,7 +63,7 @@ fn newer_formats_are_refused_by_name() {
     let sandbox = Sandbox::repository("");
     sandbox.turn(&sandbox.open(), "rm a");
     let store = sandbox.open().store().to_owned();
-    let (log, next) = (fs::read(store.join("log.zst")).unwrap(), sandbox.open().status().unwrap().events);
+    let (log, next) = (fs::read(store.join("log.zst")).unwrap(), sandbox.open().status().unwrap().event_count);
     let event = |rest: &str| {
         [&log[..], &frame(&format!(r#"{{"type":"x/y","seq":{next},"time":1,"data":{{}}{rest}}}"#), log.len())].concat()
     };

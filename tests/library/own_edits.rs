@@ -20,6 +20,17 @@ fn edits_between_calls_stay_even_in_the_same_file() {
 }
 
 #[test]
+fn a_mode_that_the_person_gives_the_root_stays() {
+    let sandbox = Sandbox::repository("");
+    let session = sandbox.open();
+    sandbox.turn(&session, "chmod 777 .");
+    sandbox.sh("chmod 700 .");
+    sandbox.call(&session, "rm a");
+    assert_eq!(undo(&session).folders, []);
+    assert_eq!(sandbox.listing()["."].0, "folder 700");
+}
+
+#[test]
 fn a_conflict_changes_nothing_until_a_choice_is_made() {
     let sandbox = Sandbox::repository("");
     let session = sandbox.open();

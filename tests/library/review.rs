@@ -1,8 +1,8 @@
 //! Diffs, revert, restore, checkpoints and resuming.
 
-use turnback::{Action, Call, CheckpointKind, Diff, End, ErrorKind, Json, Restore, Revert, Session};
+use turnback::{Action, Author, Call, CheckpointKind, Diff, End, ErrorKind, Json, Restore, Revert, Session};
 
-use crate::support::{Sandbox, assert_same, done, undo, written};
+use crate::support::{Sandbox, assert_same, done, redo, undo, written};
 
 fn shell(sandbox: &Sandbox, session: &Session, command: &str, end: fn(End) -> End, effect: &str) {
     let arguments = Json::of(&serde_json::json!({"command": command})).unwrap();
@@ -91,6 +91,20 @@ fn every_version_of_a_file_can_be_read_and_restored() {
         assert_eq!((&read[..], &*sandbox.read("a")), (text.as_bytes(), text));
     }
     assert_eq!(session.restore(Restore::before(1).path("never")).unwrap_err().kind(), ErrorKind::NotRecorded);
+}
+
+#[test]
+fn each_version_names_who_made_it() {
+    let sandbox = Sandbox::repository("");
+    let session = sandbox.open();
+    let turn = sandbox.turn(&session, "echo agent >a");
+    undo(&session);
+    redo(&session);
+    done(session.revert(Revert::of(turn)));
+    sandbox.sh("echo mine >a");
+    done(session.restore(Restore::before(turn).path("a")));
+    let authors = Vec::from_iter(session.versions("a").unwrap().iter().map(|version| version.by));
+    assert_eq!(authors, [Author::Agent, Author::Undo, Author::Redo, Author::Revert, Author::Person, Author::Restore]);
 }
 
 #[test]

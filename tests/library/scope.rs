@@ -189,12 +189,21 @@ fn settings_widen_and_narrow_the_scope() {
 
 #[test]
 fn a_typo_in_the_settings_is_named_and_recording_goes_on() {
-    let sandbox = Sandbox::repository("echo 'inclde = []' >.turnback.toml");
-    let session = sandbox.open();
-    let error = session.check_settings().unwrap_err();
-    assert!(error.kind() == ErrorKind::Settings && error.to_string().contains("inclde"), "{error}");
-    assert!(session.begin_turn("work").unwrap().warnings[0].contains(".turnback.toml"));
-    assert_eq!(sandbox.call(&session, "rm a").changed, ["a"]);
+    // The rest of a file counts as long as it can be read.
+    for (line, named, changed) in [
+        ("inclde = []", "inclde", &["a"][..]),
+        ("[later]\nkey = 2026-01-01", "later", &["a"]),
+        ("keep_days = 1", "your own settings file", &["a"]),
+        ("include = 1", "line 2", &["a", "b"]),
+    ] {
+        let sandbox = Sandbox::repository("");
+        fs::write(sandbox.root.join(".turnback.toml"), format!("exclude = ['b']\n{line}")).unwrap();
+        let session = sandbox.open();
+        let error = session.check_settings().unwrap_err();
+        assert!(error.kind() == ErrorKind::Settings && error.to_string().contains(named), "{error}");
+        assert!(session.begin_turn("work").unwrap().warnings[0].contains(".turnback.toml"));
+        assert_eq!(sandbox.call(&session, "rm a b").changed, changed, "{line}");
+    }
 }
 
 #[test]

@@ -86,5 +86,5 @@ fn bad_events_are_refused_and_leave_no_trace() {
     ] {
         assert_eq!(session.append(event).unwrap_err().kind(), ErrorKind::InvalidInput);
     }
-    assert_eq!(sandbox.open().status().unwrap().events, second + 1);
+    assert_eq!(sandbox.open().status().unwrap().event_count, second + 1);
 }

@@ -76,7 +76,8 @@ pub fn versions(screen: &mut Screen, Versions { versions }: Versions) {
             Author::Person => "person",
             Author::Undo => "undo",
             Author::Redo => "redo",
-            _ => "revert",
+            Author::Revert => "revert",
+            _ => "restore",
         };
         let by = version.turn.map_or(by.into(), |turn| format!("{by} in turn {turn}"));
         let (seq, letter, age) = (version.seq, letter(version.action), age(version.time));

@@ -1,6 +1,9 @@
 //! What an undo, redo, revert or restore did.
 
-use turnback::{Action, Job, Outcome, OutcomeStatus, PathNote};
+use std::collections::HashSet;
+use std::path::Path;
+
+use turnback::{Action, FileChange, Job, Outcome, OutcomeStatus, PathNote};
 
 use super::some_of;
 use crate::cli::terminal::{BOLD, DIM, GREEN, RED, Screen, YELLOW, headline, plain};
@@ -56,17 +59,24 @@ pub fn outcome(screen: &mut Screen, verb: Verb, program: &str, outcome: &Outcome
         if outcome.turns.is_empty() {
             screen.line(format!("{BOLD}{lead}:{BOLD:#}"));
         }
-        let files = outcome.files.iter().map(|file| {
+        // That a folder comes or goes with its files needs no saying.
+        let above_files = outcome.files.iter().flat_map(|file| Path::new(&file.path).ancestors().skip(1));
+        let above_files = HashSet::<_>::from_iter(above_files);
+        let is_news =
+            |folder: &&FileChange| folder.action == Action::Modify || !above_files.contains(Path::new(&folder.path));
+        let folders = outcome.folders.iter().filter(is_news).map(|folder| (folder, "/"));
+        let written = Vec::from_iter(outcome.files.iter().map(|file| (file, "")).chain(folders));
+        let lines = written.iter().map(|(file, slash)| {
             let (style, word) = match (file.action, done) {
                 (Action::Delete, true) => (RED, "deleted "),
                 (Action::Delete, false) => (RED, "delete "),
                 (_, true) => (GREEN, "restored"),
                 (_, false) => (GREEN, "restore"),
             };
-            format!("{style}{word}{style:#} {}", plain(&file.path))
+            format!("{style}{word}{style:#} {}{slash}", plain(&file.path))
         });
-        some_of(screen, "  ", limit, files);
-        if outcome.files.is_empty() {
+        some_of(screen, "  ", limit, lines);
+        if written.is_empty() {
             screen.line(format!("  {DIM}no files{DIM:#}"));
         }
         for job in &outcome.jobs {

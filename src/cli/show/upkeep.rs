@@ -15,7 +15,7 @@ pub struct Sessions<T> {
 
 #[derive(Deserialize)]
 pub struct Checkup {
-    problems: Vec<String>,
+    problems: Vec<Problem>,
     sessions: Vec<Report>,
     hosts: Vec<HostState>,
 }
@@ -23,7 +23,7 @@ pub struct Checkup {
 pub fn status(screen: &mut Screen, status: Status) {
     screen.line(format!("Session    {BOLD}{}{BOLD:#}", plain(&status.session)));
     screen.line(format!("Workspace  {}", plain(&status.root)));
-    if status.events == 0 {
+    if status.event_count == 0 {
         screen.line("Nothing is recorded yet.");
     } else {
         screen.line(format!("Store      {}", plain(&status.store)));
@@ -116,15 +116,15 @@ pub fn checkup(screen: &mut Screen, checkup: &Checkup, fixed: bool) {
     if checkup.sessions.is_empty() {
         screen.line("Nothing is recorded here yet.");
     }
-    checkup.problems.iter().for_each(|message| screen.line(format!("{RED}problem:{RED:#} {}", block(message))));
+    checkup.problems.iter().for_each(|one| screen.line(format!("{RED}problem:{RED:#} {}", problem(one))));
     for host in &checkup.hosts {
         let recorded = host.last_recorded.map(|time| format!("; last recorded {}", age(time)));
-        screen.line(match host.settings.is_empty() {
+        screen.line(match host.settings_files.is_empty() {
             true if !host.warnings.is_empty() => format!("{:<7} {YELLOW}cannot tell{YELLOW:#}", host.host),
             true => format!("{:<7} {DIM}not set up{DIM:#}{}", host.host, recorded.unwrap_or_default()),
             false => {
                 let recorded = recorded.unwrap_or("; has not recorded yet".into());
-                format!("{:<7} set up in {}{recorded}", host.host, plain(&host.settings.join(" and ")))
+                format!("{:<7} set up in {}{recorded}", host.host, plain(&host.settings_files.join(" and ")))
             }
         });
         host.warnings.iter().for_each(|warning| screen.line(format!("{:<7} {}", "", plain(warning))));
