@@ -91,7 +91,8 @@ impl Arbitrary<'_> for Edit {
             59..74 => Self::Move(name, input.arbitrary()?),
             74..81 => Self::Link(name),
             81..88 => Self::MakeFolder(name),
-            88..98 => Self::FlipMode(name),
+            88..96 => Self::FlipMode(name),
+            96..98 => Self::FlipMode(Name("")),
             98 => Self::Enlarge(name),
             _ => Self::RemoveRoot,
         })
