@@ -4,7 +4,7 @@ use std::ops::Not;
 
 use serde::{Deserialize, Serialize};
 
-use crate::disk::{RelPath, Stat};
+use crate::disk::{RelPath, Stat, mix};
 use crate::store::Id;
 
 /// A user and a group.
@@ -82,7 +82,13 @@ impl Entry {
     }
 
     pub fn skipped(why: Why, stat: &Stat, stamped: bool) -> Self {
-        let (identity, stamp) = (short(stat.identity()), if stamped { short(stat.key()) } else { 0 });
+        let stamp = match why {
+            // git writes there all the time, but only a tool gives it another mode or owner.
+            Why::Git => short(mix([stat.mode.into(), stat.uid.into(), stat.gid.into()])),
+            _ if stamped => short(stat.key()),
+            _ => 0,
+        };
+        let identity = short(stat.identity());
         Self::Skipped { why, folder: stat.kind == crate::disk::Kind::Folder, identity, stamp }
     }
 

@@ -1,10 +1,8 @@
 //! The settings: the person's file, then the project's, then what the library was given.
 
-use std::collections::BTreeMap;
 use std::path::Path;
 
 use serde::Deserialize;
-use serde::de::IgnoredAny;
 
 use crate::disk::Disk;
 use crate::error::{Error, ErrorKind, Result};
@@ -12,10 +10,9 @@ use crate::workspace::Rules;
 
 pub const PROJECT_FILE: &str = ".turnback.toml";
 const MAX_BYTES: u64 = 1 << 20;
-const KEYS: &str = "include, exclude, max_untracked_bytes, test_commands, keep_days and max_store_bytes";
 
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
-#[serde(default)]
+#[serde(default, deny_unknown_fields)]
 pub struct Settings {
     pub max_untracked_bytes: Option<u64>,
     pub include: Vec<String>,
@@ -23,32 +20,35 @@ pub struct Settings {
     pub test_commands: Vec<String>,
     keep_days: Option<u64>,
     max_store_bytes: Option<u64>,
-    /// Typos, or the keys of a later version.
-    #[serde(flatten)]
-    unknown: BTreeMap<String, IgnoredAny>,
 }
 
 impl Settings {
-    /// The defaults if there is no such file. An unknown key is an error.
+    /// The defaults if there is no such file. A key that cannot be used is an error.
     pub fn read_strictly(disk: &dyn Disk, path: &Path) -> Result<Self> {
         let (settings, stray_key) = Self::read(disk, path)?;
         stray_key.map_or(Ok(settings), Err)
     }
 
-    /// Also returns the complaint about a key that was left out.
+    /// Goes key by key, so that a typo or a later version's key does not cost an `include` or `exclude`.
+    /// Also returns the complaint about the first key that was left out.
     fn read(disk: &dyn Disk, path: &Path) -> Result<(Self, Option<Error>)> {
         let bytes = disk.read(path, MAX_BYTES).map_err(|why| refuse(path, why))?.unwrap_or_default();
-        let settings: Self = toml::from_slice(&bytes).map_err(|why| refuse(path, why))?;
-        let unknown = settings.unknown.keys().next().map(|key| stray(path, key, &format!("the keys are {KEYS}")));
-        Ok((settings, unknown))
+        let (mut settings, mut stray_key) = (Self::default(), None);
+        for (key, value) in toml::from_slice::<toml::Table>(&bytes).map_err(|why| refuse(path, why))? {
+            match toml::Table::from_iter([(key.clone(), value)]).try_into() {
+                Ok(one) => settings = settings.then(&one),
+                Err(why) => drop(stray_key.get_or_insert_with(|| stray(path, &key, why.message()))),
+            }
+        }
+        Ok((settings, stray_key))
     }
 
     /// A cloned repository must not get to say how long other projects' history is kept.
     fn read_project(disk: &dyn Disk, path: &Path) -> Result<(Self, Option<Error>)> {
-        let (mut settings, unknown) = Self::read(disk, path)?;
+        let (mut settings, stray_key) = Self::read(disk, path)?;
         let personal = [("keep_days", settings.keep_days.take()), ("max_store_bytes", settings.max_store_bytes.take())];
         let misplaced = personal.iter().find(|(_, value)| value.is_some());
-        Ok((settings, unknown.or(misplaced.map(|(key, _)| stray(path, key, "it belongs in your own settings file")))))
+        Ok((settings, stray_key.or(misplaced.map(|(key, _)| stray(path, key, "it belongs in your own settings file")))))
     }
 
     /// The lists add up; of the numbers, `later`'s win.
@@ -78,12 +78,12 @@ impl Settings {
 fn refuse(path: &Path, why: impl std::fmt::Display) -> Error {
     Error::new(
         ErrorKind::Settings,
-        format!("cannot use the settings in {}: {}", path.display(), why.to_string().trim_end()),
+        format!("cannot use any of the settings in {}: {}", path.display(), why.to_string().trim_end()),
     )
 }
 
-fn stray(path: &Path, key: &str, advice: &str) -> Error {
-    Error::new(ErrorKind::Settings, format!("cannot use the key {key:?} in {}; {advice}", path.display()))
+fn stray(path: &Path, key: &str, why: &str) -> Error {
+    Error::new(ErrorKind::Settings, format!("cannot use the key {key:?} in {}: {why}", path.display()))
 }
 
 /// The settings in force for one session. A stray key, or a file that is not valid, is left out with a warning,

@@ -25,6 +25,8 @@ pub struct TurnInfo {
     pub state: TurnState,
     /// Its net changes to files and links.
     pub files: Vec<FileChange>,
+    /// Its net changes to folders.
+    pub folders: Vec<FileChange>,
     /// What it changed that undo cannot take back.
     pub unprotected: Vec<PathNote>,
     /// Its calls, in the order in which they began.

@@ -59,10 +59,8 @@ pub fn timeline(log: &Log, test_commands: &[String]) -> Result<Vec<TurnInfo>> {
                 (false, true) => TurnState::Compacted,
                 (false, false) => TurnState::Visible,
             },
-            files: net
-                .values()
-                .filter_map(|change| FileChange::between(&change.path, &change.before, &change.after))
-                .collect(),
+            files: net.values().filter_map(|one| FileChange::between(&one.path, &one.before, &one.after)).collect(),
+            folders: net.values().filter_map(|one| FileChange::of_folder(&one.path, &one.before, &one.after)).collect(),
             unprotected: PathNote::list(
                 net.iter().filter_map(|(path, change)| Some((path, change.why_unprotected()?))),
             ),

@@ -31,6 +31,11 @@ impl Site<'_> {
         Ok(true)
     }
 
+    /// False if a folder is seen to have another mode or owner. Someone else's folder takes neither.
+    pub fn holds_folder(&self, path: &RelPath, folder: &Entry) -> bool {
+        self.inspect(path, &[]).ok().is_none_or(|found| found == *folder)
+    }
+
     /// The entry at `path`. A file is read only if it is as long as one of the `likely` entries.
     pub(super) fn inspect(&self, path: &RelPath, likely: &[&Entry]) -> Result<Entry> {
         let Some(stat) = self.stat(path)? else { return Ok(Entry::Absent) };

@@ -122,8 +122,15 @@ impl Engine<'_> {
         if idle_turn && !plan.is_blocked(choices.on_conflict) {
             outcome.status = OutcomeStatus::Nothing;
         } else if goes_ahead(&plan) {
+            let changed_folders = plan.steps.iter().filter(|step| step.old.is_folder() && step.new.is_folder());
+            let changed_folders = Vec::from_iter(changed_folders.cloned());
             let seq = self.atomically(|engine| engine.commit(operation.commit, plan, &outcome.files))?;
             (outcome.status, outcome.seq) = (OutcomeStatus::Done, Some(seq));
+            for refused in changed_folders.iter().filter(|step| !self.site().holds_folder(&step.path, &step.new)) {
+                let (path, reason) = (refused.path.spelled(), "its mode or owner could not be set".into());
+                outcome.folders.retain(|folder| folder.path != path);
+                outcome.unprotected.push(PathNote { path, reason });
+            }
         } else if !choices.dry_run {
             (outcome.files, outcome.folders) = Default::default();
         }

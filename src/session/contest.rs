@@ -110,8 +110,11 @@ impl Engine<'_> {
         let Context { home, root, folder, .. } = self.context;
         let undeclared = |timed: &&Timed| timed.change.call.is_some() && !timed.change.declared;
         let Some(earliest) = changes.iter().filter(undeclared).map(|timed| timed.from).min() else { return Ok(()) };
-        // A session may have its root in any folder above a change, inside this workspace or around it.
-        let inside = BTreeSet::from_iter(changes.iter().flat_map(|timed| timed.change.path.ancestors()));
+        // A session may have its root in any folder at or above a change, inside this workspace or around it.
+        let folders = changes.iter().map(|timed| &timed.change).flat_map(|Change { path, before, .. }| {
+            path.ancestors().chain((before.is_folder() && !path.is_root()).then(|| path.clone()))
+        });
+        let inside = BTreeSet::from_iter(folders);
         let roots = root.ancestors().map(Path::to_owned).chain(inside.iter().map(|folder| folder.under(root)));
         for their_root in roots {
             for stored in home.stored_for(&their_root)?.iter().filter(|stored| stored.folder != *folder) {

@@ -76,7 +76,7 @@ impl Sweep<'_> {
         let after = match (verdict, cached) {
             (Verdict::Skip(why), _) => {
                 let crowded_out = why == Why::Ignored && (unfollowed || (here.crowded && !item.known.is_skipped()));
-                let stamped = !crowded_out && !matches!(why, Why::Git | Why::Store | Why::Special);
+                let stamped = !crowded_out && !matches!(why, Why::Store | Why::Special);
                 match Entry::skipped(why, &stat, stamped) {
                     same if same == *item.known => return Ok(Finding { steady, ..plain(shape(&same)) }),
                     other => other,

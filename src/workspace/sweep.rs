@@ -110,7 +110,10 @@ impl Sweep<'_> {
             self.report_below(&path, &Entry::Absent, self.now);
             return Ok(());
         };
-        let (stat, known) = (self.folder(&path, &item, stat, None, false)??, self.tree.get(&path));
+        let unreadable = |cause: io::Error| {
+            io::Error::new(cause.kind(), format!("the workspace {} cannot be read: {cause}", self.root.display()))
+        };
+        let (stat, known) = (self.folder(&path, &item, stat, None, false)?.map_err(unreadable)?, self.tree.get(&path));
         self.report(&path, &Item { known: &known, ..item }, Entry::folder(&stat), Some(&stat), stat.ctime);
         Ok(())
     }

@@ -25,6 +25,7 @@ fn run_undo_and_redo() {
 fn folders_are_named_where_no_file_implies_them() {
     let sandbox = Sandbox::repository("");
     assert!(sandbox.run("run -- mkdir hollow").err.contains("changed 1 folder; `turnback undo`"));
+    assert!(sandbox.ok("log").contains("A hollow/\n"));
     assert!(sandbox.ok("undo").contains("deleted  hollow/\n"));
     sandbox.ok("run -- sh -c 'rm -r src; chmod 711 .'");
     assert!(sandbox.ok("undo").contains("  restored src/m\n  restored ./\n`"));

@@ -2,7 +2,7 @@
 
 use std::os::unix::fs::MetadataExt;
 
-use crate::support::{Sandbox, assert_same, listing, undo};
+use crate::support::{Sandbox, assert_same, listing, paths, undo};
 
 macro_rules! round_trips {
     ($($name:ident: $setup:expr => $tool:expr;)*) => {$(
@@ -80,6 +80,16 @@ fn git_is_left_alone() {
     let before = listing(&sandbox.root.join(".git"));
     sandbox.round_trip(true, "echo agent >a");
     assert_same(&listing(&sandbox.root.join(".git")), &before);
+}
+
+#[test]
+fn a_chmod_of_git_is_reported_and_a_commit_is_not() {
+    let sandbox = Sandbox::repository("");
+    let session = sandbox.open();
+    sandbox.turn(&session, "echo 2 >a; commit; git gc -q");
+    assert_eq!(undo(&session).unprotected, []);
+    sandbox.turn(&session, "chmod -R 777 .");
+    assert_eq!(paths(&undo(&session).unprotected), [".git"]);
 }
 
 #[test]

@@ -116,6 +116,16 @@ fn sessions_with_nested_roots_contest_what_both_record() {
 }
 
 #[test]
+fn the_mode_of_an_inner_sessions_root_is_contested_too() {
+    let sandbox = Sandbox::repository("mkdir inner; cd inner; init");
+    let (outer, inner) = (sandbox.open(), sandbox.options().open(sandbox.root.join("inner"), "inner").unwrap());
+    outer.begin_turn("work").unwrap();
+    outer.record(Call::new("1", "bash"), || sandbox.turn(&inner, "chmod 700 inner")).capture.unwrap();
+    assert_eq!(paths(&outer.undo(Undo::last_turn()).unwrap().conflicts), ["inner"]);
+    assert_eq!(paths(&inner.undo(Undo::last_turn()).unwrap().conflicts), ["."]);
+}
+
+#[test]
 fn a_plan_is_applied_exactly_once_or_not_at_all() {
     let sandbox = Sandbox::repository("");
     let session = sandbox.open();

@@ -194,7 +194,8 @@ fn a_typo_in_the_settings_is_named_and_recording_goes_on() {
         ("inclde = []", "inclde", &["a"][..]),
         ("[later]\nkey = 2026-01-01", "later", &["a"]),
         ("keep_days = 1", "your own settings file", &["a"]),
-        ("include = 1", "line 2", &["a", "b"]),
+        ("max_untracked_bytes = '5MB'", "5MB", &["a"]),
+        ("include = [", "line 2", &["a", "b"]),
     ] {
         let sandbox = Sandbox::repository("");
         fs::write(sandbox.root.join(".turnback.toml"), format!("exclude = ['b']\n{line}")).unwrap();

@@ -4,7 +4,7 @@ use indicatif::HumanBytes;
 use serde::Deserialize;
 use turnback::{Author, CallInfo, CallStatus, CheckpointKind, FileDiff, TurnInfo, TurnState, Version};
 
-use super::{letter, some_of};
+use super::{letter, listed, some_of};
 use crate::cli::terminal::{BOLD, CYAN, DIM, GREEN, RED, Screen, YELLOW, age, block, count, headline, plain};
 
 const FILES_LISTED: usize = 8;
@@ -40,7 +40,8 @@ pub fn turns(screen: &mut Screen, Turns { turns }: Turns, all_calls: bool) {
         let (seq, text) = (turn.seq, headline(&turn.text));
         screen
             .line(format!("{YELLOW}{seq:>5}{YELLOW:#}  {style}{text}{style:#}  {DIM}{}{state}{DIM:#}", age(turn.time)));
-        let files = turn.files.iter().map(|file| format!("{} {}", letter(file.action), plain(&file.path)));
+        let files =
+            listed(&turn.files, &turn.folders).into_iter().map(|(action, path)| format!("{} {path}", letter(action)));
         some_of(screen, INDENT, FILES_LISTED, files);
         let left = turn.unprotected.iter();
         let left =
@@ -65,7 +66,7 @@ fn call(call: &CallInfo) -> String {
 
 pub fn versions(screen: &mut Screen, Versions { versions }: Versions) {
     if versions.is_empty() {
-        return screen.line("No change to that path is recorded in this session.");
+        return screen.line("No change to a file there is recorded in this session.");
     }
     for version in versions {
         let size = |size: Option<u64>| size.map_or("-".into(), |size| HumanBytes(size).to_string());

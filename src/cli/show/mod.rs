@@ -4,9 +4,12 @@ pub mod history;
 pub mod outcome;
 pub mod upkeep;
 
-use turnback::Action;
+use std::collections::HashSet;
+use std::path::Path;
 
-use super::terminal::{CYAN, DIM, GREEN, RED, Screen, YELLOW};
+use turnback::{Action, FileChange};
+
+use super::terminal::{CYAN, DIM, GREEN, RED, Screen, YELLOW, plain};
 
 /// The letter that git would give a change.
 fn letter(action: Action) -> String {
@@ -17,6 +20,14 @@ fn letter(action: Action) -> String {
         _ => (YELLOW, 'M'),
     };
     format!("{style}{letter}{style:#}")
+}
+
+/// The paths worth a line. That a folder comes or goes with its files needs no saying.
+fn listed(files: &[FileChange], folders: &[FileChange]) -> Vec<(Action, String)> {
+    let implied = HashSet::<_>::from_iter(files.iter().flat_map(|file| Path::new(&file.path).ancestors().skip(1)));
+    let folders = folders.iter().filter(|one| one.action == Action::Modify || !implied.contains(Path::new(&one.path)));
+    let line = |change: &FileChange, slash| (change.action, format!("{}{slash}", plain(&change.path)));
+    files.iter().map(|file| line(file, "")).chain(folders.map(|folder| line(folder, "/"))).collect()
 }
 
 /// The first `limit` lines, and how many more there are.

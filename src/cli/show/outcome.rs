@@ -1,11 +1,8 @@
 //! What an undo, redo, revert or restore did.
 
-use std::collections::HashSet;
-use std::path::Path;
+use turnback::{Action, Job, Outcome, OutcomeStatus, PathNote};
 
-use turnback::{Action, FileChange, Job, Outcome, OutcomeStatus, PathNote};
-
-use super::some_of;
+use super::{listed, some_of};
 use crate::cli::terminal::{BOLD, DIM, GREEN, RED, Screen, YELLOW, headline, plain};
 
 const LISTED: usize = 40;
@@ -59,21 +56,15 @@ pub fn outcome(screen: &mut Screen, verb: Verb, program: &str, outcome: &Outcome
         if outcome.turns.is_empty() {
             screen.line(format!("{BOLD}{lead}:{BOLD:#}"));
         }
-        // That a folder comes or goes with its files needs no saying.
-        let above_files = outcome.files.iter().flat_map(|file| Path::new(&file.path).ancestors().skip(1));
-        let above_files = HashSet::<_>::from_iter(above_files);
-        let is_news =
-            |folder: &&FileChange| folder.action == Action::Modify || !above_files.contains(Path::new(&folder.path));
-        let folders = outcome.folders.iter().filter(is_news).map(|folder| (folder, "/"));
-        let written = Vec::from_iter(outcome.files.iter().map(|file| (file, "")).chain(folders));
-        let lines = written.iter().map(|(file, slash)| {
-            let (style, word) = match (file.action, done) {
+        let written = listed(&outcome.files, &outcome.folders);
+        let lines = written.iter().map(|(action, path)| {
+            let (style, word) = match (action, done) {
                 (Action::Delete, true) => (RED, "deleted "),
                 (Action::Delete, false) => (RED, "delete "),
                 (_, true) => (GREEN, "restored"),
                 (_, false) => (GREEN, "restore"),
             };
-            format!("{style}{word}{style:#} {}{slash}", plain(&file.path))
+            format!("{style}{word}{style:#} {path}")
         });
         some_of(screen, "  ", limit, lines);
         if written.is_empty() {
