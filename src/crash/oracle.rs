@@ -50,6 +50,12 @@ impl View {
         let (status, events) = (session.status().map_err(objection)?, session.events().map_err(objection)?);
         Ok(Self { status, events, files: files(&sim) })
     }
+
+    pub fn last_open_call_is_read_only(&self) -> bool {
+        let mut begins = self.events.iter().filter(|event| event.kind == "call/begin").map(|event| &event.data.0);
+        let begin = self.status.open_calls.last().and_then(|id| begins.rfind(|begin| begin["id"] == **id));
+        begin.is_some_and(|begin| begin["paths"].as_array().is_some_and(Vec::is_empty))
+    }
 }
 
 fn folded(path: &RelPath) -> RelPath {

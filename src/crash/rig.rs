@@ -204,7 +204,10 @@ impl Rig {
         match &result {
             Ok(_) => {
                 let appended = oracle::log_bytes(&self.sim);
-                if appended != log && !matches!(action, Action::ReadOnlyCall) {
+                // A read-only call has nothing to lose, and promises nothing.
+                let read_only = matches!(action, Action::ReadOnlyCall)
+                    || (matches!(action, Action::EndCall) && view.last_open_call_is_read_only());
+                if appended != log && !read_only {
                     self.acknowledged = appended;
                 }
                 self.loose.fasten(&differing(&before, &files(&self.sim)));

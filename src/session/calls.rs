@@ -23,6 +23,7 @@ const MAX_ARGUMENT: usize = 4096;
 
 impl Session {
     /// Records the workspace before a tool runs. When this returns, that state is durable.
+    /// A read-only call has nothing to lose, so neither its beginning nor its end is flushed.
     ///
     /// If the workspace cannot be recorded but the call can, the result says that it is not protected.
     pub fn begin_call(&self, call: Call) -> Result<CallBegun> {
