@@ -1,19 +1,22 @@
 //! `turnback ui`: the timeline page and its requests, on loopback, for whoever has the token.
 
 use std::collections::HashMap;
-use std::io::Read;
 use std::net::Ipv4Addr;
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex};
 
+use axum::body::Bytes;
+use axum::extract::{DefaultBodyLimit, State};
+use axum::http::request::Parts;
+use axum::http::{Method, StatusCode};
+use axum::response::IntoResponse;
 use serde::Deserialize;
 use serde_json::{Value, json};
-use tiny_http::{Header, Method, Response, Server};
 use turnback::{ErrorKind, SessionInfo, path_to_text};
 
 use crate::requests::{Desk, Failure, Request, Result};
 
-const THREADS: usize = 4;
-const MAX_BODY: u64 = 1 << 20;
+const MAX_BODY: usize = 1 << 20;
+const TEXT: &str = "text/plain; charset=utf-8";
 const JSON: &str = "application/json";
 const SCRIPT: &str = "text/javascript; charset=utf-8";
 const FILES: [(&str, &str, &str); 8] = [
@@ -53,64 +56,59 @@ struct Ask {
 /// Serves until the process is stopped. `announce` gets the page's address.
 pub fn serve(desk: Desk, port: u16, announce: impl FnOnce(&str) -> Result<()>) -> Result<()> {
     let failed = |why: &dyn std::fmt::Display| Failure::new(ErrorKind::Io, format!("the page cannot be served: {why}"));
-    let server =
-        Server::http((Ipv4Addr::LOCALHOST, port)).map_err(|why| failed(&format!("{why}; try another --port")))?;
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(|why| failed(&why))?;
+    let listener = runtime
+        .block_on(tokio::net::TcpListener::bind((Ipv4Addr::LOCALHOST, port)))
+        .map_err(|why| failed(&format!("{why}; try another --port")))?;
     let mut random = [0; 16];
     getrandom::fill(&mut random).map_err(|why| failed(&why))?;
-    let port = server.server_addr().to_ip().map_or(port, |address| address.port());
+    let port = listener.local_addr().map_err(|why| failed(&why))?.port();
     let site = Site { desk, others: Mutex::default(), port, token: format!("{:032x}", u128::from_le_bytes(random)) };
     announce(&format!("http://127.0.0.1:{port}/{}/", site.token))?;
-    std::thread::scope(|scope| {
-        for _ in 0..THREADS {
-            scope.spawn(|| server.incoming_requests().for_each(|request| site.respond(request)));
-        }
-    });
-    Ok(())
+    let app = axum::Router::new().fallback(respond).layer(DefaultBodyLimit::max(MAX_BODY)).with_state(Arc::new(site));
+    runtime.block_on(axum::serve(listener, app).into_future()).map_err(|why| failed(&why))
+}
+
+async fn respond(State(site): State<Arc<Site>>, request: Parts, body: Bytes) -> impl IntoResponse {
+    // On a thread of its own, a request holds up no other, and an undo finishes although the page is closed.
+    let reply = tokio::task::spawn_blocking(move || site.route(&request, &body)).await;
+    let (status, kind, body) =
+        reply.unwrap_or_else(|why| (StatusCode::INTERNAL_SERVER_ERROR, TEXT, format!("{why}\n")));
+    (status, HEADERS, [("Content-Type", kind)], body)
 }
 
 impl Site {
-    fn respond(&self, mut request: tiny_http::Request) {
-        let (status, kind, body) = self.route(&mut request);
-        let headers = HEADERS
-            .into_iter()
-            .chain([("Content-Type", kind)])
-            .flat_map(|(name, value)| Header::from_bytes(name, value));
-        let _ =
-            request.respond(headers.fold(Response::from_data(body).with_status_code(status), Response::with_header));
-    }
-
-    fn route(&self, request: &mut tiny_http::Request) -> (u16, &'static str, String) {
-        let refuse = |status, why: &str| (status, "text/plain; charset=utf-8", format!("{why}\n"));
-        let header =
-            |name| request.headers().iter().find(|header| header.field.equiv(name)).map(|header| header.value.as_str());
+    fn route(&self, request: &Parts, body: &[u8]) -> (StatusCode, &'static str, String) {
+        let refuse = |status, why: &str| (status, TEXT, format!("{why}\n"));
+        let header = |name| request.headers.get(name).map(|value| value.to_str().unwrap_or_default());
         // Another name means that some site has pointed its own at this address.
         let is_own =
             |host: &&str| ["127.0.0.1", "localhost"].iter().any(|name| *host == format!("{name}:{}", self.port));
         let Some(host) = header("Host").filter(is_own) else {
-            return refuse(403, "This server answers only to 127.0.0.1.");
+            return refuse(StatusCode::FORBIDDEN, "This server answers only to 127.0.0.1.");
         };
         if header("Origin").is_some_and(|origin| origin != format!("http://{host}")) {
-            return refuse(403, "Requests from other sites are refused.");
+            return refuse(StatusCode::FORBIDDEN, "Requests from other sites are refused.");
         }
-        let path = request.url().split('?').next().unwrap_or_default().trim_start_matches('/');
+        let path = request.uri.path().trim_start_matches('/');
         // Hashes compare in constant time.
         let is_token = |token: &str| blake3::hash(token.as_bytes()) == blake3::hash(self.token.as_bytes());
         let Some((_, name)) = path.split_once('/').filter(|(token, _)| is_token(token)) else {
-            return refuse(403, "Open the whole address that `turnback ui` printed.");
+            return refuse(StatusCode::FORBIDDEN, "Open the whole address that `turnback ui` printed.");
         };
-        match (request.method(), FILES.iter().find(|file| file.0 == name)) {
-            (Method::Get | Method::Head, Some((_, kind, text))) => (200, kind, (*text).into()),
-            (Method::Post, None) if name == "api" => match self.answer(request.as_reader()) {
-                Ok(result) => (200, JSON, json!({"result": result}).to_string()),
-                Err(failure) => (200, JSON, json!({"error": failure}).to_string()),
+        match (&request.method, FILES.iter().find(|file| file.0 == name)) {
+            (&Method::GET | &Method::HEAD, Some((_, kind, text))) => (StatusCode::OK, kind, (*text).into()),
+            (&Method::POST, None) if name == "api" => match self.answer(body) {
+                Ok(result) => (StatusCode::OK, JSON, json!({"result": result}).to_string()),
+                Err(failure) => (StatusCode::OK, JSON, json!({"error": failure}).to_string()),
             },
-            (_, None) if name != "api" => refuse(404, "There is no such page."),
-            _ => refuse(405, "That method is not allowed here."),
+            (_, None) if name != "api" => refuse(StatusCode::NOT_FOUND, "There is no such page."),
+            _ => refuse(StatusCode::METHOD_NOT_ALLOWED, "That method is not allowed here."),
         }
     }
 
-    fn answer(&self, body: &mut dyn Read) -> Result<Value> {
-        let Ask { session, method, params } = serde_json::from_reader(std::io::BufReader::new(body.take(MAX_BODY)))?;
+    fn answer(&self, body: &[u8]) -> Result<Value> {
+        let Ask { session, method, params } = serde_json::from_slice(body)?;
         match &*method {
             "sessions" => return Ok(json!({"latest": self.desk.session.id(), "sessions": self.sessions()?})),
             "status" | "log" | "diff" => {}

@@ -3,6 +3,7 @@
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::TcpStream;
 use std::process::{Child, ChildStdout, Stdio};
+use std::time::Duration;
 
 use serde_json::{Value, json};
 
@@ -24,6 +25,13 @@ impl Server {
     fn send(&mut self, line: &str) -> Value {
         writeln!(self.0.stdin.as_ref().unwrap(), "{line}").unwrap();
         self.read()
+    }
+
+    /// The host and the token, with its slash, that `ui` announces.
+    fn address(&mut self) -> (String, String) {
+        let url = self.read()["url"].take();
+        let (host, token) = url.as_str().unwrap().strip_prefix("http://").unwrap().split_once('/').unwrap();
+        (host.into(), token.into())
     }
 
     #[track_caller]
@@ -89,8 +97,7 @@ fn the_page_answers_only_its_own_address_and_applies_only_previews() {
     let sandbox = Sandbox::repository("");
     sandbox.ok("run -- rm a");
     let mut server = Server::start(&sandbox, "--json ui");
-    let url = server.read()["url"].take();
-    let (host, token) = url.as_str().unwrap().strip_prefix("http://").unwrap().split_once('/').unwrap();
+    let (host, token) = &server.address();
     assert!(host.starts_with("127.0.0.1:"));
     let fetch = |start: &str, headers: &str, body: Value| {
         let (mut stream, body, mut reply) = (TcpStream::connect(host).unwrap(), body.to_string(), String::new());
@@ -105,6 +112,7 @@ fn the_page_answers_only_its_own_address_and_applies_only_previews() {
         ("POST /wrong/api", &*own, "403"),
         (&api, "Host: elsewhere.test", "403"),
         (&api, &format!("{own}\r\nOrigin: http://elsewhere.test"), "403"),
+        (&api, &format!("{own}\r\nOrigin: http://é.test"), "403"),
         (&format!("GET /{token}api"), &own, "405"),
     ] {
         assert_eq!(fetch(start, headers, undo.clone()).0, status, "{start} {headers}");
@@ -113,4 +121,25 @@ fn the_page_answers_only_its_own_address_and_applies_only_previews() {
     assert_eq!(sandbox.read("a"), "(none)");
     assert_eq!(fetch(&api, &own, undo.clone()).1["result"]["status"], "done");
     assert_eq!(fetch(&api, &own, undo).1["error"]["kind"], "stale");
+}
+
+#[test]
+fn the_page_answers_every_connection_of_a_burst_while_all_stay_open() {
+    let sandbox = Sandbox::repository("");
+    sandbox.ok("run -- rm a");
+    for _ in 0..10 {
+        let mut server = Server::start(&sandbox, "--json ui");
+        let (host, token) = server.address();
+        let streams = Vec::from_iter((0..32).map(|_| TcpStream::connect(&host).unwrap()));
+        for mut stream in &streams {
+            // Only so that a starved connection fails the test instead of hanging it.
+            stream.set_read_timeout(Some(Duration::from_secs(60))).unwrap();
+            write!(stream, "GET /{token} HTTP/1.1\r\nHost: {host}\r\n\r\n").unwrap();
+            let lines = BufReader::new(stream).lines().map(Result::unwrap);
+            let head = Vec::from_iter(lines.take_while(|line| !line.is_empty()));
+            assert_eq!(head[0], "HTTP/1.1 200 OK");
+            assert!(head.iter().any(|line| line.eq_ignore_ascii_case("content-type: text/html; charset=utf-8")));
+            assert!(head.iter().any(|line| line.contains("default-src 'self'")));
+        }
+    }
 }
