@@ -6,6 +6,7 @@ use serde_json::Value;
 
 use super::engine::Engine;
 use super::options::check_id;
+use super::turns::not_captured;
 use super::{Session, jobs};
 use crate::api::record::{Call, CallBegun, CallEnded, End};
 use crate::api::rewind::{FileChange, PathNote};
@@ -42,7 +43,7 @@ impl Session {
             (true, true) => return Err(Error::invalid("a call cannot be read-only and declare paths to change")),
             (read_only, declares) => (read_only || declares).then_some(paths),
         };
-        if !self.context().home.holds(self.root(), self.id())? {
+        if !self.is_stored()? {
             return Err(no_turn());
         }
         let begin =
@@ -59,7 +60,7 @@ impl Session {
             (_, Some(true)) => CallStatus::Unknown,
             _ => CallStatus::Succeeded,
         };
-        if !self.context().home.holds(self.root(), self.id())? {
+        if !self.is_stored()? {
             return Err(unknown_call(&end.id));
         }
         self.capturing(|engine, failure| {
@@ -131,7 +132,7 @@ impl Engine<'_> {
         if writes {
             self.capture(Reach::Changed, None, failure)?;
             blind = match failure {
-                Some(error) => Some(format!("the workspace could not be recorded: {error}")),
+                Some(error) => Some(not_captured(error)),
                 None => self.context.inner_worktree().and_then(|inner| self.why_unrecorded(&inner)),
             };
             blind = blind.map(|why| format!("this call cannot be undone, since {why}"));

@@ -49,7 +49,7 @@ impl Session {
         let context = self.context();
         let (session, root, store) = (self.id().into(), spell_path(self.root()), spell_path(self.store()));
         let mut report = Report { session, root, store, ..Report::default() };
-        if !context.home.holds(self.root(), self.id())? {
+        if !self.is_stored()? {
             return Ok(report);
         }
         self.under_lock(|loaded, holder, settings| {

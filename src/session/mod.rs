@@ -158,16 +158,18 @@ impl Session {
         settings.refresh(&*home.disk, home.settings_file.as_deref(), root, &options.settings);
     }
 
+    fn is_stored(&self) -> Result<bool> {
+        self.context().home.holds(self.root(), self.id())
+    }
+
     fn require_store(&self) -> Result<()> {
-        let Context { home, root, id, .. } = self.context();
-        let message = || format!("there is no session {id:?} here; `turnback sessions` lists them");
-        if home.holds(root, id)? { Ok(()) } else { Err(Error::new(ErrorKind::NoSession, message())) }
+        let message = || format!("there is no session {:?} here; `turnback sessions` lists them", self.id());
+        if self.is_stored()? { Ok(()) } else { Err(Error::new(ErrorKind::NoSession, message())) }
     }
 
     /// [`Session::with`], unless nothing is stored for the session.
     fn with_existing<T>(&self, work: impl FnOnce(&mut Engine) -> Result<T>) -> Result<Option<T>> {
-        let Context { home, root, id, .. } = self.context();
-        home.holds(root, id)?.then(|| self.with(work)).transpose()
+        self.is_stored()?.then(|| self.with(work)).transpose()
     }
 
     /// Runs one operation on the up-to-date session, which is made if need be.

@@ -14,7 +14,7 @@ use crate::log::event::{Body, Empty, Head, MESSAGE_TYPES, Message, OWN_PREFIXES,
 use crate::review;
 use crate::workspace::Reach;
 
-fn not_captured(error: &Error) -> String {
+pub(super) fn not_captured(error: &Error) -> String {
     format!("the workspace could not be recorded: {error}")
 }
 
@@ -71,7 +71,7 @@ impl Session {
 
     /// Ends the turn and closes the calls that never ended, so that what the person edits next stays theirs.
     pub fn end_turn(&self) -> Result<TurnEnded> {
-        if !self.context().home.holds(self.root(), self.id())? {
+        if !self.is_stored()? {
             return Ok(TurnEnded::default());
         }
         self.capturing(|engine, failure| {

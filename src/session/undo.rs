@@ -16,7 +16,7 @@ impl Session {
     ///
     /// A conflict is an [`Outcome`], not an error.
     pub fn undo(&self, undo: Undo) -> Result<Outcome> {
-        if !self.context().home.holds(self.root(), self.id())? {
+        if !self.is_stored()? {
             target(&History::default(), &undo)?;
         }
         let (keep_files, keep_jobs) = (undo.keep_files.unwrap_or_default(), undo.keep_jobs.unwrap_or_default());

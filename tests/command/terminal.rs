@@ -78,6 +78,8 @@ fn undo_asks_which_of_two_interleaved_sessions_is_meant() {
     for line in ["--session one turn begin first", "--session two run -- rm a", "--session one call begin c"] {
         sandbox.ok(line);
     }
+    let ran = sandbox.run("undo");
+    assert!(ran.code == Some(1) && ran.err.contains("one") && ran.err.contains("two"), "{ran:?}");
     let ran = sandbox.run("--json undo");
     assert!(
         ran.code == Some(1) && ["ambiguousSession", "first", "rm a"].iter().all(|told| ran.out.contains(told)),
@@ -100,16 +102,6 @@ fn peoples_text_cannot_steer_the_terminal() {
     let shown =
         ["log --calls", "status", "sessions", "diff --stat", "undo"].map(|line| sandbox.ok(line)).concat() + &ran.err;
     assert!(shown.contains("]0;n") && !shown.contains(['\x1b', '\x07']), "{shown:?}");
-}
-
-#[test]
-fn undo_asks_which_session_when_two_were_at_work() {
-    let sandbox = Sandbox::repository("");
-    for line in ["--session one turn begin work", "--session two run -- rm a", "--session one call begin 1"] {
-        sandbox.ok(line);
-    }
-    let ran = sandbox.run("undo");
-    assert!(ran.code == Some(1) && ran.err.contains("one") && ran.err.contains("two"), "{ran:?}");
 }
 
 #[test]
