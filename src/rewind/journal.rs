@@ -31,16 +31,22 @@ pub struct Journal {
     pub steps: Vec<Step>,
 }
 
+/// The folders that `steps` write in.
+pub(super) fn parents(steps: &[Step]) -> BTreeSet<RelPath> {
+    steps.iter().map(|step| step.path.parent()).collect()
+}
+
+/// For a read-only folder, a step that changes nothing but keeps it open while the others are taken.
+pub(super) fn opening(path: &RelPath, entry: &Entry) -> Option<Step> {
+    let closed = matches!(entry, Entry::Folder { mode, .. } if mode & OPEN != OPEN);
+    closed.then(|| Step { path: path.clone(), old: entry.clone(), new: entry.clone() })
+}
+
 impl Journal {
-    /// Adds a step that changes nothing for each read-only folder to be written in, so that a
-    /// recovery closes it again.
+    /// Adds an [`opening`] for each read-only folder to be written in, so that a recovery closes it again.
     pub fn new(seq: u64, event: &str, nonce: u64, steps: &[Step], tree: &Tree) -> Self {
-        let parents = BTreeSet::from_iter(steps.iter().map(|step| step.path.parent()));
         let unplanned = |path: &RelPath| steps.binary_search_by(|step| step.path.cmp(path)).is_err();
-        let closed = parents.into_iter().filter(unplanned).filter_map(|path| match tree.get(&path).into_owned() {
-            old @ Entry::Folder { mode, .. } if mode & OPEN != OPEN => Some(Step { path, new: old.clone(), old }),
-            _ => None,
-        });
+        let closed = parents(steps).into_iter().filter(unplanned).filter_map(|path| opening(&path, &tree.get(&path)));
         let mut steps = Vec::from_iter(steps.iter().cloned().chain(closed));
         steps.sort_by(|one, other| one.path.cmp(&other.path));
         Self { seq, event: event.into(), nonce, steps }

@@ -1,7 +1,7 @@
 //! Rolling back an operation whose event never reached the log.
 
 use super::apply::Move;
-use super::journal::{Journal, OPEN};
+use super::journal::{Journal, OPEN, opening, parents};
 use super::{Site, Step};
 use crate::disk::RelPath;
 use crate::entry::Entry;
@@ -43,6 +43,14 @@ impl Site<'_> {
                 moves.push(Move { step: back, staged: journal.staging(index) });
             } else {
                 left.push(step.path.clone());
+            }
+        }
+        // The person may have made a folder read-only since the crash.
+        for folder in parents(&journal.steps) {
+            if let Err(place) = moves.binary_search_by(|one| one.step.path.cmp(&folder))
+                && let Some(step) = opening(&folder, &self.inspect(&folder, &[])?)
+            {
+                moves.insert(place, Move { step, staged: folder });
             }
         }
         self.perform(&moves, &mut |path| {

@@ -131,6 +131,21 @@ fn an_edit_between_the_crash_and_the_recovery_is_left_and_reported() {
 }
 
 #[test]
+fn a_folder_made_read_only_before_the_recovery_is_rolled_back_and_stays_so() {
+    let edits = [write("a", 1), write("n/m/a", 0), write("d/a", 1), Edit::Remove(Name("d/e"))];
+    for folder in ["", "d"] {
+        let shut = Edit::FlipMode(Name(folder));
+        let ends =
+            [turn(&edits), Vec::new()].map(|steps| files(&rig_after(&[steps, vec![Step::Edit(shut)]].concat()).sim));
+        for after in 0..40 {
+            let found =
+                files(&rig_after(&[turn(&edits), vec![crash(UNDO, kill(after, None), Some(shut))]].concat()).sim);
+            assert!(ends.contains(&found), "{folder:?}, killed after {after}: {found:?}");
+        }
+    }
+}
+
+#[test]
 fn a_name_taken_in_another_case_is_a_conflict() {
     let steps = [turn(&[Edit::Move(Name("a"), Name("b"))]), vec![Step::Edit(write("A", 6))]].concat();
     let mut rig =
