@@ -2,6 +2,7 @@
 
 use std::io;
 use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::{SystemTime, UNIX_EPOCH};
 
 use super::{Access, Disk, File, Folder, GitFacts, Lock, Nanos, Stat, Watcher, absent_as_none, system};
@@ -12,9 +13,25 @@ const VOLUME_FLUSH_FROM: usize = 64;
 pub struct RealDisk;
 
 pub(super) struct RealFile {
-    pub file: std::fs::File,
+    file: std::fs::File,
     /// Empty for a workspace file opened by a sweep, whose caller names it.
-    pub path: PathBuf,
+    path: PathBuf,
+    may_be_locked: AtomicBool,
+}
+
+impl RealFile {
+    pub fn new(file: std::fs::File, path: PathBuf) -> Self {
+        Self { file, path, may_be_locked: AtomicBool::new(false) }
+    }
+}
+
+impl Drop for RealFile {
+    // Closing is not enough: a child that another thread is starting shares the lock until it has started.
+    fn drop(&mut self) {
+        if *self.may_be_locked.get_mut() {
+            let _ = self.file.unlock();
+        }
+    }
 }
 
 /// Adds the path to an error from a call that `fs_err` does not wrap.
@@ -67,6 +84,7 @@ impl File for RealFile {
     }
 
     fn lock(&self, lock: Lock) -> io::Result<()> {
+        self.may_be_locked.store(true, Relaxed);
         loop {
             match if lock == Lock::Shared { self.file.lock_shared() } else { self.file.lock() } {
                 Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
@@ -76,6 +94,7 @@ impl File for RealFile {
     }
 
     fn try_lock(&self) -> io::Result<bool> {
+        self.may_be_locked.store(true, Relaxed);
         match self.file.try_lock() {
             Ok(()) => Ok(true),
             Err(std::fs::TryLockError::WouldBlock) => Ok(false),
@@ -105,7 +124,7 @@ impl Disk for RealDisk {
         let mut options = system::private_options();
         options.read(true).write(access != Access::Read);
         options.create(access == Access::Ensure).create_new(access == Access::Create);
-        Ok(Box::new(RealFile { file: naming(options.open(path), "open", path)?, path: path.to_owned() }))
+        Ok(Box::new(RealFile::new(naming(options.open(path), "open", path)?, path.to_owned())))
     }
 
     fn make_folder(&self, path: &Path) -> io::Result<()> {
@@ -175,5 +194,22 @@ impl Disk for RealDisk {
 
     fn watcher(&self, root: &Path, store: &Path) -> Option<Watcher> {
         Watcher::start(root, store)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_lock_ends_with_its_handle_although_a_child_has_a_copy() {
+        let scratch = tempfile::NamedTempFile::new().unwrap();
+        let open = || RealFile::new(scratch.reopen().unwrap(), PathBuf::new());
+        let held = open();
+        held.lock(Lock::Shared).unwrap();
+        let _inherited = held.file.try_clone().unwrap();
+        assert!(!open().try_lock().unwrap());
+        drop(held);
+        assert!(open().try_lock().unwrap());
     }
 }

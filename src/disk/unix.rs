@@ -51,7 +51,7 @@ impl Folder for RealFolder {
         // Leaving the access time alone saves a write for each file, but only its owner may.
         #[cfg(target_os = "linux")]
         let open = |flags| open(flags | OFlags::NOATIME).or_else(|_| open(flags));
-        Ok(Box::new(RealFile { file: open(flags)?.into(), path: PathBuf::new() }))
+        Ok(Box::new(RealFile::new(open(flags)?.into(), PathBuf::new())))
     }
 
     fn read_link(&self, name: &[u8]) -> io::Result<Vec<u8>> {

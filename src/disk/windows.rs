@@ -46,7 +46,7 @@ impl Folder for RealFolder {
     }
 
     fn open(&self, name: &[u8]) -> io::Result<Box<dyn File>> {
-        Ok(Box::new(RealFile { file: unfollowed().read(true).open(self.0.join(os_name(name)))?, path: PathBuf::new() }))
+        Ok(Box::new(RealFile::new(unfollowed().read(true).open(self.0.join(os_name(name)))?, PathBuf::new())))
     }
 
     fn read_link(&self, name: &[u8]) -> io::Result<Vec<u8>> {
