@@ -141,6 +141,8 @@ pub trait Folder: Sync {
     fn stat(&self, name: &[u8]) -> io::Result<Option<Stat>>;
     fn open(&self, name: &[u8]) -> io::Result<Box<dyn File>>;
     fn read_link(&self, name: &[u8]) -> io::Result<Vec<u8>>;
+    /// Lets the system start fetching these regular files, so that reading them has less to wait for.
+    fn start_reading(&self, _names: &mut dyn Iterator<Item = &[u8]>) {}
 }
 
 /// A file system and its clock. Only `open` and `canonical` follow a link in the last place of a path.

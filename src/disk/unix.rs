@@ -26,6 +26,16 @@ impl RealFolder {
     pub fn open(path: &Path) -> io::Result<Self> {
         Ok(Self(rustix::fs::open(path, FOLDER, Mode::empty())?))
     }
+
+    fn open_file(&self, name: &[u8]) -> rustix::io::Result<OwnedFd> {
+        // Not blocking, in case the file has just become a pipe.
+        let flags = OFlags::NOFOLLOW | OFlags::NONBLOCK | OFlags::CLOEXEC;
+        let open = |flags| rustix::fs::openat(&self.0, name, flags, Mode::empty());
+        // Leaving the access time alone saves a write for each file, but only its owner may.
+        #[cfg(target_os = "linux")]
+        let open = |flags| open(flags | OFlags::NOATIME).or_else(|_| open(flags));
+        open(flags)
+    }
 }
 
 impl Folder for RealFolder {
@@ -45,17 +55,16 @@ impl Folder for RealFolder {
     }
 
     fn open(&self, name: &[u8]) -> io::Result<Box<dyn File>> {
-        // Not blocking, in case the file has just become a pipe.
-        let flags = OFlags::NOFOLLOW | OFlags::NONBLOCK | OFlags::CLOEXEC;
-        let open = |flags| rustix::fs::openat(&self.0, name, flags, Mode::empty());
-        // Leaving the access time alone saves a write for each file, but only its owner may.
-        #[cfg(target_os = "linux")]
-        let open = |flags| open(flags | OFlags::NOATIME).or_else(|_| open(flags));
-        Ok(Box::new(RealFile::new(open(flags)?.into(), PathBuf::new())))
+        Ok(Box::new(RealFile::new(self.open_file(name)?.into(), PathBuf::new())))
     }
 
     fn read_link(&self, name: &[u8]) -> io::Result<Vec<u8>> {
         Ok(rustix::fs::readlinkat(&self.0, name, Vec::new())?.into_bytes())
+    }
+
+    #[cfg(target_os = "linux")]
+    fn start_reading(&self, names: &mut dyn Iterator<Item = &[u8]>) {
+        start_reading(names.filter_map(|name| self.open_file(name).ok()));
     }
 }
 
@@ -187,6 +196,22 @@ mod linux {
 
     pub fn start_writeback(file: &fs::File, offset: u64, length: u64) {
         let _ = rustix::fs::fadvise(file, offset, length.try_into().ok(), rustix::fs::Advice::DontNeed);
+    }
+
+    /// Asking for files that are in memory only costs time. If the first is, its neighbours mostly are too.
+    pub fn start_reading(files: impl Iterator<Item = OwnedFd>) {
+        use rustix::io::{Errno, ReadWriteFlags, preadv2};
+        // Further into a file, the system reads ahead by itself.
+        const HEAD: u64 = 512 << 10;
+        let would_wait = |file: &OwnedFd| {
+            preadv2(file, &mut [io::IoSliceMut::new(&mut [0])], 0, ReadWriteFlags::NOWAIT) == Err(Errno::AGAIN)
+        };
+        let mut files = files.peekable();
+        if files.peek().is_some_and(would_wait) {
+            for file in files {
+                let _ = rustix::fs::fadvise(file, 0, HEAD.try_into().ok(), rustix::fs::Advice::WillNeed);
+            }
+        }
     }
 
     pub fn file_clock() -> Nanos {

@@ -11,6 +11,8 @@ use crate::store::PutError;
 
 /// How large a file may grow and still be captured against the rules, because it was before.
 const CEILING: u64 = 256 << 20;
+/// A disk delivers this many small files far sooner if it is asked for them at once.
+const FETCHED_TOGETHER: usize = 64;
 
 enum Verdict {
     Capture,
@@ -95,6 +97,20 @@ impl Sweep<'_> {
             _ => self.read(here, item, &stat, forced)?,
         };
         Ok(Finding { provisional, ..plain(self.report(here.path, item, after, Some(&stat), stat.ctime)) })
+    }
+
+    /// The entries of a new folder. Each must be read, which takes far longer than a stat.
+    pub fn new_entries(&self, here: &Here, items: &[Item]) -> Vec<Result<Finding>> {
+        let will_read = |item: &&Item| {
+            let file =
+                here.folder.stat(item.name).ok().flatten().filter(|stat| stat.kind == Kind::File && stat.size > 0);
+            file.is_some_and(|stat| !matches!(self.judge(here, item, &stat, false), Verdict::Skip(_)))
+        };
+        let groups = self.disk.map(&Vec::from_iter(items.chunks(FETCHED_TOGETHER)), 1, |group| {
+            here.folder.start_reading(&mut group.iter().filter(will_read).map(|item| item.name));
+            self.disk.map(group, 4, |item| self.entry(here, item))
+        });
+        groups.into_iter().flatten().collect()
     }
 
     fn judge(&self, here: &Here, item: &Item, stat: &Stat, unchanged: bool) -> Verdict {

@@ -178,9 +178,10 @@ impl Sweep<'_> {
         let settled = whole && self.cache.get(cache::verdicts_key(&stat)) == Some(mix([scope.fingerprint, known]));
         let crowded = items.len().max(children.len()) > CROWDED;
         let here = Here { path, folder: &*folder, stat, scope: &scope, settled, crowded };
-        // In a new folder each entry must be read, which takes far longer than a stat.
-        let batch = if children.is_empty() { 4 } else { 64 };
-        let findings = self.disk.map(&items, batch, |item| self.entry(&here, item));
+        let findings = match children {
+            [] => self.new_entries(&here, &items),
+            _ => self.disk.map(&items, 64, |item| self.entry(&here, item)),
+        };
         let mut findings = findings.into_iter().collect::<Result<Vec<_>>>()?;
         if whole {
             self.allow_skimming(&here, &findings);

@@ -343,3 +343,26 @@ fn deleting_what_may_be_the_remains_of_something_unrecorded_is_warned_of() {
     sandbox.turn(&session, "cat .env >copy; rm .env");
     assert!(undo(&session).warnings[0].starts_with(".env is gone and was not recorded"));
 }
+
+#[cfg(target_os = "linux")]
+#[test]
+fn reading_ahead_opens_only_what_is_captured() {
+    use rustix::fs::inotify::{self, CreateFlags, ReadFlags, WatchFlags};
+    // Each is alone in its folder, because the first file of a folder is opened whether or not it is in memory.
+    let sandbox = Sandbox::repository(
+        "mkdir 1 2 3 4; echo 1 >1/.env; mkfifo 2/pipe; head -c 2097153 /dev/zero >3/large; echo 1 >4/kept",
+    );
+    let opens = inotify::init(CreateFlags::NONBLOCK).unwrap();
+    for folder in ["1", "2", "3", "4"] {
+        inotify::add_watch(&opens, sandbox.root.join(folder), WatchFlags::OPEN).unwrap();
+    }
+    sandbox.open().begin_turn("look").unwrap();
+
+    let mut buffer = [std::mem::MaybeUninit::uninit(); 4096];
+    let (mut events, mut opened) = (inotify::Reader::new(&opens, &mut buffer), BTreeSet::new());
+    while let Ok(event) = events.next() {
+        let file = event.file_name().filter(|_| !event.events().contains(ReadFlags::ISDIR));
+        opened.extend(file.map(|name| name.to_string_lossy().into_owned()));
+    }
+    assert_eq!(opened, ["kept".to_owned()].into());
+}
