@@ -41,12 +41,17 @@ mod home;
 mod log;
 mod model;
 mod plan;
+mod protect;
 pub mod protocol;
+mod record;
+mod rewind;
 mod scan;
 mod session;
 mod settings;
 mod shell;
 mod store;
+mod transaction;
+mod upkeep;
 
 pub use error::{Error, ErrorKind, Remedy, Result};
 pub use home::{Home, find_root};

@@ -11,6 +11,7 @@ mod losses;
 mod outputs;
 mod remains;
 mod usual;
+pub mod write_monitor;
 
 pub use claims::{Claims, PATIENCE};
 pub use doubt::{Rival, TimedChange, doubt_about};

@@ -1,7 +1,9 @@
 //! The folder that holds every session: where each one lives, its locks, and removing it.
 
+mod collector;
 mod folder;
 mod gc;
+mod location;
 mod lock;
 mod names;
 mod presence;
@@ -11,7 +13,9 @@ mod roots;
 mod usage;
 mod workspace;
 
+pub use collector::Collector;
 pub use folder::{Home, StoredSession};
+pub use location::{Location, check_id};
 pub use lock::{Reservation, SessionLock};
 pub use names::id_named;
 pub use presence::Presence;

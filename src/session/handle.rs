@@ -10,14 +10,10 @@ use std::io::Write;
 use std::path::Path;
 use std::sync::Arc;
 
-use super::first_look::Need;
-use super::location::Location;
-use super::observe::{capture, prepare};
-use super::resident::Config;
-use super::shared::Shared;
-use super::{calls, doctor, revert, rivals, turns, undo, views, workspace};
+use super::views;
 use crate::apply::journal;
 use crate::error::Result;
+use crate::home::Location;
 use crate::home::{Home, list_workspace};
 use crate::model::{EventSeq, path_to_text};
 use crate::protocol::call::{Call, CallBegun, CallEnded, End};
@@ -27,7 +23,18 @@ use crate::protocol::review::{Diff, FileDiff, Page, TurnInfo, TurnOutline, TurnP
 use crate::protocol::rewind::{Outcome, Redo, Restore, Revert, Undo};
 use crate::protocol::turn::Suggestion;
 use crate::protocol::upkeep::{Doctor, Report, Resumable, SessionInfo};
+use crate::record::call;
+use crate::record::capture::{capture, prepare};
+use crate::record::first_snapshot::Need;
+use crate::record::turn;
+use crate::record::workspace;
+use crate::rewind::other_sessions;
+use crate::rewind::revert;
+use crate::rewind::undo;
 use crate::scan::Reach;
+use crate::transaction::Config;
+use crate::transaction::Shared;
+use crate::upkeep::doctor;
 
 /// One conversation's record of one workspace.
 ///
@@ -151,13 +158,13 @@ impl Session {
     /// Begins a turn by appending its user message. Calls that never ended are closed, and nothing
     /// can be redone any more.
     pub fn begin_turn(&self, prompt: impl Into<Prompt>) -> Result<TurnBegun> {
-        turns::begin(&self.0, prompt.into())
+        turn::begin(&self.0, prompt.into())
     }
 
     /// Ends the turn and closes the calls that never ended, so that what the person edits next
     /// stays theirs.
     pub fn end_turn(&self) -> Result<TurnEnded> {
-        turns::end(&self.0)
+        turn::end(&self.0)
     }
 
     /// Records the workspace before a tool runs. When this returns, that state is durable.
@@ -166,12 +173,12 @@ impl Session {
     /// If the call can be logged but the workspace cannot be recorded, the result says that the
     /// call is not protected.
     pub fn begin_call(&self, call: Call) -> Result<CallBegun> {
-        calls::begin(&self.0, &call)
+        call::begin(&self.0, &call)
     }
 
     /// Records what a call changed. When this returns, that is durable.
     pub fn end_call(&self, end: impl Into<End>) -> Result<CallEnded> {
-        calls::end(&self.0, &end.into())
+        call::end(&self.0, &end.into())
     }
 
     /// Appends a message or an event of the host's own, durably, and returns its seq.
@@ -190,7 +197,7 @@ impl Session {
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
     pub fn append(&self, event: NewEvent) -> Result<u64> {
-        Ok(turns::append(&self.0, event)?.0)
+        Ok(turn::append(&self.0, event)?.0)
     }
 
     /// Takes back a turn and all later ones. What the person changed stays, by a three-way merge
@@ -234,7 +241,7 @@ impl Session {
     /// What protection covers here or would cover, and what is left out. This takes the stat of
     /// every file, and reads and stores none.
     pub fn coverage(&self) -> Result<Coverage> {
-        super::protect::coverage(&self.0)
+        crate::protect::scope::coverage(&self.0)
     }
 
     /// Whether `path` was in the scope when the workspace was last recorded.
@@ -320,7 +327,7 @@ impl Session {
     /// The other sessions of this workspace that have recorded since this one's last turn began.
     /// If there are any, a person who has not named a session may mean one of those.
     pub fn rivals(&self) -> Result<Vec<String>> {
-        rivals::recent_ids(&self.0)
+        other_sessions::recent_ids(&self.0)
     }
 
     /// The unfinished sessions of this workspace that reached a checkpoint in the last 24 hours.
@@ -332,7 +339,7 @@ impl Session {
     /// Marks the session as finished until its next turn, so that it is no longer offered for
     /// resuming. Returns its summary, if it reached any checkpoint.
     pub fn finish(&self) -> Result<Option<Resumable>> {
-        turns::finish(&self.0)
+        turn::finish(&self.0)
     }
 
     /// Reads back the whole log and every object, and says which turns and paths any damage

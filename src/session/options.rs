@@ -5,11 +5,11 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::handle::Session;
-use super::location::{Location, check_id};
-use super::resident::Config;
 use crate::error::{Error, Result};
 use crate::home::{Home, follow_rename, id_named, is_too_wide, latest_session, root_of_session};
+use crate::home::{Location, check_id};
 use crate::protocol::record::Progress;
+use crate::transaction::Config;
 
 /// How to open a [`Session`]. What is set here adds to the settings files, or overrides them.
 ///

@@ -2,11 +2,6 @@
 
 use std::io::Write;
 
-use super::expiry::require_kept;
-use super::observe::prepare;
-use super::shared::Shared;
-use super::transaction::Transaction;
-use super::{notices, workspace};
 use crate::apply::journal;
 use crate::error::{Error, ErrorKind, Remedy, Result};
 use crate::history::{self, DiffStyle, Selection};
@@ -19,6 +14,12 @@ use crate::protocol::record::{Event, Status};
 use crate::protocol::review::{Diff, Page, TurnInfo, TurnOutline, TurnPage, Version};
 use crate::protocol::turn::TurnRef;
 use crate::protocol::upkeep::Resumable;
+use crate::record::capture::prepare;
+use crate::record::expiry::require_kept;
+use crate::record::notices;
+use crate::record::workspace;
+use crate::transaction::Shared;
+use crate::transaction::Transaction;
 
 pub fn status(session: &Shared) -> Result<Status> {
     let location = session.location();

@@ -90,7 +90,7 @@ fn no_modules_import_each_other_even_by_a_detour() {
             }
         }
     }
-    assert!(uses[&vec!["session".to_owned()]].contains(&vec!["plan".to_owned()]));
+    assert!(uses[&vec!["session".to_owned()]].contains(&vec!["rewind".to_owned()]));
 
     // Without a circle, some module always imports none of those that are left.
     while let Some(lowest) = uses

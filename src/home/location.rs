@@ -1,0 +1,188 @@
+//! Where a session is, and how the paths in a request become paths below its root.
+
+use std::path::{Path, PathBuf};
+
+use super::{Home, StoredSession, is_worktree};
+use crate::disk::Disk;
+use crate::error::{Error, Result};
+use crate::model::{RelPath, os_name, path_from_text};
+
+const MAX_ID: usize = 4096;
+const MAX_PATH: usize = 4096;
+const MAX_LINKS: usize = 40;
+
+/// What never changes about an open session.
+pub struct Location {
+    pub home: Home,
+    pub id: String,
+    pub root: PathBuf,
+    /// The folder that holds the log and the packs.
+    pub folder: PathBuf,
+    /// The paths that a call declares are relative to this.
+    start: PathBuf,
+}
+
+/// All that a write to a declared path may change.
+pub struct Declared {
+    /// The path, and each place that its links lead to, as far as they are in the workspace.
+    pub paths: Vec<RelPath>,
+    pub ends_outside: bool,
+}
+
+impl Location {
+    pub fn new(home: Home, start: PathBuf, root: PathBuf, id: &str) -> Self {
+        let folder = home.session_folder(&root, id);
+        Self {
+            home,
+            id: id.into(),
+            root,
+            folder,
+            start,
+        }
+    }
+
+    pub fn sibling(&self, id: &str) -> Result<Self> {
+        check_id("a session", id)?;
+        Ok(Self::new(
+            self.home.clone(),
+            self.root.clone(),
+            self.root.clone(),
+            id,
+        ))
+    }
+
+    pub fn disk(&self) -> &dyn Disk {
+        self.home.disk()
+    }
+
+    /// The top of the file system.
+    pub fn top(&self) -> &Path {
+        self.root.ancestors().last().unwrap_or(&self.root)
+    }
+
+    pub fn root_from_top(&self) -> RelPath {
+        RelPath::within(self.top(), &self.root).unwrap_or_default()
+    }
+
+    /// Whether anything is stored for the session.
+    pub fn is_stored(&self) -> Result<bool> {
+        self.home.has_session(&self.root, &self.id)
+    }
+
+    /// The other sessions of this workspace, the last written first.
+    pub fn siblings(&self) -> Result<Vec<StoredSession>> {
+        let mut sessions = self.home.sessions_of(&self.root)?;
+        sessions.retain(|session| session.folder != self.folder);
+        Ok(sessions)
+    }
+
+    /// Follows every link in `path`, except one in the last place.
+    fn resolve_folders(&self, path: &Path) -> Result<PathBuf> {
+        Ok(match (path.parent(), path.file_name()) {
+            (Some(parent), Some(name)) => self.disk().resolve(parent)?.join(name),
+            _ => self.disk().resolve(path)?,
+        })
+    }
+
+    /// A path from a request, which is absolute or relative to the root.
+    ///
+    /// Links below the root are not followed. So a path from a result still names its file after a
+    /// folder above it has become a link.
+    pub fn inside(&self, text: &str) -> Result<RelPath> {
+        let written = self.root.join(parse_path(text)?);
+        if let Some(inside) = RelPath::within(&self.root, &written) {
+            return Ok(inside);
+        }
+        let resolved = self.resolve_folders(&written)?;
+        let inside = RelPath::within(&self.root, &resolved)
+            .or_else(|| RelPath::within(&self.root, &self.disk().resolve(&resolved).ok()?));
+        inside.ok_or_else(|| {
+            let message = format!(
+                "{} is outside the workspace {}",
+                resolved.display(),
+                self.root.display()
+            );
+            Error::invalid(message).with_path(&resolved)
+        })
+    }
+
+    pub fn all_inside(&self, texts: &[String]) -> Result<Vec<RelPath>> {
+        texts.iter().map(|text| self.inside(text)).collect()
+    }
+
+    /// Where `path` is once the links above it are followed, if that is in the workspace.
+    pub fn through_links(&self, path: &RelPath) -> Option<RelPath> {
+        let resolved = self.resolve_folders(&path.under(&self.root)).ok()?;
+        RelPath::within(&self.root, &resolved)
+    }
+
+    /// The git worktree around the starting folder, if it lies below the root.
+    pub fn inner_worktree(&self) -> Option<RelPath> {
+        let mut below_root = self
+            .start
+            .ancestors()
+            .take_while(|folder| *folder != self.root);
+        let worktree = below_root.find(|folder| is_worktree(self.disk(), folder))?;
+        RelPath::within(&self.root, worktree)
+    }
+
+    /// A path from a call, which is absolute or relative to the starting folder.
+    pub fn absolute(&self, text: &str) -> Result<PathBuf> {
+        Ok(self.start.join(parse_path(text)?))
+    }
+
+    /// An absolute path without the links above it, and each place that it leads to as a link.
+    pub fn places_of(&self, path: &Path) -> Result<Vec<PathBuf>> {
+        let first = self.resolve_folders(path)?;
+        let places = std::iter::successors(Some(first), |link| self.link_target(link));
+        Ok(places.take(MAX_LINKS).collect())
+    }
+
+    /// A path that a call declares.
+    pub fn declared(&self, text: &str) -> Result<Declared> {
+        let mut declared = Declared {
+            paths: Vec::new(),
+            ends_outside: false,
+        };
+        for place in self.places_of(&self.absolute(text)?)? {
+            let inside = if self.root.starts_with(&place) {
+                Some(RelPath::default())
+            } else {
+                RelPath::within(&self.root, &place)
+            };
+            declared.ends_outside = inside.is_none();
+            declared.paths.extend(inside);
+        }
+        Ok(declared)
+    }
+
+    /// Returns `None` if `link` is no link.
+    fn link_target(&self, link: &Path) -> Option<PathBuf> {
+        let parent = link.parent()?;
+        let folder = self.disk().folder(parent).ok()?;
+        let target = folder
+            .read_link(link.file_name()?.as_encoded_bytes())
+            .ok()?;
+        self.resolve_folders(&parent.join(os_name(&target))).ok()
+    }
+}
+
+fn parse_path(text: &str) -> Result<PathBuf> {
+    if text.len() > MAX_PATH {
+        return Err(Error::invalid(format!(
+            "a path is longer than {MAX_PATH} bytes"
+        )));
+    }
+    path_from_text(text)
+}
+
+/// `owner` is what the id names, such as "a call".
+pub fn check_id(owner: &str, id: &str) -> Result<()> {
+    if (1..=MAX_ID).contains(&id.len()) {
+        return Ok(());
+    }
+    Err(Error::invalid(format!(
+        "the id of {owner} must have 1 to {MAX_ID} bytes, not {}",
+        id.len()
+    )))
+}

@@ -1,0 +1,250 @@
+//! Getting the known tree ready: loading the baseline, taking the first one, and renewing it.
+
+use std::collections::BTreeSet;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::time::Duration;
+
+use crate::error::{Error, ErrorKind, Result};
+use crate::home::Location;
+use crate::home::{StoredSession, is_too_wide, is_worktree};
+use crate::log::event::{Baseline, Body, Explanation};
+use crate::log::{self, State};
+use crate::model::{EventSeq, RelPath, Sighting, Tree};
+use crate::protocol::record::Progress;
+use crate::scan::stat_cache::StatCache;
+use crate::scan::{Reach, ScanRequest, baseline};
+use crate::store::total_length;
+use crate::transaction::Transaction;
+
+/// What a root outside git may hold. More suggests a folder of documents, or of many projects.
+const MAX_FILES_OUTSIDE_GIT: u64 = 100_000;
+const MAX_BYTES_OUTSIDE_GIT: u64 = 1 << 30;
+/// A new baseline is taken after this many changes, or a sixteenth of the files if that is more.
+const RENEW_AFTER: u64 = if cfg!(any(test, fuzzing)) { 24 } else { 2048 };
+/// Each session that borrows adds a pack, and keeps alive what the earlier ones no longer need.
+const MAX_BORROWED_PACKS: usize = 64;
+const SIBLINGS_TRIED: usize = 8;
+
+pub type PutOff<'a> = &'a (dyn Fn(&RelPath) -> bool + Sync);
+
+/// Loads the known tree if it is not in memory. Returns false if there is no baseline to load.
+pub fn load_tree(transaction: &mut Transaction) -> Result<bool> {
+    if transaction.tree().is_none() && transaction.state().baseline.is_some() {
+        let Location { home, folder, .. } = transaction.location();
+        let disk = home.disk();
+        let store = transaction.store();
+        let state = transaction.state();
+        let (tree, cache) = disk.both(
+            || baseline::current_tree(disk, store, state),
+            || StatCache::load(disk, folder),
+        );
+        transaction.scanner_mut().set_tree(tree?);
+        transaction.scanner_mut().set_cache(cache?);
+    }
+    Ok(transaction.tree().is_some())
+}
+
+/// Logs the known tree as a new baseline after many changes, so that no process replays them all.
+pub fn renew_if_due(transaction: &mut Transaction) -> Result<()> {
+    let state = transaction.state();
+    let files = state.baseline.as_ref().map_or(0, |baseline| baseline.files);
+    if state.since_baseline.len() as u64 > RENEW_AFTER.max(files / 16) {
+        log_baseline(transaction, false)?;
+    }
+    Ok(())
+}
+
+/// Records the whole workspace as a baseline, or else logs why the session records no files. A
+/// folder that was too large gets another try with each turn.
+pub fn take(transaction: &mut Transaction, reach: Reach, may_put_off: PutOff) -> Result<()> {
+    let Location { home, root, .. } = transaction.location();
+    let header = transaction.log().header();
+    let is_in_git = is_worktree(home.disk(), root)
+        || header.is_some_and(|header| header.worktree_above.is_some());
+    let too_wide = is_too_wide(root);
+    if transaction.state().disabled.is_some()
+        && (too_wide || (!is_in_git && reach != Reach::Afresh))
+    {
+        return Ok(());
+    }
+    if too_wide {
+        let reason = format!(
+            "{} is the home folder or the top of the disk; start in a project",
+            root.display()
+        );
+        return disable(transaction, reason);
+    }
+    if transaction.state().baseline.is_some() && transaction.state().awaits_changes() {
+        let reason =
+            "the store lost its record of the workspace, and with it what a call had changed"
+                .into();
+        transaction.append(Body::Failed(Explanation { reason }))?;
+    }
+
+    transaction.scanner_mut().set_tree(Some(Tree::default()));
+    let borrowed = if transaction.state().packs.is_empty() {
+        borrow(transaction)
+    } else {
+        None
+    };
+    if !is_in_git && let Some(reason) = why_too_large(transaction)? {
+        return disable(transaction, reason);
+    }
+    let sightings = scan_everything(transaction, may_put_off)?;
+    if let Some(unchanged) = borrowed
+        && sightings.is_empty()
+    {
+        transaction.store_mut().finish_batch(true)?;
+        let packs = transaction.store().extents();
+        transaction.append(Body::Baseline(Baseline { packs, ..unchanged }))?;
+        return Ok(());
+    }
+    transaction.scanner_mut().apply_snapshot(&sightings);
+    log_baseline(transaction, true)
+}
+
+/// Measures what a snapshot would have to read, and reads none of it.
+fn why_too_large(transaction: &mut Transaction) -> Result<Option<String>> {
+    let root = &transaction.location().root;
+    let within_limits = |Progress { files, bytes }| {
+        if files <= MAX_FILES_OUTSIDE_GIT && bytes <= MAX_BYTES_OUTSIDE_GIT {
+            return Ok(());
+        }
+        Err(Error::invalid(format!(
+            "{} is no git repository and holds more than {MAX_FILES_OUTSIDE_GIT} files or 1 GiB; \
+             start in a project",
+            root.display()
+        )))
+    };
+    let measured = scan_counting(transaction, true, &|_| false, &|progress, _| {
+        within_limits(progress)
+    });
+
+    match measured {
+        Err(error) if error.kind() == ErrorKind::InvalidInput => Ok(Some(error.to_string())),
+        measured => measured.map(|_| None),
+    }
+}
+
+fn scan_everything(transaction: &mut Transaction, may_put_off: PutOff) -> Result<Vec<Sighting>> {
+    let on_progress = &transaction.config().on_progress;
+    scan_counting(transaction, false, may_put_off, &|progress, size| {
+        if let Some(report) = on_progress
+            && (progress.files.is_multiple_of(128) || size > 1 << 20)
+        {
+            report(progress);
+        }
+        Ok(())
+    })
+}
+
+/// Before each file is read, `on_file` is told the totals and that file's size.
+fn scan_counting(
+    transaction: &mut Transaction,
+    only_measures: bool,
+    may_put_off: PutOff,
+    on_file: &(dyn Fn(Progress, u64) -> Result<()> + Sync),
+) -> Result<Vec<Sighting>> {
+    let files_read = AtomicU64::new(0);
+    let bytes_read = AtomicU64::new(0);
+    let on_read = |size| {
+        let files = files_read.fetch_add(1, Relaxed) + 1;
+        let bytes = bytes_read.fetch_add(size, Relaxed).saturating_add(size);
+        on_file(Progress { files, bytes }, size)
+    };
+    transaction.scan(&ScanRequest {
+        reach: Reach::Afresh,
+        forced: &BTreeSet::new(),
+        calls_since: None,
+        may_put_off,
+        only_measures,
+        on_read: &on_read,
+    })
+}
+
+fn disable(transaction: &mut Transaction, reason: String) -> Result<()> {
+    transaction.scanner_mut().set_tree(None);
+    let logged_packs = transaction.state().packs.clone();
+    transaction.store_mut().reset_to(&logged_packs);
+    if transaction.state().disabled.as_ref() != Some(&reason) {
+        transaction.append(Body::Disabled(Explanation { reason }))?;
+    }
+    Ok(())
+}
+
+/// With `seal`, a whole baseline's pack is closed, so that later sessions can share it.
+pub fn log_baseline(transaction: &mut Transaction, seal: bool) -> Result<()> {
+    let Some(tree) = transaction.tree() else {
+        return Ok(());
+    };
+    let (files, bytes) = tree.totals();
+    let partial = tree.has_unseen();
+    let root = tree.get(RelPath::ROOT).into_owned();
+    let tree = baseline::save(transaction.location().disk(), transaction.store(), tree)?;
+    transaction.store_mut().finish_batch(seal && !partial)?;
+    let packs = transaction.store().extents();
+    transaction.append(Body::Baseline(Baseline {
+        tree,
+        root,
+        files,
+        bytes,
+        packs,
+        partial,
+    }))?;
+    Ok(())
+}
+
+/// Starts from the first baseline of another session of this workspace, by linking its packs.
+/// After any doubt it returns `None`, and the session takes a snapshot of its own.
+fn borrow(transaction: &mut Transaction) -> Option<Baseline> {
+    let location = transaction.location();
+    let (sibling, state) = find_lender(location)?;
+    let baseline = lendable_baseline(location, &sibling, &state)?;
+    let disk = location.disk();
+    let store = transaction.store_mut();
+    let load_tree = || {
+        store.link_packs(&sibling.folder, &baseline.packs).ok()?;
+        baseline::load(disk, store, &baseline).ok()?
+    };
+    let (tree, cache) = disk.both(load_tree, || {
+        StatCache::copy_from(disk, &sibling.folder, &location.folder)
+    });
+    transaction.scanner_mut().set_cache(cache);
+    if tree.is_none() {
+        transaction.store_mut().reset_to(&[]);
+        return None;
+    }
+    transaction.scanner_mut().set_tree(tree);
+    Some(baseline)
+}
+
+/// The most recent sibling that has a baseline.
+fn find_lender(location: &Location) -> Option<(StoredSession, State)> {
+    let mut siblings = location.siblings().ok()?.into_iter().take(SIBLINGS_TRIED);
+    siblings.find_map(|sibling| {
+        let log = location.home.peek(&sibling.folder)?;
+        // A first baseline of an earlier format knows too little about its entries.
+        let is_current = log.header()?.log_version == log::VERSION;
+        let state = log.into_state();
+        (is_current && state.first_baseline.is_some()).then_some((sibling, state))
+    })
+}
+
+fn lendable_baseline(
+    location: &Location,
+    sibling: &StoredSession,
+    state: &State,
+) -> Option<Baseline> {
+    let (baseline, logged_at) = state.first_baseline.clone()?;
+    // The log's time is rounded down.
+    let latest_write = logged_at.nanos() + Duration::from_millis(1);
+    let is_untouched = baseline.packs.iter().all(|extent| {
+        let stat = location.disk().stat(&extent.path(&sibling.folder));
+        extent.sealed && matches!(stat, Ok(Some(stat)) if stat.mtime <= latest_write)
+    });
+    let is_mostly_waste =
+        total_length(&baseline.packs) / 2 > baseline.bytes.saturating_add(1 << 20);
+    let is_worth_it = baseline.packs.len() <= MAX_BORROWED_PACKS && !is_mostly_waste;
+    let is_complete = !state.repaired && state.expired_before == EventSeq::default();
+    (is_untouched && is_worth_it && is_complete).then_some(baseline)
+}

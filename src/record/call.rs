@@ -1,0 +1,392 @@
+//! Beginning and ending calls, and closing those whose end never came.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use super::agent;
+use super::capture::capture;
+use super::describe::{Described, describe};
+use super::first_snapshot::Need;
+use super::git_keep;
+use super::jobs;
+use super::notices::{self, capture_failed};
+use super::probes;
+use super::targets;
+use crate::error::{Error, ErrorKind, Remedy, Result};
+use crate::history::call_result;
+use crate::home::check_id;
+use crate::log::event::{Body, CallBegin, CallEnd, CallStatus, JobRecord, Watched};
+use crate::log::{OpenCall, State};
+use crate::model::{CallSeq, EventSeq, Micros, Notice, NoticeKind, RelPath, TestResult, TurnSeq};
+use crate::protect::save;
+use crate::protocol::call::{Call, CallBegun, CallEnded, End};
+use crate::scan::Reach;
+use crate::shell::result_in_output;
+use crate::transaction::Shared;
+use crate::transaction::Transaction;
+
+/// A tool's end is reported this long after it, at most, unless the machine is very busy.
+const REPORT_DELAY: Duration = Duration::from_millis(300);
+
+pub fn begin(session: &Shared, call: &Call) -> Result<CallBegun> {
+    check_id("a call", &call.id)?;
+    check_request_id(call.request_id.as_deref())?;
+    check_request_id(call.holder.as_deref())?;
+    let description = describe(session.location(), call.clone())?;
+    let Described {
+        event: described,
+        outside,
+        to_probe,
+        ..
+    } = &description;
+    if !session.location().is_stored()? {
+        return Err(no_turn());
+    }
+
+    session.write_capturing(|transaction, failure| {
+        let is_this_request = |open: &&OpenCall| {
+            described.request.is_some() && open.begin.request == described.request
+        };
+        if let Some(open) = transaction.state().open_calls.iter().find(is_this_request) {
+            let failure = Error::new(ErrorKind::Io, "its capture failed");
+            let failure = open.begin.capture_failed.then_some(&failure);
+            return Ok(answer(
+                transaction,
+                open.place.seq,
+                &open.begin,
+                outside,
+                failure,
+            ));
+        }
+
+        let mut event = described.clone();
+        refuse_if_open(transaction.state(), &event.id)?;
+        event.turn = turn_to_join(transaction.state(), call, event.is_read_only())?;
+        event.named_turn = call.turn.is_some();
+        transaction.note_activity()?;
+        let names_any_path = !event.is_read_only() || !outside.is_empty();
+        let is_protecting =
+            transaction.settings().protects() || transaction.state().protection.is_some();
+        let mut gaps = outside.clone();
+        let mut to_probe = to_probe.clone();
+        if !event.is_read_only() || (is_protecting && names_any_path) {
+            let need = event.paths.as_deref().map_or(Need::Everything, Need::Paths);
+            capture(transaction, Reach::Changed, None, need, failure)?;
+            event.capture_failed = failure.is_some();
+        }
+        if is_protecting && names_any_path && failure.is_none() && transaction.tree().is_some() {
+            gaps = protect_call(transaction, &description, &mut event, &mut to_probe)?;
+        }
+        if event.is_read_only() {
+            transaction.skip_flush();
+        }
+        event.probes = probes::before_call(transaction, &to_probe);
+        // A process that begins a call for another one to run, and watches no files, is about to
+        // end.
+        let stays = call.detached != Some(true) || transaction.scanner().is_watching();
+        if let Some(agent) = event
+            .agent
+            .as_ref()
+            .filter(|_| stays && !event.is_read_only())
+        {
+            transaction.watch_agent(agent.pid);
+        }
+        event.holder.clone_from(&call.holder);
+        if call.detached != Some(true) && call.holder.is_none() {
+            event.holder = Some(transaction.presence_mut().announce()?);
+        }
+        event.began = transaction.now();
+        event.file_clock = transaction.location().disk().file_clock().micros();
+        let begun = answer(
+            transaction,
+            transaction.state().next_seq,
+            &event,
+            &gaps,
+            failure,
+        );
+        transaction.append(Body::CallBegin(event))?;
+        notices::keep(transaction, &begun.notices)?;
+        Ok(begun)
+    })
+}
+
+/// Saves what the call may destroy. Returns a notice for whatever could not be saved.
+fn protect_call(
+    transaction: &mut Transaction,
+    description: &Described,
+    event: &mut CallBegin,
+    to_probe: &mut Vec<PathBuf>,
+) -> Result<Vec<Notice>> {
+    let location = transaction.location();
+    let mut notices = Vec::new();
+    if event.paths.is_none() {
+        notices = git_keep::update(transaction)?;
+    }
+    let saved = targets::save(transaction, &description.targets(location.disk()))?;
+    event.saved = saved.beyond;
+    notices.extend(saved.notice);
+    // What is saved is compared in full, and needs no probe.
+    to_probe.retain(|path| {
+        let path = location.disk().resolve(path).unwrap_or_default();
+        !saved
+            .places
+            .iter()
+            .any(|place| path.starts_with(place) || place.starts_with(&path))
+    });
+    Ok(notices)
+}
+
+fn check_request_id(id: Option<&str>) -> Result<()> {
+    id.map_or(Ok(()), |id| check_id("a request", id))
+}
+
+/// `outside` has a notice for each path that is outside the workspace, or could not be saved.
+fn answer(
+    transaction: &Transaction,
+    seq: EventSeq,
+    call: &CallBegin,
+    outside: &[Notice],
+    failure: Option<&Error>,
+) -> CallBegun {
+    let mut begun = CallBegun {
+        seq: seq.0,
+        ..CallBegun::default()
+    };
+    begun.warn(outside.to_vec());
+    if !call.is_read_only() {
+        begun.warn(notices::root_missing(transaction));
+        report_gaps(transaction, call, failure, &mut begun);
+    }
+    // Up to here, each warning is about something that the call may change unrecorded.
+    begun.protected = begun.warnings.is_empty() && transaction.state().disabled.is_none();
+    begun.warn(notices::standing(transaction));
+    begun
+}
+
+fn refuse_if_open(state: &State, id: &str) -> Result<()> {
+    if state.open_calls.iter().any(|open| open.begin.id == id) {
+        let message = format!("a call with the id {id:?} is already open; end it first");
+        return Err(Error::new(ErrorKind::CallOpen, message));
+    }
+    Ok(())
+}
+
+fn turn_to_join(state: &State, call: &Call, is_read_only: bool) -> Result<TurnSeq> {
+    let stands = |seq: &TurnSeq| state.turn(*seq).is_some_and(|turn| !turn.undone);
+    let of_subagent = call
+        .subagent
+        .as_ref()
+        .and_then(|id| state.subagents.get(id));
+    let Some(seq) = call.turn.or(of_subagent.copied().filter(stands)) else {
+        let prompt = call.prompt.as_deref().filter(|_| !is_read_only);
+        if prompt.is_some_and(|id| !is_current_prompt(state, id)) {
+            return Err(no_turn());
+        }
+        return Ok(state.last_turn().ok_or_else(no_turn)?.seq());
+    };
+    if !stands(&seq) {
+        let message = format!("{seq} is no turn that a call can join");
+        return Err(Error::new(ErrorKind::NoTurn, message).with_remedy(Remedy::ListTurns));
+    }
+    Ok(seq)
+}
+
+/// Whether work for the prompt `id` belongs in the newest turn.
+fn is_current_prompt(state: &State, id: &str) -> bool {
+    let Some(newest) = state.turns.last().filter(|turn| !turn.undone) else {
+        return false;
+    };
+    let is_known =
+        state.turn_named(id).is_some() || state.continued_as.iter().any(|known| known == id);
+    id.is_empty() || newest.id.is_none() || is_known
+}
+
+fn no_turn() -> Error {
+    Error::new(
+        ErrorKind::NoTurn,
+        "there is no turn for this call to join; begin a turn first",
+    )
+}
+
+/// Warns of whatever the call may change that is not recorded.
+fn report_gaps(
+    transaction: &Transaction,
+    call: &CallBegin,
+    failure: Option<&Error>,
+    begun: &mut CallBegun,
+) {
+    let total_gap = match failure {
+        Some(error) => Some(capture_failed(error)),
+        None => transaction
+            .location()
+            .inner_worktree()
+            .and_then(|inner| not_recorded(transaction, &inner)),
+    };
+    if let Some(gap) = total_gap {
+        let message = format!("this call cannot be undone, since {}", gap.message);
+        begun.warn([Notice::new(gap.kind, &message)]);
+        begun.failure = Some(message);
+    }
+    let is_saved = |path: &RelPath| {
+        let from_top = transaction.location().root_from_top().join(path.as_bytes());
+        call.saved
+            .as_ref()
+            .is_some_and(|saved| saved.targets.contains(&from_top))
+    };
+    let unsaved = call.paths.iter().flatten().filter(|path| !is_saved(path));
+    begun.warn(unsaved.filter_map(|path| not_recorded(transaction, path)));
+}
+
+fn not_recorded(transaction: &Transaction, path: &RelPath) -> Option<Notice> {
+    let why = transaction.tree()?.get(path).why_skipped()?;
+    let message = format!("{path} is not recorded: {}", why.reason().text);
+    Some(Notice::new(NoticeKind::PathNotRecorded, message))
+}
+
+pub fn end(session: &Shared, end: &End) -> Result<CallEnded> {
+    check_request_id(end.request_id.as_deref())?;
+    let jobs = jobs::identify(end.jobs.as_deref().unwrap_or_default())?;
+    if !session.location().is_stored()? {
+        return Err(unknown_call(&end.id));
+    }
+    // This is read before the wait for the lock.
+    let now = session.location().disk().now();
+    let started = end
+        .duration_ms
+        .map(|millis| (now - Duration::from_millis(millis) - REPORT_DELAY).micros());
+    session.write_capturing(|transaction, failure| {
+        log_end(transaction, end, jobs.clone(), started, failure)
+    })
+}
+
+fn log_end(
+    transaction: &mut Transaction,
+    end: &End,
+    jobs: Vec<JobRecord>,
+    started: Option<Micros>,
+    failure: Option<&Error>,
+) -> Result<CallEnded> {
+    let state = transaction.state();
+    let mut earlier_ends = state.requested_ends.iter();
+    if let Some((_, call)) = earlier_ends.find(|(id, _)| Some(id) == end.request_id.as_ref()) {
+        return call_result(transaction.log(), call);
+    }
+    let is_meant =
+        |call: &&OpenCall| call.begin.id == end.id && end.call.is_none_or(|seq| seq == call.seq());
+    let open = state.open_calls.iter().find(is_meant);
+    let was_closed = open.is_none();
+    let call = open.or_else(|| state.abandoned_calls.iter().rfind(is_meant));
+    let call = call.ok_or_else(|| unknown_call(&end.id))?.clone();
+
+    transaction.note_activity()?;
+    let captures = !was_closed && !call.begin.is_read_only();
+    let watched = (captures && transaction.scanner().is_watching()).then(|| Watched {
+        file_clock: transaction.location().disk().file_clock().micros(),
+        ended: transaction.now(),
+    });
+    if captures {
+        capture(
+            transaction,
+            Reach::Changed,
+            Some(call.seq()),
+            Need::Paths(&[]),
+            failure,
+        )?;
+    }
+    if !was_closed && end.refused != Some(true) {
+        probes::log_changes(transaction, &call)?;
+        save::log_changes(transaction, &call)?;
+    }
+    if call.begin.is_read_only() && jobs.is_empty() {
+        transaction.skip_flush();
+    }
+    let output = end.output.as_deref().filter(|_| !call.begin.is_read_only());
+    let tests = output.map(result_in_output);
+    transaction.append(Body::CallEnd(CallEnd {
+        call: call.seq(),
+        status: status_of(end),
+        jobs,
+        capture_failed: captures && failure.is_some(),
+        started: started.filter(|&started| captures && started > call.begin.began),
+        watched,
+        tests: tests.filter(|&tests| tests != TestResult::Unknown),
+        request: end.request_id.clone(),
+    }))?;
+
+    let mut ended = call_result(transaction.log(), &call)?;
+    if was_closed {
+        let message = format!(
+            "call {:?} had been closed already; what it changed after that counts as the person's",
+            end.id
+        );
+        ended.warn([Notice::new(NoticeKind::CallClosed, message)]);
+    }
+    if let Some(error) = failure {
+        let message = format!("what this call changed could not be recorded yet: {error}");
+        ended.warn([Notice::new(NoticeKind::CaptureFailed, message)]);
+    }
+    notices::keep(transaction, &ended.notices)?;
+    Ok(ended)
+}
+
+fn status_of(end: &End) -> CallStatus {
+    match (end.refused, end.failed, end.status_unknown) {
+        (Some(true), ..) => CallStatus::Refused,
+        (_, Some(true), _) => CallStatus::Failed,
+        (.., Some(true)) => CallStatus::Unknown,
+        _ => CallStatus::Succeeded,
+    }
+}
+
+fn unknown_call(id: &str) -> Error {
+    Error::new(
+        ErrorKind::UnknownCall,
+        format!("no open call has the id {id:?}; begin it first"),
+    )
+}
+
+/// Whether a call stays open past the end of its turn, since its tool may still be working.
+pub fn outlives_turn(transaction: &Transaction, OpenCall { begin, .. }: &OpenCall) -> bool {
+    let is_held = begin
+        .holder
+        .as_ref()
+        .is_some_and(|holder| transaction.presence().is_alive(holder));
+    let agent = begin.agent.as_ref();
+    (begin.named_turn && is_held)
+        || (begin.subagent.is_some() && agent.is_some_and(agent::is_alive))
+        || (begin.may_outlast && agent.and_then(agent::running_tool).is_some())
+}
+
+/// Closes calls whose end never came. Observe the workspace first, or say that this failed.
+pub fn abandon(
+    transaction: &mut Transaction,
+    calls: &[CallSeq],
+    capture_failed: bool,
+) -> Result<()> {
+    probe_open_calls(transaction, calls)?;
+    for &call in calls {
+        let end = CallEnd {
+            call,
+            status: CallStatus::Abandoned,
+            jobs: Vec::new(),
+            capture_failed,
+            started: None,
+            watched: None,
+            tests: None,
+            request: None,
+        };
+        transaction.append(Body::CallEnd(end))?;
+    }
+    Ok(())
+}
+
+/// Logs what these open calls have done so far to the unrecorded paths that they name.
+pub fn probe_open_calls(transaction: &mut Transaction, calls: &[CallSeq]) -> Result<()> {
+    for call in transaction.state().open_calls.clone() {
+        if calls.contains(&call.seq()) {
+            probes::log_changes(transaction, &call)?;
+            save::log_changes(transaction, &call)?;
+        }
+    }
+    Ok(())
+}

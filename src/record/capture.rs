@@ -1,0 +1,164 @@
+//! Looking at the workspace, and logging what has changed as a call's or the person's.
+
+use std::collections::BTreeSet;
+use std::time::Duration;
+
+use super::baseline;
+use super::first_snapshot::{self, Need};
+use super::format1::upgrade_if_due;
+use super::git_record;
+use super::write_evidence;
+use crate::attribution::Claims;
+use crate::error::{Error, Result};
+use crate::home::Queue;
+use crate::log::event::{Body, ChangeSet, Explanation};
+use crate::model::{CallSeq, RelPath};
+use crate::protect::scope;
+use crate::scan::{Reach, ScanRequest};
+use crate::transaction::Shared;
+use crate::transaction::Transaction;
+
+/// A call's end mostly follows its beginning within this time.
+const PAUSE: Duration = Duration::from_millis(100);
+
+/// Observes until the first snapshot is whole.
+pub fn prepare(session: &Shared) -> Result<()> {
+    loop {
+        let is_done = session.write_holding(session.lock_unannounced()?, |transaction| {
+            capture(transaction, Reach::Changed, None, Need::WhileAlone, None)?;
+            Ok(!transaction.state().has_partial_baseline())
+        })?;
+        if is_done {
+            return Ok(());
+        }
+        std::thread::sleep(PAUSE);
+    }
+}
+
+pub fn observe(transaction: &mut Transaction, reach: Reach) -> Result<()> {
+    scan_and_log(transaction, reach, &BTreeSet::new(), None, Need::Everything)
+}
+
+/// [`observe`], which also reads and stores the `forced` paths, since they are about to be written.
+pub fn observe_forcing(
+    transaction: &mut Transaction,
+    reach: Reach,
+    forced: &BTreeSet<RelPath>,
+) -> Result<()> {
+    scan_and_log(transaction, reach, forced, None, Need::Everything)
+}
+
+/// The observation at the start or end of a turn or call. `ending` is the call that ends, if one
+/// does. If a first attempt has failed, this only logs that `failure`.
+pub fn capture(
+    transaction: &mut Transaction,
+    reach: Reach,
+    ending: Option<CallSeq>,
+    need: Need,
+    failure: Option<&Error>,
+) -> Result<()> {
+    let Some(error) = failure else {
+        return scan_and_log(transaction, reach, &BTreeSet::new(), ending, need);
+    };
+    transaction.append(Body::Failed(Explanation {
+        reason: error.to_string(),
+    }))?;
+    Ok(())
+}
+
+fn scan_and_log(
+    transaction: &mut Transaction,
+    reach: Reach,
+    forced: &BTreeSet<RelPath>,
+    ending: Option<CallSeq>,
+    need: Need,
+) -> Result<()> {
+    scope::update(transaction, reach)?;
+    let claimant = git_record::claimant(transaction.state());
+    let settles_calls = !transaction.state().uncaptured_calls.is_empty();
+    scan_files(transaction, reach, forced, ending, need)?;
+    if reach != Reach::Forced || settles_calls {
+        git_record::observe(transaction, claimant.as_ref())?;
+    }
+    Ok(())
+}
+
+fn scan_files(
+    transaction: &mut Transaction,
+    mut reach: Reach,
+    forced: &BTreeSet<RelPath>,
+    ending: Option<CallSeq>,
+    need: Need,
+) -> Result<()> {
+    let has_tree = baseline::load_tree(transaction)?;
+    upgrade_if_due(transaction)?;
+    let needed = first_snapshot::needed_paths(transaction, need);
+    let location = transaction.location();
+    let goes_on_alone = needed.is_some() && matches!(need, Need::WhileAlone);
+    let queue = goes_on_alone
+        .then(|| Queue::of(location.disk(), &location.folder))
+        .flatten();
+    let may_put_off = |folder: &RelPath| {
+        let is_on_the_way = |path: &RelPath| folder.covers(path) || path.covers(folder);
+        let is_needed = needed
+            .as_ref()
+            .is_none_or(|paths| paths.iter().any(is_on_the_way));
+        !is_needed && (!goes_on_alone || queue.as_ref().is_some_and(Queue::has_waiters))
+    };
+    let is_partial = has_tree && transaction.state().has_partial_baseline();
+    if is_partial {
+        // An unseen folder is not watched.
+        let mut paths: Vec<_> = needed.iter().flatten().cloned().collect();
+        if needed.is_none() || goes_on_alone {
+            paths.extend(first_snapshot::unseen_folders(transaction));
+        }
+        transaction.scanner_mut().check_next_time(paths);
+    }
+    if !has_tree {
+        baseline::take(transaction, reach, &may_put_off)?;
+        // The snapshot has just looked at everything but the forced paths that are out of scope.
+        if transaction.tree().is_none() || forced.is_empty() {
+            return Ok(());
+        }
+    } else if reach != Reach::Forced {
+        // An undo looks at the forced paths alone, and should not wait for this.
+        baseline::renew_if_due(transaction)?;
+    }
+
+    // The next logged observation settles the calls whose capture failed, so it must be complete.
+    let settles_calls = !transaction.state().uncaptured_calls.is_empty();
+    if settles_calls && reach == Reach::Forced {
+        reach = Reach::Changed;
+    }
+    let calls_since = Claims::of(transaction.state(), ending).since();
+    let mut sightings = transaction.scan(&ScanRequest {
+        reach,
+        forced,
+        calls_since,
+        may_put_off: &may_put_off,
+        only_measures: false,
+        on_read: &|_| Ok(()),
+    })?;
+    if is_partial {
+        first_snapshot::take_in(transaction, &mut sightings)?;
+    }
+    let pack = transaction.store_mut().finish_batch(false)?;
+    write_evidence::add_signs(transaction, &mut sightings);
+    let renewed: Vec<_> = sightings
+        .iter()
+        .filter(|sighting| sighting.before == sighting.after)
+        .map(|sighting| (sighting.path.clone(), sighting.after.clone()))
+        .collect();
+    let changes = Claims::of(transaction.state(), ending).attribute(sightings);
+
+    if !changes.is_empty() || !renewed.is_empty() || pack.is_some() || settles_calls {
+        let until = transaction.now();
+        transaction.append(Body::Observed(ChangeSet {
+            changes,
+            renewed,
+            pack,
+            until,
+        }))?;
+    }
+    Ok(())
+}

@@ -1,0 +1,231 @@
+//! Beginning and ending turns, and adding messages to the surface.
+
+use std::collections::{BTreeSet, HashSet};
+
+use serde_json::json;
+
+use super::call;
+use super::capture::capture;
+use super::expiry::expire_if_due;
+use super::first_snapshot::Need;
+use super::late_result::is_late_result;
+use super::notices::{self, capture_failed};
+use super::workspace::put_back_by_others;
+use crate::error::{Error, Result};
+use crate::history::{put_back_before, resumable};
+use crate::home::check_id;
+use crate::log::event::{Body, Continue, Empty, MESSAGE_TYPES, Message, OWN_PREFIXES};
+use crate::log::{OpenCall, State, SurfaceOp, Turn};
+use crate::model::{EventSeq, Notice, NoticeKind};
+use crate::protocol::record::{NewEvent, Origin, Prompt, TurnBegun, TurnEnded};
+use crate::protocol::upkeep::Resumable;
+use crate::scan::Reach;
+use crate::transaction::Shared;
+use crate::transaction::Transaction;
+
+pub fn begin(session: &Shared, prompt: Prompt) -> Result<TurnBegun> {
+    let mut data = json!({"text": prompt.text, "source": {"kind": "user"}});
+    if let Some(id) = &prompt.id {
+        check_id("a turn", id)?;
+        data["id"] = id.clone().into();
+    }
+    if prompt.origin == Some(Origin::Notification)
+        && let Some(continued) = continue_turn(session, prompt.id)?
+    {
+        return Ok(continued);
+    }
+    if prompt.origin == Some(Origin::Unseen) {
+        data["source"]["via"] = "turnback".into();
+    }
+    if let Some(request) = prompt.request_id {
+        check_id("a request", &request)?;
+        data["source"]["turnbackRequest"] = request.into();
+    }
+    if let Some(content) = prompt.content {
+        data["content"] = content.into_recordable()?;
+    }
+    begin_with(session, &Message::from_user(data))
+}
+
+/// Returns `None` if the newest turn is undone, or there is none.
+fn continue_turn(session: &Shared, id: Option<String>) -> Result<Option<TurnBegun>> {
+    session.write(|transaction| {
+        let newest = transaction.state().turns.last();
+        let Some(seq) = newest.filter(|turn| !turn.undone).map(|turn| turn.seq().0) else {
+            return Ok(None);
+        };
+        if let Some(id) = id.filter(|id| !transaction.state().continued_as.contains(id)) {
+            transaction.append(Body::Continue(Continue { id }))?;
+        }
+        Ok(Some(TurnBegun {
+            seq,
+            ..TurnBegun::default()
+        }))
+    })
+}
+
+fn begin_with(session: &Shared, message: &Message) -> Result<TurnBegun> {
+    let begun = session.write_capturing(|transaction, failure| {
+        let mut begun = TurnBegun::default();
+        if begun_already(transaction.state(), message).is_none() {
+            transaction.note_activity()?;
+            close_turn(transaction, Reach::Afresh, failure)?;
+            if failure.is_none() {
+                expire_if_due(transaction)?;
+            }
+            transaction.pin_scope()?;
+            transaction.append(Body::Message(message.clone()))?;
+        }
+        let state = transaction.state();
+        if let Some(turn) = begun_already(state, message).or(state.turns.last()) {
+            begun.seq = turn.seq().0;
+            begun.undone_elsewhere = put_back_by_others(transaction.location(), turn);
+            let mut undone = BTreeSet::from_iter(put_back_before(transaction.log(), turn)?);
+            undone.extend(begun.undone_elsewhere.iter().cloned());
+            begun.undone = undone.into_iter().collect();
+        }
+        begun.warn(notices::standing(transaction));
+        begun.warn(notices::root_missing(transaction));
+        begun.warn(failure.map(capture_failed));
+        if transaction.state().stored_bytes() > transaction.settings().max_store_bytes() {
+            let message = "this session alone is larger than `max_store_bytes`; start a new \
+                           one, or exclude large files";
+            begun.warn([Notice::new(NoticeKind::OverBudget, message)]);
+        }
+        notices::keep(transaction, &begun.notices)?;
+        Ok(begun)
+    })?;
+    session.start_gc_if_due();
+    Ok(begun)
+}
+
+/// The turn that this very message has begun, if it comes a second time. A prompt's id is free
+/// again once its turn is undone, but a request is never carried out twice.
+fn begun_already<'a>(state: &'a State, message: &Message) -> Option<&'a Turn> {
+    let by_request = message.request().and_then(|request| {
+        let mut turns = state.turns.iter();
+        turns.rfind(|turn| turn.request.as_deref() == Some(request))
+    });
+    let by_id = || state.turn_named(message.id()?).filter(|turn| !turn.undone);
+    by_request.or_else(by_id)
+}
+
+pub fn end(session: &Shared) -> Result<TurnEnded> {
+    if !session.location().is_stored()? {
+        return Ok(TurnEnded::default());
+    }
+    session.write_capturing(|transaction, failure| {
+        close_turn(transaction, Reach::Everywhere, failure)?;
+        transaction.append(Body::TurnEnd(Empty {}))?;
+        let mut ended = TurnEnded::default();
+        ended.warn(failure.map(capture_failed));
+        notices::keep(transaction, &ended.notices)?;
+        Ok(ended)
+    })
+}
+
+/// Marks the session as finished, and returns its summary.
+pub fn finish(session: &Shared) -> Result<Option<Resumable>> {
+    session.require_stored()?;
+    session.write(|transaction| {
+        if !transaction.state().finished {
+            transaction.append(Body::Finish(Empty {}))?;
+        }
+        resumable(transaction.log(), &transaction.settings().test_commands)
+    })
+}
+
+/// Sweeps the whole workspace, and closes the calls that do not outlive their turn.
+fn close_turn(transaction: &mut Transaction, reach: Reach, failure: Option<&Error>) -> Result<()> {
+    capture(transaction, reach, None, Need::Paths(&[]), failure)?;
+    let open = transaction.state().open_calls.iter();
+    let closing: Vec<_> = open
+        .filter(|call| !call::outlives_turn(transaction, call))
+        .map(OpenCall::seq)
+        .collect();
+    call::abandon(transaction, &closing, failure.is_some())
+}
+
+pub fn append(session: &Shared, event: NewEvent) -> Result<EventSeq> {
+    let mut body = to_body(event)?;
+    if let Body::Message(message) = &body
+        && message.starts_turn()
+    {
+        if message.op != SurfaceOp::Append {
+            return Err(Error::invalid(
+                "a replacement cannot begin a turn; give it a source.kind other than \"user\"",
+            ));
+        }
+        return Ok(EventSeq(begin_with(session, message)?.seq));
+    }
+    session.write(|transaction| {
+        if let Body::Message(message) = &mut body {
+            complete_sources(transaction.state(), message)?;
+            message.late = is_late_result(transaction.log(), message)?;
+        }
+        transaction.append(body)
+    })
+}
+
+fn to_body(event: NewEvent) -> Result<Body> {
+    let NewEvent {
+        kind,
+        data,
+        surface_op,
+        source_event_seqs: sources,
+        ignorable,
+    } = event;
+    let data = data.into_recordable()?;
+    if MESSAGE_TYPES.contains(&kind.as_str()) {
+        let op = surface_op.unwrap_or(SurfaceOp::Append);
+        return Ok(Body::Message(Message {
+            kind,
+            data,
+            op,
+            sources,
+            late: false,
+        }));
+    }
+    let refusal = if OWN_PREFIXES.iter().any(|prefix| kind.starts_with(prefix)) {
+        format!("only turnback appends events like {kind:?}; choose another prefix")
+    } else if ignorable != Some(true) {
+        let known = MESSAGE_TYPES.join(", ");
+        format!("the event type {kind:?} is unknown; use {known}, or mark it ignorable")
+    } else if surface_op.is_some() || sources.is_some() {
+        format!("an event of type {kind:?} is no message, so it cannot enter the surface")
+    } else {
+        return Ok(Body::Ignorable { kind, data });
+    };
+    Err(Error::invalid(refusal))
+}
+
+/// A replacement must cite every message that it replaces. If it cites none, they are filled in.
+fn complete_sources(state: &State, message: &mut Message) -> Result<()> {
+    if let Some(seq) = message
+        .sources
+        .iter()
+        .flatten()
+        .find(|&&seq| seq >= state.next_seq)
+    {
+        return Err(Error::invalid(format!(
+            "sourceEventSeqs cites event {seq}, which does not exist"
+        )));
+    }
+    let SurfaceOp::Replace { start, end } = message.op else {
+        return Ok(());
+    };
+    let refuse = |why| Error::invalid(format!("bad replace span: {why}"));
+    let span = state.span(EventSeq(start), EventSeq(end)).map_err(refuse)?;
+    let mut replaced = state.surface[span].iter().map(|place| place.seq);
+    let Some(sources) = &message.sources else {
+        message.sources = Some(replaced.collect());
+        return Ok(());
+    };
+    let cited: HashSet<&EventSeq> = sources.iter().collect();
+    match replaced.find(|seq| !cited.contains(seq)) {
+        Some(seq) => Err(refuse(format!(
+            "it replaces event {seq}, which sourceEventSeqs leaves out"
+        ))),
+        None => Ok(()),
+    }
+}

@@ -1,0 +1,97 @@
+//! What an undo, redo, revert or restore is to take back.
+
+use super::git_plan::GitRequest;
+use super::other_sessions;
+use super::schedule::Record;
+use crate::attribution::doubt_about;
+use crate::error::Result;
+use crate::history::{BeyondWork, ChosenWork, GitHistories, Selection};
+use crate::log::event::JobRecord;
+use crate::model::{CallSeq, GitChoice, Notice, NoticeKind, PathNote, TurnSeq};
+use crate::plan::Reversal;
+use crate::transaction::Transaction;
+
+pub struct Operation {
+    pub record: Record,
+    /// The turns that the outcome names.
+    pub turns: Vec<TurnSeq>,
+    /// Set if it concerns only this call of those.
+    pub call: Option<CallSeq>,
+    pub reversals: Vec<Reversal>,
+    /// The jobs to stop.
+    pub jobs: Vec<JobRecord>,
+    pub notices: Vec<Notice>,
+    /// What the calls changed where nothing is recorded.
+    pub unrecorded: Vec<PathNote>,
+    /// Only the context goes back.
+    pub keep_files: bool,
+    pub keep_jobs: bool,
+    pub git: GitRequest,
+    pub beyond: BeyondWork,
+}
+
+impl Operation {
+    pub fn new(record: Record, reversals: Vec<Reversal>) -> Self {
+        Self {
+            record,
+            turns: Vec::new(),
+            call: None,
+            reversals,
+            jobs: Vec::new(),
+            notices: Vec::new(),
+            unrecorded: Vec::new(),
+            keep_files: false,
+            keep_jobs: false,
+            git: GitRequest::default(),
+            beyond: BeyondWork::default(),
+        }
+    }
+
+    /// Has the selected work in git dealt with as `choice` says, or else as the settings do.
+    pub fn consider_git(
+        &mut self,
+        transaction: &Transaction,
+        selection: &Selection,
+        choice: Option<GitChoice>,
+    ) -> Result<()> {
+        self.git.histories = GitHistories::read(transaction.log(), selection)?;
+        self.git.choice = choice.or(transaction.settings().git);
+        Ok(())
+    }
+
+    /// Takes back the selected changes, each with any doubt about whose it is, and stops the jobs
+    /// of the selected turns. The calls in `closing` count as never ended.
+    pub fn reversing(
+        transaction: &Transaction,
+        record: Record,
+        selection: &Selection,
+        closing: &[CallSeq],
+    ) -> Result<Self> {
+        let location = transaction.location();
+        let ChosenWork { work, unrecorded } =
+            ChosenWork::read(transaction.log(), selection, closing)?;
+        let rivals = other_sessions::find(location, &work.changes)?;
+
+        let mut operation = Self::new(record, Vec::new());
+        for timed in work.changes {
+            let doubt = doubt_about(&timed, &location.root, &rivals);
+            operation.reversals.push(Reversal {
+                change: timed.change,
+                seq: timed.seq,
+                doubt,
+            });
+        }
+        operation.jobs = work.jobs.into_iter().map(|(_, job)| job).collect();
+        operation.unrecorded = unrecorded;
+        if selection.has_every_path() {
+            operation.beyond = BeyondWork::read(transaction.log(), selection, closing)?;
+        }
+        for why in work.failures {
+            let message = format!("a capture failed, so some changes may not be taken back: {why}");
+            operation
+                .notices
+                .push(Notice::new(NoticeKind::CaptureFailed, message));
+        }
+        Ok(operation)
+    }
+}

@@ -1,0 +1,158 @@
+//! Turning a plan into a journal, and into the events that will tell of it.
+
+use serde_json::json;
+
+use super::beyond_plan::BeyondPlan;
+use super::git_plan::GitPlan;
+use crate::apply::Journal;
+use crate::error::Result;
+use crate::log::beyond::Beyond;
+use crate::log::event::{Applied, Body, ChangeSet, Intent, Message, Restore, Rewind};
+use crate::model::{Change, EventSeq, Move, ObjectId, Tree};
+use crate::plan::Plan;
+use crate::protocol::review::Author;
+use crate::protocol::rewind::FileChange;
+use crate::transaction::Transaction;
+
+/// How many paths the message of a revert or a restore names.
+const PATHS_NAMED: usize = 20;
+
+/// The event that makes an operation count.
+pub enum Record {
+    Undo(Rewind),
+    /// Takes back the undo that this event made. It is logged as `surface/restore`.
+    Redo(EventSeq),
+    /// A revert or a restore is a turn of its own, whose message starts with `words`.
+    Turn {
+        by: Author,
+        words: String,
+    },
+}
+
+/// All that an operation writes.
+pub struct Plans {
+    pub files: Plan,
+    pub git: GitPlan,
+    pub beyond: BeyondPlan,
+}
+
+impl Plans {
+    pub fn write_nothing(&self) -> bool {
+        self.files.steps.is_empty() && self.git.areas.is_empty() && self.beyond.areas.is_empty()
+    }
+}
+
+/// Hands the plan's steps and the operation's events to the transaction. Returns the number that
+/// the event of `record` will have.
+pub fn schedule(
+    transaction: &mut Transaction,
+    record: Record,
+    plans: Plans,
+    files: &[FileChange],
+) -> Result<EventSeq> {
+    let is_turn = matches!(record, Record::Turn { .. });
+
+    let event = match record {
+        Record::Undo(rewind) => Body::Rewind(rewind),
+        Record::Redo(rewind_seq) => Body::Restore(Restore { rewind_seq }),
+        Record::Turn { by, words } => Body::Message(announcement(by, &words, files)),
+    };
+    if plans.write_nothing() {
+        return transaction.append(event);
+    }
+    let Plans {
+        files: plan,
+        mut git,
+        beyond,
+    } = plans;
+
+    let disk = transaction.location().disk();
+    let (next_seq, no_tree) = (transaction.state().next_seq, Tree::default());
+    let tree = transaction.tree().unwrap_or(&no_tree);
+    let mut journal = Journal::new(next_seq, event.kind(), disk.now().bits(), &plan.steps, tree);
+    for content in plan.steps.iter().filter_map(|step| step.new.content()) {
+        if let Some(bytes) = plan.merged.get(&content.id) {
+            transaction.store().put(bytes)?;
+        }
+    }
+    for drafted in git.areas.into_iter().chain(beyond.areas) {
+        journal
+            .areas
+            .push(drafted.store(disk, transaction.store())?);
+    }
+    let mut pack = transaction.store_mut().finish_batch(false)?;
+    let has_areas = !journal.areas.is_empty();
+    if has_areas {
+        journal.seq = next_seq.next();
+        let journal = ObjectId::of(&journal.encode()?);
+        transaction.append(Body::Intent(Intent {
+            journal,
+            pack: pack.take(),
+        }))?;
+    }
+
+    let first_seq = journal.seq;
+    let turn = is_turn.then(|| first_seq.as_turn());
+    if is_turn {
+        // A revert has moved these refs, whatever moved them before.
+        for change in git.changes.iter_mut().flat_map(|(_, changes)| changes) {
+            change.how = Vec::from_iter((!change.how.is_empty()).then_some(Move::Other));
+        }
+    }
+    let steps = plan.steps.into_iter();
+    let changes: Vec<_> = steps
+        .map(|step| Change {
+            turn,
+            ..Change::new(step.path, step.old, step.new)
+        })
+        .collect();
+    // A turn's writes follow its message, so that they belong to it. Those of an undo or a redo go
+    // ahead of its event, which is then the last word on what a redo takes back.
+    let position = if is_turn {
+        0
+    } else {
+        usize::from(has_areas) + usize::from(!changes.is_empty())
+    };
+    let events = move |until| {
+        let mut events = Vec::new();
+        if has_areas {
+            events.push(Body::Applied(Applied {
+                turn,
+                git: git.changes,
+                beyond: beyond.written.map(|written| Beyond { turn, ..written }),
+            }));
+        }
+        if !changes.is_empty() {
+            events.push(Body::Written(ChangeSet {
+                changes,
+                renewed: Vec::new(),
+                pack,
+                until,
+            }));
+        }
+        events.insert(position, event);
+        events
+    };
+    transaction.schedule_writes(journal, Box::new(events))?;
+    Ok(EventSeq(first_seq.0 + position as u64))
+}
+
+/// The user message that tells the model of a revert or a restore.
+fn announcement(by: Author, words: &str, files: &[FileChange]) -> Message {
+    let mut names: Vec<String> = files
+        .iter()
+        .take(PATHS_NAMED)
+        .map(|file| file.path.clone())
+        .collect();
+    if files.len() > PATHS_NAMED {
+        names.push(format!("and {} more", files.len() - PATHS_NAMED));
+    }
+    let text = if names.is_empty() {
+        format!("{words}.")
+    } else {
+        format!("{words}: {}", names.join(", "))
+    };
+    Message::from_user(
+        json!({"text": text, "source": {"kind": "user", "via": "turnback", "by": by}}),
+    )
+}

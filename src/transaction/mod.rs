@@ -1,0 +1,434 @@
+//! One operation's hold on a session, and the order in which its work reaches the disk.
+//!
+//! An operation puts objects in the store, appends events, and may ask for files to be written.
+//! None of that counts until [`Transaction::commit`]. No operation flushes anything itself.
+
+mod resident;
+mod shared;
+
+pub use resident::{Config, Exclusive, Loaded};
+pub use shared::Shared;
+
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+
+use crate::apply::{Journal, Writer, apply, journal, roll_back};
+use crate::attribution::write_monitor::Witness;
+use crate::disk::Access;
+use crate::error::{Error, ErrorKind, Result};
+use crate::git::WatchCache;
+use crate::home::Location;
+use crate::home::{Presence, note_activity, worktree_above};
+use crate::log::event::{Body, Clock, Header, RolledBack};
+use crate::log::{self, Log, State};
+use crate::model::{Entry, EventSeq, Micros, RelPath, Sighting, Tree, path_to_text};
+use crate::scan::{ScanRequest, ScanRules, Scanner, baseline};
+use crate::settings::Settings;
+use crate::store::{self, Store};
+
+pub struct Transaction<'a> {
+    location: &'a Location,
+    config: &'a Config,
+    loaded: Loaded,
+    file_work: Option<FileWork>,
+    /// Files and folders in the store that must be durable as soon as its objects.
+    to_flush: BTreeSet<PathBuf>,
+    flush: Flush,
+    lock: Exclusive<'a>,
+}
+
+/// Builds the events that tell of some writes, given the time at which the last write was done.
+pub type EventsAfterWriting = Box<dyn FnOnce(Micros) -> Vec<Body>>;
+
+/// Writing in the workspace, which always happens under a journal.
+struct FileWork {
+    journal: Journal,
+    journal_bytes: Vec<u8>,
+    direction: Direction,
+}
+
+/// When the last events of a transaction become durable.
+#[derive(Clone, Copy, PartialEq)]
+enum Flush {
+    Now,
+    /// With those of the next transaction that flushes.
+    Later,
+}
+
+enum Direction {
+    Apply(EventsAfterWriting),
+    RollBack,
+}
+
+impl<'a> Transaction<'a> {
+    /// Catches up with other processes, and settles whatever a crash has cut off.
+    pub fn begin(
+        location: &'a Location,
+        config: &'a Config,
+        mut lock: Exclusive<'a>,
+    ) -> Result<Self> {
+        let loaded = lock.resident.check_out(location, config)?;
+        let mut transaction = Self {
+            location,
+            config,
+            loaded,
+            file_work: None,
+            to_flush: BTreeSet::new(),
+            flush: Flush::Now,
+            lock,
+        };
+        if transaction.log().header().is_none() {
+            // A new session gets its header at once, so that it has a name during its first
+            // snapshot.
+            transaction.write_out(None, Flush::Later)?;
+        }
+        transaction.recover()?;
+        Ok(transaction)
+    }
+
+    /// Rolls back the operation of a leftover journal, unless its event reached the log.
+    fn recover(&mut self) -> Result<()> {
+        let disk = self.location.disk();
+        let Some(journal_bytes) = journal::read(disk, &self.location.folder)? else {
+            return Ok(());
+        };
+        // A journal that cannot be decoded was never flushed, so none of its steps was taken.
+        let journal = Journal::decode(
+            &journal_bytes,
+            disk.folds_names(&self.location.root),
+            self.state().intended_journal,
+        );
+        let is_logged = |journal: &Journal| journal.seq < self.state().next_seq;
+        let unfinished = journal.filter(|journal| !is_logged(journal));
+        let rollback = unfinished.map(|journal| FileWork {
+            journal,
+            journal_bytes,
+            direction: Direction::RollBack,
+        });
+        // Even without a rollback the log is flushed, since only the log will then tell that the
+        // operation happened.
+        self.write_out(rollback, Flush::Now)?;
+        journal::remove(disk, &self.location.folder)
+    }
+
+    /// Makes the operation's work count, and releases the lock.
+    ///
+    /// The files and the events that tell of them count together or not at all. What was appended
+    /// before them may stay in either case. After a failed flush, the next operation finds out
+    /// which case it is.
+    pub fn commit(mut self) -> Result<()> {
+        let file_work = self.file_work.take();
+        let has_journal = file_work.is_some();
+        if let Err(error) = self.write_out(file_work, self.flush) {
+            if has_journal && !error.is_failed_flush() {
+                // The workspace may be half written. Beginning again rolls that back, before
+                // anyone else gets the lock.
+                drop(self.loaded);
+                let _ = Self::begin(self.location, self.config, self.lock);
+            }
+            return Err(error);
+        }
+        if has_journal {
+            // The operation has happened. If the journal stays, the next operation removes it.
+            let _ = journal::remove(self.location.disk(), &self.location.folder);
+        }
+        let mut open_calls = self.state().open_calls.iter();
+        if !open_calls.any(|call| call.begin.agent.is_some() && !call.begin.is_read_only()) {
+            self.witness().rest();
+        }
+        self.lock.resident.check_in(self.loaded);
+        Ok(())
+    }
+
+    /// Makes what has been appended so far durable, whatever becomes of the rest.
+    pub fn commit_so_far(&mut self) -> Result<()> {
+        self.write_out(None, Flush::Now)
+    }
+
+    /// The one order of writes and flushes. A crash may come between any two lines, so each stage
+    /// is durable before the next one relies on it.
+    fn write_out(&mut self, file_work: Option<FileWork>, flush: Flush) -> Result<()> {
+        let location = self.location;
+        let disk = location.disk();
+
+        // 1. A new session's folder, before the log in it.
+        if self.log().header().is_none() {
+            disk.flush_upwards(&location.folder).map_err(Error::flush)?;
+            self.loaded.log.write_header(new_header(location))?;
+        }
+
+        // 2. The objects and the mirrors of git, before the events that name them.
+        self.loaded.store.flush()?;
+        self.flush_mirrors()?;
+        self.loaded.log.write_staged()?;
+
+        if let Some(FileWork {
+            journal,
+            journal_bytes,
+            direction,
+        }) = file_work
+        {
+            // 3. The record of what the files hold now, before they are overwritten.
+            self.loaded.log.flush()?;
+            // 4. The journal, before the first step. A leftover one is written again, since its
+            //    writer may have died before the flush, or seen it fail.
+            journal::write_and_flush(disk, &location.folder, &journal_bytes)?;
+            // 5. The files and their folders, before the events that say they were written.
+            for event in self.write_files_durably(&journal, direction)? {
+                self.append(event)?;
+            }
+            self.loaded.log.write_staged()?;
+        }
+
+        // 6. The events, before the caller hears of success.
+        if flush == Flush::Now {
+            self.loaded.log.flush()?;
+        }
+        Ok(())
+    }
+
+    fn flush_mirrors(&mut self) -> Result<()> {
+        let disk = self.location.disk();
+        let paths = std::mem::take(&mut self.to_flush);
+        if disk.can_flush_volume(paths.len()) && !paths.is_empty() {
+            return disk
+                .flush_volume(&self.location.folder)
+                .map_err(Error::flush);
+        }
+        for path in paths {
+            let is_folder = disk.stat(&path)?.is_some_and(|stat| stat.is_folder());
+            let flushed = if is_folder {
+                disk.flush_folder(&path)
+            } else {
+                disk.open(&path, Access::Read)?.flush()
+            };
+            flushed.map_err(Error::flush)?;
+        }
+        Ok(())
+    }
+
+    /// Has the commit flush these files and folders of the store, before the events.
+    pub fn flush_with_objects(&mut self, paths: BTreeSet<PathBuf>) {
+        self.to_flush.extend(paths);
+    }
+
+    /// Returns the events that tell what was done.
+    fn write_files_durably(&self, journal: &Journal, direction: Direction) -> Result<Vec<Body>> {
+        let writer = Writer {
+            disk: self.location.disk(),
+            root: &self.location.root,
+            store: self.store(),
+        };
+        match direction {
+            Direction::Apply(events) => {
+                let root = self
+                    .tree()
+                    .map_or(Entry::Absent, |tree| tree.get(RelPath::ROOT).into_owned());
+                apply(&writer, journal, &root)?;
+                let mut events = events(self.now());
+                for event in &mut events {
+                    self.add_new_inodes(event);
+                }
+                Ok(events)
+            }
+            Direction::RollBack => {
+                let left = roll_back(&writer, journal)?;
+                Ok(vec![Body::RolledBack(RolledBack { left })])
+            }
+        }
+    }
+
+    /// What was written lies in other inodes than the versions that it was made from.
+    fn add_new_inodes(&self, event: &mut Body) {
+        let Body::Written(written) = event else {
+            return;
+        };
+        let Location { home, root, .. } = self.location;
+        for change in &mut written.changes {
+            if let Ok(Some(stat)) = home.disk().stat(&change.path.under(root)) {
+                change.after = std::mem::take(&mut change.after).with_clues(&stat);
+            }
+        }
+    }
+
+    /// Ends an operation that has failed with `error`. It writes nothing in the workspace.
+    ///
+    /// If the request was only refused, the events appended so far are kept. So until an operation
+    /// can no longer refuse, it appends only what it has observed.
+    pub fn end_with_error(mut self, error: &Error) {
+        if matches!(
+            error.kind(),
+            ErrorKind::Io | ErrorKind::Damaged | ErrorKind::NewerFormat
+        ) {
+            // The failure may have come in the middle of a scan, so nothing in memory is kept.
+            self.loaded.store.abandon_batch();
+            return;
+        }
+        // The request was refused. What was observed on the way is true all the same, and keeping
+        // it saves the next operation from loading and sweeping everything.
+        self.file_work = None;
+        self.skip_flush();
+        let _ = self.commit();
+    }
+
+    /// Lets the commit return before the log is flushed, for an operation with nothing to lose.
+    pub fn skip_flush(&mut self) {
+        self.flush = Flush::Later;
+    }
+
+    /// Adds an event in memory, for the commit to write. The state and the known tree show it at
+    /// once.
+    pub fn append(&mut self, body: Body) -> Result<EventSeq> {
+        debug_assert!(self.file_work.is_none(), "the journal names the next event");
+        if let Body::Observed(logged) | Body::Written(logged) = &body {
+            self.loaded.scanner.apply_changes(logged);
+        }
+        self.loaded.log.stage(body)
+    }
+
+    /// Has the commit take the journal's steps, and then append `events`. Append nothing after
+    /// this.
+    pub fn schedule_writes(&mut self, journal: Journal, events: EventsAfterWriting) -> Result<()> {
+        let journal_bytes = journal.encode()?;
+        self.file_work = Some(FileWork {
+            journal,
+            journal_bytes,
+            direction: Direction::Apply(events),
+        });
+        Ok(())
+    }
+
+    /// See [`Scanner::scan`].
+    pub fn scan(&mut self, request: &ScanRequest) -> Result<Vec<Sighting>> {
+        let State {
+            protection,
+            wider_added,
+            ..
+        } = self.loaded.log.state();
+        let room = protection
+            .zip(*wider_added)
+            .map_or(u64::MAX, |(protection, added)| {
+                protection.room.saturating_sub(added)
+            });
+        let settings = &mut self.lock.resident.settings;
+        settings.widen(protection.map(|protection| protection.limit));
+        let earlier = settings.rules_if_scope_were(&self.loaded.log.state().scope);
+        let rules = ScanRules {
+            current: settings.rules(),
+            earlier: earlier.as_ref(),
+            room,
+        };
+        self.loaded
+            .scanner
+            .scan(&self.loaded.store, &rules, request)
+    }
+
+    /// Logs what the settings files say of the scope, if that is news. The turn that follows cannot
+    /// narrow it.
+    pub fn pin_scope(&mut self) -> Result<()> {
+        let scope = self.lock.resident.settings.scope();
+        if scope != self.state().scope {
+            self.append(Body::Scope(scope))?;
+        }
+        Ok(())
+    }
+
+    pub fn location(&self) -> &'a Location {
+        self.location
+    }
+
+    pub fn config(&self) -> &'a Config {
+        self.config
+    }
+
+    pub fn settings(&self) -> &Settings {
+        self.lock.resident.settings.values()
+    }
+
+    pub fn log(&self) -> &Log {
+        &self.loaded.log
+    }
+
+    pub fn state(&self) -> &State {
+        self.loaded.log.state()
+    }
+
+    pub fn store(&self) -> &Store {
+        &self.loaded.store
+    }
+
+    pub fn store_mut(&mut self) -> &mut Store {
+        &mut self.loaded.store
+    }
+
+    pub fn scanner(&self) -> &Scanner {
+        &self.loaded.scanner
+    }
+
+    pub fn scanner_mut(&mut self) -> &mut Scanner {
+        &mut self.loaded.scanner
+    }
+
+    pub fn git_cache(&mut self) -> &mut WatchCache {
+        &mut self.loaded.git_cache
+    }
+
+    pub fn witness(&self) -> &Witness {
+        &self.lock.resident.witness
+    }
+
+    /// Has the witness follow this process's writing, until no call with an agent is open.
+    pub fn watch_agent(&mut self, pid: u32) {
+        let save_count = self.scanner().save_count();
+        let root = self.location().root.clone();
+        self.lock.resident.witness.watch(pid, &root, save_count);
+    }
+
+    pub fn presence(&self) -> &Presence {
+        &self.lock.resident.presence
+    }
+
+    pub fn presence_mut(&mut self) -> &mut Presence {
+        &mut self.lock.resident.presence
+    }
+
+    /// The known tree. It is `None` until the workspace is observed, and if no files are recorded.
+    pub fn tree(&self) -> Option<&Tree> {
+        self.loaded.scanner.tree()
+    }
+
+    /// The known tree, read afresh from the store.
+    pub fn stored_tree(&self) -> Result<Option<Tree>> {
+        baseline::current_tree(self.location.disk(), self.store(), self.state())
+    }
+
+    pub fn now(&self) -> Micros {
+        self.location.disk().now().micros()
+    }
+
+    /// What is wrong in the settings files, if anything is.
+    pub fn settings_problem(&self) -> Option<&Error> {
+        self.lock.resident.settings.problem()
+    }
+
+    /// Call this before logging a turn, a call or an undo. Should the clock have been set back, the
+    /// session then still counts as the one that was last active.
+    pub fn note_activity(&mut self) -> Result<()> {
+        let known = self.state().clock_offset;
+        let offset = note_activity(&self.location.home, &self.location.root, known);
+        if offset != known {
+            self.append(Body::Clock(Clock { offset }))?;
+        }
+        Ok(())
+    }
+}
+
+fn new_header(location: &Location) -> Header {
+    Header {
+        log_version: log::VERSION,
+        store_version: store::VERSION,
+        id: location.id.clone(),
+        root: path_to_text(&location.root),
+        worktree_above: worktree_above(location.disk(), &location.root),
+    }
+}

@@ -1,0 +1,201 @@
+//! What a process keeps of a session between operations, and the lock that guards it.
+
+use std::sync::{Arc, Mutex, MutexGuard};
+
+use crate::attribution::write_monitor::Witness;
+use crate::disk::{Access, locked};
+use crate::error::Result;
+use crate::git::WatchCache;
+use crate::home::Location;
+use crate::home::{Presence, Queue, Reservation, SessionLock, worktree_above};
+use crate::log::Log;
+use crate::log::event::Body;
+use crate::protocol::record::Progress;
+use crate::scan::Scanner;
+use crate::settings::{LiveSettings, Settings};
+use crate::store::Store;
+
+/// A shorter wait is not worth a word.
+const PATIENCE: std::time::Duration = std::time::Duration::from_secs(1);
+
+pub type ProgressFn = Arc<dyn Fn(Progress) + Send + Sync>;
+
+pub type WaitFn = Arc<dyn Fn(&str) + Send + Sync>;
+
+/// What the embedder chose when it opened the session.
+#[derive(Clone)]
+pub struct Config {
+    pub settings: Settings,
+    pub watch: bool,
+    pub auto_gc: bool,
+    pub snapshots_in_steps: bool,
+    pub on_wait: Option<WaitFn>,
+    pub on_progress: Option<ProgressFn>,
+}
+
+impl Default for Config {
+    fn default() -> Self {
+        Self {
+            settings: Settings::default(),
+            watch: true,
+            auto_gc: true,
+            snapshots_in_steps: false,
+            on_wait: None,
+            on_progress: None,
+        }
+    }
+}
+
+pub struct Resident {
+    pub settings: LiveSettings,
+    pub presence: Presence,
+    pub witness: Witness,
+    /// As the last operation left it. After a failure it is `None`, and is read from the disk
+    /// again.
+    loaded: Option<Loaded>,
+    /// This comes last, so that it is dropped last.
+    reservation: Option<Reservation>,
+}
+
+impl Resident {
+    pub fn new(location: &Location, config: &Config) -> Result<Self> {
+        Ok(Self {
+            settings: LiveSettings::new(
+                location.home.settings_file(),
+                &location.root,
+                &config.settings,
+            )?,
+            presence: Presence::new(location.home.shared_disk(), &location.folder),
+            witness: Witness::default(),
+            loaded: None,
+            reservation: None,
+        })
+    }
+
+    /// Takes out the session's data, brought up to date with what other processes have logged.
+    pub fn check_out(&mut self, location: &Location, config: &Config) -> Result<Loaded> {
+        if let Some(mut loaded) = self.loaded.take()
+            && loaded.catch_up()?
+        {
+            return Ok(loaded);
+        }
+        let mut loaded = Loaded::open(location, config)?;
+        loaded.catch_up()?;
+        Ok(loaded)
+    }
+
+    /// Keeps the session's data for the next operation. It must agree with the disk.
+    pub fn check_in(&mut self, loaded: Loaded) {
+        self.loaded = Some(loaded);
+    }
+
+    /// Makes the next operation read everything from the disk again.
+    pub fn forget(&mut self) {
+        self.loaded = None;
+    }
+}
+
+/// Keeps all other threads and processes out of a session.
+pub struct Exclusive<'a> {
+    _across_processes: SessionLock,
+    pub resident: MutexGuard<'a, Resident>,
+}
+
+impl<'a> Exclusive<'a> {
+    /// Waits for the session, and reads the settings again. Makes the session's folder if need be.
+    /// If it `is_announced`, a first snapshot that is taken in steps makes way for it.
+    pub fn acquire(
+        location: &Location,
+        resident: &'a Mutex<Resident>,
+        is_announced: bool,
+        on_wait: Option<&WaitFn>,
+    ) -> Result<Self> {
+        let mut place_in_queue = None;
+        let mut announce = || {
+            if is_announced && place_in_queue.is_none() {
+                place_in_queue = Queue::join(location.disk(), &location.folder);
+            }
+        };
+        let mut resident = resident.try_lock().ok().unwrap_or_else(|| {
+            announce();
+            locked(resident)
+        });
+        loop {
+            let reservation = match &mut resident.reservation {
+                Some(reservation) => reservation,
+                none => {
+                    let reservation = Reservation::take(location.disk(), &location.folder)?;
+                    let _ = location.home.hide_from_git();
+                    none.insert(reservation)
+                }
+            };
+            // A simulation has one thread, so nobody waits there.
+            if location.disk().is_parallel() && !reservation.is_free()? {
+                announce();
+                if let Some(tell) = on_wait
+                    && !reservation.becomes_free_within(PATIENCE)?
+                {
+                    tell(&reservation.holder(location.disk()));
+                }
+            }
+            if let Some(lock) = reservation.lock(location.disk())? {
+                resident.settings.refresh(location.disk());
+                return Ok(Self {
+                    _across_processes: lock,
+                    resident,
+                });
+            }
+            // Someone has deleted the session's folder, so the session starts afresh.
+            resident.presence = Presence::new(location.home.shared_disk(), &location.folder);
+            resident.loaded = None;
+            resident.reservation = None;
+        }
+    }
+}
+
+/// The three parts of a session that have to stay in step.
+pub struct Loaded {
+    pub log: Log,
+    pub store: Store,
+    pub scanner: Scanner,
+    pub git_cache: WatchCache,
+}
+
+impl Loaded {
+    fn open(location: &Location, config: &Config) -> Result<Self> {
+        let Location {
+            home, root, folder, ..
+        } = location;
+        let log = Log::open(home.shared_disk(), folder, Access::Ensure)?;
+        let worktree_above = match log.header() {
+            Some(header) => header.worktree_above,
+            None => worktree_above(home.disk(), root),
+        };
+        Ok(Self {
+            log,
+            git_cache: WatchCache::default(),
+            store: Store::open(home.shared_disk(), folder, &[]),
+            scanner: Scanner::new(
+                home.shared_disk(),
+                root,
+                worktree_above,
+                home.path(),
+                folder,
+                config.watch,
+            ),
+        })
+    }
+
+    /// Returns false if the log has been replaced, so that everything must be opened again.
+    fn catch_up(&mut self) -> Result<bool> {
+        let is_same_log = self.log.catch_up(|event| match &event.body {
+            Body::Baseline(_) => self.scanner.set_tree(None),
+            Body::Observed(logged) | Body::Written(logged) => {
+                self.scanner.apply_foreign_changes(logged);
+            }
+            _ => {}
+        })?;
+        self.store.reset_to(&self.log.state().packs);
+        Ok(is_same_log)
+    }
+}
