@@ -97,6 +97,9 @@ pub struct PathNote {
     /// The same, for a program.
     #[serde(default)]
     pub kind: PathNoteKind,
+    /// It is a conflict about a repository's state, and the path is that repository's `.git`.
+    #[serde(default, rename = "inGit", skip_serializing_if = "std::ops::Not::not")]
+    pub in_git: bool,
 }
 
 impl PathNote {
@@ -218,6 +221,7 @@ impl Reason {
             path,
             reason: self.text.to_string(),
             kind,
+            in_git: false,
         }
     }
 }

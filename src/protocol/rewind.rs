@@ -270,6 +270,9 @@ pub struct Outcome {
     /// The lines behind those conflicts: up to 5 places in each file, and about 100 in all.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub clashes: Vec<Clash>,
+    /// What would let it go ahead. Set exactly if conflicts have stopped it or, in a preview, would.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub choices: Option<ConflictChoices>,
     /// What the turns changed that cannot be taken back.
     pub unprotected: Vec<PathNote>,
     /// The processes stopped, and the jobs that the host should stop.
@@ -281,6 +284,22 @@ pub struct Outcome {
     pub notices: Vec<Notice>,
     /// A token for exactly this plan.
     pub plan: Option<String>,
+}
+
+/// The choices that would settle the conflicts of an [`Outcome`]. None of them would be refused.
+///
+/// Ask again with one from each list that is not empty, and with the choices already made. Ask about
+/// git first, since taking git back can bring up further conflicts.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct ConflictChoices {
+    /// Values for [`Undo::git`] or [`Revert::git`]. Empty if git needs no choice, and for a redo.
+    pub git: Vec<GitChoice>,
+    /// Values for [`Undo::on_conflict`] and the like. If all conflicts are
+    /// [in git](PathNote::in_git), a value from either list is enough.
+    pub on_conflict: Vec<OnConflict>,
 }
 
 /// Whether an operation was carried out.

@@ -37,6 +37,8 @@ pub struct GitPlan {
     pub conflicts: Vec<(RelPath, Reason)>,
     /// A conflict stops the operation, whatever was chosen for conflicts.
     pub is_refused: bool,
+    /// A conflict asks for a choice, and choosing to undo git would not be refused.
+    pub can_be_undone: bool,
     /// The added worktrees. Each goes whole or stays whole, so the plan for the files leaves them.
     pub worktrees: Vec<PathBuf>,
     /// The `.git` of each repository that comes back whole.
@@ -50,9 +52,28 @@ pub fn plan(
     reversals: &[Reversal],
     on_conflict: OnConflict,
 ) -> Result<GitPlan> {
+    let plan_with = |choice| plan_with(transaction, request, choice, reversals, on_conflict);
+    let mut plan = plan_with(request.choice)?;
+    let has = |plan: &GitPlan, kind| plan.conflicts.iter().any(|(_, reason)| reason.kind == kind);
+    if has(&plan, PathNoteKind::Git) {
+        // An error here may pass, and is reported if the person does choose to undo git.
+        let trial = plan_with(Some(GitChoice::Undo));
+        plan.can_be_undone = !trial.is_ok_and(|trial| has(&trial, PathNoteKind::GitBlocked));
+    }
+    Ok(plan)
+}
+
+fn plan_with(
+    transaction: &Transaction,
+    request: &GitRequest,
+    choice: Option<GitChoice>,
+    reversals: &[Reversal],
+    on_conflict: OnConflict,
+) -> Result<GitPlan> {
     let mut planner = Planner {
         transaction,
         request,
+        choice,
         on_conflict,
         plan: GitPlan::default(),
     };
@@ -79,13 +100,14 @@ pub fn plan(
 struct Planner<'a> {
     transaction: &'a Transaction<'a>,
     request: &'a GitRequest,
+    choice: Option<GitChoice>,
     on_conflict: OnConflict,
     plan: GitPlan,
 }
 
 impl Planner<'_> {
     fn add(&mut self, top: &RelPath, history: &History, has_files: bool) -> Result<()> {
-        let choice = self.request.choice;
+        let choice = self.choice;
         if history.removed.is_some()
             || history
                 .chosen
@@ -150,11 +172,11 @@ impl Planner<'_> {
         let kept = history
             .removed
             .filter(|identity| self.transaction.state().git.kept.contains(identity));
-        if self.request.choice != Some(GitChoice::Undo) {
+        if self.choice != Some(GitChoice::Undo) {
             let message = format!(
                 "the agent removed {path}, which comes back only if you choose to undo git too"
             );
-            let kind = if self.request.choice.is_none() {
+            let kind = if self.choice.is_none() {
                 NoticeKind::GitStays
             } else {
                 NoticeKind::GitKept

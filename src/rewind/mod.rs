@@ -3,6 +3,7 @@
 pub mod beyond_choices;
 pub mod beyond_plan;
 pub mod bring_back;
+pub mod choices;
 pub mod databases;
 pub mod git_plan;
 pub mod git_write;

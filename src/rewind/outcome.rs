@@ -15,6 +15,11 @@ pub fn describe(location: &Location, plans: &Plans, outcome: &mut Outcome) {
     describe_files(&plans.files, outcome);
     describe_git(location, &plans.git, outcome);
     describe_beyond(&plans.beyond, outcome);
+    let in_git = plans.git.conflicts.iter().map(|(path, _)| path.to_string());
+    let in_git: Vec<_> = in_git.collect();
+    for note in &mut outcome.conflicts {
+        note.in_git = in_git.contains(&note.path);
+    }
 }
 
 fn describe_beyond(plan: &BeyondPlan, outcome: &mut Outcome) {

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::beyond_choices::{kept_beyond, plan_beyond};
+use super::choices::Conflicts;
 use super::databases;
 use super::git_plan;
 use super::operation::Operation;
@@ -121,6 +122,13 @@ fn carry_out(
         outcome.unprotected.clone_from(&operation.unrecorded);
     }
     describe(transaction.location(), &plans, &mut outcome);
+    let conflicts = Conflicts {
+        notes: &outcome.conflicts,
+        has_clashes: !outcome.clashes.is_empty(),
+        is_redo: operation.git.is_redo,
+        can_undo_git: plans.git.can_be_undone,
+    };
+    outcome.choices = conflicts.choices(choices.on_conflict);
     if outcome.status != OutcomeStatus::Done {
         return Ok((outcome, Vec::new()));
     }

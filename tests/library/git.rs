@@ -31,11 +31,9 @@ fn repository(setup: &str) -> Sandbox {
 fn conflict(session: &Session, undo: Undo) -> (PathNoteKind, String) {
     let outcome = session.undo(undo).unwrap();
     assert_eq!(outcome.status, OutcomeStatus::Conflict, "{outcome:?}");
-    let note = outcome
-        .conflicts
-        .iter()
-        .find(|note| note.path == ".git")
-        .unwrap();
+    let note = outcome.conflicts.iter().find(|note| note.in_git).unwrap();
+    assert_eq!(note.path, ".git");
+    assert!(outcome.choices.unwrap().git.contains(&GitChoice::Keep));
     (note.kind, note.reason.clone())
 }
 
@@ -503,5 +501,25 @@ fn a_root_that_is_a_subfolder_takes_back_only_what_stays_inside() {
         sandbox.turn(&session, script);
         assert_eq!(session.undo(with_git()).unwrap().status, status);
         assert_eq!(sandbox.sh("git status --short"), "");
+    }
+}
+
+#[test]
+fn undoing_git_is_offered_only_if_it_would_not_be_refused() {
+    for (afterwards, offered) in [
+        ("true", &[GitChoice::Keep, GitChoice::Undo][..]),
+        ("git branch topic/x", &[GitChoice::Keep]),
+    ] {
+        let sandbox = repository(TOPIC);
+        let session = sandbox.open();
+        sandbox.turn(&session, "git branch -qD topic");
+        sandbox.sh(afterwards);
+        let outcome = session.undo(Undo::last_turn()).unwrap();
+        assert_eq!(outcome.choices.unwrap().git, offered, "{afterwards}");
+        let choice = *offered.last().unwrap();
+        assert_eq!(
+            done(session.undo(Undo::last_turn().git(choice))).choices,
+            None
+        );
     }
 }

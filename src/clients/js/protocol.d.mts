@@ -133,12 +133,6 @@ export interface Undo {
   plan?: string | null;
 }
 
-/** What undo and revert do about the turns' work in git. */
-export type GitChoice = "keep" | "undo";
-
-/** What to do with a path whose later changes cannot be kept through a merge. */
-export type OnConflict = "fail" | "keep" | "overwrite" | "markers";
-
 /** Takes back the newest undo, or brings back the files of any undone turn. */
 export interface Redo {
   seq?: EventSeq | null;
@@ -273,6 +267,8 @@ export interface PathNote {
   reason: string;
   /** The same, for a program. */
   kind: PathNoteKind;
+  /** It is a conflict about a repository's state, and the path is that repository's `.git`. */
+  inGit?: boolean;
 }
 
 /** Why a `PathNote` lists its path. */
@@ -564,6 +560,8 @@ export interface Outcome {
   conflicts: PathNote[];
   /** The lines behind those conflicts: up to 5 places in each file, and about 100 in all. */
   clashes?: Clash[];
+  /** What would let it go ahead. Set exactly if conflicts have stopped it or, in a preview, would. */
+  choices?: ConflictChoices | null;
   /** What the turns changed that cannot be taken back. */
   unprotected: PathNote[];
   /** The processes stopped, and the jobs that the host should stop. */
@@ -614,6 +612,20 @@ export interface Clash {
   /** What the operation would put there. */
   wanted: string;
 }
+
+/** The choices that would settle the conflicts of an `Outcome`. None of them would be refused. */
+export interface ConflictChoices {
+  /** Values for `Undo::git` or `Revert::git`. Empty if git needs no choice, and for a redo. */
+  git: GitChoice[];
+  /** Values for `Undo::on_conflict` and the like. If all conflicts are in git, a value from either list is enough. */
+  onConflict: OnConflict[];
+}
+
+/** What undo and revert do about the turns' work in git. */
+export type GitChoice = "keep" | "undo";
+
+/** What to do with a path whose later changes cannot be kept through a merge. */
+export type OnConflict = "fail" | "keep" | "overwrite" | "markers";
 
 /** A background job. */
 export type Job = { pid: number; } | { id: string; };

@@ -247,6 +247,8 @@ class PathNote:
     """In words, for a person."""
     kind: PathNoteKind
     """The same, for a program."""
+    in_git: bool = False
+    """It is a conflict about a repository's state, and the path is that repository's `.git`."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -537,6 +539,8 @@ class Outcome:
     """The paths whose later changes could not be merged, or that may not be the agent's."""
     clashes: list[Clash] = field(default_factory=list)
     """The lines behind those conflicts: up to 5 places in each file, and about 100 in all."""
+    choices: ConflictChoices | None = None
+    """What would let it go ahead. Set exactly if conflicts have stopped it or, in a preview, would."""
     unprotected: list[PathNote]
     """What the turns changed that cannot be taken back."""
     jobs: list[Job]
@@ -589,6 +593,16 @@ class Clash:
     """What is there now."""
     wanted: str
     """What the operation would put there."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class ConflictChoices:
+    """The choices that would settle the conflicts of an `Outcome`. None of them would be refused."""
+
+    git: list[GitChoice]
+    """Values for `Undo::git` or `Revert::git`. Empty if git needs no choice, and for a redo."""
+    on_conflict: list[OnConflict]
+    """Values for `Undo::on_conflict` and the like. If all conflicts are in git, a value from either list is enough."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -645,8 +659,6 @@ Origin: TypeAlias = Literal["notification", "unseen"]
 ToolKind: TypeAlias = Literal["read", "edit", "shell", "other"]
 TurnSeq: TypeAlias = int
 EventSeq: TypeAlias = int
-GitChoice: TypeAlias = Literal["keep", "undo"]
-OnConflict: TypeAlias = Literal["fail", "keep", "overwrite", "markers"]
 ErrorKind: TypeAlias = Literal["io", "invalidInput", "settings", "noSession", "ambiguousSession", "noTurn", "compacted", "unknownCall", "callOpen", "notRecorded", "busy", "stale", "damaged", "newerFormat"]
 NoticeKind: TypeAlias = Literal["settings", "notRecording", "nothingRecorded", "rootMissing", "outsideRoot", "pathNotRecorded", "notSaved", "captureFailed", "callClosed", "gitIndexUnreadable", "headMoved", "gitStays", "gitKept", "onRemote", "buildsOnUndone", "jobNotStopped", "jobsStopped", "rollbackIncomplete", "overBudget", "cleanupFailed", "hookFailed", "hooksOutdated", "otherWorktree", "other"]
 PathNoteKind: TypeAlias = Literal["changedSince", "doubt", "obstructed", "versionLost", "ignored", "regenerable", "outside", "database", "inUse", "excluded", "tooLarge", "unreadable", "special", "git", "gitBlocked", "store", "onlyCopy", "captureFailed", "reservedName", "notPermitted", "other"]
@@ -661,5 +673,7 @@ TestResult: TypeAlias = Literal["passed", "failed", "unknown"]
 CheckpointKind: TypeAlias = Literal["test-pass", "edit-burst"]
 Author: TypeAlias = Literal["agent", "person", "undo", "redo", "revert", "restore"]
 OutcomeStatus: TypeAlias = Literal["done", "nothing", "preview", "conflict"]
+GitChoice: TypeAlias = Literal["keep", "undo"]
+OnConflict: TypeAlias = Literal["fail", "keep", "overwrite", "markers"]
 Job: TypeAlias = dict[str, Any]
 Resumed: TypeAlias = dict[str, Any] | Resumable | dict[str, Any]
