@@ -1,5 +1,5 @@
-//! Undo by a user who may not change everything. Only root can set that up, so these tests are
-//! skipped for anyone else.
+//! Undo by a user who may not change everything. Only root can set that up, so this runs only on
+//! request: `cargo test --test command rights -- --ignored`.
 
 use std::os::unix::process::CommandExt;
 
@@ -11,10 +11,8 @@ use crate::{BINARY, Ran, feed};
 const NOBODY: u32 = 65534;
 
 /// Root runs `setup`, and then `script` as the one call of another user's turn.
-fn after_turn(setup: &str, script: &str) -> Option<Sandbox> {
-    if !rustix::process::geteuid().is_root() {
-        return None;
-    }
+fn after_turn(setup: &str, script: &str) -> Sandbox {
+    assert!(rustix::process::geteuid().is_root(), "run this as root");
     let sandbox = Sandbox::repository(&format!(
         "cp {BINARY} ../turnback; chown -R {NOBODY}:{NOBODY} ..; {setup}"
     ));
@@ -22,7 +20,7 @@ fn after_turn(setup: &str, script: &str) -> Option<Sandbox> {
     as_nobody(&sandbox, "call begin c");
     sandbox.sh(script);
     as_nobody(&sandbox, "call end c");
-    Some(sandbox)
+    sandbox
 }
 
 fn as_nobody(sandbox: &Sandbox, line: &str) -> Ran {
@@ -31,15 +29,14 @@ fn as_nobody(sandbox: &Sandbox, line: &str) -> Ran {
 }
 
 #[test]
+#[ignore = "it needs root"]
 fn what_the_user_cannot_write_is_a_conflict_that_only_keeping_settles() {
     for (setup, script, path) in [
         ("", "mkdir made; echo x >made/f", "made/f"),
         ("chown 0 src; chmod 1777 src", "echo x >src/f", "src/f"),
         ("chgrp 0 b; chmod 640 b", "echo x >b", "b"),
     ] {
-        let Some(sandbox) = after_turn(setup, &format!("{script}; echo more >>a")) else {
-            return;
-        };
+        let sandbox = after_turn(setup, &format!("{script}; echo more >>a"));
         let preview = as_nobody(&sandbox, "--json undo --dry-run").out;
         let preview: Value = serde_json::from_str(&preview).unwrap();
         assert_eq!(preview["conflicts"][0]["path"], path);

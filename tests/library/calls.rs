@@ -194,7 +194,7 @@ fn a_preview_does_not_make_a_session_the_one_last_active() {
     sandbox.turn(&sandbox.open_as("newer"), "perl -pi -e 's/^1$/one/' src/m");
     older.undo(Undo::last_turn().dry_run(true)).unwrap();
     assert_eq!(latest().id(), "newer");
-    sandbox.sh("sleep 0.05");
+    sandbox.sh("tick");
     undo(&older);
     assert_eq!(latest().id(), "older");
 }

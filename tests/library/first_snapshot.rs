@@ -73,7 +73,7 @@ fn what_the_person_changes_before_it_is_seen_is_no_earlier_version() {
     let session = in_steps(&sandbox, false);
     let turn = session.begin_turn("edit").unwrap().seq;
     edit(&sandbox, &session, "a", "echo 2 >a");
-    sandbox.sh("sleep 0.1; rm -r q; echo spoiled >x/y/f");
+    sandbox.sh("tick; rm -r q; echo spoiled >x/y/f");
     assert!(session.read_before("x/y/f", turn, &mut Vec::new()).is_err());
     let restored = session.restore(Restore::before(turn).path(".")).unwrap();
     assert_eq!(paths(&restored.unprotected), ["q", "x/y/f"]);
@@ -88,7 +88,7 @@ fn an_edit_is_undone_to_what_the_person_saved_before_it_was_seen() {
     let sandbox = Sandbox::repository(NESTED);
     let session = in_steps(&sandbox, true);
     session.begin_turn("edit").unwrap();
-    sandbox.sh("sleep 0.1; echo mine >q/r/f; echo mine >x/f");
+    sandbox.sh("tick; echo mine >q/r/f; echo mine >x/f");
     let before = sandbox.listing();
     edit(&sandbox, &session, "x/f", "echo 2 >x/f");
     sandbox.call(&session, "rm -r q");

@@ -21,7 +21,7 @@ fn a_change_to_an_unrecorded_path_that_a_command_names_is_listed() {
     ] {
         let sandbox = Sandbox::repository(
             "echo data/ >>.gitignore; mkdir -p data/in/deep; echo 1 >data/in/deep/x
-             echo 1 >../outside/y; ln -s ../outside/y way-out; sleep 0.05",
+             echo 1 >../outside/y; ln -s ../outside/y way-out; tick",
         );
         let session = sandbox.open();
         session.begin_turn("work").unwrap();
@@ -85,7 +85,7 @@ fn a_write_that_raises_no_event_is_given_to_its_call() {
         let session = sandbox.open();
         let before = sandbox.listing();
         sandbox.turn(&session, "true");
-        let hidden = "ln src/m ../outside/m; echo more >>../outside/m; sleep 0.02";
+        let hidden = "ln src/m ../outside/m; echo more >>../outside/m; tick";
         let recorded = session.record(Call::new("c", "tool"), || sandbox.sh(hidden));
         assert_eq!(recorded.capture.unwrap().changed, [""; 0]);
         sandbox.sh("echo mine >b");

@@ -217,7 +217,7 @@ fn every_layout_of_a_repository_goes_back() {
 #[cfg_attr(windows, ignore = "a worktree must name Windows paths")]
 fn an_added_worktree_goes_whole_or_stays_whole() {
     for place in ["../outside/new/tree", "build/tree", "trees/one"] {
-        let sandbox = repository("sleep 0.02");
+        let sandbox = repository("tick");
         let script =
             format!("git worktree add -q {place}; cd {place}; echo 2 >a; commit; echo 1 >.env");
         let state = format!("{STATE}\nls -A . ../outside; cat {place}/.env 2>&1 || true");
@@ -227,7 +227,7 @@ fn an_added_worktree_goes_whole_or_stays_whole() {
         assert_eq!(sandbox.sh(&format!("cd {place}; git status --short")), "");
         redo(&session);
         assert_eq!(sandbox.sh(&state), whole);
-        sandbox.sh(&format!("sleep 0.02; echo mine >{place}/b"));
+        sandbox.sh(&format!("tick; echo mine >{place}/b"));
         assert!(conflict(&session, with_git()).1.contains("worked in since"));
     }
 }
@@ -458,7 +458,7 @@ fn work_in_a_worktree_between_two_turns_is_the_persons() {
         let sandbox = repository("echo 1 >../old");
         let session = sandbox.open();
         let first = sandbox.turn(&session, "git worktree add -q --detach ../tree");
-        sandbox.sh(&format!("sleep 0.05; {work}; sleep 0.05"));
+        sandbox.sh(&format!("tick; {work}; tick"));
         sandbox.turn(&session, "echo 2 >a");
         assert!(
             conflict(&session, Undo::turn(first).git(GitChoice::Undo))

@@ -185,7 +185,7 @@ fn what_another_session_put_back_is_told_once() {
     let seq = sandbox.turn(&old, "echo broken >a");
     sandbox.turn(&live, "true");
     done(old.revert(Revert::of(seq)));
-    sandbox.sh("sleep 0.01");
+    sandbox.sh("tick");
     let begun = live.begin_turn("next").unwrap();
     assert_eq!(
         (begun.undone, begun.undone_elsewhere),

@@ -26,7 +26,7 @@ const FOLDERS: [&str; 4] = ["d", "data", "data/in", "m"];
 const SIZE_LIMIT: u64 = 300;
 const FIRST_FILES: &str = r"printf '.env\ndata/\n' >.gitignore; mkdir -p d data/in
     for f in a b d/a .env d/.env data/x data/in/y ../outside/o; do echo first $f >$f; done
-    seq 200 >large; sleep 0.02";
+    seq 200 >large; tick";
 
 fn command() -> impl Strategy<Value = String> {
     let file = || select(&FILES);

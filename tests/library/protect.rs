@@ -335,7 +335,7 @@ fn a_plain_undo_leaves_a_removed_repository_and_later_work_in_its_place_is_a_con
     assert_eq!(undo(&session).notices[0].kind, NoticeKind::GitStays);
     assert!(!sandbox.root.join(".git").exists());
     redo(&session);
-    sandbox.sh("sleep 0.05; init; commit");
+    sandbox.sh("tick; init; commit");
     assert_eq!(
         session.undo(with_git()).unwrap().conflicts[0].kind,
         PathNoteKind::ChangedSince
@@ -354,7 +354,7 @@ fn work_in_a_repository_that_came_back_stops_a_redo_and_outlives_a_forced_one() 
         sandbox.turn(&session, "rm -rf .git");
         done(session.undo(with_git()));
         let state = format!("cat .git/config; {STATE}");
-        let before = sandbox.sh(&format!("sleep 0.05; {work}; {state}"));
+        let before = sandbox.sh(&format!("tick; {work}; {state}"));
         let refused = session.redo(Redo::new()).unwrap();
         assert_eq!(refused.status, OutcomeStatus::Conflict, "{work}");
         for _ in 0..2 {

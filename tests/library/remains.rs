@@ -5,7 +5,7 @@ use turnback::{OnConflict, OutcomeStatus, PathNoteKind, Restore, Undo};
 use crate::support::{Sandbox, assert_same, done, paths, undo, written};
 
 const UNRECORDED: &str = "seq 50 >.env; seq 400000 >big.csv; echo data/ >>.gitignore; mkdir data
-    seq 60 >data/x; seq 70 >../outside/y; echo abcd >../outside/short; sleep 0.05";
+    seq 60 >data/x; seq 70 >../outside/y; echo abcd >../outside/short; tick";
 
 #[test]
 #[cfg_attr(windows, ignore = "Wine reuses file ids, and has no birth times")]
@@ -64,18 +64,25 @@ fn a_copy_stays_if_the_original_goes_only_in_a_turn_that_is_undone_first() {
 #[test]
 #[cfg_attr(windows, ignore = "Wine reuses file ids, and has no birth times")]
 fn the_agents_own_files_go_whatever_happens_to_unrecorded_ones() {
-    for script in [
-        "cp .env saved",
-        "echo K=1 >>.env; echo K= >.env.example",
-        "perl -e 'open F, q(>), q(made); print F 1' .env made; echo K=1 >>.env",
-        "rm ../outside/short; echo 1234 >same-size",
-        "rm -r data .env; seq 9 | tee fresh",
-        "mkdir build; seq 50 >build/x; cp build/x out; rm -r build",
+    for (script, made) in [
+        ("cp .env saved", "saved"),
+        ("echo K=1 >>.env; echo K= >.env.example", ".env.example"),
+        (
+            "perl -e 'open F, q(>), q(made); print F 1' .env made; echo K=1 >>.env",
+            "made",
+        ),
+        ("rm ../outside/short; echo 1234 >same-size", "same-size"),
+        ("rm -r data .env; seq 9 | tee fresh", "fresh"),
+        (
+            "mkdir build; seq 50 >build/x; cp build/x out; rm -r build",
+            "out",
+        ),
     ] {
         let sandbox = Sandbox::repository(UNRECORDED);
         let session = sandbox.open();
         sandbox.turn(&session, script);
-        assert_eq!(undo(&session).files.len(), 1, "{script}");
+        assert_eq!(written(&undo(&session)), [made], "{script}");
+        assert!(!sandbox.root.join(made).exists(), "{script}");
     }
 }
 
@@ -88,9 +95,9 @@ fn moves_of_recorded_and_new_files_are_undone_even_without_the_caches() {
         "mv src lib; echo 2 >>lib/m",
         "mv a .env",
         "mv src build",
-        "f=../outside/m; sed s/1/x/ src/m >$f; sleep 0.05;;mv ../outside/m src/m",
+        "f=../outside/m; sed s/1/x/ src/m >$f; tick;;mv ../outside/m src/m",
     ] {
-        let sandbox = Sandbox::repository("sleep 0.05");
+        let sandbox = Sandbox::repository("tick");
         let before = sandbox.listing();
         sandbox.open().begin_turn("work").unwrap();
         for script in calls.split(";;") {
@@ -152,7 +159,7 @@ fn restoring_a_folder_leaves_an_only_copy_in_it() {
 #[test]
 fn the_only_copy_of_something_unrecorded_is_never_deleted() {
     let sandbox = Sandbox::repository(
-        "echo 1 >.env; mkdir -p build/in; echo 2 >build/in/x; echo 3 >../outside/y; sleep 0.05",
+        "echo 1 >.env; mkdir -p build/in; echo 2 >build/in/x; echo 3 >../outside/y; tick",
     );
     let session = sandbox.open();
     sandbox.turn(&session, "mv .env one; mv build two; mv ../outside/y three");
@@ -209,7 +216,7 @@ fn a_file_out_of_an_ignored_folder_is_an_only_copy_even_if_it_was_once_recorded(
     let sandbox = Sandbox::repository("mkdir build");
     let session = sandbox.open();
     session.prepare().unwrap();
-    sandbox.sh("mv a build/x; echo mine >>build/x; sleep 0.05");
+    sandbox.sh("mv a build/x; echo mine >>build/x; tick");
     sandbox.turn(&session, "mv build/x a");
     assert!(paths(&undo(&session).unprotected).contains(&"a"));
     assert_eq!(sandbox.read("a"), "a\nmine\n");

@@ -175,13 +175,25 @@ impl Sandbox {
         command
     }
 
+    /// Runs `script` in bash, and returns what it printed. It can use these functions:
+    ///
+    /// - `init` makes a repository, and `commit` commits everything.
+    /// - `noise N` prints N bytes that do not compress. They differ from call to call, and not
+    ///   from run to run.
+    /// - `tick` waits until the clock that stamps files has moved on, so that turnback can tell
+    ///   what came before from what comes after. That is 20 ms, the most that turnback expects
+    ///   this clock to lag, or longer where the clock is coarser.
     #[track_caller]
     pub fn sh(&self, script: &str) -> String {
         let prelude = r#"set -e; umask 022
             git() { command git -c user.name=test -c user.email=test@example.com -c protocol.file.allow=always "$@"; }
             init() { git init -q "$@"; git config core.excludesFile /dev/null; }
             commit() { git add -A; git commit -qm change; }
-            # So many bytes that do not compress. They differ from call to call, and not from run to run.
+            tick() {
+                perl -MTime::HiRes=time,sleep,stat -e '$goal = time + 0.02;
+                    do { sleep 0.005; open F, ">", $ARGV[0] or die $!; print F 1; close F } until (stat $ARGV[0])[9] > $goal' \
+                    "$HOME/../tick"
+            }
             noise() {
                 echo >>"$HOME/../noise"
                 perl -e 'srand $ARGV[1]; print substr pack("N*", map { rand 2**32 } 0..$ARGV[0] / 4), 0, $ARGV[0]' \
