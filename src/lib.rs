@@ -30,6 +30,10 @@
 
 mod apply;
 mod attribution;
+#[cfg(test)]
+mod clients {
+    mod client_types;
+}
 #[cfg(any(test, fuzzing))]
 #[doc(hidden)]
 pub mod crash;

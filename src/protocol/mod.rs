@@ -17,8 +17,6 @@
 //! ```
 
 pub(crate) mod call;
-#[cfg(test)]
-mod client_types;
 pub(crate) mod coverage;
 mod failure;
 pub mod json_rpc;
@@ -38,4 +36,6 @@ pub use methods::{
     Appended, Bytes, EndTurn, Events, FileDiffs, GetStatus, GetSurface, ListLog, ListSessions,
     Logged, Prepare, Prepared, ReadVersion, Resume, Resumed, Sessions,
 };
+#[cfg(test)]
+pub(crate) use request::schemas;
 pub use request::{Method, Request, Response};

@@ -5,6 +5,6 @@ import globals from 'globals';
 export default [
   { ignores: ['**/target/', '**/node_modules/'] },
   js.configs.recommended,
-  { files: ['src/web/**', 'src/hosts/dsh/page/**', 'tests/hosts/*page*.js'], languageOptions: { globals: globals.browser } },
-  { files: ['docs/**', 'src/clients/**', 'src/hosts/**', 'tests/**'], languageOptions: { globals: globals.node } },
+  { files: ['src/bin/turnback/web/**', 'src/bin/turnback/agents/hosts/dsh/page/**', 'tests/hosts/*page*.js'], languageOptions: { globals: globals.browser } },
+  { files: ['docs/**', 'src/clients/**', 'src/bin/turnback/agents/hosts/**', 'tests/**'], languageOptions: { globals: globals.node } },
 ];

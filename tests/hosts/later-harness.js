@@ -3,7 +3,7 @@
 
 import assert from 'node:assert/strict';
 import { createHash, randomUUID } from 'node:crypto';
-import { apply } from '../../src/hosts/dsh/plugin.mjs';
+import { apply } from '../../src/bin/turnback/agents/hosts/dsh/plugin.mjs';
 import { Sandbox, TURNBACK } from './sandbox.js';
 
 const SURFACE = ['system/message', 'user/message', 'assistant/message', 'tool/result'];

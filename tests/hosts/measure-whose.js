@@ -23,10 +23,10 @@ const BESIDE_THE_PERSON = [
 /** Each with what the person does beforehand. */
 const ALONE = [
   ['cargo fmt', 'sed -i "s/^    / /" src/plan/*.rs src/log/*.rs'],
-  ['eslint --fix --no-config-lookup --rule "quotes: error" src/web', ''],
+  ['eslint --fix --no-config-lookup --rule "quotes: error" src/bin/turnback/web', ''],
   ['npm install --offline --no-audit ./package', 'mkdir package; echo \'{"name":"p","version":"1.0.0"}\' >package/package.json; echo {} >package.json'],
   ['cargo generate-lockfile --offline', 'rm Cargo.lock'],
-  ['tsc --ignoreConfig --allowJs --declaration --emitDeclarationOnly --outDir types src/web/dom.js src/web/api.js', ''],
+  ['tsc --ignoreConfig --allowJs --declaration --emitDeclarationOnly --outDir types src/bin/turnback/web/dom.js src/bin/turnback/web/api.js', ''],
 ];
 
 /** The agent is a process of its own, so that the person's saves are not among its writes. */

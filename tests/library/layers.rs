@@ -7,31 +7,16 @@ use std::path::{Path, PathBuf};
 /// A module's path below the crate, such as `["scan", "walk"]`.
 type Module = Vec<String>;
 
-/// The top-level modules that belong to the command.
-const COMMAND: [&str; 15] = [
-    "main",
-    "agent_process",
-    "cli",
-    "command_error",
-    "dispatch",
-    "helper",
-    "hook",
-    "hosts",
-    "inside",
-    "notes",
-    "replace_file",
-    "serve",
-    "show",
-    "terminal",
-    "web",
-];
+const LIBRARY: &str = "src";
+const COMMAND: &str = "src/bin/turnback";
 
-fn sources() -> BTreeMap<Module, String> {
-    let top = Path::new(env!("CARGO_MANIFEST_DIR")).join("src");
+/// The text of each module of the crate in `folder`.
+fn sources(folder: &str) -> BTreeMap<Module, String> {
+    let top = Path::new(env!("CARGO_MANIFEST_DIR")).join(folder);
     let mut sources = BTreeMap::new();
     let mut paths: Vec<PathBuf> = vec![top.clone()];
     while let Some(path) = paths.pop() {
-        if path.is_dir() {
+        if path.is_dir() && path != top.join("bin") {
             paths.extend(
                 fs::read_dir(path)
                     .unwrap()
@@ -51,67 +36,107 @@ fn sources() -> BTreeMap<Module, String> {
     sources
 }
 
-/// The paths that a file's top-level `use` lines import from this crate.
+fn without_comments(source: &str) -> String {
+    let lines = source.lines();
+    let code = lines.filter(|line| !line.trim_start().starts_with("//"));
+    code.collect::<Vec<_>>().join("\n")
+}
+
+/// The paths in its own crate that a file names, in `use` lines or, unless it holds tests, in bodies.
 fn imports(module: &Module, source: &str) -> Vec<Module> {
+    let source = source.split("\n#[cfg(test)]\nmod tests {").next().unwrap();
+    let code = without_comments(source);
+    let parent = &module[..module.len() - 1];
+    let is_of_tests = module.iter().any(|name| name == "tests");
     let mut imports = Vec::new();
-    for statement in source.split("\nuse ").skip(1) {
-        let (path, _) = statement.split_once(';').unwrap();
-        let (prefix, list) = path.split_once('{').unwrap_or(("", path));
-        for item in list.trim_end_matches('}').split(',').map(str::trim) {
-            let full = format!("{prefix}{item}");
-            let mut names = full.split("::").map(str::to_owned);
-            let start = match names.next().as_deref() {
-                Some("crate") => &[],
-                Some("super") => &module[..module.len() - 1],
-                _ => continue,
-            };
-            imports.push(start.iter().cloned().chain(names).collect());
+    for (keyword, start) in [("crate::", &[][..]), ("super::", parent)] {
+        for (at, _) in code.match_indices(keyword) {
+            let before = &code[..at];
+            if before.ends_with("use ") || !(is_of_tests || before.ends_with("::")) {
+                read_paths(
+                    &mut &code[at + keyword.len()..],
+                    start.to_vec(),
+                    &mut imports,
+                );
+            }
         }
     }
     imports
 }
 
+/// Reads `a::b` or `a::{b, c::d}` off the front of `text`, and adds each path, after `path`.
+fn read_paths(text: &mut &str, mut path: Module, found: &mut Vec<Module>) {
+    if text.starts_with('{') {
+        while let Some((_, rest)) = text.split_at_checked(1).filter(|(sign, _)| *sign != "}") {
+            *text = rest.trim_start();
+            read_paths(text, path.clone(), found);
+            *text = &text[text.find([',', '}']).unwrap()..];
+        }
+        *text = &text[1..];
+        return;
+    }
+    let rest = text.trim_start_matches(|letter: char| letter.is_alphanumeric() || letter == '_');
+    match &text[..text.len() - rest.len()] {
+        "super" => drop(path.pop()),
+        "" | "self" => {}
+        name => path.push(name.into()),
+    }
+    *text = rest;
+    match rest.strip_prefix("::") {
+        Some(more) => {
+            *text = more;
+            read_paths(text, path, found);
+        }
+        None => found.push(path),
+    }
+}
+
+#[test]
+fn imports_are_found_in_lists_and_in_bodies() {
+    let module = vec!["a".to_owned(), "b".to_owned()];
+    let source =
+        "use crate::{c::{self, D}, e};\n// crate::f\nfn g() { super::h::i(super::super::j) }";
+    let found = imports(&module, source);
+    let found: Vec<_> = found.iter().map(|path| path.join("::")).collect();
+    assert_eq!(found, ["c", "c::D", "e", "a::h::i", "j"]);
+}
+
 #[test]
 fn no_modules_import_each_other_even_by_a_detour() {
-    let sources = sources();
-    // An import counts as one between the two sibling modules that hold its ends.
-    let mut uses: BTreeMap<Module, BTreeSet<Module>> = BTreeMap::new();
-    for (module, source) in &sources {
-        for import in imports(module, source) {
-            let shared = module
-                .iter()
-                .zip(&import)
-                .take_while(|(one, other)| one == other)
-                .count();
-            if shared < module.len() && shared < import.len() {
-                uses.entry(module[..=shared].to_vec())
-                    .or_default()
-                    .insert(import[..=shared].to_vec());
+    for (folder, user, used) in [(LIBRARY, "apply", "disk"), (COMMAND, "cli", "show")] {
+        // An import counts as one between the two sibling modules that hold its ends.
+        let mut uses: BTreeMap<Module, BTreeSet<Module>> = BTreeMap::new();
+        for (module, source) in &sources(folder) {
+            for import in imports(module, source) {
+                let shared = module
+                    .iter()
+                    .zip(&import)
+                    .take_while(|(one, other)| one == other)
+                    .count();
+                if shared < module.len() && shared < import.len() {
+                    uses.entry(module[..=shared].to_vec())
+                        .or_default()
+                        .insert(import[..=shared].to_vec());
+                }
             }
         }
-    }
-    assert!(uses[&vec!["session".to_owned()]].contains(&vec!["rewind".to_owned()]));
+        assert!(uses[&vec![user.to_owned()]].contains(&vec![used.to_owned()]));
 
-    // Without a circle, some module always imports none of those that are left.
-    while let Some(lowest) = uses
-        .iter()
-        .find(|(_, used)| !used.iter().any(|module| uses.contains_key(module)))
-    {
-        uses.remove(&lowest.0.clone());
+        // Without a circle, some module always imports none of those that are left.
+        while let Some(lowest) = uses
+            .iter()
+            .find(|(_, used)| !used.iter().any(|module| uses.contains_key(module)))
+        {
+            uses.remove(&lowest.0.clone());
+        }
+        assert!(uses.is_empty(), "there is a circle among {:?}", uses.keys());
     }
-    assert!(uses.is_empty(), "there is a circle among {:?}", uses.keys());
 }
 
 #[test]
 fn the_library_names_no_command_and_no_agent() {
-    for (module, source) in sources() {
-        if COMMAND.contains(&module[0].as_str()) {
-            continue;
-        }
-        let code = source
-            .lines()
-            .filter(|line| !line.trim_start().starts_with("//"));
-        let code = code.collect::<String>().to_lowercase();
+    for (module, source) in sources(LIBRARY) {
+        let code = without_comments(&source).to_lowercase();
         for word in [
             "`turnback ",
             "--force",

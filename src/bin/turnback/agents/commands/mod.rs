@@ -1,0 +1,196 @@
+//! Carrying out `/undo`, `/redo` and `/turns`.
+//!
+//! An agent may upload their output with its own log, so that names files and quotes none.
+
+pub mod words;
+
+use serde::Serialize;
+use turnback::{
+    ErrorKind, Outcome, OutcomeStatus, Page, PathNote, PathNoteKind, Redo, Session, TurnRef, Undo,
+};
+
+use self::words::{Name, Only, Words};
+use super::conversation::forks;
+use crate::agents::hosts::Host;
+use crate::answer;
+use crate::error::{CommandError, Result};
+use crate::helper;
+use crate::show;
+use crate::show::outcome::Verb;
+use crate::show::spelling::Spelling;
+use crate::terminal::{Screen, block, plain};
+
+const TURNS_LISTED: usize = 30;
+
+#[derive(Default, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Answer {
+    /// For the person.
+    pub text: String,
+    /// It failed, or a conflict stopped it.
+    pub is_refused: bool,
+    /// The log has changed, so the conversation must follow.
+    pub is_done: bool,
+    /// The turns that it concerns.
+    pub turns: Vec<TurnRef>,
+    /// The undone prompt, to be put back for editing.
+    pub prompt: Option<String>,
+    /// What `text` says of paths, for a page that has words of its own.
+    pub conflicts: Vec<PathNote>,
+    pub unprotected: Vec<PathNote>,
+    /// The words, one of which the command needs next if conflicts have stopped it.
+    pub choices: &'static [&'static str],
+}
+
+impl Answer {
+    pub fn refusal(text: impl Into<String>) -> Self {
+        Self {
+            text: text.into(),
+            is_refused: true,
+            ..Self::default()
+        }
+    }
+
+    pub fn usage(host: &dyn Host, usage: &str) -> Self {
+        Self::refusal(format!("Usage: {}{usage}", host.command_prefix()))
+    }
+}
+
+/// A command of the person's, in one of an agent's conversations.
+pub struct Command<'a> {
+    pub host: &'a dyn Host,
+    pub session: &'a Session,
+    pub conversation: &'a str,
+    pub words: Words,
+    /// Something can make the conversation follow.
+    pub can_rewind: bool,
+}
+
+impl Command<'_> {
+    pub fn run(&self) -> Answer {
+        let answer = if self.words.name == Name::Turns {
+            self.list_turns()
+        } else {
+            self.rewind()
+        };
+        answer.unwrap_or_else(|error| Answer::refusal(block(&error.to_string()).to_string()))
+    }
+
+    fn list_turns(&self) -> Result<Answer> {
+        let turns = self.session.turn_page(Page::newest(TURNS_LISTED))?.turns;
+        let mut screen = Screen::default();
+        show::history::turns_in_agent(&mut screen, &turns, self.host.command_prefix());
+        self.mention_fork(&mut screen);
+        Ok(Answer {
+            text: screen.into_text(),
+            ..Answer::default()
+        })
+    }
+
+    fn mention_fork(&self, screen: &mut Screen) {
+        if let Some(earlier) = forks::earlier_session(self.session.home(), self.conversation) {
+            screen.line(format!(
+                "The earlier turns went on in a fork of this conversation. In a terminal, \
+                 `turnback --session {} log` lists them.",
+                plain(&earlier)
+            ));
+        }
+    }
+
+    fn rewind(&self) -> Result<Answer> {
+        let words = &self.words;
+        if words.only == Some(Only::Conversation) && !self.can_rewind {
+            return Err(CommandError::invalid(format!(
+                "turnback cannot rewind this conversation of {}, so nothing was done.",
+                self.host.title()
+            )));
+        }
+        helper::catch_up(self.session);
+        let (verb, outcome) = match words.name {
+            Name::Redo if words.turn.is_some() => (Verb::BringBack, self.redo()?),
+            Name::Redo => (Verb::Redo, self.redo()?),
+            _ => (Verb::Undo, self.undo()?),
+        };
+        let first_turn = outcome.turns.first();
+        let spelling = Spelling::Agent {
+            prefix: self.host.command_prefix(),
+            again: words.again(first_turn.map(|turn| turn.seq)),
+        };
+        let mut screen = Screen::default();
+        show::outcome::outcome(&mut screen, self.session, verb, &spelling, &outcome);
+        if outcome.status == OutcomeStatus::Nothing && verb == Verb::Undo {
+            self.mention_fork(&mut screen);
+        }
+
+        let is_done = outcome.status == OutcomeStatus::Done;
+        let takes_prompt = is_done && verb == Verb::Undo && words.only != Some(Only::Files);
+        // A turn without an id is a revert or a restore, which the person never typed.
+        let prompt = first_turn.filter(|turn| takes_prompt && turn.id.is_some());
+        let would_stop = outcome.conflicts.iter().any(|note| {
+            words.on_conflict.is_none() || note.path.rsplit('/').next() == Some(".git")
+        });
+        Ok(Answer {
+            text: screen.into_text(),
+            is_refused: !is_done && would_stop,
+            is_done,
+            prompt: prompt.map(|turn| turn.text.clone()),
+            choices: choices(words, &outcome),
+            turns: outcome.turns,
+            conflicts: outcome.conflicts,
+            unprotected: outcome.unprotected,
+        })
+    }
+
+    fn redo(&self) -> Result<Outcome> {
+        let redo = self
+            .words
+            .turn
+            .map_or_else(Redo::new, Redo::of)
+            .dry_run(self.words.is_preview)
+            .on_conflict(self.words.on_conflict.unwrap_or_default());
+        answer::ask(self.session, redo)
+    }
+
+    fn undo(&self) -> Result<Outcome> {
+        let words = &self.words;
+        let mut undo = words
+            .turn
+            .map_or_else(Undo::last_turn, Undo::turn)
+            .keep_files(words.only == Some(Only::Conversation))
+            .keep_context(words.only == Some(Only::Files))
+            .dry_run(words.is_preview)
+            .on_conflict(words.on_conflict.unwrap_or_default());
+        if let Some(choice) = words.git {
+            undo = undo.git(choice);
+        }
+        answer::ask(self.session, undo).map_err(|error| match (error.kind(), words.turn) {
+            (ErrorKind::NoTurn, Some(turn)) => CommandError::invalid(format!(
+                "{turn} is no turn that can be undone; `{}turns` lists them.",
+                self.host.command_prefix()
+            )),
+            _ => error,
+        })
+    }
+}
+
+/// Git is asked about first, since that answer can change which files are in conflict.
+fn choices(words: &Words, outcome: &Outcome) -> &'static [&'static str] {
+    let conflicts = &outcome.conflicts;
+    let has = |kind| conflicts.iter().any(|note| note.kind == kind);
+    let may_choose_git = words.name == Name::Undo && words.git.is_none();
+    if has(PathNoteKind::GitBlocked) && may_choose_git {
+        &["git-keep"]
+    } else if has(PathNoteKind::Git) && may_choose_git {
+        &["git-keep", "git-undo"]
+    } else if conflicts.is_empty() || words.on_conflict.is_some() {
+        &[]
+    } else {
+        let can_overwrite = conflicts.iter().all(|note| note.kind.can_be_overwritten());
+        match (can_overwrite, outcome.clashes.is_empty()) {
+            (true, true) => &["keep", "overwrite"],
+            (true, false) => &["keep", "markers", "overwrite"],
+            (false, true) => &["keep"],
+            (false, false) => &["keep", "markers"],
+        }
+    }
+}

@@ -1,0 +1,118 @@
+//! What an agent must do next to bring its conversation in step with the log.
+//!
+//! The answer follows from the log and the conversation alone. So the same steps serve after a
+//! command, after an undo from a terminal, and after a crash between the files and the conversation.
+
+use std::collections::HashMap;
+
+use serde::Serialize;
+use turnback::{Session, TurnOutline, TurnState};
+
+use crate::error::Result;
+use crate::state::conversation::{ConversationNote, Cut};
+
+#[derive(Debug, PartialEq, Serialize)]
+#[serde(tag = "step", rename_all = "camelCase")]
+pub enum Step {
+    Stay,
+    /// Drop the prompt at this position, and all that follows it.
+    Cut {
+        from: usize,
+    },
+    /// Return to the conversation as it was before a cut.
+    Load {
+        place: String,
+    },
+}
+
+pub struct Comparison<'a> {
+    session: &'a Session,
+    turns: Vec<TurnOutline>,
+    pub note: ConversationNote,
+}
+
+impl<'a> Comparison<'a> {
+    pub fn new(session: &'a Session) -> Result<Self> {
+        Ok(Self {
+            session,
+            turns: session.outline()?,
+            note: ConversationNote::read(session.store()),
+        })
+    }
+
+    /// Whether anything has been undone or cut since the last prompt.
+    pub fn is_needed(&self) -> bool {
+        let is_pending = |turn: &TurnOutline| turn.is_hidden && turn.state == TurnState::Undone;
+        !self.note.cuts.is_empty() || self.turns.iter().any(is_pending)
+    }
+
+    /// `prompts` has the id of each prompt in the conversation, in order.
+    pub fn next_step(&mut self, prompts: &[String]) -> Result<Step> {
+        for turn in &self.turns {
+            let is_there = turn.id.as_ref().is_some_and(|id| prompts.contains(id));
+            if is_there && !turn.is_hidden {
+                self.note.cuts.remove(&turn.seq);
+            } else if let Some(cut) = self.note.cuts.get_mut(&turn.seq) {
+                cut.is_gone = !is_there;
+            }
+        }
+        self.note.write(self.session.store())?;
+
+        let newest = self
+            .turns
+            .iter()
+            .rfind(|turn| !turn.is_hidden && turn.id.is_some());
+        if let Some(cut) = newest.and_then(|turn| self.note.cuts.get(&turn.seq)) {
+            let place = cut.place.clone();
+            return Ok(Step::Load { place });
+        }
+        // Only the end of a conversation can be cut, so a turn that stands shields those before it.
+        let recorded = self.recorded(prompts);
+        let hidden = recorded.iter().rev().take_while(|(_, turn)| turn.is_hidden);
+        Ok(hidden
+            .last()
+            .map_or(Step::Stay, |&(from, _)| Step::Cut { from }))
+    }
+
+    /// Notes where `prompts` can be found again. This comes before their cut.
+    pub fn prepare_cut(&mut self, prompts: &[String], place: &str) -> Result<()> {
+        let seqs: Vec<u64> = self
+            .recorded(prompts)
+            .iter()
+            .map(|(_, turn)| turn.seq)
+            .collect();
+        for seq in seqs {
+            let cut = Cut {
+                place: place.into(),
+                is_gone: false,
+            };
+            self.note.cuts.insert(seq, cut);
+        }
+        self.note.write(self.session.store())
+    }
+
+    /// The prompts that began a turn, each with its position.
+    fn recorded(&self, prompts: &[String]) -> Vec<(usize, &TurnOutline)> {
+        let with_ids = self
+            .turns
+            .iter()
+            .filter_map(|turn| Some((turn.id.as_ref()?, turn)));
+        let by_id: HashMap<_, _> = with_ids.collect();
+        let numbered = prompts.iter().enumerate();
+        numbered
+            .filter_map(|(position, id)| Some((position, *by_id.get(id)?)))
+            .collect()
+    }
+
+    /// Whether the cuts account for all that turnback has written since the last prompt. If not,
+    /// the model must be told.
+    pub fn explains_the_files(&self) -> bool {
+        let agrees = |turn: &TurnOutline| {
+            let is_gone = self.note.cuts.get(&turn.seq).is_some_and(|cut| cut.is_gone);
+            is_gone == (turn.state == TurnState::Undone) || turn.state == TurnState::Discarded
+        };
+        // A revert or a restore is a turn without an id.
+        let has_reverted = self.turns.last().is_some_and(|turn| turn.id.is_none());
+        !has_reverted && self.turns.iter().all(agrees)
+    }
+}

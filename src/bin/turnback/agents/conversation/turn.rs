@@ -1,0 +1,69 @@
+//! Beginning a turn in an agent, and what the model and the person must then be told.
+
+use serde_json::json;
+use turnback::{Prompt, Session, TurnBegun};
+
+use super::forks;
+use super::step::Comparison;
+use crate::agents::hosts::Host;
+use crate::error::Result;
+use crate::helper;
+use crate::state::conversation::{self, ConversationNote};
+use crate::state::host_mark;
+
+const MAX_FILES_TOLD: usize = 20;
+
+/// The result lists as undone only the files that the model would be wrong about. It is
+/// empty if the turn has been left to the helper.
+pub fn begin_turn(
+    host: &dyn Host,
+    session: &Session,
+    conversation: &str,
+    prompt: Prompt,
+    may_postpone: bool,
+) -> Result<TurnBegun> {
+    let mut note = ConversationNote::read(session.store());
+    let has_nothing_to_settle =
+        note.cuts.is_empty() && note.forks.len() < 2 && !note.has_held_prompt;
+    if may_postpone && has_nothing_to_settle && helper::postpone(session, prompt.clone().into()) {
+        host_mark::write(session.store(), host.name());
+        return Ok(TurnBegun::default());
+    }
+    let needs_no_news = !note.cuts.is_empty() && Comparison::new(session)?.explains_the_files();
+    let mut begun = helper::ask(session, prompt)?;
+    host_mark::write(session.store(), host.name());
+    if needs_no_news {
+        begun.undone.clone_from(&begun.undone_elsewhere);
+    }
+    note.cuts.clear();
+    note.has_held_prompt = false;
+    forks::part(session, &mut note, conversation, begun.seq)?;
+    note.write(session.store())?;
+    Ok(begun)
+}
+
+pub fn for_model(undone: &[String]) -> Option<String> {
+    if undone.is_empty() {
+        return None;
+    }
+    let (named, others) = undone.split_at(undone.len().min(MAX_FILES_TOLD));
+    let more = if others.is_empty() {
+        String::new()
+    } else {
+        format!(" and {} more", others.len())
+    };
+    Some(format!(
+        "The user has undone earlier changes with turnback. These files are no longer as you left \
+         them, so read them again before you rely on them: {}{more}",
+        json!(named)
+    ))
+}
+
+/// Tells the person, once in a session, that the conversation does not follow the files.
+pub fn of_fallback(session: &Session, why: &str) -> Option<String> {
+    conversation::is_first_fallback(session.store()).then(|| {
+        format!(
+            "The conversation stays as it is ({why}). The model will be told which files changed."
+        )
+    })
+}

@@ -1,0 +1,279 @@
+//! Turning an agent's events into requests to its sessions.
+
+use std::path::PathBuf;
+
+use turnback::protocol::{EndTurn, GetStatus};
+use turnback::{
+    Call, CallBegun, End, ErrorKind, Json, NoticeKind, Page, Prompt, Session, ToolKind, TurnBegun,
+};
+
+use super::sessions;
+use crate::agents::conversation::turn;
+use crate::agents::hosts::Host;
+use crate::agents::hosts::event::{EventKind, HostEvent, ToolResult, ToolStatus, ToolUse};
+use crate::error::{CommandError, Result};
+use crate::helper::{self, ask};
+use crate::state::worktrees;
+
+const SUBAGENT: &str = "subagent:";
+const NO_PROMPT: &str = "(no prompt was seen)";
+
+/// What a hook has to say.
+#[derive(Default)]
+pub struct Reply {
+    pub for_model: Option<String>,
+    pub for_person: Vec<String>,
+    /// Shown in place of the model's answer.
+    pub answer: Option<String>,
+    /// Some other agent has run the hook.
+    pub is_foreign: bool,
+}
+
+/// One event of one agent.
+pub struct Follower<'a> {
+    pub host: &'a dyn Host,
+    pub event: &'a HostEvent,
+    /// The agent's process.
+    pub agent: Option<u32>,
+}
+
+impl Follower<'_> {
+    pub fn follow(&self, home: &Session) -> Result<Reply> {
+        let mut reply = Reply::default();
+        match &self.event.kind {
+            EventKind::SessionStart { .. } => {}
+            EventKind::Prompt {
+                text, is_automatic, ..
+            } => {
+                reply.for_model = turn::for_model(&self.prompt(home, text, *is_automatic)?);
+            }
+            EventKind::BeforeTool(tool) => reply.for_person = self.before_tool(home, tool)?,
+            EventKind::SubagentStart => {
+                // This ties the subagent to the turn that launched it.
+                let id = self.call_id("launch");
+                self.begin_call(home, Call::new(&id, "subagent").kind(ToolKind::Read), home)?;
+                end_if_open(home, End::new(id))?;
+            }
+            _ => {
+                // The agent may have changed folder since the beginning of what ends here.
+                let visited = sessions::visited(home);
+                let results: Vec<_> = visited
+                    .iter()
+                    .chain([home])
+                    .map(|session| self.end(session))
+                    .collect();
+                results.into_iter().collect::<Result<()>>()?;
+            }
+        }
+        if !matches!(self.event.kind, EventKind::SessionEnd) {
+            helper::start(home);
+        }
+        Ok(reply)
+    }
+
+    /// Returns the files that were undone since the last prompt.
+    fn prompt(&self, home: &Session, text: &str, is_automatic: bool) -> Result<Vec<String>> {
+        let prompt = if is_automatic {
+            Prompt::notification(text)
+        } else {
+            Prompt::new(text)
+        };
+        let mut undone = self.begin_turn(home, prompt.clone())?.undone;
+        for away in sessions::visited(home) {
+            if self.event.folder.starts_with(away.root()) {
+                undone.extend(self.begin_turn(&away, prompt.clone())?.undone);
+            }
+        }
+        Ok(undone)
+    }
+
+    fn begin_turn(&self, session: &Session, mut prompt: Prompt) -> Result<TurnBegun> {
+        if let Some(id) = &self.event.prompt_id {
+            prompt = prompt.id(id);
+        }
+        turn::begin_turn(self.host, session, &self.event.session, prompt, true)
+    }
+
+    /// A subagent's calls have its id in front of their own.
+    fn call_id(&self, id: &str) -> String {
+        match &self.event.subagent {
+            Some(subagent) => format!("{SUBAGENT}{subagent}/{id}"),
+            None => id.into(),
+        }
+    }
+
+    /// The open calls of the agent or subagent that this event is about, oldest first.
+    fn open_calls(&self, session: &Session) -> Result<Vec<String>> {
+        let mut ids = ask(session, GetStatus::default())?.open_calls;
+        match self.event.subagent {
+            Some(_) => ids.retain(|id| id.starts_with(&self.call_id(""))),
+            None => ids.retain(|id| !id.starts_with(SUBAGENT)),
+        }
+        Ok(ids)
+    }
+
+    /// Returns what could not be saved of the tool's targets.
+    fn before_tool(&self, home: &Session, tool: &ToolUse) -> Result<Vec<String>> {
+        let unnamed = || format!("{}{}", id_prefix(tool), std::process::id());
+        let id = self.call_id(&tool.id.clone().unwrap_or_else(unnamed));
+        let mut call = Call::new(id, &tool.name)
+            .kind(tool.kind)
+            .arguments(Json::of(&tool.arguments)?)
+            .folder(&tool.folder)
+            .may_outlast_turn(tool.may_outlast_turn);
+        for path in &tool.paths {
+            call = call.path(path);
+        }
+        let mut places = tool.paths.clone();
+        if places.is_empty() && tool.kind != ToolKind::Read {
+            let entered = call.entered_folders();
+            places.push(tool.folder.clone());
+            places.extend(entered.iter().map(|folder| tool.folder.join(folder)));
+        }
+        let others = sessions::open_away(home, &places)?;
+        // A command may still reach back into the home workspace.
+        let is_away = |path: &PathBuf| others.iter().any(|away| path.starts_with(away.root()));
+        let mut unsaved = Vec::new();
+        if tool.paths.is_empty() || !tool.paths.iter().all(is_away) {
+            unsaved = self.begin_call(home, call.clone(), home)?;
+        }
+        for away in &others {
+            worktrees::note_visit(home, away, ask(home, GetStatus::default())?.event_count);
+            unsaved.extend(self.begin_call(away, call.clone(), home)?);
+            helper::start(away);
+        }
+        Ok(unsaved)
+    }
+
+    fn begin_call(&self, session: &Session, mut call: Call, home: &Session) -> Result<Vec<String>> {
+        call = call.detached(true);
+        if let Some(pid) = self.agent {
+            call = call.agent(pid);
+        }
+        // A subagent's calls carry the newest prompt's id, and not that of their own turn.
+        call = match &self.event.subagent {
+            Some(subagent) => call.subagent(subagent).prompt(""),
+            None => call.prompt(self.event.prompt_id.clone().unwrap_or_default()),
+        };
+        let CallBegun {
+            failure, notices, ..
+        } = match ask(session, call.clone()) {
+            // No event told of this turn, or the person has undone it while the agent works on.
+            Err(error) if error.kind() == ErrorKind::NoTurn => {
+                self.begin_turn(session, Prompt::unseen(self.prompt_text(home)?))?;
+                ask(session, call)?
+            }
+            // The hook is set up twice.
+            Err(error) if error.kind() == ErrorKind::CallOpen => return Ok(Vec::new()),
+            begun => begun?,
+        };
+        let unsaved = notices
+            .into_iter()
+            .filter(|notice| notice.kind == NoticeKind::NotSaved);
+        failure.map_or(
+            Ok(unsaved.map(|notice| notice.message).collect()),
+            |failure| Err(CommandError::new(ErrorKind::Io, failure)),
+        )
+    }
+
+    /// What the person last asked, if the agent is still working on that.
+    fn prompt_text(&self, home: &Session) -> Result<String> {
+        let last = home.turn_page(Page::newest(1))?.turns.pop();
+        let current = last.filter(|turn| turn.id == self.event.prompt_id);
+        Ok(current.map_or(NO_PROMPT.into(), |turn| turn.text))
+    }
+
+    /// For each event that ends something.
+    fn end(&self, session: &Session) -> Result<()> {
+        let cut_off = |id| end_if_open(session, End::new(id).status_unknown(true));
+        match &self.event.kind {
+            EventKind::AfterTool(tool, result) => return self.after_tool(session, tool, result),
+            EventKind::CallsOver(ids) => {
+                let open = self.open_calls(session)?;
+                let mut never_ran = ids
+                    .iter()
+                    .map(|id| self.call_id(id))
+                    .filter(|id| open.contains(id));
+                return never_ran
+                    .try_for_each(|id| end_if_open(session, End::new(id).refused(true)));
+            }
+            EventKind::SubagentEnd => {
+                return self.open_calls(session)?.into_iter().try_for_each(cut_off);
+            }
+            EventKind::Interrupt { was_refusal } => {
+                let mut open = self.open_calls(session)?;
+                // The person was asked about the call that began last.
+                if let Some(id) = open.pop_if(|_| *was_refusal) {
+                    end_if_open(session, End::new(id).refused(true))?;
+                }
+                open.into_iter().try_for_each(cut_off)?;
+            }
+            EventKind::SessionEnd => return end_session(session),
+            _ => {}
+        }
+        if self.event.subagent.is_none() && !helper::postpone(session, EndTurn::default().into()) {
+            ask(session, EndTurn::default())?;
+        }
+        Ok(())
+    }
+
+    fn after_tool(&self, session: &Session, tool: &ToolUse, result: &ToolResult) -> Result<()> {
+        let id = match &tool.id {
+            Some(id) => Some(self.call_id(id)),
+            None => find_unnamed(&self.open_calls(session)?, tool),
+        };
+        if let Some(id) = id {
+            let mut end = End::new(id)
+                .failed(result.status == ToolStatus::Failed)
+                .status_unknown(result.status == ToolStatus::Unknown)
+                .output(&tool.output);
+            if let Some(duration) = tool.duration {
+                end = end.duration(duration);
+            }
+            for job in &result.jobs {
+                end = end.job(job.clone());
+            }
+            end_if_open(session, end)?;
+        }
+        match &result.outer_call {
+            Some(outer) => end_if_open(session, End::new(self.call_id(outer)).status_unknown(true)),
+            None => Ok(()),
+        }
+    }
+}
+
+/// A call without an id gets one that starts with its tool and a hash of its arguments. Its end is
+/// matched to it by that.
+fn id_prefix(tool: &ToolUse) -> String {
+    let arguments = blake3::hash(tool.arguments.to_string().as_bytes()).to_hex();
+    format!("{}:{}:", tool.name, &arguments[..12])
+}
+
+fn find_unnamed(open_calls: &[String], tool: &ToolUse) -> Option<String> {
+    let newest_with = |prefix: String| open_calls.iter().rfind(|id| id.contains(&prefix)).cloned();
+    // The person may have edited the arguments while approving the call.
+    newest_with(id_prefix(tool)).or_else(|| newest_with(format!("{}:", tool.name)))
+}
+
+fn end_if_open(session: &Session, end: End) -> Result<()> {
+    match ask(session, end) {
+        Err(error) if error.kind() != ErrorKind::UnknownCall => Err(error),
+        _ => Ok(()),
+    }
+}
+
+fn end_session(session: &Session) -> Result<()> {
+    if !ask(session, GetStatus::default())?.open_calls.is_empty() {
+        ask(session, EndTurn::default())?;
+    }
+    let finished = session.finish();
+    // Without the rest of the snapshot, an undo would know too little. That helper leaves by itself.
+    let is_needed = finished.is_ok() && session.awaits_first_snapshot();
+    if !is_needed {
+        helper::stop(session.store());
+    }
+    match finished {
+        Err(error) if error.kind() != ErrorKind::NoSession => Err(error.into()),
+        _ => Ok(()),
+    }
+}

@@ -1,0 +1,10 @@
+//! `turnback hook`: one event of an agent, handled so that the agent never notices a failure.
+
+mod follow;
+mod input;
+mod respond;
+mod sessions;
+mod supervise;
+
+pub use sessions::find_session;
+pub use supervise::{handle, refuse_arguments};

@@ -1,0 +1,172 @@
+//! Keeping a hook's failures, crashes and delays away from the agent.
+
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::sync::{Arc, OnceLock};
+use std::time::Duration;
+
+use turnback::{Home, Session, ToolKind};
+
+use super::follow::{Follower, Reply};
+use super::respond::{self, Responder};
+use super::{input, sessions};
+use crate::agents::conversation::forks;
+use crate::agents::hosts::Host;
+use crate::agents::hosts::event::EventKind;
+use crate::agents::process;
+use crate::error::Result;
+use crate::helper;
+use crate::state::hook_failures;
+
+/// This is short of the timeout that `install` sets, so that the failure can still be kept.
+const TIME_LIMIT: Duration = Duration::from_secs(25);
+
+const TOO_EARLY: &str = "turnback is still saving the workspace for the first time, so this call \
+                         could not be undone, and was not run. Make the same call again.";
+
+/// Always succeeds. Any other exit code could make the agent refuse its tool.
+pub fn handle(host: &'static dyn Host) -> ExitCode {
+    let known = Arc::new(Known::default());
+    let (sender, receiver) = mpsc::channel();
+    let worker = {
+        let known = known.clone();
+        move || sender.send(work(host, &known))
+    };
+    let _ = std::thread::Builder::new()
+        .stack_size(64 << 20)
+        .spawn(worker);
+
+    let result = match receiver.recv_timeout(TIME_LIMIT) {
+        Ok(result) => result.map_err(|error| error.to_string()),
+        Err(RecvTimeoutError::Timeout) if known.is_too_early_to_write() => {
+            let _ = writeln!(io::stdout(), "{}", host.hook_denial(TOO_EARLY));
+            return ExitCode::SUCCESS;
+        }
+        Err(RecvTimeoutError::Timeout) => Err("it took longer than 25 s".into()),
+        Err(RecvTimeoutError::Disconnected) => Err("it crashed".into()),
+    };
+    let reply = result.unwrap_or_else(|message| {
+        if known.is_command.get().is_some() {
+            return answer(format!("turnback failed: {message}. Try it in a terminal."));
+        }
+        keep_failure(known.workspace.get().map(PathBuf::as_path), &message);
+        Reply::default()
+    });
+    let output = if reply.is_foreign {
+        // Such an agent may block its tool on anything but JSON.
+        Some("{}".into())
+    } else if let Some(text) = &reply.answer {
+        Some(host.hook_answer(text))
+    } else if reply.for_person.is_empty() {
+        host.hook_output(reply.for_model.as_deref())
+    } else {
+        Some(host.hook_warning(&reply.for_person.join("; ")))
+    };
+    if let Some(output) = output {
+        let _ = writeln!(io::stdout(), "{output}");
+    }
+    ExitCode::SUCCESS
+}
+
+/// What the worker has found out so far. It decides what becomes of a failure.
+#[derive(Default)]
+struct Known {
+    workspace: OnceLock<PathBuf>,
+    is_command: OnceLock<()>,
+    /// The session in which a tool is about to write.
+    writes_in: OnceLock<Session>,
+}
+
+impl Known {
+    /// Only a helper goes on with the snapshot, so only then is there anything to wait for.
+    fn is_too_early_to_write(&self) -> bool {
+        self.writes_in.get().is_some_and(|session| {
+            helper::is_running(session.store()) && session.awaits_first_snapshot()
+        })
+    }
+}
+
+fn answer(text: String) -> Reply {
+    Reply {
+        answer: Some(text),
+        ..Reply::default()
+    }
+}
+
+fn work(host: &dyn Host, known: &Known) -> Result<Reply> {
+    let json = input::read()?;
+    if host.is_foreign(&json) {
+        return Ok(Reply {
+            is_foreign: true,
+            ..Reply::default()
+        });
+    }
+    let Some(event) = host.read_event(&json)? else {
+        return Ok(Reply::default());
+    };
+    let typed = match &event.kind {
+        EventKind::Prompt {
+            text,
+            is_automatic: false,
+            can_be_answered: true,
+        } => Some(text),
+        _ => None,
+    };
+    let command = typed.and_then(|text| respond::find(host, &event, text));
+    if command.is_some() {
+        let _ = known.is_command.set(());
+    }
+
+    let opened = sessions::open_home(&event);
+    let folder = opened
+        .as_ref()
+        .map_or(&*event.folder, |session| session.root());
+    let _ = known.workspace.set(folder.to_owned());
+    let mut session = opened?;
+    hook_failures::prepare(session.home());
+    let parent = || forks::Parent::in_transcript(host, event.transcript.as_ref()?);
+    // A fork that cannot inherit still records.
+    if typed.is_some() && forks::inherit(&session, &event.session, parent).unwrap_or_default() {
+        session = sessions::open_home(&event)?;
+    }
+
+    if matches!(&event.kind, EventKind::BeforeTool(tool) if tool.kind != ToolKind::Read) {
+        let _ = known.writes_in.set(session.clone());
+    }
+
+    let responder = Responder {
+        host,
+        event: &event,
+        session: &session,
+    };
+    if let Some(command) = command {
+        return responder.answer(command).map(answer);
+    }
+    if let Some(text) = typed.and_then(|prompt| responder.hold_back(prompt)) {
+        return Ok(answer(text));
+    }
+    let follower = Follower {
+        host,
+        event: &event,
+        agent: process::find(),
+    };
+    follower.follow(&session)
+}
+
+/// Handles a hook whose own command line is wrong.
+pub fn refuse_arguments(error: &clap::Error) -> ExitCode {
+    let why = error.to_string();
+    let first_line = why.lines().next().unwrap_or_default();
+    keep_failure(None, &format!("{first_line}; run `turnback install` again"));
+    let _ = writeln!(io::stdout(), "{{}}");
+    ExitCode::SUCCESS
+}
+
+fn keep_failure(workspace: Option<&Path>, message: &str) {
+    let _ = writeln!(io::stderr(), "turnback: {}", message.escape_debug());
+    if let Ok(home) = Home::from_env() {
+        hook_failures::keep(&home, workspace.unwrap_or(Path::new(".")), message);
+    }
+}

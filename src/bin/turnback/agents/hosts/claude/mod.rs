@@ -1,0 +1,216 @@
+//! Claude Code. Hooks record its work, and a mod rewinds its conversation.
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+
+use serde::Deserialize;
+use serde::de::IgnoredAny;
+use serde_json::{Value, json};
+use turnback::{Job, ToolKind};
+
+use super::event::{HostEvent, ToolResult, ToolStatus};
+use super::files::{self, COMMANDS, FOLLOW, IF_UNANSWERED, OWN_MARK, SupportFile};
+use super::hook_command::OnWindows;
+use super::hook_payload::{Dialect, Moment, Payload};
+use super::hook_settings::{Hooks, timeout_seconds};
+use super::host::{Host, SettingsEdit, folder_from_env};
+use super::transcript;
+use crate::error::Result;
+
+pub struct Claude;
+
+/// A message in a transcript.
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Row {
+    uuid: String,
+    prompt_id: Option<String>,
+    #[serde(default)]
+    forked_from: Value,
+}
+
+const DIALECT: Dialect = Dialect {
+    events: &[
+        ("SessionStart", Moment::SessionStart),
+        ("UserPromptSubmit", Moment::Prompt),
+        ("PreToolUse", Moment::BeforeTool),
+        ("PostToolUse", Moment::AfterTool),
+        ("PostToolUseFailure", Moment::ToolFailed),
+        ("PermissionDenied", Moment::ToolRefused),
+        ("PostToolBatch", Moment::AfterBatch),
+        ("Interrupt", Moment::Interrupt),
+        ("SubagentStart", Moment::SubagentStart),
+        ("SubagentStop", Moment::SubagentEnd),
+        ("Stop", Moment::TurnEnd),
+        ("StopFailure", Moment::TurnEnd),
+        ("SessionEnd", Moment::SessionEnd),
+    ],
+    tool_kind,
+    edited_files,
+    tool_result,
+    // Copilot CLI, which adds this field, runs these hooks too and drops their output.
+    can_answer: |payload| payload.timestamp.is_null(),
+    commands_outlast_turns: false,
+};
+
+impl Host for Claude {
+    fn name(&self) -> &'static str {
+        "claude"
+    }
+
+    fn title(&self) -> &'static str {
+        "Claude Code"
+    }
+
+    fn own_folder(&self) -> Result<PathBuf> {
+        folder_from_env("CLAUDE_CONFIG_DIR", ".claude")
+    }
+
+    fn settings_file(&self, project: Option<&Path>) -> Result<PathBuf> {
+        let folder = match project {
+            Some(project) => project.join(".claude"),
+            None => self.own_folder()?,
+        };
+        Ok(folder.join("settings.json"))
+    }
+
+    fn edit_settings(&self, edit: &SettingsEdit) -> Result<String, String> {
+        Hooks {
+            host: self.name(),
+            events: DIALECT.events,
+            timeout: timeout_seconds,
+            must_succeed: true,
+            on_windows: OnWindows::Directly,
+        }
+        .edit(edit)
+    }
+
+    fn support_files(&self, settings_file: &Path, binary: &str) -> Vec<SupportFile> {
+        let folder = settings_file.with_file_name("skills/turnback");
+        let manifest = json!({"name": "turnback", "version": env!("CARGO_PKG_VERSION"), "description": "Undo for files and conversation together"});
+        let module = include_str!("register.mjs").replace(
+            "BINARY = 'turnback'",
+            &format!("BINARY = {}", json!(binary)),
+        );
+        let mut files = files::modules(&folder.join("hooks"), &[("register.mjs", &module), FOLLOW]);
+        files.push(SupportFile::own(
+            folder.join("hooks/hooks.json"),
+            r#"{"modules": ["./register.mjs"]}"#,
+        ));
+        files.push(SupportFile::own(
+            folder.join(".claude-plugin/plugin.json"),
+            manifest.to_string(),
+        ));
+        for (name, description, words) in COMMANDS {
+            let text = format!(
+                "---\n# {OWN_MARK}.\ndescription: {description}\nargument-hint: {}\n\
+                 disable-model-invocation: true\n---\n{IF_UNANSWERED}\n",
+                json!(words)
+            );
+            files.push(SupportFile::command(
+                settings_file.with_file_name(format!("commands/{name}.md")),
+                text,
+            ));
+        }
+        files
+    }
+
+    fn has_other_command(&self, name: &str, folder: &Path) -> bool {
+        let of_projects = folder.ancestors().map(|folder| folder.join(".claude"));
+        of_projects.chain(self.own_folder()).any(|settings| {
+            files::is_the_persons(&settings.join(format!("commands/{name}.md")))
+                || settings.join(format!("skills/{name}/SKILL.md")).exists()
+        })
+    }
+
+    fn parent_in(&self, transcript: &Path) -> Option<String> {
+        let first: Row = transcript::rows(transcript).ok()?.next()?;
+        first.forked_from["sessionId"].as_str().map(String::from)
+    }
+
+    fn prompts_of_rows(&self, transcript: &Path, rows: &[String]) -> Result<Vec<String>> {
+        // A conversation without rows may have no file yet.
+        if rows.is_empty() {
+            return Ok(Vec::new());
+        }
+        let stored = transcript::rows::<Row>(transcript)?;
+        let prompts: HashMap<_, _> = stored
+            .filter_map(|row| Some((row.uuid, row.prompt_id?)))
+            .collect();
+        Ok(rows
+            .iter()
+            .map(|row| prompts.get(row).unwrap_or(row).clone())
+            .collect())
+    }
+
+    fn has_hooks(&self) -> bool {
+        true
+    }
+
+    /// Cursor and Copilot CLI name a conversation in these ways.
+    fn is_foreign(&self, json: &str) -> bool {
+        let fields: HashMap<String, IgnoredAny> = serde_json::from_str(json).unwrap_or_default();
+        let has_own_name = fields.contains_key("session_id");
+        fields.contains_key("cursor_version")
+            || fields.contains_key("conversation_id")
+            || (fields.contains_key("sessionId") && !has_own_name)
+    }
+
+    fn hook_answer(&self, text: &str) -> String {
+        let only_the_text =
+            json!({"hookEventName": "UserPromptSubmit", "suppressOriginalPrompt": true});
+        json!({"decision": "block", "reason": text, "hookSpecificOutput": only_the_text})
+            .to_string()
+    }
+
+    fn read_event(&self, json: &str) -> Result<Option<HostEvent>> {
+        DIALECT.read_event(json)
+    }
+
+    fn hook_output(&self, for_model: Option<&str>) -> Option<String> {
+        for_model.map(|text| DIALECT.add_context(text))
+    }
+}
+
+fn tool_kind(name: &str) -> ToolKind {
+    match name {
+        // `Task` and `Agent` are here because a subagent's own calls are hooked.
+        "Read" | "Glob" | "Grep" | "LS" | "WebFetch" | "WebSearch" | "TodoWrite"
+        | "AskUserQuestion" | "EnterPlanMode" | "ExitPlanMode" | "Task" | "Agent" | "Skill"
+        | "ToolSearch" | "ListAgents" | "ScheduleWakeup" | "BashOutput" | "TaskOutput" => {
+            ToolKind::Read
+        }
+        "Edit" | "MultiEdit" | "Write" | "NotebookEdit" => ToolKind::Edit,
+        "Bash" => ToolKind::Shell,
+        _ => ToolKind::Other,
+    }
+}
+
+fn edited_files(payload: &Payload) -> Vec<&str> {
+    let file = match payload.tool_name.as_str() {
+        "Edit" | "MultiEdit" | "Write" => payload.argument("file_path"),
+        "NotebookEdit" => payload.argument("notebook_path"),
+        _ => None,
+    };
+    file.into_iter().collect()
+}
+
+fn tool_result(payload: &Payload) -> ToolResult {
+    let response = &payload.tool_response;
+    let field = if payload.tool_name == "Monitor" {
+        "taskId"
+    } else {
+        "backgroundTaskId"
+    };
+    let job = response[field].as_str().map(Job::hosted);
+    let runs_on = job.is_some() || payload.tool_input["run_in_background"] == true;
+    let status = if runs_on || response["interrupted"] == true {
+        ToolStatus::Unknown
+    } else {
+        ToolStatus::Succeeded
+    };
+    ToolResult {
+        jobs: job.into_iter().collect(),
+        ..status.into()
+    }
+}

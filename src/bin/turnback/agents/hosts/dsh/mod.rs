@@ -1,0 +1,97 @@
+//! `DeepSeek` Harness. It loads a plugin, which talks to `turnback serve`.
+
+mod patch_file;
+
+use std::path::{Path, PathBuf};
+
+use serde_json::json;
+
+use super::files::{self, CLIENT, FOLLOW, LINK, SupportFile};
+use super::host::{Host, SettingsEdit, folder_from_env};
+use crate::error::{CommandError, Result};
+
+const ENTRY_POINT: &str = "plugin.mjs";
+const PLUGIN: &[(&str, &str)] = &[
+    (ENTRY_POINT, include_str!("plugin.mjs")),
+    CLIENT,
+    LINK,
+    FOLLOW,
+    ("chat.mjs", include_str!("chat_import/chat.mjs")),
+    ("commands.mjs", include_str!("commands.mjs")),
+    ("context.mjs", include_str!("context.mjs")),
+    ("conversation.mjs", include_str!("conversation.mjs")),
+    ("events.mjs", include_str!("events.mjs")),
+    (
+        "export_file.mjs",
+        include_str!("chat_import/export_file.mjs"),
+    ),
+    (
+        "image_copies.mjs",
+        include_str!("image_repair/image_copies.mjs"),
+    ),
+    ("images.mjs", include_str!("image_repair/images.mjs")),
+    ("import.mjs", include_str!("chat_import/import.mjs")),
+    ("page_server.mjs", include_str!("page_server.mjs")),
+    ("recovery.mjs", include_str!("recovery.mjs")),
+    ("tools.mjs", include_str!("tools.mjs")),
+    ("zip.mjs", include_str!("chat_import/zip.mjs")),
+];
+
+/// The buttons in the harness's page. It serves a script only from a package that it finds by name.
+const PAGE_PACKAGE: &str = "turnback-page";
+const PAGE: &[(&str, &str)] = &[
+    ("package.json", include_str!("page/package.json")),
+    ("index.mjs", include_str!("page/index.mjs")),
+    ("client.js", include_str!("page/client.js")),
+];
+
+pub struct Dsh;
+
+fn plugin_folder(settings_file: &Path) -> PathBuf {
+    settings_file.with_file_name("turnback")
+}
+
+impl Host for Dsh {
+    fn name(&self) -> &'static str {
+        "dsh"
+    }
+
+    fn title(&self) -> &'static str {
+        "DeepSeek Harness"
+    }
+
+    fn own_folder(&self) -> Result<PathBuf> {
+        folder_from_env("DSH_HOME", ".dsh")
+    }
+
+    fn settings_file(&self, project: Option<&Path>) -> Result<PathBuf> {
+        if project.is_some() {
+            return Err(CommandError::invalid(
+                "DeepSeek Harness has no project settings; leave out --project",
+            ));
+        }
+        Ok(self.own_folder()?.join("cordis.patch.yml"))
+    }
+
+    fn edit_settings(&self, edit: &SettingsEdit) -> Result<String, String> {
+        if !edit.install {
+            return patch_file::without_row(edit.text);
+        }
+        let plugin = plugin_folder(edit.file).join(ENTRY_POINT);
+        let plugin = plugin.to_str().ok_or("its path is not UTF-8")?;
+        let inserted = json!([
+            {"id": "turnback", "name": plugin, "config": {"binary": edit.binary}},
+            {"id": PAGE_PACKAGE, "name": PAGE_PACKAGE},
+        ]);
+        patch_file::with_row(edit.text, &inserted)
+    }
+
+    fn support_files(&self, settings_file: &Path, _binary: &str) -> Vec<SupportFile> {
+        let page_folder = settings_file
+            .with_file_name("node_modules")
+            .join(PAGE_PACKAGE);
+        let mut all = files::modules(&plugin_folder(settings_file), PLUGIN);
+        all.extend(files::modules(&page_folder, PAGE));
+        all
+    }
+}

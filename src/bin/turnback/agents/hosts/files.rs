@@ -1,0 +1,99 @@
+//! The files that `install` writes whole: plugins, and the agents' command files.
+
+use std::path::{Path, PathBuf};
+
+/// Each such file that lies among the person's own has these words in it.
+pub const OWN_MARK: &str = "Written by `turnback install`";
+
+/// Each command's name, what it does, and the words that it takes.
+pub const COMMANDS: [(&str, &str, &str); 3] = [
+    (
+        "undo",
+        "Take back the last turn, or turn N and all later ones",
+        "[N] [files|conversation] [keep|overwrite|markers] [git-keep|git-undo] [preview]",
+    ),
+    (
+        "redo",
+        "Bring back what the latest undo took, or the files of turn N",
+        "[N] [keep|overwrite|markers] [preview]",
+    ),
+    ("turns", "List the turns, with the N that /undo takes", ""),
+];
+
+/// What the model is sent if nothing has answered a command.
+pub const IF_UNANSWERED: &str = "Tell the user that turnback did not run, and that `turnback doctor` may say why. Change nothing.";
+
+/// What the plugins import from outside their own folder.
+pub const CLIENT: (&str, &str) = (
+    "client.mjs",
+    include_str!("../../../../clients/js/client.mjs"),
+);
+pub const LINK: (&str, &str) = ("link.mjs", include_str!("plugin/link.mjs"));
+pub const FOLLOW: (&str, &str) = ("follow.mjs", include_str!("plugin/follow.mjs"));
+
+pub struct SupportFile {
+    pub path: PathBuf,
+    pub text: String,
+    /// The person may have a file of their own by this name.
+    pub may_be_taken: bool,
+}
+
+impl SupportFile {
+    /// A file in a folder that is turnback's alone.
+    pub fn own(path: PathBuf, text: impl Into<String>) -> Self {
+        Self {
+            path,
+            text: text.into(),
+            may_be_taken: false,
+        }
+    }
+
+    pub fn command(path: PathBuf, text: String) -> Self {
+        Self {
+            path,
+            text,
+            may_be_taken: true,
+        }
+    }
+
+    pub fn is_taken(&self) -> bool {
+        self.may_be_taken && is_the_persons(&self.path)
+    }
+}
+
+pub fn is_the_persons(path: &Path) -> bool {
+    let is_marked = std::fs::read_to_string(path).is_ok_and(|text| text.contains(OWN_MARK));
+    path.symlink_metadata().is_ok() && !is_marked
+}
+
+/// A plugin's modules. They are installed side by side, so their imports lose their folders.
+pub fn modules(folder: &Path, sources: &[(&str, &str)]) -> Vec<SupportFile> {
+    let installed = |(name, text): &(&str, &str)| {
+        let pieces: Vec<_> = text.split('\'').map(without_folders).collect();
+        SupportFile::own(folder.join(name), pieces.join("'"))
+    };
+    sources.iter().map(installed).collect()
+}
+
+/// Turns `../plugin/link.mjs` into `./link.mjs`, and leaves any other text as it is.
+fn without_folders(quoted: &str) -> String {
+    let is_relative = quoted.starts_with("./") || quoted.starts_with("../");
+    let is_module = Path::new(quoted)
+        .extension()
+        .is_some_and(|end| end == "mjs");
+    match quoted.rsplit_once('/') {
+        Some((_, name)) if is_relative && is_module => format!("./{name}"),
+        _ => quoted.into(),
+    }
+}
+
+/// The new text of a file that only loads a plugin. It is empty once the plugin is taken out.
+pub fn loader(old: &str, install: bool, code: &str) -> Result<String, String> {
+    let is_own = old.is_empty() || old.contains(OWN_MARK);
+    match (install, is_own) {
+        (true, true) => Ok(format!("// {OWN_MARK}, which overwrites any edit.\n{code}")),
+        (true, false) => Err("turnback did not write it".into()),
+        (false, true) => Ok(String::new()),
+        (false, false) => Ok(old.into()),
+    }
+}

@@ -1,0 +1,78 @@
+// One conversation's link to turnback. Nothing that goes wrong in turnback stops the agent.
+
+import { Client } from '../../../../../clients/js/client.mjs';
+import { messageOf } from './follow.mjs';
+
+export const COMMANDS = [
+  {
+    name: 'undo',
+    description: 'Take back the last turn, or turn N and all later ones',
+    hint: '[N] [files|conversation] [keep|overwrite|markers] [git-keep|git-undo] [preview]',
+  },
+  { name: 'redo', description: 'Bring back what the latest undo took, or the files of turn N', hint: '[N] [keep|overwrite|markers] [preview]' },
+  { name: 'turns', description: 'List the turns, with the N that /undo takes', hint: '' },
+];
+
+/** @param {string} name */
+export const whileRunning = (name) => `A turn is running. Stop it, or wait, and try /${name} again.`;
+
+/** Enough of a command's output to hold the summary of any tests. @param {unknown} text */
+export const endOfOutput = (text) => (typeof text === 'string' ? text.slice(-8192).split('\n').slice(-20).join('\n') : '');
+
+/**
+ * An agent loads the person's copy of a plugin and the project's. Only one of them may record.
+ * @param {string} place What the two would share.
+ * @param {string} copy Tells them apart.
+ */
+export function isFirstCopy(place, copy) {
+  const copies = (/** @type {any} */ (globalThis)[Symbol.for('turnback.copies')] ??= new Map());
+  if (!copies.has(place)) copies.set(place, copy);
+  return copies.get(place) === copy;
+}
+
+/** @param {string} place */
+export const forgetCopy = (place) => void (/** @type {any} */ (globalThis)[Symbol.for('turnback.copies')]?.delete(place));
+
+export class Link {
+  #hasComplained = false;
+
+  /**
+   * @param {import('../../../../../clients/js/client.mjs').Address} address
+   * @param {(text: string) => void} warn Shows the person a warning.
+   */
+  constructor(address, warn) {
+    this.client = new Client(address);
+    this.warn = warn;
+    /** @type {import('./follow.mjs').Ask} */
+    this.ask = (method, params) => this.client.ask(method, params);
+  }
+
+  /** Tells the person, once, that turnback is not protecting them. @param {unknown} error */
+  complain(error) {
+    if (!this.#hasComplained) this.warn(`turnback failed, so /undo may miss changes: ${messageOf(error)}`);
+    this.#hasComplained = true;
+  }
+
+  /** Gives nothing if the request fails. @param {string} method @param {object} [params] */
+  attempt(method, params) {
+    return this.ask(method, params).catch((error) => this.complain(error));
+  }
+
+  /** Returns whether the call has been recorded. @param {{id: string, tool: string, [more: string]: unknown}} call */
+  async beginCall(call) {
+    const begun = await this.ask('call.begin', call).catch((error) => {
+      // Its turn has been undone, or its arguments are past a limit: the changes still need recording.
+      if (error.kind !== 'unavailable') return this.attempt('call.begin', { id: call.id, tool: call.tool });
+      this.complain(error);
+    });
+    if (begun?.failure) this.complain(begun.failure);
+    for (const { kind, message } of begun?.notices ?? []) if (kind === 'notSaved') this.warn(`turnback: ${message}`);
+    return Boolean(begun);
+  }
+
+  /** @param {string} line @returns {Promise<import('./follow.mjs').Answer>} */
+  command(line) {
+    const failure = { isRefused: true, isDone: false, turns: [], prompt: null, conflicts: [], unprotected: [] };
+    return this.ask('plugin.command', { line }).catch((error) => ({ ...failure, text: `turnback failed: ${messageOf(error)}` }));
+  }
+}

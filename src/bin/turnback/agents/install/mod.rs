@@ -1,0 +1,284 @@
+//! Setting turnback up in an agent, taking it out, and telling which is the case.
+
+use std::fmt::Display;
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+use std::time::{SystemTime, UNIX_EPOCH};
+
+use serde::Serialize;
+use turnback::{
+    ErrorKind, Home, Notice, NoticeKind, Session, SessionInfo, Status, path_from_text, path_to_text,
+};
+
+use super::hosts::files::OWN_MARK;
+use super::hosts::{self, Host, SettingsEdit};
+use crate::error::{CommandError, Result};
+use crate::show::status::HostState;
+use crate::state::file::replace;
+use crate::state::{host_mark, make_private_folders};
+
+const MAX_SETTINGS: u64 = 4 << 20;
+const BOM: &str = "\u{feff}";
+
+/// The result of [`install`] and [`uninstall`].
+#[derive(Serialize)]
+pub struct Done {
+    pub host: &'static str,
+    pub settings: String,
+    pub changed: bool,
+    /// What is left for the person to do.
+    pub notes: Vec<String>,
+}
+
+pub fn install(host: &dyn Host, project: Option<&Path>) -> Result<Done> {
+    let file = settings_file(host, project)?;
+    let mark = made_by_install_mark(&file)?;
+    let old = read(&file)?;
+    let new = edited(host, &file, old.as_deref().unwrap_or_default(), true)?;
+
+    // The support files are there before the settings that load them.
+    let mut changed = false;
+    let mut notes = vec![host.how_to_activate()];
+    for support in host.support_files(&file, &own_binary()?) {
+        if support.is_taken() {
+            notes.push(format!(
+                "{} is your own, so that command stays yours.",
+                support.path.display()
+            ));
+        } else if !std::fs::read(&support.path).is_ok_and(|old| old == support.text.as_bytes()) {
+            replace(&support.path, &support.text)?;
+            changed = true;
+        }
+    }
+    if project.is_some() {
+        notes.push(
+            "The file names this machine's turnback, so others need to run `install` too.".into(),
+        );
+    }
+    if old.as_ref() != Some(&new) {
+        replace(&file, &new)?;
+        changed = true;
+    }
+    if old.is_none()
+        && let Some(marks) = mark.parent()
+    {
+        let _ = make_private_folders(marks).and_then(|()| std::fs::write(&mark, ""));
+    }
+    if let Some(marks) = mark.parent() {
+        let binary = own_binary()?;
+        let _ = make_private_folders(marks)
+            .and_then(|()| std::fs::write(mark.with_extension("binary"), binary));
+    }
+    Ok(Done {
+        host: host.name(),
+        settings: path_to_text(file),
+        changed,
+        notes,
+    })
+}
+
+pub fn uninstall(host: &dyn Host, project: Option<&Path>) -> Result<Done> {
+    let file = settings_file(host, project)?;
+    let mark = made_by_install_mark(&file)?;
+    let old = read(&file)?.unwrap_or_default();
+    let new = edited(host, &file, &old, false)?;
+
+    let mut changed = new != old;
+    let is_all_turnbacks = old.contains(OWN_MARK) || mark.exists();
+    if changed && is_all_turnbacks && matches!(new.trim(), "" | "{}" | "[]") && !file.is_symlink() {
+        fs_err::remove_file(&file)?;
+    } else if changed {
+        replace(&file, &new)?;
+    }
+    let _ = std::fs::remove_file(&mark);
+    let _ = std::fs::remove_file(mark.with_extension("binary"));
+    for support in host.support_files(&file, "") {
+        if support.path.exists() && !support.is_taken() {
+            fs_err::remove_file(&support.path)?;
+            changed = true;
+            // A folder goes with its last file, and stays if it holds something of the person's.
+            let folders = support.path.ancestors().skip(1);
+            let is_agents =
+                |folder: &Path| host.own_folder().is_ok_and(|own| own.starts_with(folder));
+            for folder in
+                folders.take_while(|folder| !is_agents(folder) && Some(*folder) != project)
+            {
+                if std::fs::remove_dir(folder).is_err() {
+                    break;
+                }
+            }
+        }
+    }
+    Ok(Done {
+        host: host.name(),
+        settings: path_to_text(file),
+        changed,
+        notes: Vec::new(),
+    })
+}
+
+/// Where turnback is set up in an agent, and when that agent last recorded in any of `sessions`.
+pub fn state(host: &dyn Host, project: &Path, sessions: &[SessionInfo]) -> HostState {
+    let mut state = HostState {
+        host: host.name(),
+        settings_files: Vec::new(),
+        last_recorded: last_recorded(host, sessions).and_then(in_milliseconds),
+        warnings: Vec::new(),
+    };
+    let mut files: Vec<PathBuf> = [None, Some(project)]
+        .into_iter()
+        .flat_map(|place| settings_file(host, place))
+        .collect();
+    files.dedup();
+    for file in files {
+        match is_installed(host, &file) {
+            Ok(true) => {
+                state.warnings.extend(why_outdated(host, &file));
+                state.settings_files.push(path_to_text(file));
+            }
+            Ok(false) => {}
+            Err(error) => state.warnings.push(error.to_string()),
+        }
+    }
+    state
+}
+
+/// Adds a warning to `status` if the session's agent needs `turnback install` again.
+pub fn warn_if_outdated(session: &Session, status: &mut Status) {
+    let mark = host_mark::read(session.store());
+    let Some(host) = mark.and_then(|mark| hosts::named(&mark.host)) else {
+        return;
+    };
+    let warnings = state(host, session.root(), &[]).warnings.into_iter();
+    status.warn(warnings.map(|text| Notice::new(NoticeKind::HooksOutdated, text)));
+}
+
+/// Whether the agent has settings here, or a program on the path.
+pub fn is_found(host: &dyn Host) -> bool {
+    host.own_folder().is_ok_and(|folder| folder.is_dir()) || which::which(host.name()).is_ok()
+}
+
+/// Says so if an earlier turnback has set up less than this one would.
+fn why_outdated(host: &dyn Host, file: &Path) -> Option<String> {
+    let name = host.name();
+    let count_hooks = |text: &str| text.matches(r#""command""#).count();
+    let text = read(file).ok()??;
+    let current = edited(host, file, &text, true).ok()?;
+    let lacking = if count_hooks(&text) < count_hooks(&current) {
+        "hooks that tell your work from the agent's"
+    } else if host
+        .support_files(file, "")
+        .iter()
+        .any(|support| !support.path.exists())
+    {
+        "files for /undo"
+    } else if installed_binary(file).is_some_and(|binary| !binary.exists()) {
+        "a turnback to run, since that has been moved or deleted"
+    } else {
+        return None;
+    };
+    Some(format!(
+        "{} lacks {lacking}; run `turnback install {name}` again",
+        file.display()
+    ))
+}
+
+fn last_recorded(host: &dyn Host, sessions: &[SessionInfo]) -> Option<SystemTime> {
+    let marks = sessions
+        .iter()
+        .filter_map(|session| host_mark::read(&path_from_text(&session.store).ok()?));
+    marks
+        .filter(|mark| mark.host == host.name())
+        .map(|mark| mark.last_recorded)
+        .max()
+}
+
+fn in_milliseconds(time: SystemTime) -> Option<i64> {
+    time.duration_since(UNIX_EPOCH)
+        .ok()?
+        .as_millis()
+        .try_into()
+        .ok()
+}
+
+fn is_installed(host: &dyn Host, file: &Path) -> Result<bool> {
+    let text = read(file)?.unwrap_or_default();
+    Ok(edited(host, file, &text, false)? != text)
+}
+
+fn settings_file(host: &dyn Host, project: Option<&Path>) -> Result<PathBuf> {
+    Ok(std::path::absolute(host.settings_file(project)?)?)
+}
+
+fn refusal(file: &Path, why: impl Display) -> CommandError {
+    let message = format!(
+        "{} cannot be used, and was left as it is: {why}; mend it and try again",
+        file.display()
+    );
+    CommandError::new(ErrorKind::Settings, message)
+}
+
+fn read(file: &Path) -> Result<Option<String>> {
+    let opened = match fs_err::File::open(file) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(None),
+        opened => opened?,
+    };
+    let mut bytes = Vec::new();
+    opened.take(MAX_SETTINGS + 1).read_to_end(&mut bytes)?;
+    if bytes.len() as u64 > MAX_SETTINGS {
+        return Err(refusal(file, "it is larger than the limit of 4 MiB"));
+    }
+    String::from_utf8(bytes)
+        .map(Some)
+        .map_err(|_| refusal(file, "it is not UTF-8 text"))
+}
+
+/// A path to this program that an upgrade leaves in place.
+fn own_binary() -> Result<String> {
+    let real = dunce::canonicalize(std::env::current_exe()?)?;
+    // Homebrew and Nix keep each version in a folder of its own, behind a link that stays.
+    let is_versioned = real.to_string_lossy().contains(env!("CARGO_PKG_VERSION"));
+    let started_as = std::env::args_os()
+        .next()
+        .and_then(|name| which::which(name).ok());
+    let link = behind_pnpms_link(&real).or(started_as).filter(|link| {
+        is_versioned && dunce::canonicalize(link).is_ok_and(|target| target == real)
+    });
+    let binary = link.unwrap_or(real).into_os_string().into_string();
+    binary.map_err(|_| CommandError::invalid("turnback's own path is not UTF-8; move it elsewhere"))
+}
+
+/// pnpm does so too, but starts the program by its real path.
+fn behind_pnpms_link(real: &Path) -> Option<PathBuf> {
+    let versions = real.ancestors().find(|folder| folder.ends_with(".pnpm"))?;
+    let package = versions.with_file_name("turnback");
+    Some(package.join("bin").join(real.file_name()?))
+}
+
+/// `text` with turnback in it, or without.
+fn edited(host: &dyn Host, file: &Path, text: &str, install: bool) -> Result<String> {
+    let binary = &own_binary()?;
+    let bom = if text.starts_with(BOM) { BOM } else { "" };
+    let edit = SettingsEdit {
+        file,
+        text: &text[bom.len()..],
+        binary,
+        install,
+    };
+    let edited = host
+        .edit_settings(&edit)
+        .map_err(|why| refusal(file, why))?;
+    Ok(format!("{bom}{edited}"))
+}
+
+/// This file exists if `install` made the settings file, so that `uninstall` may delete it again.
+fn made_by_install_mark(file: &Path) -> Result<PathBuf> {
+    let name = blake3::hash(file.as_os_str().as_encoded_bytes()).to_hex();
+    Ok(Home::from_env()?.path().join("installed").join(&name[..24]))
+}
+
+/// The turnback that last set up `file`.
+fn installed_binary(file: &Path) -> Option<PathBuf> {
+    let note = made_by_install_mark(file).ok()?.with_extension("binary");
+    std::fs::read_to_string(note).ok().map(PathBuf::from)
+}

@@ -1,0 +1,159 @@
+//! What turnback's own plugins ask of `serve --host`, beside the public methods.
+
+use std::path::PathBuf;
+
+use serde::Deserialize;
+use serde_json::{Value, json};
+use turnback::{Prompt, Session, TurnOutline, TurnState};
+
+use super::commands::{Answer, Command, words};
+use super::conversation::step::{Comparison, Step};
+use super::conversation::{forks, turn};
+use crate::agents::hosts::Host;
+use crate::error::{CommandError, Result};
+
+#[derive(Deserialize)]
+#[serde(tag = "method", content = "params")]
+pub enum PluginRequest {
+    /// The agent has loaded the conversation. It may be a fork of `parent`.
+    #[serde(rename = "plugin.open")]
+    Open {
+        parent: Option<String>,
+        #[serde(rename = "forkedAt")]
+        forked_at: Option<i64>,
+        transcript: Option<PathBuf>,
+    },
+    /// The plugin has made a copy of the conversation, and goes on in that.
+    #[serde(rename = "plugin.copied")]
+    Copied { copy: String },
+    #[serde(rename = "plugin.prompt")]
+    Prompt(Prompt),
+    #[serde(rename = "plugin.command")]
+    Command { line: String },
+    /// Asks for the next step, or without a `view` whether there may be one.
+    #[serde(rename = "plugin.step")]
+    Step { view: Option<View> },
+    /// Asks which turns the model must not see.
+    #[serde(rename = "plugin.hidden")]
+    Hidden {},
+    /// Asks where every turn stands.
+    #[serde(rename = "plugin.outline")]
+    Outline {},
+    /// A step has failed.
+    #[serde(rename = "plugin.failed")]
+    Failed { why: String },
+}
+
+/// The conversation as it is now.
+#[derive(Deserialize)]
+pub struct View {
+    /// The agent's name for this state of it.
+    place: String,
+    prompts: Vec<String>,
+    /// Set if `prompts` are the ids of rows in this file.
+    transcript: Option<PathBuf>,
+}
+
+pub struct Plugin<'a> {
+    pub host: &'a dyn Host,
+    pub session: &'a Session,
+    pub conversation: &'a str,
+}
+
+impl Plugin<'_> {
+    pub fn answer(&self, request: PluginRequest) -> Result<Value> {
+        let Self {
+            host,
+            session,
+            conversation,
+        } = *self;
+        Ok(match request {
+            PluginRequest::Open {
+                parent,
+                forked_at,
+                transcript,
+            } => {
+                let parent = parent.map(|conversation| forks::Parent {
+                    conversation,
+                    forked_at,
+                });
+                let find_parent =
+                    || parent.or_else(|| forks::Parent::in_transcript(host, &transcript?));
+                json!(forks::inherit(session, conversation, find_parent)?)
+            }
+            PluginRequest::Copied { copy } => json!(forks::share(session, conversation, &copy)?),
+            PluginRequest::Prompt(prompt) => {
+                let begun = turn::begin_turn(host, session, conversation, prompt, false)?;
+                json!({
+                    "seq": begun.seq,
+                    "forModel": turn::for_model(&begun.undone),
+                    "ofOtherSessions": turn::for_model(&begun.undone_elsewhere),
+                })
+            }
+            PluginRequest::Command { line } => json!(self.command(&line)?),
+            PluginRequest::Step { view: None } => json!(Comparison::new(session)?.is_needed()),
+            PluginRequest::Step { view: Some(view) } => json!(self.step(view)?),
+            PluginRequest::Outline {} => json!(self.outline()?),
+            PluginRequest::Hidden {} => {
+                let mut turns = self.outline()?;
+                turns.retain(|turn| turn.is_hidden);
+                json!(turns)
+            }
+            PluginRequest::Failed { why } => json!(turn::of_fallback(session, &why)),
+        })
+    }
+
+    /// Returns `None` if the person has a command of their own by that name.
+    fn command(&self, line: &str) -> Result<Option<Answer>> {
+        let Self {
+            host,
+            session,
+            conversation,
+        } = *self;
+        let name = line.split_whitespace().next().unwrap_or_default();
+        if host.has_other_command(name, session.root()) {
+            return Ok(None);
+        }
+        Ok(Some(match words::parse(line) {
+            Some(Ok(words)) => Command {
+                host,
+                session,
+                conversation,
+                words,
+                can_rewind: true,
+            }
+            .run(),
+            Some(Err(usage)) => Answer::usage(host, usage),
+            None => {
+                return Err(CommandError::invalid(format!(
+                    "there is no command {name:?}"
+                )));
+            }
+        }))
+    }
+
+    fn step(&self, view: View) -> Result<Step> {
+        let prompts = match view.transcript {
+            Some(transcript) => self.host.prompts_of_rows(&transcript, &view.prompts)?,
+            None => view.prompts,
+        };
+        let mut comparison = Comparison::new(self.session)?;
+        let step = comparison.next_step(&prompts)?;
+        if let Step::Cut { from } = step {
+            comparison.prepare_cut(&prompts[from..], &view.place)?;
+        }
+        Ok(step)
+    }
+
+    /// With those that were undone before the conversation left its history to a fork.
+    fn outline(&self) -> Result<Vec<TurnOutline>> {
+        let mut turns = self.session.outline()?;
+        if let Some(earlier) = forks::earlier_session(self.session.home(), self.conversation) {
+            let earlier = self.session.sibling(&earlier)?.outline()?.into_iter();
+            turns.extend(
+                earlier.filter(|turn| turn.state == TurnState::Discarded && turn.id.is_some()),
+            );
+        }
+        Ok(turns)
+    }
+}

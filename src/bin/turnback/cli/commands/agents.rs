@@ -1,0 +1,126 @@
+//! The commands that set agents up, and those that only their plugins and hooks run.
+
+use std::path::{Path, PathBuf};
+
+use serde_json::json;
+use turnback::Session;
+
+use crate::agents::conversation::remote::Rewinder;
+use crate::agents::hook;
+use crate::agents::hosts::{self, Host};
+use crate::agents::install::{self, Done};
+use crate::cli::args::Setup;
+use crate::cli::invocation::{Invocation, Purpose};
+use crate::error::{CommandError, Result};
+use crate::serve;
+use crate::terminal::{Screen, plain};
+
+pub fn install(invocation: &Invocation, setup: &Setup) -> Result<()> {
+    let project = project_of(invocation, setup)?;
+    let mut chosen = choose(setup, project.as_deref());
+    chosen.retain(|host| setup.host.is_some() || install::is_found(*host));
+    if chosen.is_empty() {
+        let names: Vec<_> = hosts::ALL.iter().map(|host| host.name()).collect();
+        return Err(CommandError::invalid(format!(
+            "no agent was found here; name one of {}",
+            names.join(", ")
+        )));
+    }
+    let change = |host: &dyn Host| install::install(host, project.as_deref());
+    for_each(invocation, setup, &chosen, &change, |screen, host, done| {
+        let (title, file) = (host.title(), plain(&done.settings));
+        if done.changed {
+            screen.line(format!("Set turnback up for {title} in {file}."));
+        } else {
+            screen.line(format!("turnback is already set up for {title} in {file}."));
+        }
+        for note in &done.notes {
+            screen.line(format!("  {}", plain(note)));
+        }
+    })
+}
+
+pub fn uninstall(invocation: &Invocation, setup: &Setup) -> Result<()> {
+    let project = project_of(invocation, setup)?;
+    let chosen = choose(setup, project.as_deref());
+    let change = |host: &dyn Host| install::uninstall(host, project.as_deref());
+    for_each(invocation, setup, &chosen, &change, |screen, host, done| {
+        let (title, file) = (host.title(), plain(&done.settings));
+        if done.changed {
+            screen.line(format!("Took turnback out of {file}."));
+        } else {
+            screen.line(format!("turnback is not set up for {title} in {file}."));
+        }
+    })
+}
+
+fn project_of(invocation: &Invocation, setup: &Setup) -> Result<Option<PathBuf>> {
+    setup.project.then(|| invocation.project()).transpose()
+}
+
+/// The agent that was named, or else all that have such settings.
+fn choose(setup: &Setup, project: Option<&Path>) -> Vec<&'static dyn Host> {
+    let all = hosts::ALL.iter().copied();
+    match setup.host {
+        Some(host) => vec![host],
+        None => all
+            .filter(|host| host.settings_file(project).is_ok())
+            .collect(),
+    }
+}
+
+/// One agent's broken settings do not keep the others from being changed.
+fn for_each(
+    invocation: &Invocation,
+    setup: &Setup,
+    chosen: &[&dyn Host],
+    change: &dyn Fn(&dyn Host) -> Result<Done>,
+    show: impl Fn(&mut Screen, &dyn Host, &Done),
+) -> Result<()> {
+    let mut results = Vec::new();
+    let mut screen = Screen::default();
+    let mut failure: Option<CommandError> = None;
+    for &host in chosen {
+        match (change(host), &failure) {
+            (Ok(done), _) => {
+                show(&mut screen, host, &done);
+                results.push(done);
+            }
+            (Err(error), None) => failure = Some(error),
+            (Err(error), Some(first)) => {
+                failure = Some(CommandError::new(first.kind(), format!("{first}\n{error}")));
+            }
+        }
+    }
+    let result = match setup.host {
+        Some(_) => json!(results.first()),
+        None => json!({"hosts": results}),
+    };
+    if failure.is_none() || !invocation.json {
+        invocation.print(&result, |printed| *printed = screen)?;
+    }
+    failure.map_or(Ok(()), Err)
+}
+
+pub fn serve(invocation: &Invocation, host: Option<&dyn Host>) -> Result<()> {
+    let open = |id: &str| match host {
+        Some(host) if host.has_hooks() => hook::find_session(&invocation.start, id),
+        _ => invocation.open_named(Some(id), Purpose::Resident),
+    };
+    let given = invocation.session.as_deref().unwrap_or(Session::DEFAULT_ID);
+    serve::serve(&open, given, host)
+}
+
+pub fn cut(invocation: &Invocation, host: &dyn Host, conversation: &str) -> Result<()> {
+    let prompt = std::io::read_to_string(std::io::stdin())?;
+    // The agent may end its hook's process group.
+    #[cfg(unix)]
+    let _ = rustix::process::setsid();
+    let mut rewinder = Rewinder {
+        host,
+        session: &invocation.open(Purpose::Looking)?,
+        conversation,
+        remote: host.remote(conversation)?,
+    };
+    rewinder.cut_and_send(&prompt)
+}

@@ -1,0 +1,16 @@
+//! The `turnback` command: thin fronts over the library's protocol.
+
+mod agents;
+mod answer;
+mod cli;
+mod error;
+mod helper;
+mod serve;
+mod show;
+mod state;
+mod terminal;
+mod web;
+
+fn main() -> std::process::ExitCode {
+    cli::main()
+}
