@@ -6,7 +6,8 @@
 //!
 //! [`Disk`]: crate::disk::Disk
 
-mod deeds;
+mod describe;
+mod history;
 pub mod index;
 mod layout;
 pub mod mirror;
@@ -19,11 +20,12 @@ pub mod table;
 mod watch;
 pub mod worktree;
 
-pub use deeds::{Deed, deeds, short_name};
+pub use describe::{GitAction, actions, short_name, summary};
+pub use history::{Histories, History, UndoRedoPair, Values};
 pub use layout::Layout;
 pub use net::{net_changes, without_other_worktrees};
 pub use read::{Part, Reading, read};
 pub use reflog::explain;
-pub use reverse::{History, Values, reverse};
+pub use reverse::reverse;
 pub use rewrite::{objects_needed, rewrite};
 pub use watch::{Watch, WatchCache};

@@ -3,7 +3,7 @@
 use std::io;
 use std::path::Path;
 
-use super::deeds::short_name;
+use super::describe::short_name;
 use super::layout::Layout;
 use crate::disk::{Access, Disk};
 use crate::model::{GitChange, GitKey, Move, branch_of, path_from_text};

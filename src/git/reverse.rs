@@ -2,30 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use super::deeds::short_name;
+use super::describe::short_name;
+use super::history::{History, Values};
 use super::net::net_changes;
 use super::read::OPERATIONS;
-use crate::model::{Area, GitChange, GitKey, Move, branch_of};
-
-/// A repository's state, or as much of it as matters.
-pub type Values = BTreeMap<String, String>;
-
-/// What has happened in one repository since some point of the log. Each list is oldest first.
-#[derive(Default)]
-pub struct History {
-    /// The changes to take back.
-    pub chosen: Vec<GitChange>,
-    /// Everybody else's, apart from those to the index.
-    pub others: Vec<GitChange>,
-    /// What HEAD was at that point, if it has changed since.
-    pub first_head: Option<String>,
-    /// The identity of the repository, if the chosen calls went on to remove it.
-    pub removed: Option<u64>,
-    /// How undo and redo have since put that repository back and removed it again, in turn.
-    pub comings_and_goings: Vec<Area>,
-    /// Some chosen change may not be its call's.
-    pub in_doubt: bool,
-}
+use crate::model::{GitChange, GitKey, branch_of};
 
 #[derive(Default)]
 pub struct Reversed {
@@ -35,57 +16,6 @@ pub struct Reversed {
     pub clashes: Vec<String>,
     /// Why nothing may be written, whatever the person chooses.
     pub refusal: Option<String>,
-}
-
-impl History {
-    /// Says so if somebody else has checked out another branch since.
-    pub fn switch_since(&self, now: &Values) -> Option<String> {
-        let first = self.first_head.as_ref()?;
-        let current = now
-            .get(&GitKey::Head.text())
-            .filter(|current| *current != first)?;
-        let mut expected = first;
-        for change in self
-            .chosen
-            .iter()
-            .filter(|change| change.key() == GitKey::Head)
-        {
-            if change.before.as_ref() != Some(expected) {
-                break;
-            }
-            expected = change.after.as_ref()?;
-        }
-        let (from, to) = (short_name(expected), short_name(current));
-        let mut by_others = self
-            .others
-            .iter()
-            .filter(|change| change.key() == GitKey::Head);
-        let has_only_commits =
-            by_others.all(|change| change.how.iter().all(|how| *how == Move::Commit));
-        (expected != current && !has_only_commits)
-            .then(|| format!("git has since been switched from {from} to {to}"))
-    }
-
-    /// The chosen changes, summed up, without those that somebody has taken back already.
-    pub fn standing(&self, now: &Values) -> BTreeMap<&str, GitChange> {
-        let mut net = net_changes(&self.chosen);
-        // A merge that was concluded has left no more trace in these keys than one that was
-        // aborted.
-        if !now
-            .get(&GitKey::Head.text())
-            .is_some_and(|head| self.has_moved_under(head))
-        {
-            net.retain(|key, change| now.get(*key) != change.before.as_ref());
-        }
-        net
-    }
-
-    /// Whether somebody else alone has moved the commit that this value of HEAD leads to.
-    fn has_moved_under(&self, head: &str) -> bool {
-        let key = branch_of(head).map_or(GitKey::Head.text(), String::from);
-        !self.chosen.iter().any(|change| change.key == key)
-            && net_changes(&self.others).contains_key(&*key)
-    }
 }
 
 /// `other_heads` has the value of HEAD in each other worktree.

@@ -3,11 +3,11 @@
 use std::collections::HashSet;
 use std::fmt::Write;
 
-use super::deeds::short_name;
+use super::describe::short_name;
+use super::history::Values;
 use super::index;
 use super::layout::Layout;
 use super::read::{STASH, packed_ref};
-use super::reverse::Values;
 use crate::apply::AreaDraft;
 use crate::error::{Error, Result};
 use crate::model::{GitChange, GitKey, RelPath, branch_of, unescape};

@@ -1,10 +1,8 @@
 //! Views of a session's log: the timeline, versions, diffs, and the work of some turns. Nothing
 //! here writes.
 
-mod beyond;
 mod checkpoint;
 mod diff;
-mod git;
 mod latest;
 mod own_lines;
 mod patch;
@@ -12,17 +10,16 @@ mod put_back;
 mod resume;
 mod selection;
 mod timeline;
-mod unprotected;
+mod undo_writes;
 mod versions;
 mod work;
 
-pub use beyond::BeyondWork;
 pub use diff::{DiffStyle, diff};
-pub use git::{GitHistories, git_work};
 pub use latest::newest_turn;
 pub use put_back::{put_back_before, put_back_between};
 pub use resume::{LastGreen, last_green, resumable};
 pub use selection::{NetChanges, Selection};
 pub use timeline::{call_result, outline, turn_page, turn_refs};
+pub use undo_writes::UndoWrites;
 pub use versions::{first_changes, interleave, require_event, versions};
-pub use work::{ChosenWork, Work};
+pub use work::{OutsideReversals, Work};

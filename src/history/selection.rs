@@ -3,17 +3,18 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use crate::error::{Error, ErrorKind, Remedy, Result};
-use crate::log::event::Body;
-use crate::log::{Log, Place, State, Turn};
-use crate::model::{CallSeq, Change, EventSeq, RelPath, TurnSeq};
+use crate::log::event::{Body, Event};
+use crate::log::{Log, OpenCall, Place, State, Turn};
+use crate::model::{CallSeq, Change, EventSeq, Millis, RelPath, TurnSeq};
 use crate::protocol::rewind::FileChange;
 
+/// Says which work in a log is meant.
 pub struct Selection {
     /// Where to start reading. The calls that made the chosen changes begin here or later.
     start: Place,
     /// Only changes that were logged after this event are chosen.
     after: EventSeq,
-    /// Sorted.
+    /// The turns whose work is chosen, sorted.
     turns: Vec<TurnSeq>,
     part: Part,
     /// Only changes at or below these paths are chosen. If there are none, any path is.
@@ -21,7 +22,7 @@ pub struct Selection {
 }
 
 /// Which of the turns' work is chosen.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(PartialEq)]
 enum Part {
     All,
     Call(CallSeq),
@@ -29,6 +30,10 @@ enum Part {
     Version(EventSeq),
     /// All but the turn or the call that this event begins.
     Except(EventSeq),
+    /// What this call may have changed, up to its end.
+    During(Box<OpenCall>),
+    /// Every change to a file but the person's, including what undo and redo wrote.
+    AnyWriter,
 }
 
 impl Selection {
@@ -39,6 +44,28 @@ impl Selection {
             turns,
             part: Part::All,
             paths: Vec::new(),
+        }
+    }
+
+    /// The changes of one turn.
+    pub fn of_turn(turn: &Turn) -> Self {
+        Self::new(turn.place, turn.place.seq, vec![turn.seq()])
+    }
+
+    /// What a call may have changed while it ran. Of two calls that overlap, either may have made a
+    /// change that neither declared.
+    pub fn during(call: &OpenCall) -> Self {
+        Self {
+            part: Part::During(Box::new(call.clone())),
+            ..Self::new(call.place, call.place.seq, vec![call.begin.turn])
+        }
+    }
+
+    /// The changes to files that any call, or turnback itself, has made from `start` on.
+    pub fn of_any_writer(start: Place) -> Self {
+        Self {
+            part: Part::AnyWriter,
+            ..Self::new(start, start.seq, Vec::new())
         }
     }
 
@@ -147,7 +174,7 @@ impl Selection {
         match self.part {
             Part::Call(_) => "call",
             Part::Version(_) => "event",
-            Part::All | Part::Except(_) => "turn",
+            _ => "turn",
         }
     }
 
@@ -164,15 +191,45 @@ impl Selection {
         self.after
     }
 
+    /// When the turn began in which the chosen changes start.
+    pub fn began(&self, state: &State) -> Millis {
+        let turn = match &self.part {
+            Part::During(call) => state.turn(call.begin.turn),
+            _ => state.turn_at(self.after),
+        };
+        turn.map(|turn| turn.time).unwrap_or_default()
+    }
+
+    /// Whether nothing from this event on is chosen.
+    pub fn ends_at(&self, event: &Event) -> bool {
+        match (&self.part, &event.body) {
+            (Part::During(call), Body::CallEnd(end)) => end.call == call.seq(),
+            _ => false,
+        }
+    }
+
     /// Whether the event `seq` holds chosen work of this turn and call, at any path.
     pub fn has_work(&self, seq: EventSeq, turn: Option<TurnSeq>, call: Option<CallSeq>) -> bool {
-        let is_in_part = match self.part {
-            Part::All => true,
-            Part::Call(chosen) => call == Some(chosen),
-            Part::Version(chosen) => seq == chosen,
+        let is_in_part = match &self.part {
+            Part::All | Part::AnyWriter => true,
+            Part::Call(chosen) => call == Some(*chosen),
+            Part::During(chosen) => call == Some(chosen.seq()),
+            Part::Version(chosen) => seq == *chosen,
             Part::Except(other) => turn != Some(other.as_turn()) && call != Some(other.as_call()),
         };
         is_in_part && seq > self.after && turn.is_some_and(|turn| self.has_turn(turn))
+    }
+
+    /// Whether a change to a file in the event `seq` is chosen work, at any path.
+    pub fn has_change(&self, seq: EventSeq, change: &Change) -> bool {
+        let may_be_another_calls = change.call.is_some() && !change.declared;
+        match &self.part {
+            Part::AnyWriter => true,
+            Part::During(call) if may_be_another_calls && call.begin.may_change(&change.path) => {
+                true
+            }
+            _ => self.has_work(seq, change.turn, change.call),
+        }
     }
 
     pub fn has_path(&self, path: &RelPath) -> bool {
@@ -185,12 +242,11 @@ impl Selection {
 
     /// Whether a change in the event `seq` is chosen.
     fn includes(&self, seq: EventSeq, change: &Change) -> bool {
-        let is_chosen =
-            self.part == Part::Version(seq) || self.has_work(seq, change.turn, change.call);
+        let is_chosen = self.part == Part::Version(seq) || self.has_change(seq, change);
         is_chosen && self.has_path(&change.path)
     }
 
-    /// Oldest first.
+    /// The chosen changes as they are logged, oldest first. Those of one version may be the person's.
     pub fn changes(&self, log: &Log) -> Result<Vec<Change>> {
         let mut chosen = Vec::new();
         log.each_event(self.start, |event| {
@@ -219,7 +275,7 @@ impl NetChanges {
         net.caveat = net.caveat.or(change.caveat);
     }
 
-    /// Sorted by path.
+    /// Each path's change, sorted by path.
     pub fn changes(&self) -> impl DoubleEndedIterator<Item = &Change> {
         self.0.values()
     }

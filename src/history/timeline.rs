@@ -1,21 +1,21 @@
 //! The turns, with their calls and what they changed.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
-use super::unprotected::Doings;
-use super::{checkpoint, git};
-use crate::attribution::Evidence;
+use super::checkpoint;
+use super::selection::Selection;
+use super::work::{CallRun, FileChanges, Work};
 use crate::error::Result;
-use crate::log::event::{Body, CallStatus, Event};
+use crate::log::event::{Body, CallStatus};
 use crate::log::{Log, OpenCall, State, Turn};
-use crate::model::{CallSeq, Change, EventSeq, GitChange, RelPath, TestResult, TurnSeq};
+use crate::model::{CallSeq, Change, EventSeq, TestResult, TurnSeq};
 use crate::protocol::call::CallEnded;
 use crate::protocol::review::{CallInfo, Checkpoint, Page, TurnInfo, TurnOutline, TurnPage};
 use crate::protocol::rewind::FileChange;
 use crate::protocol::turn::{TurnRef, TurnState};
-use crate::shell::TestRun;
 
-/// Reads the log from the page's first turn on, so the newest pages are the cheapest.
+/// Describes one page of turns. The log is read from the page's first turn on, so the newest pages
+/// are the cheapest.
 pub fn turn_page(log: &Log, page: &Page, test_commands: &[String]) -> Result<TurnPage> {
     let state = log.state();
     let end = state
@@ -32,24 +32,10 @@ pub fn turn_page(log: &Log, page: &Page, test_commands: &[String]) -> Result<Tur
         return Ok(TurnPage::default());
     };
 
-    let details = turns
-        .iter()
-        .map(|turn| (turn.seq(), Details::of(turn)))
-        .collect();
-    let mut reader = Reader {
-        state,
-        test_commands,
-        details,
-        open_calls: HashMap::new(),
-    };
-    log.each_event(first.place, |event| reader.read(event))?;
-    let details = reader.details.into_values();
+    let works = Work::of_each(log, turns)?;
+    let describe = |(turn, work): (&&Turn, Work)| describe_turn(log, turn, work, test_commands);
     Ok(TurnPage {
-        turns: turns
-            .iter()
-            .zip(details)
-            .map(|(turn, details)| describe(log, turn, details))
-            .collect(),
+        turns: turns.iter().zip(works).map(describe).collect(),
         earlier: (start > 0).then_some(first.seq().0),
     })
 }
@@ -66,166 +52,87 @@ fn turns_with_words(log: &Log, words: &str) -> Result<HashSet<TurnSeq>> {
     Ok(prompts.iter().map(|prompt| TurnSeq(prompt.seq)).collect())
 }
 
-/// What the events say of one turn.
-struct Details {
-    text: String,
-    doings: Doings,
-    calls: BTreeMap<CallSeq, CallInfo>,
-    git: BTreeMap<RelPath, Vec<GitChange>>,
-}
-
-impl Details {
-    fn of(turn: &Turn) -> Self {
-        Self {
-            text: String::new(),
-            doings: Doings::new(Evidence::since(turn.time)),
-            calls: BTreeMap::new(),
-            git: BTreeMap::new(),
-        }
+fn describe_turn(log: &Log, turn: &Turn, work: Work, test_commands: &[String]) -> TurnInfo {
+    let counts = count_changes(&work.files);
+    let describe = |(call, run)| CallInfo {
+        changes: counts.get(&call).copied().unwrap_or_default(),
+        ..describe_call(log.state(), call, run, test_commands)
+    };
+    let net = work.files.net();
+    TurnInfo {
+        session: log.session_id().into(),
+        seq: turn.seq().0,
+        id: turn.id.clone(),
+        time: turn.time.0,
+        state: state_of(log.state(), turn),
+        files: net.files(),
+        folders: net.folders(),
+        outside: work.outside.files(),
+        unprotected: work.unprotected(&net),
+        calls: work.calls.iter().map(describe).collect(),
+        git: work.git.into_summary(),
+        text: work.prompt,
     }
 }
 
-/// Gathers the details of the turns on a page.
-struct Reader<'a> {
-    state: &'a State,
-    test_commands: &'a [String],
-    details: BTreeMap<TurnSeq, Details>,
-    open_calls: HashMap<CallSeq, (TurnSeq, Option<TestRun>)>,
+fn describe_call(
+    state: &State,
+    call: CallSeq,
+    run: &CallRun,
+    test_commands: &[String],
+) -> CallInfo {
+    let test_run = checkpoint::test_run_of(&run.begin, test_commands);
+    let mut info = CallInfo {
+        seq: call.0,
+        id: run.begin.id.clone(),
+        tool: run.begin.tool.clone(),
+        summary: checkpoint::summary(&run.begin.arguments),
+        time: run.time.0,
+        status: CallStatus::Open,
+        changes: 0,
+        tests: test_run.map(|_| TestResult::Unknown),
+        checkpoint: None,
+    };
+    let Some(end) = &run.ending else {
+        return info;
+    };
+    info.status = end.status;
+    info.tests = match test_run {
+        Some(test_run) => checkpoint::test_result(test_run, end.status, end.tests),
+        // A script may have run the tests, or only shown an old report.
+        None => (end.tests == Some(TestResult::Passed)).then_some(TestResult::Unknown),
+    };
+    info.checkpoint = checkpoint::reached(state, end.seq, info.tests).map(|kind| Checkpoint {
+        kind,
+        seq: end.seq.0,
+        time: end.time.0,
+        tool: info.tool.clone(),
+        summary: info.summary.clone(),
+    });
+    info
 }
 
-impl Reader<'_> {
-    fn read(&mut self, event: Event) {
-        for change in event.changes() {
-            self.add_change(change);
-        }
-        let under_way = self.state.turn_at(event.seq).map(Turn::seq);
-        if let Some(details) = under_way.and_then(|turn| self.details.get_mut(&turn)) {
-            details.doings.evidence.add(&event);
-        }
-        match event.body {
-            Body::Git(_) | Body::Applied(_) => self.add_git(event),
-            Body::Beyond(logged) => {
-                if let Some(details) = logged.turn.and_then(|turn| self.details.get_mut(&turn)) {
-                    details.doings.add_beyond(&logged);
-                }
-            }
-            Body::Unrecorded(logged) => {
-                if let Some(details) = self.details.get_mut(&logged.turn) {
-                    details.doings.unrecorded.add(&logged);
-                }
-            }
-            Body::Message(message) => {
-                if let Some(details) = self.details.get_mut(&event.seq.as_turn()) {
-                    details.text = message.text();
-                }
-            }
-            Body::CallBegin(begin) => {
-                let Some(details) = self.details.get_mut(&begin.turn) else {
-                    return;
-                };
-                let test_run = checkpoint::test_run_of(&begin, self.test_commands);
-                let call = CallInfo {
-                    seq: event.seq.0,
-                    id: begin.id.clone(),
-                    tool: begin.tool.clone(),
-                    summary: checkpoint::summary(&begin.arguments),
-                    time: event.time.0,
-                    status: CallStatus::Open,
-                    changes: 0,
-                    tests: test_run.map(|_| TestResult::Unknown),
-                    checkpoint: None,
-                };
-                details.calls.insert(event.seq.as_call(), call);
-                self.open_calls
-                    .insert(event.seq.as_call(), (begin.turn, test_run));
-            }
-            Body::CallEnd(end) => {
-                let Some((turn, test_run)) = self.open_calls.remove(&end.call) else {
-                    return;
-                };
-                let Some(details) = self.details.get_mut(&turn) else {
-                    return;
-                };
-                let Some(call) = details.calls.get_mut(&end.call) else {
-                    return;
-                };
-                call.status = end.status;
-                call.tests = match test_run {
-                    Some(run) => checkpoint::test_result(run, end.status, end.tests),
-                    // A script may have run the tests, or only shown an old report.
-                    None => (end.tests == Some(TestResult::Passed)).then_some(TestResult::Unknown),
-                };
-                if let Some(kind) = checkpoint::reached(self.state, event.seq, call.tests) {
-                    let summary = call.summary.clone();
-                    call.checkpoint = Some(Checkpoint {
-                        kind,
-                        seq: event.seq.0,
-                        time: event.time.0,
-                        tool: call.tool.clone(),
-                        summary,
-                    });
-                }
-            }
-            _ => {}
-        }
-    }
-
-    fn add_git(&mut self, event: Event) {
-        if let Some((turn, by_repository)) = git::turns_changes(event)
-            && let Some(details) = self.details.get_mut(&turn)
-        {
-            for (top, changes) in by_repository {
-                details.git.entry(top).or_default().extend(changes);
-            }
-        }
-    }
-
-    fn add_change(&mut self, change: &Change) {
-        let Some(details) = change.turn.and_then(|turn| self.details.get_mut(&turn)) else {
-            return;
-        };
-        details.doings.changes.push(change.clone());
-    }
-}
-
+/// How many files and links each call has changed.
+///
 /// The scan at another call's end may find a file half written, so a call may have several changes
 /// to one path. They count as one, and as none if they cancel out.
-fn count_changes(changes: &[Change], calls: &mut BTreeMap<CallSeq, CallInfo>) {
+fn count_changes(files: &FileChanges) -> HashMap<CallSeq, u64> {
     let mut ends = HashMap::new();
-    for change in changes {
+    for change in files.iter() {
         let Some(call) = change.call else { continue };
         let first = (&change.before, &change.after);
         let (_, after) = ends.entry((call, &change.path)).or_insert(first);
         *after = &change.after;
     }
+    let mut counts = HashMap::new();
     for ((call, _), (before, after)) in ends {
         let is_file_or_link = before.is_file_or_link() || after.is_file_or_link();
-        if let Some(call) = calls.get_mut(&call) {
-            call.changes += u64::from(is_file_or_link && before != after);
-        }
+        *counts.entry(call).or_default() += u64::from(is_file_or_link && before != after);
     }
+    counts
 }
 
-fn describe(log: &Log, turn: &Turn, mut details: Details) -> TurnInfo {
-    count_changes(&details.doings.changes, &mut details.calls);
-    let outside = details.doings.files_beyond();
-    let (net, unprotected) = details.doings.sum_up();
-    TurnInfo {
-        session: log.session_id().into(),
-        seq: turn.seq().0,
-        id: turn.id.clone(),
-        text: details.text,
-        time: turn.time.0,
-        state: state_of(log.state(), turn),
-        files: net.files(),
-        folders: net.folders(),
-        outside,
-        unprotected,
-        git: git::work_of_turn(details.git),
-        calls: details.calls.into_values().collect(),
-    }
-}
-
+/// The state of every turn, which needs no event to be read.
 pub fn outline(state: &State) -> Vec<TurnOutline> {
     let visible: HashSet<EventSeq> = state.surface.iter().map(|place| place.seq).collect();
     let of_turn = |turn: &Turn| TurnOutline {
@@ -275,56 +182,25 @@ pub fn call_result(log: &Log, call: &OpenCall) -> Result<CallEnded> {
     if log.state().last_change < call.place.seq {
         return Ok(CallEnded::default());
     }
-    let is_its_change = |change: &&Change| {
-        // Of two calls that overlap, either may have made a change that neither declared.
-        let is_shared =
-            change.call.is_some() && !change.declared && call.begin.may_change(&change.path);
-        change.call == Some(call.seq()) || is_shared
-    };
+    let work = Work::read(log, &Selection::during(call), &[])?;
     let mut files = BTreeSet::new();
     let mut folders = BTreeSet::new();
-    let turn = log.state().turn(call.begin.turn);
-    let mut doings = Doings::new(Evidence::since(
-        turn.map(|turn| turn.time).unwrap_or_default(),
-    ));
-    let mut has_ended = false;
-    log.each_event(call.place, |event| {
-        has_ended |= matches!(&event.body, Body::CallEnd(end) if end.call == call.seq());
-        if has_ended {
-            return;
-        }
-        doings.evidence.add(&event);
-        if let Body::Unrecorded(logged) = &event.body
-            && logged.call == call.seq()
-        {
-            doings.unrecorded.add(logged);
-        }
-        if let Body::Beyond(logged) = &event.body
-            && logged.call == Some(call.seq())
-        {
-            doings.add_beyond(logged);
-        }
-        for change in event.changes().iter().filter(is_its_change) {
-            let Change {
-                path,
-                before,
-                after,
-                ..
-            } = change;
-            files.extend(FileChange::of_file(path, before, after).map(|file| file.path));
-            folders.extend(FileChange::of_folder(path, before, after).map(|folder| folder.path));
-            doings.changes.push(change.clone());
-        }
-    })?;
+    for Change {
+        path,
+        before,
+        after,
+        ..
+    } in work.files.iter()
+    {
+        files.extend(FileChange::of_file(path, before, after).map(|file| file.path));
+        folders.extend(FileChange::of_folder(path, before, after).map(|folder| folder.path));
+    }
+    let outside = work.outside.files().into_iter();
     Ok(CallEnded {
         changed: files.into_iter().collect(),
         folders: folders.into_iter().collect(),
-        outside: doings
-            .files_beyond()
-            .into_iter()
-            .map(|file| file.path)
-            .collect(),
-        unprotected: doings.sum_up().1,
+        outside: outside.map(|file| file.path).collect(),
+        unprotected: work.unprotected(&work.files.net()),
         ..CallEnded::default()
     })
 }

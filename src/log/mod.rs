@@ -14,7 +14,7 @@ mod session_log;
 mod state;
 mod surface_op;
 
-pub use places::{OpenCall, Place, Turn};
+pub use places::{ActiveRewind, OpenCall, Place, Turn};
 pub use session_log::{CACHE, FILE, Log, VERSION};
 pub use state::State;
 pub use surface_op::SurfaceOp;

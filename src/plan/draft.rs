@@ -46,7 +46,8 @@ pub struct Reversal {
 }
 
 impl Reversal {
-    pub fn beyond_doubt(change: Change, seq: EventSeq) -> Self {
+    /// A change about whose author there is no doubt.
+    pub fn certain(change: Change, seq: EventSeq) -> Self {
         Self {
             change,
             seq,

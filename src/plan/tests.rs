@@ -24,7 +24,7 @@ impl Case {
     /// The agent changes a path from whatever is there.
     fn agent(mut self, name: &str, after: Entry) -> Self {
         let before = self.tree.get(&path(name)).into_owned();
-        self.reversals.push(Reversal::beyond_doubt(
+        self.reversals.push(Reversal::certain(
             Change::new(path(name), before, after.clone()),
             EventSeq(0),
         ));

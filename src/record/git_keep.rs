@@ -7,9 +7,9 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use crate::apply::{AreaDraft, Drafted};
 use crate::error::{Error, Result};
-use crate::git::History;
+use crate::git::Histories;
 use crate::git::mirror::{self, Update};
-use crate::history::GitHistories;
+use crate::git::{History, UndoRedoPair};
 use crate::log::event::{Body, Kept};
 use crate::model::hash::fit_json;
 use crate::model::{Area, Entry, Notice, NoticeKind, RelPath};
@@ -72,7 +72,7 @@ pub fn restoration(
     mirror: &Path,
     rewritten: Option<Drafted>,
     history: &History,
-    histories: &GitHistories,
+    histories: &Histories,
 ) -> Result<(Drafted, bool)> {
     let location = transaction.location();
     let mut draft = AreaDraft::new(location.disk(), &location.root, worktree);
@@ -91,8 +91,8 @@ pub fn restoration(
     if let Some(rewritten) = rewritten {
         draft.overlay(&git_name(), rewritten)?;
     }
-    for [put_back, removed] in history.comings_and_goings.as_chunks().0 {
-        for (path, entry) in work_between(put_back, removed) {
+    for UndoRedoPair { undo, redo } in &history.undo_redo_pairs {
+        for (path, entry) in work_between(undo, redo) {
             draft.set(path, entry.clone())?;
         }
     }
@@ -104,7 +104,7 @@ pub fn reversal(
     transaction: &Transaction,
     worktree: &Path,
     area: &Area,
-    histories: &GitHistories,
+    histories: &Histories,
 ) -> Result<(Drafted, bool)> {
     let location = transaction.location();
     let mut draft = AreaDraft::new(location.disk(), &location.root, worktree);
@@ -149,7 +149,7 @@ fn is_index(path: &RelPath) -> bool {
 }
 
 /// Whether a file has been written at a time when neither the calls nor turnback ran.
-fn is_worked_in(draft: &AreaDraft, histories: &GitHistories) -> Result<bool> {
+fn is_worked_in(draft: &AreaDraft, histories: &Histories) -> Result<bool> {
     let entries = draft.entries_from(&git_name())?;
     let mut files = entries
         .iter()

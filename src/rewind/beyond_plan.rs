@@ -7,7 +7,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use super::databases;
 use crate::apply::{AreaDraft, Drafted, Inspector};
 use crate::error::{ErrorKind, Result};
-use crate::history::{BeyondWork, NetChanges};
+use crate::history::{NetChanges, OutsideReversals};
 use crate::home::Location;
 use crate::log::beyond::{Beyond, is_targeted, shown};
 use crate::model::{
@@ -31,7 +31,7 @@ pub struct BeyondPlan {
 }
 
 pub struct BeyondRequest<'a> {
-    pub work: &'a BeyondWork,
+    pub work: &'a OutsideReversals,
     pub on_conflict: OnConflict,
     pub keep: &'a [RelPath],
     /// The steps in the known tree, which may bring a folder that is needed here.

@@ -7,7 +7,7 @@ use super::perform;
 use super::schedule::Record;
 use super::settle::settle_calls;
 use crate::error::{Error, ErrorKind, Remedy, Result};
-use crate::history::{ChosenWork, Selection, newest_turn, turn_page};
+use crate::history::{Selection, Work, newest_turn, turn_page};
 use crate::model::{Change, EventSeq, Notice, NoticeKind, PathNoteKind, Reason};
 use crate::plan::Reversal;
 use crate::protocol::review::{Author, Page, TurnInfo};
@@ -110,9 +110,7 @@ fn write_again(session: &Shared, seq: EventSeq, choices: &Choices) -> Result<Out
 
 /// To make a change again is to take back its opposite.
 fn opposites(transaction: &Transaction, selection: &Selection) -> Result<Vec<Reversal>> {
-    let made = ChosenWork::read(transaction.log(), selection, &[])?
-        .work
-        .changes;
+    let made = Work::read(transaction.log(), selection, &[])?.files.timed;
     let Some(end) = made.last().map(|last| last.seq.next()) else {
         return Ok(Vec::new());
     };
@@ -129,10 +127,7 @@ fn opposites(transaction: &Transaction, selection: &Selection) -> Result<Vec<Rev
         if before.is_skipped() || after.is_skipped() {
             left_by_undo.insert(path);
         } else if !left_by_undo.contains(&path) {
-            reversals.push(Reversal::beyond_doubt(
-                Change::new(path, after, before),
-                end,
-            ));
+            reversals.push(Reversal::certain(Change::new(path, after, before), end));
         }
     }
     Ok(reversals)

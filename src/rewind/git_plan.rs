@@ -6,8 +6,8 @@ use std::path::PathBuf;
 use super::git_write::{self, Repository};
 use crate::apply::Drafted;
 use crate::error::{Error, ErrorKind, Result};
-use crate::git::{self, Deed, History, Layout, Part, Values, deeds, mirror, worktree};
-use crate::history::{GitHistories, git_work};
+use crate::git::{self, GitAction, History, Layout, Part, Values, actions, mirror, worktree};
+use crate::git::{Histories, summary};
 use crate::model::{
     GitChange, GitChoice, GitKey, Notice, NoticeKind, PathNoteKind, Reason, RelPath, path_from_text,
 };
@@ -21,7 +21,7 @@ const GONE: &str = "the repository is gone, and its objects with it";
 
 #[derive(Default)]
 pub struct GitRequest {
-    pub histories: GitHistories,
+    pub histories: Histories,
     pub choice: Option<GitChoice>,
     /// A redo has no choice about git, so keeping conflicts leaves git as it is.
     pub is_redo: bool,
@@ -129,11 +129,11 @@ impl Planner<'_> {
             return Ok(());
         };
         let standing = history.standing(&repository.now);
-        let deeds = deeds(&standing);
+        let actions = actions(&standing);
         self.note_worktrees(standing.values())?;
         let switch = history.switch_since(&repository.now);
         if let Some(switch) =
-            switch.filter(|_| choice != Some(GitChoice::Keep) && (has_files || !deeds.is_empty()))
+            switch.filter(|_| choice != Some(GitChoice::Keep) && (has_files || !actions.is_empty()))
         {
             self.conflict(
                 top,
@@ -141,8 +141,8 @@ impl Planner<'_> {
                 format!("{switch}; switch back first, or keep git as it is"),
             );
         } else if choice == Some(GitChoice::Undo) {
-            self.take_back(top, history, &repository, &deeds)?;
-        } else if let Some(GitWork { path, did }) = git_work(top, &deeds) {
+            self.take_back(top, history, &repository, &actions)?;
+        } else if let Some(GitWork { path, did }) = summary(top, &actions) {
             let did = did.join(", ");
             let place = if top.is_root() { "git" } else { &path };
             if choice == Some(GitChoice::Keep) {
@@ -150,7 +150,7 @@ impl Planner<'_> {
                 self.plan
                     .notices
                     .push(Notice::new(NoticeKind::GitKept, message));
-            } else if deeds.iter().all(|deed| deed.only_adds) {
+            } else if actions.iter().all(|action| action.only_adds) {
                 let message = format!(
                     "this stays in {place} unless you choose to undo git too: the agent {did}"
                 );
@@ -213,7 +213,7 @@ impl Planner<'_> {
         let told = [GitChange::of_repository(comes == self.request.is_redo)];
         self.plan
             .work
-            .extend(git_work(top, &deeds(&git::net_changes(&told))));
+            .extend(summary(top, &actions(&git::net_changes(&told))));
         self.plan.areas.push(area);
         self.plan
             .repositories
@@ -296,7 +296,7 @@ impl Planner<'_> {
         top: &RelPath,
         history: &History,
         repository: &Repository,
-        deeds: &[Deed],
+        actions: &[GitAction],
     ) -> Result<()> {
         let writes = match git_write::prepare(
             self.transaction,
@@ -336,12 +336,12 @@ impl Planner<'_> {
         if conflict.is_none_or(|(kind, text)| self.conflict(top, kind, text)) {
             // A redo tells what it brings back.
             let net = git::net_changes(&writes.changes);
-            let deeds = if self.request.is_redo {
-                &git::deeds(&net)
+            let actions = if self.request.is_redo {
+                &git::actions(&net)
             } else {
-                deeds
+                actions
             };
-            self.plan.work.extend(git_work(top, deeds));
+            self.plan.work.extend(summary(top, actions));
             self.plan.areas.extend(writes.areas);
             self.plan.changes.push((top.clone(), writes.changes));
         }

@@ -5,8 +5,8 @@ use std::path::PathBuf;
 use crate::apply::{AreaDraft, Drafted};
 use crate::disk::GitFacts;
 use crate::error::{Error, ErrorKind, Result};
+use crate::git::Histories;
 use crate::git::{self, History, Layout, Values, Watch, mirror, short_name, worktree};
-use crate::history::GitHistories;
 use crate::model::{
     GitChange, GitKey, Move, Notice, NoticeKind, RelPath, branch_of, path_from_text,
 };
@@ -40,7 +40,7 @@ pub fn prepare(
     transaction: &Transaction,
     repository: &Repository,
     history: &History,
-    histories: &GitHistories,
+    histories: &Histories,
 ) -> Result<Writes> {
     let location = transaction.location();
     let (disk, layout) = (location.disk(), &repository.layout);
@@ -157,7 +157,7 @@ fn add_worktree(
     transaction: &Transaction,
     layout: &Layout,
     history: &History,
-    histories: &GitHistories,
+    histories: &Histories,
     mut change: GitChange,
     writes: &mut Writes,
 ) -> Result<()> {

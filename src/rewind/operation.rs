@@ -3,11 +3,10 @@
 use super::git_plan::GitRequest;
 use super::other_sessions;
 use super::schedule::Record;
-use crate::attribution::doubt_about;
 use crate::error::Result;
-use crate::history::{BeyondWork, ChosenWork, GitHistories, Selection};
+use crate::history::{OutsideReversals, Selection, Work};
 use crate::log::event::JobRecord;
-use crate::model::{CallSeq, GitChoice, Notice, NoticeKind, PathNote, TurnSeq};
+use crate::model::{CallSeq, Notice, NoticeKind, PathNote, TurnSeq};
 use crate::plan::Reversal;
 use crate::transaction::Transaction;
 
@@ -27,7 +26,7 @@ pub struct Operation {
     pub keep_files: bool,
     pub keep_jobs: bool,
     pub git: GitRequest,
-    pub beyond: BeyondWork,
+    pub beyond: OutsideReversals,
 }
 
 impl Operation {
@@ -43,20 +42,8 @@ impl Operation {
             keep_files: false,
             keep_jobs: false,
             git: GitRequest::default(),
-            beyond: BeyondWork::default(),
+            beyond: OutsideReversals::default(),
         }
-    }
-
-    /// Has the selected work in git dealt with as `choice` says, or else as the settings do.
-    pub fn consider_git(
-        &mut self,
-        transaction: &Transaction,
-        selection: &Selection,
-        choice: Option<GitChoice>,
-    ) -> Result<()> {
-        self.git.histories = GitHistories::read(transaction.log(), selection)?;
-        self.git.choice = choice.or(transaction.settings().git);
-        Ok(())
     }
 
     /// Takes back the selected changes, each with any doubt about whose it is, and stops the jobs
@@ -68,24 +55,15 @@ impl Operation {
         closing: &[CallSeq],
     ) -> Result<Self> {
         let location = transaction.location();
-        let ChosenWork { work, unrecorded } =
-            ChosenWork::read(transaction.log(), selection, closing)?;
-        let rivals = other_sessions::find(location, &work.changes)?;
+        let work = Work::read(transaction.log(), selection, closing)?;
+        let rivals = other_sessions::find(location, &work.files.timed)?;
 
         let mut operation = Self::new(record, Vec::new());
-        for timed in work.changes {
-            let doubt = doubt_about(&timed, &location.root, &rivals);
-            operation.reversals.push(Reversal {
-                change: timed.change,
-                seq: timed.seq,
-                doubt,
-            });
-        }
-        operation.jobs = work.jobs.into_iter().map(|(_, job)| job).collect();
-        operation.unrecorded = unrecorded;
-        if selection.has_every_path() {
-            operation.beyond = BeyondWork::read(transaction.log(), selection, closing)?;
-        }
+        operation.unrecorded = work.unrecorded();
+        operation.reversals = work.files.into_reversals(&location.root, &rivals);
+        operation.git.histories = work.git.into_histories(&work.calls, selection);
+        operation.beyond = work.outside.into_reversals(&work.calls)?;
+        operation.jobs = work.jobs;
         for why in work.failures {
             let message = format!("a capture failed, so some changes may not be taken back: {why}");
             operation

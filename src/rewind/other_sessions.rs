@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use crate::attribution::{PATIENCE, Rival, TimedChange};
 use crate::error::Result;
-use crate::history::Work;
+use crate::history::{Selection, Work};
 use crate::home::Location;
 use crate::home::{Home, Presence, StoredSession, clock_offset};
 use crate::log::{Log, Place};
@@ -91,16 +91,12 @@ fn read_rival(
         .turns
         .iter()
         .rfind(|turn| turn.time < since.nanos().millis());
-    let work = Work::read(
-        &log,
-        turn_under_way.map_or(Place::START, |turn| turn.place),
-        &[],
-        |_| {},
-    )
-    .ok()?;
+    let start = turn_under_way.map_or(Place::START, |turn| turn.place);
+    let work = Work::read(&log, &Selection::of_any_writer(start), &[]).ok()?;
     let mut logged: HashMap<_, Vec<_>> = HashMap::new();
     for timed in work
-        .changes
+        .files
+        .timed
         .into_iter()
         .filter(|timed| !timed.is_too_late())
     {

@@ -8,7 +8,7 @@ use super::perform;
 use super::schedule::Record;
 use super::settle::settle_calls;
 use crate::error::{Error, ErrorKind, Remedy, Result};
-use crate::history::{ChosenWork, LastGreen, Selection, first_changes, last_green, require_event};
+use crate::history::{LastGreen, Selection, Work, first_changes, last_green, require_event};
 use crate::model::TestResult;
 use crate::model::{Caveat, Change, EventSeq, GitChoice, RelPath, Tree, sqlite};
 use crate::plan::Reversal;
@@ -62,7 +62,9 @@ pub fn revert(session: &Shared, revert: &Revert) -> Result<Outcome> {
             add_changes_of_no_turn(transaction, &selection, seq, &mut operation)?;
         }
         if paths.is_empty() {
-            operation.consider_git(transaction, &selection, revert.git)?;
+            operation.git.choice = revert.git.or(transaction.settings().git);
+        } else {
+            operation.git.histories.by_repository.clear();
         }
         let changes = || operation.reversals.iter().map(|reversal| &reversal.change);
         if let Some(path) = paths
@@ -94,7 +96,7 @@ fn add_changes_of_no_turn(
     if is_meant {
         let reversals = changes
             .into_iter()
-            .map(|change| Reversal::beyond_doubt(change, seq));
+            .map(|change| Reversal::certain(change, seq));
         operation.reversals.extend(reversals);
     } else if operation.reversals.is_empty() {
         let message = format!(
@@ -212,7 +214,7 @@ pub fn restore(session: &Shared, restore: &Restore) -> Result<Outcome> {
         for mut change in firsts.into_values() {
             change.after = tree.get(&change.path).into_owned();
             if change.before != change.after {
-                reversals.push(Reversal::beyond_doubt(change, seq));
+                reversals.push(Reversal::certain(change, seq));
             }
         }
         let words = format!("Restored the versions from before event {seq}");
@@ -245,7 +247,7 @@ fn changes_to_take_back(
     firsts.retain(|path, _| path.is_in_any(paths) || databases.contains(&sqlite::main_file(path)));
 
     let since = Selection::all_after(log.state(), EventSeq(seq.0.saturating_sub(1)));
-    for timed in ChosenWork::read(log, &since, &[])?.work.changes {
+    for timed in Work::read(log, &since, &[])?.files.timed {
         // Where there is a version to bring back, that is what was asked for.
         if timed.change.caveat == Some(Caveat::OnlyCopy)
             && let Some(first) = firsts.get_mut(&timed.change.path)

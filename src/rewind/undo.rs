@@ -6,10 +6,9 @@ use super::perform::{self, stale};
 use super::schedule::Record;
 use super::settle::settle_calls;
 use crate::error::{Error, ErrorKind, Remedy, Result};
-use crate::history::{BeyondWork, GitHistories, Selection};
+use crate::history::{Selection, UndoWrites};
 use crate::log::{State, Turn};
 use crate::model::{GitChoice, Notice, NoticeKind};
-use crate::plan::Reversal;
 use crate::protocol::rewind::{Outcome, OutcomeStatus, Redo, Undo};
 use crate::record::workspace;
 use crate::transaction::Shared;
@@ -71,7 +70,9 @@ fn undo_turns(session: &Shared, undo: &Undo) -> Result<Outcome> {
         operation.keep_files = undo.keep_files.unwrap_or_default();
         // The context alone can go back whatever has happened in git.
         if !operation.keep_files || undo.git == Some(GitChoice::Undo) {
-            operation.consider_git(transaction, &selection, undo.git)?;
+            operation.git.choice = undo.git.or(transaction.settings().git);
+        } else {
+            operation.git.histories.by_repository.clear();
         }
         operation.keep_jobs = undo.keep_jobs.unwrap_or_default();
         Ok(Some(operation))
@@ -148,18 +149,13 @@ fn redo_newest(session: &Shared, redo: &Redo) -> Result<Outcome> {
         let Some(rewind) = transaction.state().rewinds.last() else {
             return Ok(None);
         };
-        let written = transaction.log().events_at(rewind.written)?;
-        let reversals = written.iter().flat_map(|event| {
-            let changes = event.changes().iter().cloned();
-            changes.map(|change| Reversal::beyond_doubt(change, event.seq))
-        });
-        let mut operation = Operation::new(Record::Redo(rewind.place.seq), reversals.collect());
+        let writes = UndoWrites::read(transaction.log(), rewind)?;
+        let mut operation = Operation::new(Record::Redo(rewind.place.seq), writes.files);
         operation.turns.clone_from(&rewind.turns);
         operation.git.choice = Some(GitChoice::Undo);
         operation.git.is_redo = true;
-        operation.beyond = BeyondWork::of_undo(transaction.log(), rewind.applied)?;
-        operation.git.histories =
-            GitHistories::of_undo(transaction.log(), rewind.place, rewind.applied)?;
+        operation.beyond = writes.outside;
+        operation.git.histories = writes.git;
         Ok(Some(operation))
     })
 }

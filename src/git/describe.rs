@@ -4,27 +4,33 @@ use std::collections::BTreeMap;
 
 use super::index::is_unmerged;
 use super::read::OPERATIONS;
-use crate::model::{GitChange, GitKey, Move, branch_of};
+use crate::model::{GitChange, GitKey, Move, RelPath, branch_of};
+use crate::protocol::rewind::GitWork;
 
 const SHORT_ID: usize = 8;
+const ACTIONS_LISTED: usize = 8;
 
+/// One thing that was done in a repository.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Deed {
+pub struct GitAction {
     /// Such as "made 2 commits on main".
     pub words: String,
-    /// The files can go back without it, and what results is a state that makes sense.
+    /// It only adds to the repository. The files can then go back while it stays, and git's state
+    /// still makes sense.
     pub only_adds: bool,
 }
 
-fn addition(words: String) -> Deed {
-    Deed {
+/// An action such as a commit, which can stay when the files go back.
+fn addition(words: String) -> GitAction {
+    GitAction {
         words,
         only_adds: true,
     }
 }
 
-fn upheaval(words: String) -> Deed {
-    Deed {
+/// An action such as a switch or a rebase, about which the person must be asked.
+fn alteration(words: String) -> GitAction {
+    GitAction {
         words,
         only_adds: false,
     }
@@ -43,25 +49,46 @@ pub fn short_name(name: &str) -> &str {
     short.or(name.get(..SHORT_ID)).unwrap_or(name)
 }
 
-/// `net` has one change for each key.
-pub fn deeds(net: &BTreeMap<&str, GitChange>) -> Vec<Deed> {
+/// What was done in the repository at `top`, as results tell it. Returns `None` if nothing was.
+pub fn summary(top: &RelPath, actions: &[GitAction]) -> Option<GitWork> {
+    let mut actions: Vec<&GitAction> = actions.iter().collect();
+    let unlisted = actions.len().saturating_sub(ACTIONS_LISTED);
+    if unlisted > 0 {
+        // What stops an undo must not be cut off.
+        actions.sort_by_key(|action| action.only_adds);
+    }
+    let listed = actions.iter().take(ACTIONS_LISTED);
+    let mut did: Vec<String> = listed.map(|action| action.words.clone()).collect();
+    if unlisted > 0 {
+        did.push(format!("and did {unlisted} more things"));
+    }
+    (!did.is_empty()).then(|| GitWork {
+        path: top.join(b".git").to_string(),
+        did,
+    })
+}
+
+/// The actions that some changes amount to. `net` has one change for each key.
+pub fn actions(net: &BTreeMap<&str, GitChange>) -> Vec<GitAction> {
     let head = net.get(&*GitKey::Head.text());
-    let mut deeds = head.map(|head| of_head(head, net)).unwrap_or_default();
+    let mut actions = head.map(|head| of_head(head, net)).unwrap_or_default();
     let new_head = head.and_then(|head| branch_of(head.after.as_deref()?));
     for change in net.values() {
         match change.key() {
-            GitKey::Ref(name) => deeds.extend(of_ref(change, new_head == Some(name))),
-            GitKey::Stash => deeds.extend(of_stash(change)),
-            GitKey::Worktree(_) => deeds.push(upheaval(match (&change.before, &change.after) {
-                (None, Some(folder)) => format!("added the worktree {folder}"),
-                (Some(folder), None) => format!("removed the worktree {folder}"),
-                _ => "moved a worktree".into(),
-            })),
-            GitKey::Repository if change.after.is_some() => {
-                deeds.push(addition("brought back the repository".into()));
+            GitKey::Ref(name) => actions.extend(of_ref(change, new_head == Some(name))),
+            GitKey::Stash => actions.extend(of_stash(change)),
+            GitKey::Worktree(_) => {
+                actions.push(alteration(match (&change.before, &change.after) {
+                    (None, Some(folder)) => format!("added the worktree {folder}"),
+                    (Some(folder), None) => format!("removed the worktree {folder}"),
+                    _ => "moved a worktree".into(),
+                }));
             }
-            GitKey::Repository => deeds.push(addition("removed the repository".into())),
-            GitKey::Reftable => deeds.push(upheaval(
+            GitKey::Repository if change.after.is_some() => {
+                actions.push(addition("brought back the repository".into()));
+            }
+            GitKey::Repository => actions.push(addition("removed the repository".into())),
+            GitKey::Reftable => actions.push(alteration(
                 "changed refs, which are in the reftable format".into(),
             )),
             GitKey::Head | GitKey::Staged(_) | GitKey::File(_) => {}
@@ -88,17 +115,17 @@ pub fn deeds(net: &BTreeMap<&str, GitChange>) -> Vec<Deed> {
         .filter(|change| is_unmerged(change.after.as_deref()))
         .count();
     if let Some(words) = has_operation {
-        deeds.push(upheaval(words));
+        actions.push(alteration(words));
     } else if unmerged > 0 {
-        deeds.push(upheaval(format!(
+        actions.push(alteration(format!(
             "left {} unmerged",
             counted(unmerged, "file", "files")
         )));
     } else if !explains_index && staged(net).next().is_some() {
         let files = counted(staged(net).count(), "file", "files");
-        deeds.push(addition(format!("changed what is staged for {files}")));
+        actions.push(addition(format!("changed what is staged for {files}")));
     }
-    deeds
+    actions
 }
 
 fn staged<'a>(net: &'a BTreeMap<&str, GitChange>) -> impl Iterator<Item = &'a GitChange> {
@@ -106,7 +133,7 @@ fn staged<'a>(net: &'a BTreeMap<&str, GitChange>) -> impl Iterator<Item = &'a Gi
         .filter(|change| matches!(change.key(), GitKey::Staged(_)))
 }
 
-fn of_head(head: &GitChange, net: &BTreeMap<&str, GitChange>) -> Vec<Deed> {
+fn of_head(head: &GitChange, net: &BTreeMap<&str, GitChange>) -> Vec<GitAction> {
     let before = head.before.as_deref().unwrap_or("nothing");
     let after = head.after.as_deref().unwrap_or("nothing");
     if branch_of(before).is_none() && branch_of(after).is_none() && !head.how.contains(&Move::Other)
@@ -119,56 +146,56 @@ fn of_head(head: &GitChange, net: &BTreeMap<&str, GitChange>) -> Vec<Deed> {
     vec![if is_new && head.how.iter().all(|how| *how == Move::Stay) {
         addition(format!("switched from {from} to the new branch {to}"))
     } else {
-        upheaval(format!("switched from {from} to {to}"))
+        alteration(format!("switched from {from} to {to}"))
     }]
 }
 
-fn of_ref(change: &GitChange, is_switched_to: bool) -> Vec<Deed> {
+fn of_ref(change: &GitChange, is_switched_to: bool) -> Vec<GitAction> {
     let name = short_name(&change.key);
     let is_tag = change.key.starts_with(GitKey::TAGS);
     let kind = if is_tag { "tag" } else { "branch" };
     if change.after.is_none() {
-        return vec![upheaval(format!("deleted the {kind} {name}"))];
+        return vec![alteration(format!("deleted the {kind} {name}"))];
     }
-    let mut deeds = of_moves(&change.how, name);
+    let mut actions = of_moves(&change.how, name);
     if change.before.is_none()
         && !is_switched_to
         && (is_tag || change.how.first() != Some(&Move::Commit))
     {
-        deeds.insert(0, addition(format!("made the {kind} {name}")));
+        actions.insert(0, addition(format!("made the {kind} {name}")));
     }
     let was_made_anew = change.before.is_some() && change.how.contains(&Move::Create);
-    if was_made_anew || (change.before.is_some() && deeds.is_empty()) {
-        deeds.insert(0, upheaval(format!("moved the {kind} {name}")));
+    if was_made_anew || (change.before.is_some() && actions.is_empty()) {
+        actions.insert(0, alteration(format!("moved the {kind} {name}")));
     }
-    deeds
+    actions
 }
 
-fn of_moves(moves: &[Move], name: &str) -> Vec<Deed> {
-    let mut deeds = Vec::new();
+fn of_moves(moves: &[Move], name: &str) -> Vec<GitAction> {
+    let mut actions = Vec::new();
     let commits = moves.iter().filter(|how| **how == Move::Commit).count();
     for how in moves {
-        let deed = match how {
+        let action = match how {
             Move::Create | Move::Stay => continue,
             Move::Commit => addition(format!(
                 "made {} on {name}",
                 counted(commits, "commit", "commits")
             )),
-            Move::Amend => upheaval(format!("amended a commit on {name}")),
-            Move::Merge => upheaval(format!("merged into {name}")),
-            Move::Pull => upheaval(format!("pulled into {name}")),
-            Move::Rebase => upheaval(format!("rebased {name}")),
-            Move::Reset => upheaval(format!("reset {name}")),
-            Move::Other => upheaval(format!("moved {name}")),
+            Move::Amend => alteration(format!("amended a commit on {name}")),
+            Move::Merge => alteration(format!("merged into {name}")),
+            Move::Pull => alteration(format!("pulled into {name}")),
+            Move::Rebase => alteration(format!("rebased {name}")),
+            Move::Reset => alteration(format!("reset {name}")),
+            Move::Other => alteration(format!("moved {name}")),
         };
-        if !deeds.contains(&deed) {
-            deeds.push(deed);
+        if !actions.contains(&action) {
+            actions.push(action);
         }
     }
-    deeds
+    actions
 }
 
-fn of_stash(change: &GitChange) -> Vec<Deed> {
+fn of_stash(change: &GitChange) -> Vec<GitAction> {
     let before = change.before.as_deref().unwrap_or_default();
     let after = change.after.as_deref().unwrap_or_default();
     let only_in = |one: &str, other: &str| {
@@ -176,6 +203,6 @@ fn of_stash(change: &GitChange) -> Vec<Deed> {
         (count > 0).then(|| counted(count, "stash", "stashes"))
     };
     let made = only_in(after, before).map(|stashes| addition(format!("made {stashes}")));
-    let dropped = only_in(before, after).map(|stashes| upheaval(format!("dropped {stashes}")));
+    let dropped = only_in(before, after).map(|stashes| alteration(format!("dropped {stashes}")));
     made.into_iter().chain(dropped).collect()
 }

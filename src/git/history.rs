@@ -1,0 +1,148 @@
+//! What has happened in the repositories since some work began. The log's readers fill this in.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::ops::RangeInclusive;
+
+use super::describe::short_name;
+use super::net::net_changes;
+use crate::model::{Area, GitChange, GitKey, Move, Nanos, RelPath, branch_of};
+
+/// A repository's state by [`GitKey`], or as much of it as matters.
+pub type Values = BTreeMap<String, String>;
+
+/// The history of each repository since the chosen work began.
+#[derive(Default)]
+pub struct Histories {
+    /// By the top of each one's worktree.
+    pub by_repository: BTreeMap<RelPath, History>,
+    /// The targets outside the recorded workspace that the chosen calls saved.
+    pub saved_targets: BTreeSet<RelPath>,
+    /// When the chosen work began.
+    pub since: Nanos,
+    /// When its calls ran, and when turnback wrote. What changed at other times is the person's.
+    pub busy: Vec<RangeInclusive<Nanos>>,
+}
+
+impl Histories {
+    pub fn is_busy_at(&self, time: Nanos) -> bool {
+        self.busy.iter().any(|period| period.contains(&time))
+    }
+}
+
+/// The history of one repository. Each list is oldest first.
+#[derive(Default)]
+pub struct History {
+    /// The changes to take back.
+    pub chosen: Vec<GitChange>,
+    /// Everybody else's changes, apart from those to the index.
+    pub others: Vec<GitChange>,
+    /// What HEAD was at the start, if it has changed since.
+    pub first_head: Option<String>,
+    /// Some chosen change may not be its call's.
+    pub in_doubt: bool,
+    /// The identity of the repository, if the chosen calls went on to remove it.
+    pub removed: Option<u64>,
+    /// Each time since that an undo has put the removed repository back, and a redo has followed.
+    pub undo_redo_pairs: Vec<UndoRedoPair>,
+    /// The steps of an undo that has put it back, until a redo follows.
+    pub(super) unpaired_undo: Option<Area>,
+}
+
+/// The steps by which an undo put a removed repository back, and a redo removed it again.
+pub struct UndoRedoPair {
+    pub undo: Area,
+    pub redo: Area,
+}
+
+impl History {
+    /// Adds changes to take back. `removed` is the repository's identity if it went with them.
+    pub fn add_chosen(&mut self, changes: Vec<GitChange>, removed: Option<u64>) {
+        // After a removal, any changes are to some other repository in its place.
+        if self.removed.is_none() {
+            self.note_first_head(&changes);
+            self.chosen.extend(changes);
+            self.removed = removed;
+        }
+    }
+
+    /// Adds changes that are to stay.
+    pub fn add_others(&mut self, mut changes: Vec<GitChange>) {
+        if self.removed.is_none() {
+            self.note_first_head(&changes);
+            changes.retain(|change| !matches!(change.key(), GitKey::Staged(_)));
+            self.others.extend(changes);
+        }
+    }
+
+    /// Adds what an undo or a redo wrote. That only matters once the repository has been removed.
+    pub fn add_undo_or_redo(&mut self, changes: Vec<GitChange>) {
+        if self.removed.is_none() {
+            return;
+        }
+        let of_whole = changes
+            .into_iter()
+            .filter(|change| change.key() == GitKey::Repository);
+        for area in of_whole.flat_map(|change| change.removed) {
+            match self.unpaired_undo.take() {
+                Some(undo) => self.undo_redo_pairs.push(UndoRedoPair { undo, redo: area }),
+                None => self.unpaired_undo = Some(area),
+            }
+        }
+    }
+
+    fn note_first_head(&mut self, changes: &[GitChange]) {
+        if self.first_head.is_none() {
+            let head = changes.iter().find(|change| change.key() == GitKey::Head);
+            self.first_head = head.and_then(|head| head.before.clone());
+        }
+    }
+
+    /// Describes the switch, if somebody else has checked out another branch since.
+    pub fn switch_since(&self, now: &Values) -> Option<String> {
+        let first = self.first_head.as_ref()?;
+        let current = now
+            .get(&GitKey::Head.text())
+            .filter(|current| *current != first)?;
+        let mut expected = first;
+        for change in self
+            .chosen
+            .iter()
+            .filter(|change| change.key() == GitKey::Head)
+        {
+            if change.before.as_ref() != Some(expected) {
+                break;
+            }
+            expected = change.after.as_ref()?;
+        }
+        let (from, to) = (short_name(expected), short_name(current));
+        let mut by_others = self
+            .others
+            .iter()
+            .filter(|change| change.key() == GitKey::Head);
+        let has_only_commits =
+            by_others.all(|change| change.how.iter().all(|how| *how == Move::Commit));
+        (expected != current && !has_only_commits)
+            .then(|| format!("git has since been switched from {from} to {to}"))
+    }
+
+    /// The chosen changes, summed up, without those that somebody has taken back already.
+    pub fn standing(&self, now: &Values) -> BTreeMap<&str, GitChange> {
+        let mut net = net_changes(&self.chosen);
+        // A merge that was concluded has left no more trace in these keys than one that was
+        // aborted.
+        if !now
+            .get(&GitKey::Head.text())
+            .is_some_and(|head| self.has_moved_under(head))
+        {
+            net.retain(|key, change| now.get(*key) != change.before.as_ref());
+        }
+        net
+    }
+
+    /// Whether somebody else alone has moved the commit that this value of HEAD leads to.
+    pub(super) fn has_moved_under(&self, head: &str) -> bool {
+        let key = branch_of(head).map_or(GitKey::Head.text(), String::from);
+        !self.chosen.iter().any(|change| change.key == key)
+            && net_changes(&self.others).contains_key(&*key)
+    }
+}

@@ -1,0 +1,55 @@
+//! What an undo wrote, which is what a redo takes back.
+
+use super::work::OutsideReversals;
+use crate::error::Result;
+use crate::git::Histories;
+use crate::log::event::Body;
+use crate::log::{ActiveRewind, Log};
+use crate::model::Nanos;
+use crate::plan::Reversal;
+
+#[derive(Default)]
+pub struct UndoWrites {
+    pub files: Vec<Reversal>,
+    /// Also what has happened in git since.
+    pub git: Histories,
+    pub outside: OutsideReversals,
+}
+
+impl UndoWrites {
+    pub fn read(log: &Log, undo: &ActiveRewind) -> Result<Self> {
+        let mut writes = Self::default();
+        for event in log.events_at(undo.written)? {
+            let changes = event.changes().iter().cloned();
+            let reversals = changes.map(|change| Reversal::certain(change, event.seq));
+            writes.files.extend(reversals);
+        }
+
+        let start = undo.applied.unwrap_or(undo.place);
+        if undo.applied.is_none() && log.state().git.last_event < start.seq {
+            return Ok(writes);
+        }
+        let git = &mut writes.git;
+        let mut outside = None;
+        log.each_event(start, |event| match event.body {
+            Body::Applied(applied) if event.seq == start.seq => {
+                git.since = event.time.nanos();
+                git.busy.push(Nanos::default()..=event.time.plus(1).nanos());
+                for (top, changes) in applied.git {
+                    let history = git.by_repository.entry(top).or_default();
+                    history.add_chosen(changes, None);
+                }
+                outside = applied.beyond;
+            }
+            Body::Git(seen) => {
+                let history = git.by_repository.entry(seen.repository).or_default();
+                history.add_others(seen.changes);
+            }
+            _ => {}
+        })?;
+        if let Some(logged) = outside {
+            writes.outside.add(start.seq, logged, None)?;
+        }
+        Ok(writes)
+    }
+}

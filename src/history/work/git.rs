@@ -1,0 +1,179 @@
+//! What has happened in git since the selected work began, by whomever.
+
+use std::collections::BTreeMap;
+use std::ops::RangeInclusive;
+use std::time::Duration;
+
+use super::calls::Calls;
+use crate::git::{self, Histories};
+use crate::history::selection::Selection;
+use crate::log::event::GitSeen;
+use crate::model::{EventSeq, GitChange, Millis, Nanos, RelPath, TurnSeq};
+use crate::protocol::rewind::GitWork;
+
+/// Files are stamped by a clock that lags this much at most.
+const CLOCK_LAG: Duration = Duration::from_millis(10);
+/// An undo is taken to have written its files within this time before its event.
+const WRITING_TIME: Duration = Duration::from_millis(500);
+
+#[derive(Default)]
+pub struct GitChanges {
+    /// Oldest first.
+    events: Vec<GitEvent>,
+    /// When the selected work began.
+    since: Nanos,
+    /// When turnback was writing.
+    writing: Vec<RangeInclusive<Nanos>>,
+    /// When turnback last began to write in git or outside the workspace.
+    last_intent: Nanos,
+}
+
+/// Changes to one repository.
+struct GitEvent {
+    /// The top of its worktree.
+    top: RelPath,
+    changes: Vec<GitChange>,
+    /// The identity of the repository that was here, if it is gone.
+    removed: Option<u64>,
+    origin: Origin,
+}
+
+#[derive(Clone, Copy)]
+enum Origin {
+    /// The selected work.
+    Selected { in_doubt: bool },
+    /// The person, or work that is not selected.
+    Others,
+    /// An undo, a redo, or a revert that is not selected. The next look at git finds these changes
+    /// too, as the person's.
+    Turnback,
+}
+
+/// The end of the millisecond in which an event was logged.
+fn logged_by(time: Millis) -> Nanos {
+    time.plus(1).nanos()
+}
+
+impl GitChanges {
+    pub(super) fn since(began: Millis) -> Self {
+        Self {
+            since: began.nanos(),
+            ..Self::default()
+        }
+    }
+
+    /// Adds changes that were found in a repository, and says whose they are.
+    pub(super) fn add_seen(&mut self, seq: EventSeq, seen: GitSeen, selection: &Selection) {
+        if seq < selection.after() {
+            return;
+        }
+        let origin = if selection.has_work(seq, seen.turn, seen.call) {
+            Origin::Selected {
+                in_doubt: seen.in_doubt,
+            }
+        } else {
+            Origin::Others
+        };
+        self.events.push(GitEvent {
+            top: seen.repository,
+            changes: seen.changes,
+            removed: seen.removed,
+            origin,
+        });
+    }
+
+    pub(super) fn add_intent(&mut self, time: Millis) {
+        self.last_intent = time.nanos() - CLOCK_LAG;
+    }
+
+    /// Adds what turnback wrote in each repository. `turn` is set for a revert.
+    pub(super) fn add_written(
+        &mut self,
+        seq: EventSeq,
+        time: Millis,
+        turn: Option<TurnSeq>,
+        by_repository: Vec<(RelPath, Vec<GitChange>)>,
+        selection: &Selection,
+    ) {
+        if seq < selection.after() {
+            return;
+        }
+        self.writing.push(self.last_intent..=logged_by(time));
+        let origin = if selection.has_work(seq, turn, None) {
+            Origin::Selected { in_doubt: false }
+        } else {
+            Origin::Turnback
+        };
+        for (top, changes) in by_repository {
+            self.events.push(GitEvent {
+                top,
+                changes,
+                removed: None,
+                origin,
+            });
+        }
+    }
+
+    /// Notes that turnback wrote files, some of which may lie in a linked worktree.
+    pub(super) fn add_file_writing(&mut self, seq: EventSeq, time: Millis, selection: &Selection) {
+        if seq >= selection.after() {
+            let end = logged_by(time);
+            self.writing.push(end - WRITING_TIME..=end);
+        }
+    }
+
+    /// All that is needed to take the selected changes back.
+    pub fn into_histories(self, calls: &Calls, selection: &Selection) -> Histories {
+        let mut histories = Histories {
+            since: self.since,
+            busy: self.writing,
+            ..Histories::default()
+        };
+        for (call, run) in calls.iter() {
+            if call.0 >= selection.after().0 && selection.has_turn(run.begin.turn) {
+                let ended = run.ending.as_ref().map(|ending| logged_by(ending.time));
+                let began = run.begin.file_clock.nanos();
+                histories
+                    .busy
+                    .push(began..=ended.unwrap_or(Nanos(i64::MAX)));
+                let saved = run.begin.saved.iter().flat_map(|saved| &saved.targets);
+                histories.saved_targets.extend(saved.cloned());
+            }
+        }
+        for event in self.events {
+            let history = histories.by_repository.entry(event.top);
+            match event.origin {
+                Origin::Selected { in_doubt } => {
+                    let history = history.or_default();
+                    history.add_chosen(event.changes, event.removed);
+                    history.in_doubt |= in_doubt;
+                }
+                Origin::Others => history.or_default().add_others(event.changes),
+                Origin::Turnback => {
+                    history.and_modify(|history| history.add_undo_or_redo(event.changes));
+                }
+            }
+        }
+        for history in histories.by_repository.values_mut() {
+            history.chosen = git::without_other_worktrees(std::mem::take(&mut history.chosen));
+        }
+        histories
+    }
+
+    /// The selected work in words, for each repository in which it has done anything.
+    pub fn into_summary(self) -> Vec<GitWork> {
+        let mut by_repository: BTreeMap<RelPath, Vec<GitChange>> = BTreeMap::new();
+        for event in self.events {
+            if matches!(event.origin, Origin::Selected { .. }) {
+                let changes = by_repository.entry(event.top).or_default();
+                changes.extend(event.changes);
+                changes.extend(event.removed.map(|_| GitChange::of_repository(false)));
+            }
+        }
+        let sum_up = |(top, changes)| {
+            let changes = git::without_other_worktrees(changes);
+            git::summary(&top, &git::actions(&git::net_changes(&changes)))
+        };
+        by_repository.into_iter().filter_map(sum_up).collect()
+    }
+}

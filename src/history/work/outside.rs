@@ -1,0 +1,109 @@
+//! The selected changes to protected targets outside the recorded workspace.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::calls::Calls;
+use crate::error::{Error, Result};
+use crate::history::selection::Selection;
+use crate::log::beyond::{Beyond, is_targeted, shown};
+use crate::model::{Change, EventSeq, PathNote, PathNoteKind, Reason, RelPath};
+use crate::plan::Reversal;
+use crate::protocol::rewind::FileChange;
+
+/// The events that hold them, oldest first.
+#[derive(Default)]
+pub struct OutsideChanges(Vec<(EventSeq, Beyond)>);
+
+/// Changes outside the recorded workspace that are to be taken back.
+#[derive(Default)]
+pub struct OutsideReversals {
+    /// Each path starts at the top of the file system, and lies at or below a target.
+    pub reversals: Vec<Reversal>,
+    pub targets: BTreeSet<RelPath>,
+}
+
+impl OutsideChanges {
+    /// Keeps an event if it is selected.
+    pub(super) fn add(&mut self, seq: EventSeq, logged: Beyond, selection: &Selection) {
+        if selection.has_every_path() && selection.has_work(seq, logged.turn, logged.call) {
+            self.0.push((seq, logged));
+        }
+    }
+
+    /// The changes as undo takes them back, each with any doubt about whose it is.
+    pub fn into_reversals(self, calls: &Calls) -> Result<OutsideReversals> {
+        let mut reversals = OutsideReversals::default();
+        for (seq, logged) in self.0 {
+            let mut doubt = None;
+            if let Some(call) = logged.call {
+                let saved = calls.get(call).and_then(|run| run.begin.saved.as_ref());
+                if saved.is_none_or(|saved| saved.targets != logged.targets) {
+                    return Err(unnamed());
+                }
+                let text =
+                    "it may be yours: it changed during a call that was interrupted or refused";
+                doubt = calls
+                    .never_ended(call)
+                    .then(|| Reason::new(PathNoteKind::Doubt, text));
+            }
+            reversals.add(seq, logged, doubt.as_ref())?;
+        }
+        Ok(reversals)
+    }
+
+    /// Each change that a call made, with its path as results show it.
+    fn of_calls(&self) -> impl Iterator<Item = (String, &Change)> {
+        let events = self.0.iter().filter(|(_, logged)| logged.call.is_some());
+        events.flat_map(|(_, logged)| {
+            let changes = logged.changes.iter();
+            changes.map(|change| (shown(&logged.root, &change.path), change))
+        })
+    }
+
+    /// The saved files that calls have changed, sorted by path.
+    pub fn files(&self) -> Vec<FileChange> {
+        let mut actions = BTreeMap::new();
+        for (path, change) in self.of_calls() {
+            if why_unsaved(change).is_none()
+                && let Some(file) = FileChange::of_file(&change.path, &change.before, &change.after)
+            {
+                actions.entry(path).or_insert(file.action);
+            }
+        }
+        let file = |(path, action)| FileChange { path, action };
+        actions.into_iter().map(file).collect()
+    }
+
+    /// The paths that calls have changed, and that were not saved.
+    pub(super) fn unsaved(&self) -> impl Iterator<Item = PathNote> {
+        self.of_calls()
+            .filter_map(|(path, change)| Some(why_unsaved(change)?.at(&path)))
+    }
+}
+
+fn why_unsaved(change: &Change) -> Option<Reason> {
+    let why = change.before.why_skipped().or(change.after.why_skipped())?;
+    Some(why.reason())
+}
+
+impl OutsideReversals {
+    /// Adds the changes of an event. One at a path that is no target must never be written.
+    pub fn add(&mut self, seq: EventSeq, logged: Beyond, doubt: Option<&Reason>) -> Result<()> {
+        for change in logged.changes {
+            if !is_targeted(&logged.targets, &change.path) {
+                return Err(unnamed());
+            }
+            self.reversals.push(Reversal {
+                change,
+                seq,
+                doubt: doubt.cloned(),
+            });
+        }
+        self.targets.extend(logged.targets);
+        Ok(())
+    }
+}
+
+fn unnamed() -> Error {
+    Error::damaged("the log has a change outside the workspace that no call named")
+}
