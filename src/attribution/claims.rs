@@ -4,8 +4,8 @@ use std::cmp::Reverse;
 use std::collections::{HashMap, HashSet};
 use std::time::Duration;
 
-use super::usual::is_usual_output;
 use crate::log::event::Watched;
+use crate::model::is_usual_output;
 
 use crate::log::{OpenCall, State};
 use crate::model::hash::fit_json;
@@ -44,7 +44,11 @@ impl Claimant<'_> {
         let is_seen_to_build = sighting.sign == Some(Sign::DuringBuild);
         let is_unusual = (sighting.before.is_file() || sighting.after.is_file())
             && !self.names(sighting)
-            && !is_usual_output(sighting);
+            && !is_usual_output(
+                &sighting.path.to_string(),
+                &sighting.before,
+                &sighting.after,
+            );
         match sighting.sign {
             Some(Sign::NoToolWrote) => sighting.sign,
             Some(Sign::UnclearInAgent) if agent_only_drew => Some(Sign::NoToolWrote),
@@ -86,7 +90,8 @@ impl<'a> Claims<'a> {
     pub fn of(state: &'a State, ending: Option<CallSeq>) -> Self {
         let mut claimants = Vec::new();
         for call in state
-            .open_calls
+            .calls
+            .open
             .iter()
             .filter(|call| !call.begin.is_read_only())
         {
@@ -95,7 +100,7 @@ impl<'a> Claims<'a> {
                 end_failed: false,
             });
         }
-        for call in &state.uncaptured_calls {
+        for call in &state.calls.uncaptured {
             claimants.push(Claimant {
                 call,
                 end_failed: true,
@@ -108,7 +113,7 @@ impl<'a> Claims<'a> {
         });
         Self {
             claimants,
-            watched: &state.watched_calls,
+            watched: &state.calls.watched,
         }
     }
 
@@ -326,10 +331,8 @@ mod tests {
     }
 
     fn attribute(calls: &[OpenCall], ending: Option<u64>, sighting: Sighting) -> Change {
-        let state = State {
-            open_calls: calls.to_vec(),
-            ..State::default()
-        };
+        let mut state = State::default();
+        state.calls.open = calls.to_vec();
         Claims::of(&state, ending.map(CallSeq))
             .attribute(vec![sighting])
             .remove(0)
@@ -380,10 +383,8 @@ mod tests {
             file_clock: at(8).micros(),
             ended: at(10).micros(),
         };
-        let state = State {
-            watched_calls: vec![(call(2, 1, None), end)],
-            ..State::default()
-        };
+        let mut state = State::default();
+        state.calls.watched = vec![(call(2, 1, None), end)];
         let is_the_calls = |changed_at, was_silent| {
             let sighting = Sighting {
                 changed_at,

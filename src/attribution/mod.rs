@@ -10,10 +10,10 @@ mod evidence;
 mod losses;
 mod outputs;
 mod remains;
-mod usual;
-pub mod write_monitor;
+mod write_monitor;
 
 pub use claims::{Claims, PATIENCE};
 pub use doubt::{Rival, TimedChange, doubt_about};
 pub use evidence::Evidence;
 pub use remains::mark_only_copies;
+pub use write_monitor::{RecordSave, WriteMonitor};

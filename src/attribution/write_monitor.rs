@@ -30,7 +30,7 @@ pub type RecordSave = Arc<dyn Fn() + Send + Sync>;
 
 /// It runs no thread until it first watches, and that one sleeps between calls.
 #[derive(Default)]
-pub struct Witness {
+pub struct WriteMonitor {
     shared: Arc<(Mutex<Duty>, Condvar)>,
     has_thread: bool,
     record_save: Option<RecordSave>,
@@ -70,7 +70,7 @@ struct Saves {
     last_recorded: Instant,
 }
 
-impl Witness {
+impl WriteMonitor {
     pub fn on_save(&mut self, record_save: RecordSave) {
         self.record_save = Some(record_save);
     }
@@ -156,7 +156,7 @@ impl Witness {
     }
 }
 
-impl Drop for Witness {
+impl Drop for WriteMonitor {
     // The thread is not joined, since it may be the one that drops the session.
     fn drop(&mut self) {
         *locked(&self.shared.0) = Duty::End;

@@ -165,7 +165,7 @@ pub trait Watcher: Send + Sync {
     fn watch(&self, folder: &RelPath, device: u64) -> bool;
     /// Whether some folder cannot be watched, as past the system's limit or on a network mount.
     fn is_incomplete(&self) -> bool;
-    /// Grows whenever data is written to a file, other than to a log or a cache.
+    /// Grows whenever data is written to a file.
     fn save_count(&self) -> Arc<AtomicU64>;
     /// Waits for every event raised before this call, and hands them over. Returns `None` if this
     /// watcher is of no more use.

@@ -17,7 +17,7 @@ use notify::{EventKindMask, RecursiveMode, Watcher as _};
 use super::interface::{Hints, Watcher};
 use super::parallel::locked;
 use super::system;
-use crate::model::{RelPath, is_regenerable};
+use crate::model::RelPath;
 
 /// More hints than this cost as much as a whole sweep.
 const MAX_HINTS: usize = 20_000;
@@ -213,7 +213,7 @@ impl Inbox {
             .filter_map(|path| RelPath::within(root, path));
         let is_write = matches!(event.kind, EventKind::Modify(ModifyKind::Data(_)));
         for path in inside {
-            if is_write && !is_regenerable(&path.to_string()) {
+            if is_write {
                 self.save_count.fetch_add(1, Relaxed);
             }
             events.paths.insert(path);

@@ -63,6 +63,6 @@ pub fn reached(state: &State, end: EventSeq, tests: Option<TestResult>) -> Optio
     if tests == Some(TestResult::Passed) {
         return Some(CheckpointKind::TestPass);
     }
-    let is_burst = state.edit_bursts.binary_search(&end).is_ok();
+    let is_burst = state.calls.edit_bursts.binary_search(&end).is_ok();
     is_burst.then_some(CheckpointKind::EditBurst)
 }

@@ -211,7 +211,7 @@ impl<'a> Collection<'a> {
 
     fn is_unwanted(&self, session: &Measured, log: Option<&Log>) -> bool {
         let now = self.home.disk().now();
-        let mut open_calls = log.iter().flat_map(|log| &log.state().open_calls);
+        let mut open_calls = log.iter().flat_map(|log| &log.state().calls.open);
         if open_calls.any(|call| now.since(call.begin.began.nanos()) < DAY) {
             return false;
         }

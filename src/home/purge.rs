@@ -117,7 +117,8 @@ impl Sharer {
         // Such a call relies on objects that no event names yet.
         if has_expired
             && state
-                .open_calls
+                .calls
+                .open
                 .iter()
                 .any(|call| call.begin.saved.is_some())
         {

@@ -77,7 +77,7 @@ impl State {
 
     /// Whether some call may have made changes that are not in the log yet.
     pub fn awaits_changes(&self) -> bool {
-        !self.open_calls.is_empty() || !self.uncaptured_calls.is_empty()
+        !self.calls.open.is_empty() || !self.calls.uncaptured.is_empty()
     }
 
     pub fn has_whole_baseline(&self) -> bool {

@@ -2,6 +2,7 @@
 
 pub mod beyond;
 mod call;
+mod calls;
 pub mod event;
 mod file;
 pub mod frame;

@@ -21,7 +21,7 @@ pub const FILE: &str = "log.zst";
 /// Holds the [`State`] at some point of the log, so that a new process need not read it all.
 pub const CACHE: &str = "history.cache";
 /// Changes with the shape of [`State`]. A cache of any other version is ignored.
-const CACHE_MAGIC: [u8; 8] = *b"tbfold\0\x05";
+const CACHE_MAGIC: [u8; 8] = *b"tbfold\0\x06";
 /// The cache is written again once the log has grown by this much, or by an eighth of the cache.
 const CACHE_AFTER: u64 = if cfg!(any(test, fuzzing)) {
     2 << 10
@@ -211,7 +211,7 @@ impl Log {
     /// whom it is now known to.
     pub fn each_event(&self, start: Place, mut visit: impl FnMut(Event)) -> Result<()> {
         let mut visit = |mut event| {
-            narrow(&mut event, &self.state.late_starts);
+            narrow(&mut event, &self.state.calls.late_starts);
             visit(event);
         };
         self.file.frames().each_line(start.frame, |offset, line| {

@@ -2,29 +2,20 @@
 //!
 //! The state follows from the events alone, one at a time, through [`State::apply`].
 
-use std::collections::{BTreeMap, VecDeque};
-
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
 
 use super::beyond::Beyond;
+use super::calls::Calls;
 use super::event::{
     Baseline, Body, CallBegin, CallEnd, CallStatus, ChangeSet, Event, GitSeen, Message, Rewind,
-    Watched,
 };
 use super::git::GitLedger;
-use super::places::{ActiveRewind, OpenCall, Place, Turn};
+use super::places::{ActiveRewind, Place, Turn};
 use super::surface_op::SurfaceOp;
 use crate::model::{
-    CallSeq, Entry, EventSeq, Micros, Millis, Notice, ObjectId, Offset, Protection, RelPath, Scope,
-    TurnSeq, charge,
+    Entry, EventSeq, Millis, Notice, ObjectId, Offset, Protection, RelPath, Scope, TurnSeq, charge,
 };
 use crate::store::Extent;
-
-/// How many of the calls that turnback has closed may still get their late end.
-const ABANDONED_KEPT: usize = 256;
-/// How many ends of calls may be requested a second time.
-const ENDS_KEPT: usize = 16;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct State {
@@ -35,25 +26,9 @@ pub struct State {
     pub turns: Vec<Turn>,
     /// The redo stack, with the newest undo last.
     pub rewinds: Vec<ActiveRewind>,
-    pub open_calls: Vec<OpenCall>,
-    /// Calls whose capture failed at their end. The next observation holds their changes.
-    pub uncaptured_calls: Vec<OpenCall>,
-    /// Calls that have ended since the last whole sweep. It may yet find a change of theirs.
-    pub watched_calls: Vec<(OpenCall, Watched)>,
-    /// Calls that turnback has closed, and whose real end may still arrive.
-    pub abandoned_calls: VecDeque<OpenCall>,
-    /// When the tools started that had to wait. A refused one has the latest time there is.
-    pub late_starts: BTreeMap<CallSeq, Micros>,
-    /// The turn that each subagent works for.
-    pub subagents: BTreeMap<String, TurnSeq>,
+    pub calls: Calls,
     /// The host's further ids for the newest turn.
     pub continued_as: Vec<String>,
-    /// The last few calls to end, each with the id of the request that ended it.
-    pub requested_ends: VecDeque<(String, OpenCall)>,
-    /// The last call to end was a successful edit that is not yet part of a burst.
-    pub after_one_edit: bool,
-    /// Each `call/end` that completed two successful edits in a row, in order.
-    pub edit_bursts: Vec<EventSeq>,
     pub packs: Vec<Extent>,
     /// The first whole one, with the time at which it was logged.
     pub first_baseline: Option<(Baseline, Millis)>,
@@ -133,7 +108,7 @@ impl State {
             Body::CallEnd(end) => self.end_call(event.seq, order, end),
             Body::Baseline(baseline) => self.set_baseline(event.time, baseline),
             Body::Observed(changes) => {
-                self.uncaptured_calls.clear();
+                self.calls.uncaptured.clear();
                 self.add_changes(event.seq, changes);
             }
             Body::Written(changes) => {
@@ -160,7 +135,7 @@ impl State {
             }
             Body::Unrecorded(_) => self.last_change = event.seq,
             Body::Scope(scope) => self.scope = scope.clone(),
-            Body::TurnEnd(_) => self.watched_calls.clear(),
+            Body::TurnEnd(_) => self.calls.watched.clear(),
             Body::Continue(next) => self.continued_as.push(next.id.clone()),
             Body::Head(head) => self.head.clone_from(&head.head),
             Body::Disabled(why) => self.disabled = Some(why.reason.clone()),
@@ -234,7 +209,7 @@ impl State {
         self.warnings.clear();
         self.wider_added.get_or_insert(0);
         self.continued_as.clear();
-        self.watched_calls.clear();
+        self.calls.watched.clear();
         self.finished = false;
         self.left_by_recovery.clear();
         if !message.is_from_turnback() {
@@ -254,7 +229,7 @@ impl State {
         let hidden_messages = self.surface.split_off(still_visible);
         let turns: Vec<TurnSeq> = self.standing_from(rewind.start).map(Turn::seq).collect();
         self.mark_undone(&turns, true);
-        self.watched_calls.clear();
+        self.calls.watched.clear();
         // What an undo wrote is logged just ahead of it, in the same frame.
         let written = self
             .last_write
@@ -292,62 +267,17 @@ impl State {
     }
 
     fn begin_call(&mut self, place: Place, time: Millis, begin: &CallBegin) {
-        // From here on, an end with this id means the new call.
-        self.abandoned_calls
-            .retain(|call| call.begin.id != begin.id);
-        self.subagents
-            .extend(begin.subagent.clone().map(|id| (id, begin.turn)));
+        self.calls.begin(place, begin);
         self.git.has_written &= begin.is_read_only();
         self.wider_added.get_or_insert(0);
         self.grow_pack(begin.saved.as_ref().and_then(|saved| saved.pack));
-        let begin = CallBegin {
-            arguments: Value::Null,
-            ..begin.clone()
-        };
-        self.open_calls.push(OpenCall { place, begin });
         self.last_recorded = time;
     }
 
     fn end_call(&mut self, seq: EventSeq, time: Millis, end: &CallEnd) {
-        let Some(index) = self
-            .open_calls
-            .iter()
-            .position(|call| call.seq() == end.call)
-        else {
-            // This is the late end of an abandoned call. It only adds a status and jobs.
-            self.abandoned_calls.retain(|call| call.seq() != end.call);
-            return;
-        };
-        let mut call = self.open_calls.remove(index);
-        call.begin.probes = Vec::new();
-        if let Some(saved) = &mut call.begin.saved {
-            saved.targets.clear();
-        }
-        let never = (end.status == CallStatus::Refused).then_some(Micros::MAX);
-        self.late_starts
-            .extend(never.or(end.started).map(|start| (end.call, start)));
-        self.watched_calls
-            .extend(end.watched.map(|watched| (call.clone(), watched)));
-        if let Some(request) = &end.request {
-            self.requested_ends.truncate(ENDS_KEPT - 1);
-            self.requested_ends
-                .push_front((request.clone(), call.clone()));
-        }
-        let edited = end.status == CallStatus::Succeeded && call.begin.is_edit();
-        if edited && self.after_one_edit {
-            self.edit_bursts.push(seq);
-        }
-        self.after_one_edit = edited && !self.after_one_edit;
-        if end.capture_failed && !call.begin.is_read_only() {
-            self.uncaptured_calls.push(call.clone());
-        }
-        if end.status != CallStatus::Abandoned {
+        let was_open = self.calls.end(seq, end);
+        if was_open && end.status != CallStatus::Abandoned {
             self.last_recorded = time;
-            return;
-        }
-        self.abandoned_calls.push_back(call);
-        if self.abandoned_calls.len() > ABANDONED_KEPT {
-            self.abandoned_calls.pop_front();
         }
     }
 

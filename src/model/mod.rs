@@ -4,6 +4,7 @@ mod attributes;
 pub mod bytes;
 mod change;
 mod entry;
+mod generated;
 mod git;
 pub mod hash;
 mod json;
@@ -12,7 +13,6 @@ mod notice;
 mod object;
 mod path;
 mod protection;
-mod regenerable;
 #[cfg(test)]
 pub mod samples;
 mod scope;
@@ -27,13 +27,15 @@ mod tree;
 pub use attributes::{ACCESS_LIST, Attributes};
 pub use change::{Area, Caveat, Change, Sighting, Sign, Step};
 pub use entry::{Entry, Owner, SkipReason};
+pub use generated::{
+    GENERATED_FOLDER_MARKERS, Generated, is_regenerable, is_usual_output, looks_like_a_log,
+};
 pub use git::{GitChange, GitChoice, GitKey, Move, branch_of};
 pub use json::{Json, bad_json, mend_json};
 pub use notice::{Clash, Notice, NoticeKind, PathNote, PathNoteKind, Reason};
 pub use object::{Content, ObjectId};
 pub use path::{RelPath, is_staging_name, staging_name};
 pub use protection::{Protection, Rank, charge};
-pub use regenerable::{is_chatter, is_regenerable};
 pub use scope::Scope;
 pub use seq::{CallSeq, EventSeq, Offset, TurnSeq};
 pub use stat::{Kind, Stat};

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use serde::{Deserialize, Serialize};
 
-use super::regenerable::is_regenerable;
+use super::generated::is_regenerable;
 
 /// A warning, with a kind that programs can match on.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -8,7 +8,7 @@ use super::reverse::reverse_path;
 use super::structure;
 use crate::error::Result;
 use crate::model::{
-    Caveat, Entry, PathNoteKind, Reason, RelPath, SkipReason, Step, is_chatter, sqlite,
+    Caveat, Entry, PathNoteKind, Reason, RelPath, SkipReason, Step, looks_like_a_log, sqlite,
 };
 
 /// Each path's reversals, oldest first.
@@ -93,7 +93,7 @@ fn leave_changing_chatter(draft: &mut Draft) {
     let mut chatter: BTreeMap<&RelPath, bool> = BTreeMap::new();
     for Reversal { change, .. } in request.reversals {
         if request.wider.contains(&change.path) && draft.plan.conflicts.contains_key(&change.path) {
-            let is_like_chatter = is_chatter(&change.path.to_string());
+            let is_like_chatter = looks_like_a_log(&change.path.to_string());
             *chatter.entry(&change.path).or_insert(true) &=
                 is_like_chatter && !change.declared && !change.named;
         }

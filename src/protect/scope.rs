@@ -38,10 +38,10 @@ pub fn update(transaction: &mut Transaction, reach: Reach) -> Result<()> {
         None => {
             settings.protects()
                 && reach != Reach::Forced
-                && (reach == Reach::Afresh || !state.awaits_changes())
+                && (reach == Reach::EverywhereWithNewScope || !state.awaits_changes())
         }
         Some(known) => {
-            reach == Reach::Afresh
+            reach == Reach::EverywhereWithNewScope
                 && (!settings.protects() || known.budget != budget || state.wider_added > Some(0))
         }
     };

@@ -38,8 +38,8 @@ pub fn load_tree(transaction: &mut Transaction) -> Result<bool> {
             || baseline::current_tree(disk, store, state),
             || StatCache::load(disk, folder),
         );
-        transaction.scanner_mut().set_tree(tree?);
-        transaction.scanner_mut().set_cache(cache?);
+        transaction.recorder().scanner.set_tree(tree?);
+        transaction.recorder().scanner.set_cache(cache?);
     }
     Ok(transaction.tree().is_some())
 }
@@ -63,7 +63,7 @@ pub fn take(transaction: &mut Transaction, reach: Reach, may_put_off: PutOff) ->
         || header.is_some_and(|header| header.worktree_above.is_some());
     let too_wide = is_too_wide(root);
     if transaction.state().disabled.is_some()
-        && (too_wide || (!is_in_git && reach != Reach::Afresh))
+        && (too_wide || (!is_in_git && reach != Reach::EverywhereWithNewScope))
     {
         return Ok(());
     }
@@ -81,7 +81,10 @@ pub fn take(transaction: &mut Transaction, reach: Reach, may_put_off: PutOff) ->
         transaction.append(Body::Failed(Explanation { reason }))?;
     }
 
-    transaction.scanner_mut().set_tree(Some(Tree::default()));
+    transaction
+        .recorder()
+        .scanner
+        .set_tree(Some(Tree::default()));
     let borrowed = if transaction.state().packs.is_empty() {
         borrow(transaction)
     } else {
@@ -99,7 +102,7 @@ pub fn take(transaction: &mut Transaction, reach: Reach, may_put_off: PutOff) ->
         transaction.append(Body::Baseline(Baseline { packs, ..unchanged }))?;
         return Ok(());
     }
-    transaction.scanner_mut().apply_snapshot(&sightings);
+    transaction.recorder().scanner.apply_snapshot(&sightings);
     log_baseline(transaction, true)
 }
 
@@ -127,7 +130,7 @@ fn why_too_large(transaction: &mut Transaction) -> Result<Option<String>> {
 }
 
 fn scan_everything(transaction: &mut Transaction, may_put_off: PutOff) -> Result<Vec<Sighting>> {
-    let on_progress = &transaction.config().on_progress;
+    let on_progress = &transaction.reader().config.on_progress.clone();
     scan_counting(transaction, false, may_put_off, &|progress, size| {
         if let Some(report) = on_progress
             && (progress.files.is_multiple_of(128) || size > 1 << 20)
@@ -152,8 +155,8 @@ fn scan_counting(
         let bytes = bytes_read.fetch_add(size, Relaxed).saturating_add(size);
         on_file(Progress { files, bytes }, size)
     };
-    transaction.scan(&ScanRequest {
-        reach: Reach::Afresh,
+    transaction.recorder().scan(&ScanRequest {
+        reach: Reach::EverywhereWithNewScope,
         forced: &BTreeSet::new(),
         calls_since: None,
         may_put_off,
@@ -163,7 +166,7 @@ fn scan_counting(
 }
 
 fn disable(transaction: &mut Transaction, reason: String) -> Result<()> {
-    transaction.scanner_mut().set_tree(None);
+    transaction.recorder().scanner.set_tree(None);
     let logged_packs = transaction.state().packs.clone();
     transaction.store_mut().reset_to(&logged_packs);
     if transaction.state().disabled.as_ref() != Some(&reason) {
@@ -209,12 +212,12 @@ fn borrow(transaction: &mut Transaction) -> Option<Baseline> {
     let (tree, cache) = disk.both(load_tree, || {
         StatCache::copy_from(disk, &sibling.folder, &location.folder)
     });
-    transaction.scanner_mut().set_cache(cache);
+    transaction.recorder().scanner.set_cache(cache);
     if tree.is_none() {
         transaction.store_mut().reset_to(&[]);
         return None;
     }
-    transaction.scanner_mut().set_tree(tree);
+    transaction.recorder().scanner.set_tree(tree);
     Some(baseline)
 }
 

@@ -23,7 +23,7 @@ use crate::protocol::call::{Call, CallBegun, CallEnded, End};
 use crate::scan::Reach;
 use crate::shell::result_in_output;
 use crate::transaction::Shared;
-use crate::transaction::Transaction;
+use crate::transaction::{Reader, Transaction};
 
 /// A tool's end is reported this long after it, at most, unless the machine is very busy.
 const REPORT_DELAY: Duration = Duration::from_millis(300);
@@ -47,11 +47,11 @@ pub fn begin(session: &Shared, call: &Call) -> Result<CallBegun> {
         let is_this_request = |open: &&OpenCall| {
             described.request.is_some() && open.begin.request == described.request
         };
-        if let Some(open) = transaction.state().open_calls.iter().find(is_this_request) {
+        if let Some(open) = transaction.state().calls.open.iter().find(is_this_request) {
             let failure = Error::new(ErrorKind::Io, "its capture failed");
             let failure = open.begin.capture_failed.then_some(&failure);
             return Ok(answer(
-                transaction,
+                transaction.reader(),
                 open.place.seq,
                 &open.begin,
                 outside,
@@ -83,22 +83,26 @@ pub fn begin(session: &Shared, call: &Call) -> Result<CallBegun> {
         event.probes = probes::before_call(transaction, &to_probe);
         // A process that begins a call for another one to run, and watches no files, is about to
         // end.
-        let stays = call.detached != Some(true) || transaction.scanner().is_watching();
+        let stays = call.detached != Some(true) || transaction.reader().scanner.is_watching();
         if let Some(agent) = event
             .agent
             .as_ref()
             .filter(|_| stays && !event.is_read_only())
         {
-            transaction.watch_agent(agent.pid);
+            let recorder = transaction.recorder();
+            let save_count = recorder.scanner.save_count();
+            recorder
+                .monitor
+                .watch(agent.pid, &session.location().root, save_count);
         }
         event.holder.clone_from(&call.holder);
         if call.detached != Some(true) && call.holder.is_none() {
-            event.holder = Some(transaction.presence_mut().announce()?);
+            event.holder = Some(transaction.recorder().presence.announce()?);
         }
         event.began = transaction.now();
         event.file_clock = transaction.location().disk().file_clock().micros();
         let begun = answer(
-            transaction,
+            transaction.reader(),
             transaction.state().next_seq,
             &event,
             &gaps,
@@ -142,7 +146,7 @@ fn check_request_id(id: Option<&str>) -> Result<()> {
 
 /// `outside` has a notice for each path that is outside the workspace, or could not be saved.
 fn answer(
-    transaction: &Transaction,
+    reader: Reader,
     seq: EventSeq,
     call: &CallBegin,
     outside: &[Notice],
@@ -154,17 +158,17 @@ fn answer(
     };
     begun.warn(outside.to_vec());
     if !call.is_read_only() {
-        begun.warn(notices::root_missing(transaction));
-        report_gaps(transaction, call, failure, &mut begun);
+        begun.warn(notices::root_missing(reader));
+        report_gaps(reader, call, failure, &mut begun);
     }
     // Up to here, each warning is about something that the call may change unrecorded.
-    begun.protected = begun.warnings.is_empty() && transaction.state().disabled.is_none();
-    begun.warn(notices::standing(transaction));
+    begun.protected = begun.warnings.is_empty() && reader.state.disabled.is_none();
+    begun.warn(notices::standing(reader));
     begun
 }
 
 fn refuse_if_open(state: &State, id: &str) -> Result<()> {
-    if state.open_calls.iter().any(|open| open.begin.id == id) {
+    if state.calls.open.iter().any(|open| open.begin.id == id) {
         let message = format!("a call with the id {id:?} is already open; end it first");
         return Err(Error::new(ErrorKind::CallOpen, message));
     }
@@ -176,7 +180,7 @@ fn turn_to_join(state: &State, call: &Call, is_read_only: bool) -> Result<TurnSe
     let of_subagent = call
         .subagent
         .as_ref()
-        .and_then(|id| state.subagents.get(id));
+        .and_then(|id| state.calls.subagents.get(id));
     let Some(seq) = call.turn.or(of_subagent.copied().filter(stands)) else {
         let prompt = call.prompt.as_deref().filter(|_| !is_read_only);
         if prompt.is_some_and(|id| !is_current_prompt(state, id)) {
@@ -209,18 +213,13 @@ fn no_turn() -> Error {
 }
 
 /// Warns of whatever the call may change that is not recorded.
-fn report_gaps(
-    transaction: &Transaction,
-    call: &CallBegin,
-    failure: Option<&Error>,
-    begun: &mut CallBegun,
-) {
+fn report_gaps(reader: Reader, call: &CallBegin, failure: Option<&Error>, begun: &mut CallBegun) {
     let total_gap = match failure {
         Some(error) => Some(capture_failed(error)),
-        None => transaction
-            .location()
+        None => reader
+            .location
             .inner_worktree()
-            .and_then(|inner| not_recorded(transaction, &inner)),
+            .and_then(|inner| not_recorded(reader, &inner)),
     };
     if let Some(gap) = total_gap {
         let message = format!("this call cannot be undone, since {}", gap.message);
@@ -228,17 +227,17 @@ fn report_gaps(
         begun.failure = Some(message);
     }
     let is_saved = |path: &RelPath| {
-        let from_top = transaction.location().root_from_top().join(path.as_bytes());
+        let from_top = reader.location.root_from_top().join(path.as_bytes());
         call.saved
             .as_ref()
             .is_some_and(|saved| saved.targets.contains(&from_top))
     };
     let unsaved = call.paths.iter().flatten().filter(|path| !is_saved(path));
-    begun.warn(unsaved.filter_map(|path| not_recorded(transaction, path)));
+    begun.warn(unsaved.filter_map(|path| not_recorded(reader, path)));
 }
 
-fn not_recorded(transaction: &Transaction, path: &RelPath) -> Option<Notice> {
-    let why = transaction.tree()?.get(path).why_skipped()?;
+fn not_recorded(reader: Reader, path: &RelPath) -> Option<Notice> {
+    let why = reader.tree()?.get(path).why_skipped()?;
     let message = format!("{path} is not recorded: {}", why.reason().text);
     Some(Notice::new(NoticeKind::PathNotRecorded, message))
 }
@@ -267,20 +266,20 @@ fn log_end(
     failure: Option<&Error>,
 ) -> Result<CallEnded> {
     let state = transaction.state();
-    let mut earlier_ends = state.requested_ends.iter();
+    let mut earlier_ends = state.calls.requested_ends.iter();
     if let Some((_, call)) = earlier_ends.find(|(id, _)| Some(id) == end.request_id.as_ref()) {
         return call_result(transaction.log(), call);
     }
     let is_meant =
         |call: &&OpenCall| call.begin.id == end.id && end.call.is_none_or(|seq| seq == call.seq());
-    let open = state.open_calls.iter().find(is_meant);
+    let open = state.calls.open.iter().find(is_meant);
     let was_closed = open.is_none();
-    let call = open.or_else(|| state.abandoned_calls.iter().rfind(is_meant));
+    let call = open.or_else(|| state.calls.abandoned.iter().rfind(is_meant));
     let call = call.ok_or_else(|| unknown_call(&end.id))?.clone();
 
     transaction.note_activity()?;
     let captures = !was_closed && !call.begin.is_read_only();
-    let watched = (captures && transaction.scanner().is_watching()).then(|| Watched {
+    let watched = (captures && transaction.reader().scanner.is_watching()).then(|| Watched {
         file_clock: transaction.location().disk().file_clock().micros(),
         ended: transaction.now(),
     });
@@ -346,11 +345,11 @@ fn unknown_call(id: &str) -> Error {
 }
 
 /// Whether a call stays open past the end of its turn, since its tool may still be working.
-pub fn outlives_turn(transaction: &Transaction, OpenCall { begin, .. }: &OpenCall) -> bool {
+pub fn outlives_turn(reader: Reader, OpenCall { begin, .. }: &OpenCall) -> bool {
     let is_held = begin
         .holder
         .as_ref()
-        .is_some_and(|holder| transaction.presence().is_alive(holder));
+        .is_some_and(|holder| reader.presence.is_alive(holder));
     let agent = begin.agent.as_ref();
     (begin.named_turn && is_held)
         || (begin.subagent.is_some() && agent.is_some_and(agent::is_alive))
@@ -382,7 +381,7 @@ pub fn abandon(
 
 /// Logs what these open calls have done so far to the unrecorded paths that they name.
 pub fn probe_open_calls(transaction: &mut Transaction, calls: &[CallSeq]) -> Result<()> {
-    for call in transaction.state().open_calls.clone() {
+    for call in transaction.state().calls.open.clone() {
         if calls.contains(&call.seq()) {
             probes::log_changes(transaction, &call)?;
             save::log_changes(transaction, &call)?;

@@ -25,7 +25,13 @@ const PAUSE: Duration = Duration::from_millis(100);
 pub fn prepare(session: &Shared) -> Result<()> {
     loop {
         let is_done = session.write_holding(session.lock_unannounced()?, |transaction| {
-            capture(transaction, Reach::Changed, None, Need::WhileAlone, None)?;
+            capture(
+                transaction,
+                Reach::Changed,
+                None,
+                Need::UntilSomeoneWaits,
+                None,
+            )?;
             Ok(!transaction.state().has_partial_baseline())
         })?;
         if is_done {
@@ -75,7 +81,7 @@ fn scan_and_log(
 ) -> Result<()> {
     scope::update(transaction, reach)?;
     let claimant = git_record::claimant(transaction.state());
-    let settles_calls = !transaction.state().uncaptured_calls.is_empty();
+    let settles_calls = !transaction.state().calls.uncaptured.is_empty();
     scan_files(transaction, reach, forced, ending, need)?;
     if reach != Reach::Forced || settles_calls {
         git_record::observe(transaction, claimant.as_ref())?;
@@ -92,9 +98,9 @@ fn scan_files(
 ) -> Result<()> {
     let has_tree = baseline::load_tree(transaction)?;
     upgrade_if_due(transaction)?;
-    let needed = first_snapshot::needed_paths(transaction, need);
+    let needed = first_snapshot::needed_paths(transaction.reader(), need);
     let location = transaction.location();
-    let goes_on_alone = needed.is_some() && matches!(need, Need::WhileAlone);
+    let goes_on_alone = needed.is_some() && matches!(need, Need::UntilSomeoneWaits);
     let queue = goes_on_alone
         .then(|| Queue::of(location.disk(), &location.folder))
         .flatten();
@@ -110,9 +116,9 @@ fn scan_files(
         // An unseen folder is not watched.
         let mut paths: Vec<_> = needed.iter().flatten().cloned().collect();
         if needed.is_none() || goes_on_alone {
-            paths.extend(first_snapshot::unseen_folders(transaction));
+            paths.extend(first_snapshot::unseen_folders(transaction.reader()));
         }
-        transaction.scanner_mut().check_next_time(paths);
+        transaction.recorder().scanner.check_next_time(paths);
     }
     if !has_tree {
         baseline::take(transaction, reach, &may_put_off)?;
@@ -126,12 +132,12 @@ fn scan_files(
     }
 
     // The next logged observation settles the calls whose capture failed, so it must be complete.
-    let settles_calls = !transaction.state().uncaptured_calls.is_empty();
+    let settles_calls = !transaction.state().calls.uncaptured.is_empty();
     if settles_calls && reach == Reach::Forced {
         reach = Reach::Changed;
     }
     let calls_since = Claims::of(transaction.state(), ending).since();
-    let mut sightings = transaction.scan(&ScanRequest {
+    let mut sightings = transaction.recorder().scan(&ScanRequest {
         reach,
         forced,
         calls_since,

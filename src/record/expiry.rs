@@ -9,7 +9,7 @@ use crate::error::{Error, Result};
 use crate::log::State;
 use crate::log::event::{Body, Expired};
 use crate::model::{DAY, EventSeq};
-use crate::transaction::Transaction;
+use crate::transaction::{Reader, Transaction};
 
 /// Call it between two turns, when the known tree is up to date.
 pub fn expire_if_due(transaction: &mut Transaction) -> Result<()> {
@@ -17,7 +17,10 @@ pub fn expire_if_due(transaction: &mut Transaction) -> Result<()> {
     let now = transaction.now().nanos();
     let is_settled =
         !state.awaits_changes() && state.has_whole_baseline() && transaction.tree().is_some();
-    if !transaction.config().auto_gc || !is_settled || now.since(state.expired_at.nanos()) < DAY {
+    if !transaction.reader().config.auto_gc
+        || !is_settled
+        || now.since(state.expired_at.nanos()) < DAY
+    {
         return Ok(());
     }
     let first = state
@@ -35,7 +38,7 @@ pub fn expire_if_due(transaction: &mut Transaction) -> Result<()> {
         .try_into()
         .unwrap_or(u32::MAX);
     let mut limit = DAY.saturating_mul(days);
-    if age_of(0) > DAY && is_over_budget(transaction) {
+    if age_of(0) > DAY && is_over_budget(transaction.reader()) {
         limit = limit.min(age_of(0) / 2);
     }
     let count = (0..kept.len())
@@ -54,11 +57,11 @@ pub fn expire_if_due(transaction: &mut Transaction) -> Result<()> {
 }
 
 /// A purged pack is shorter than the log says.
-fn is_over_budget(transaction: &Transaction) -> bool {
-    let location = transaction.location();
-    let packs = transaction.state().packs.iter();
+fn is_over_budget(reader: Reader) -> bool {
+    let location = reader.location;
+    let packs = reader.state.packs.iter();
     let stats = packs.filter_map(|pack| location.disk().stat(&pack.path(&location.folder)).ok()?);
-    stats.map(|stat| stat.size).sum::<u64>() > transaction.settings().max_store_bytes()
+    stats.map(|stat| stat.size).sum::<u64>() > reader.settings.max_store_bytes()
 }
 
 /// Fails if what the event `seq` replaced is no longer kept.

@@ -9,7 +9,7 @@ use std::collections::BTreeSet;
 use super::baseline::log_baseline;
 use crate::error::Result;
 use crate::model::{RelPath, Sighting, SkipReason};
-use crate::transaction::Transaction;
+use crate::transaction::{Reader, Transaction};
 
 /// How much of what is unseen a scan must record.
 #[derive(Clone, Copy)]
@@ -18,30 +18,30 @@ pub enum Need<'a> {
     /// These paths, and those that open calls have declared.
     Paths(&'a [RelPath]),
     /// The same, and more for as long as nobody waits for the session.
-    WhileAlone,
+    UntilSomeoneWaits,
 }
 
 /// The paths that a scan must record, or `None` if it may leave nothing unseen.
-pub fn needed_paths(transaction: &Transaction, need: Need) -> Option<BTreeSet<RelPath>> {
-    let state = transaction.state();
-    let is_protecting = transaction.settings().protects() || state.protection.is_some();
-    if !transaction.config().snapshots_in_steps || state.has_whole_baseline() || is_protecting {
+pub fn needed_paths(reader: Reader, need: Need) -> Option<BTreeSet<RelPath>> {
+    let state = reader.state;
+    let is_protecting = reader.settings.protects() || state.protection.is_some();
+    if !reader.config.snapshots_in_steps || state.has_whole_baseline() || is_protecting {
         return None;
     }
     let mut paths = match need {
         Need::Everything => return None,
         Need::Paths(paths) => paths.iter().cloned().collect(),
-        Need::WhileAlone => BTreeSet::new(),
+        Need::UntilSomeoneWaits => BTreeSet::new(),
     };
-    for call in state.open_calls.iter().chain(&state.uncaptured_calls) {
+    for call in state.calls.open.iter().chain(&state.calls.uncaptured) {
         paths.extend(call.begin.paths.clone()?);
     }
     Some(paths)
 }
 
 /// The folders that are still unseen.
-pub fn unseen_folders(transaction: &Transaction) -> Vec<RelPath> {
-    let entries = transaction
+pub fn unseen_folders(reader: Reader) -> Vec<RelPath> {
+    let entries = reader
         .tree()
         .into_iter()
         .flat_map(|tree| tree.below(RelPath::ROOT));
@@ -69,6 +69,6 @@ pub fn take_in(transaction: &mut Transaction, sightings: &mut Vec<Sighting>) -> 
         began.is_some_and(|began| sighting.after.is_absent() || is_newer(began))
     };
     sightings.retain(|sighting| !is_first_look(sighting) || has_changed(sighting));
-    transaction.scanner_mut().apply_snapshot(&seen);
+    transaction.recorder().scanner.apply_snapshot(&seen);
     log_baseline(transaction, true)
 }

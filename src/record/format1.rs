@@ -31,7 +31,7 @@ pub fn upgrade_if_due(transaction: &mut Transaction) -> Result<()> {
         Some((path.clone(), completed?))
     });
     let completed: Vec<_> = completed.into_iter().flatten().collect();
-    transaction.scanner_mut().apply_entries(&completed);
+    transaction.recorder().scanner.apply_entries(&completed);
     log_baseline(transaction, false)
 }
 

@@ -18,7 +18,7 @@ const WRITTEN_WITHIN: Duration = Duration::from_millis(100);
 
 /// The call that the changes found now belong to. One that declares its paths does not run git.
 pub fn claimant(state: &State) -> Option<OpenCall> {
-    let calls = state.open_calls.iter().chain(&state.uncaptured_calls);
+    let calls = state.calls.open.iter().chain(&state.calls.uncaptured);
     let able = calls.filter(|call| call.begin.paths.is_none() && !state.git.has_written);
     able.max_by_key(|call| (call.begin.runs_git, call.begin.turn, call.seq()))
         .cloned()
@@ -45,11 +45,12 @@ pub fn observe(transaction: &mut Transaction, claimant: Option<&OpenCall>) -> Re
     if !state.has_whole_baseline() || state.disabled.is_some() {
         return Ok(());
     }
-    let mut tops = transaction.scanner().repository_tops();
+    let mut tops = transaction.reader().scanner.repository_tops();
     tops.extend(state.git.repositories.keys().cloned());
     let location = transaction.location();
     transaction
-        .git_cache()
+        .recorder()
+        .git_cache
         .load_once(location.disk(), &location.folder);
     let mut shared_folders = HashSet::new();
     let mut worktrees = Vec::new();
@@ -73,7 +74,8 @@ pub fn observe(transaction: &mut Transaction, claimant: Option<&OpenCall>) -> Re
         observe_one(transaction, worktree, &mut taken, claimant)?;
     }
     transaction
-        .git_cache()
+        .recorder()
+        .git_cache
         .save(location.disk(), &location.folder);
     Ok(())
 }
@@ -180,7 +182,11 @@ fn update_part(
     let disk = transaction.location().disk();
     let known = &mut state.tables[part as usize];
     let key = format!("{part:?} {}", seen.repository);
-    if transaction.git_cache().confirms(disk, &key, *known) {
+    if transaction
+        .recorder()
+        .git_cache
+        .confirms(disk, &key, *known)
+    {
         return Ok(());
     }
     let read_at = disk.file_clock();
@@ -200,15 +206,19 @@ fn update_part(
         }
         *known = Some(name);
     }
-    transaction.git_cache().remember(key, watch, name, read_at);
+    transaction
+        .recorder()
+        .git_cache
+        .remember(key, watch, name, read_at);
     Ok(())
 }
 
 /// Whether the agent's processes are known to have written no file around this time.
 fn was_quiet(transaction: &Transaction, at: Nanos) -> bool {
-    transaction.witness().catch_up();
+    transaction.reader().monitor.catch_up();
     let writing = transaction
-        .witness()
+        .reader()
+        .monitor
         .writing_between(at - WRITTEN_WITHIN, at + WRITTEN_WITHIN);
     writing.is_some_and(|writing| !writing.all.dirtied && !writing.all.hidden)
         && counts_dirtied_pages(&transaction.location().root)

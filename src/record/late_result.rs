@@ -13,9 +13,10 @@ pub fn is_late_result(log: &Log, message: &Message) -> Result<bool> {
     let ids = ids_in(message);
     let is_named = |call: &&OpenCall| ids.contains(&call.begin.id.as_str());
     if let Some(call) = state
-        .open_calls
+        .calls
+        .open
         .iter()
-        .chain(&state.abandoned_calls)
+        .chain(&state.calls.abandoned)
         .find(is_named)
     {
         let is_hidden =
@@ -31,7 +32,7 @@ pub fn is_late_result(log: &Log, message: &Message) -> Result<bool> {
     }
     // No message has come since the undo. So the result is late, unless a visible turn awaits it.
     if ids.is_empty() {
-        return Ok(state.open_calls.is_empty());
+        return Ok(state.calls.open.is_empty());
     }
     let start = state.last_turn().map(|turn| turn.place.seq);
     let last_turn = state

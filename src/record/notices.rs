@@ -3,34 +3,34 @@
 use crate::error::{Error, Result};
 use crate::log::event::Body;
 use crate::model::{Notice, NoticeKind};
-use crate::transaction::Transaction;
+use crate::transaction::{Reader, Transaction};
 
 /// A turn with more warnings than this has made its point.
 const MAX_KEPT: usize = 20;
 
 /// Those that hold for as long as their cause does.
-pub fn standing(transaction: &Transaction) -> Vec<Notice> {
+pub fn standing(reader: Reader) -> Vec<Notice> {
     let mut notices = Vec::new();
-    if let Some(problem) = transaction.settings_problem() {
+    if let Some(problem) = reader.settings_problem {
         notices.push(Notice::new(NoticeKind::Settings, problem.to_string()));
     }
-    if let Some(why) = &transaction.state().disabled {
+    if let Some(why) = &reader.state.disabled {
         let message = format!("no files are recorded or restored: {why}");
         notices.push(Notice::new(NoticeKind::NotRecording, message));
     }
-    for path in &transaction.state().left_by_recovery {
+    for path in &reader.state.left_by_recovery {
         let message =
             format!("{path} could not be rolled back after an interruption, and was left as it is");
         notices.push(Notice::new(NoticeKind::RollbackIncomplete, message));
     }
-    notices.extend(transaction.scanner().notices());
+    notices.extend(reader.scanner.notices());
     notices
 }
 
 /// The standing ones, and those that were told during the last turn.
-pub fn all(transaction: &Transaction) -> Vec<Notice> {
-    let mut notices = standing(transaction);
-    for told in &transaction.state().warnings {
+pub fn all(reader: Reader) -> Vec<Notice> {
+    let mut notices = standing(reader);
+    for told in &reader.state.warnings {
         if !notices.contains(told) {
             notices.push(told.clone());
         }
@@ -57,8 +57,8 @@ pub fn capture_failed(error: &Error) -> Notice {
     Notice::new(NoticeKind::CaptureFailed, message)
 }
 
-pub fn root_missing(transaction: &Transaction) -> Option<Notice> {
-    let location = transaction.location();
+pub fn root_missing(reader: Reader) -> Option<Notice> {
+    let location = reader.location;
     let is_missing = matches!(location.disk().stat(&location.root), Ok(None));
     is_missing.then(|| {
         let message = format!(

@@ -52,7 +52,7 @@ pub fn before_call(transaction: &mut Transaction, named: &[PathBuf]) -> Vec<Prob
             _ => {}
         }
     }
-    transaction.scanner_mut().check_next_time(files);
+    transaction.recorder().scanner.check_next_time(files);
     let unrecorded = unrecorded.into_iter().take(MAX_PROBES);
     unrecorded
         .filter_map(|(path, why)| probe(location, path, why))

@@ -69,7 +69,7 @@ fn begin_with(session: &Shared, message: &Message) -> Result<TurnBegun> {
         let mut begun = TurnBegun::default();
         if begun_already(transaction.state(), message).is_none() {
             transaction.note_activity()?;
-            close_turn(transaction, Reach::Afresh, failure)?;
+            close_turn(transaction, Reach::EverywhereWithNewScope, failure)?;
             if failure.is_none() {
                 expire_if_due(transaction)?;
             }
@@ -84,8 +84,8 @@ fn begin_with(session: &Shared, message: &Message) -> Result<TurnBegun> {
             undone.extend(begun.undone_elsewhere.iter().cloned());
             begun.undone = undone.into_iter().collect();
         }
-        begun.warn(notices::standing(transaction));
-        begun.warn(notices::root_missing(transaction));
+        begun.warn(notices::standing(transaction.reader()));
+        begun.warn(notices::root_missing(transaction.reader()));
         begun.warn(failure.map(capture_failed));
         if transaction.state().stored_bytes() > transaction.settings().max_store_bytes() {
             let message = "this session alone is larger than `max_store_bytes`; start a new \
@@ -138,9 +138,9 @@ pub fn finish(session: &Shared) -> Result<Option<Resumable>> {
 /// Sweeps the whole workspace, and closes the calls that do not outlive their turn.
 fn close_turn(transaction: &mut Transaction, reach: Reach, failure: Option<&Error>) -> Result<()> {
     capture(transaction, reach, None, Need::Paths(&[]), failure)?;
-    let open = transaction.state().open_calls.iter();
+    let open = transaction.state().calls.open.iter();
     let closing: Vec<_> = open
-        .filter(|call| !call::outlives_turn(transaction, call))
+        .filter(|call| !call::outlives_turn(transaction.reader(), call))
         .map(OpenCall::seq)
         .collect();
     call::abandon(transaction, &closing, failure.is_some())

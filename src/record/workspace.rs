@@ -18,7 +18,7 @@ fn in_each_log<T: Send>(
     look: impl Fn(&Log) -> Result<T> + Sync,
 ) -> Result<Vec<T>> {
     let location = session.location();
-    let own = session.read(|transaction| look(transaction.log()))?;
+    let own = session.read(|reader| look(reader.log))?;
     let others = location.disk().map(&location.siblings()?, 4, |stored| {
         look(&location.home.peek(&stored.folder)?).ok()
     });
@@ -66,7 +66,7 @@ pub fn suggest(
     is_wanted: impl Fn(&TurnInfo) -> bool,
 ) -> Result<Option<Suggestion>> {
     let location = session.location();
-    let own = session.read(|transaction| history::newest_turn(transaction.log(), &is_wanted))?;
+    let own = session.read(|reader| history::newest_turn(reader.log, &is_wanted))?;
     let mut best = own.flatten();
     if best.is_none() || location.id == DEFAULT_ID {
         for stored in location.siblings()? {

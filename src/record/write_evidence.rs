@@ -23,7 +23,7 @@ pub fn add_signs(transaction: &Transaction, sightings: &mut [Sighting]) {
     if writes.peek().is_none() {
         return;
     }
-    transaction.witness().catch_up();
+    transaction.reader().monitor.catch_up();
     for sighting in writes {
         sighting.sign = sign_of(transaction, sighting);
     }
@@ -32,7 +32,10 @@ pub fn add_signs(transaction: &Transaction, sightings: &mut [Sighting]) {
 fn sign_of(transaction: &Transaction, sighting: &Sighting) -> Option<Sign> {
     let written_at = time_of_write(sighting)?;
     let until = written_at.at_the_latest() + COUNTED_WITHIN;
-    let writing = transaction.witness().writing_between(written_at, until)?;
+    let writing = transaction
+        .reader()
+        .monitor
+        .writing_between(written_at, until)?;
     if writing.outside_builds.dirtied {
         // With no command running, it may have been the agent saving its transcript.
         return Some(if writing.runs_tool {
@@ -92,7 +95,7 @@ fn fewest_bytes_unless_dirtying(
 ) -> Option<u64> {
     // A command writes its output bit by bit, and the last bit may be of any size.
     let inode = sighting.stat?.inode;
-    if transaction.witness().was_output(inode, written_at) {
+    if transaction.reader().monitor.was_output(inode, written_at) {
         return Some(1);
     }
     let new = sighting.after.content()?;

@@ -32,7 +32,7 @@ pub fn bring_back(session: &Shared, seq: EventSeq, choices: &Choices) -> Result<
                 && turn.files.iter().any(|file| paths.contains(&file.path))
         };
         if let Some(basis) = session
-            .read(|transaction| newest_turn(transaction.log(), is_basis))?
+            .read(|reader| newest_turn(reader.log, is_basis))?
             .flatten()
         {
             let message = format!(

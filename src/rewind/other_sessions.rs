@@ -16,8 +16,7 @@ use crate::transaction::Shared;
 
 /// The other sessions of this workspace that have recorded since this one's last turn began.
 pub fn recent_ids(session: &Shared) -> Result<Vec<String>> {
-    let began =
-        session.read(|transaction| Ok(transaction.state().last_turn().map(|turn| turn.order)))?;
+    let began = session.read(|reader| Ok(reader.state.last_turn().map(|turn| turn.order)))?;
     let Some(began) = began.flatten() else {
         return Ok(Vec::new());
     };
@@ -108,14 +107,14 @@ fn read_rival(
 
     // Agents keep worktrees in ignored folders, and a shell call up there says nothing of those.
     let records_us = match RelPath::within(root, &location.root) {
-        Some(ours) if !ours.is_root() && !state.open_calls.is_empty() => {
+        Some(ours) if !ours.is_root() && !state.calls.open.is_empty() => {
             records(&location.home, stored, &log, &ours)
         }
         _ => true,
     };
     let presence = Presence::new(location.home.shared_disk(), &stored.folder);
     let mut open_calls = Vec::new();
-    for call in state.open_calls.iter().map(|call| &call.begin) {
+    for call in state.calls.open.iter().map(|call| &call.begin) {
         if !records_us && call.paths.is_none() {
             continue;
         }

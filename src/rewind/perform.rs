@@ -60,7 +60,10 @@ pub fn run(
     let mut has_stopped_jobs = false;
     let result = session.write(|transaction| match prepare(transaction)? {
         Some(operation) => carry_out(transaction, operation, choices, &mut has_stopped_jobs),
-        None => Ok((nothing(notices::standing(transaction))?, Vec::new())),
+        None => Ok((
+            nothing(notices::standing(transaction.reader()))?,
+            Vec::new(),
+        )),
     });
     let (mut outcome, folder_steps) = match result {
         Err(error) if has_stopped_jobs => return Err(error.adding(JOBS_STOPPED)),
@@ -100,7 +103,7 @@ fn carry_out(
     };
     outcome.turns = turn_refs(transaction.log(), &operation.turns)?;
     outcome.call = operation.call.map(|call| call.0);
-    outcome.warn(notices::standing(transaction));
+    outcome.warn(notices::standing(transaction.reader()));
     outcome.warn(operation.notices.clone());
     if !operation.keep_jobs {
         outcome.jobs = jobs::running(&operation.jobs);

@@ -69,7 +69,7 @@ pub fn verified_plan(
             keep,
             lost: &lost,
             barred: &barred,
-            wider: transaction.scanner().wider_paths(),
+            wider: transaction.reader().scanner.wider_paths(),
             folds_names,
             folds_case: disk.folds_case(root),
             writes_git_data: false,

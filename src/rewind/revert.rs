@@ -135,8 +135,7 @@ fn point_to_a_pass_elsewhere(session: &Shared) -> Result<()> {
     let Some(turn) = found.filter(|turn| turn.session != session.location().id) else {
         return Ok(());
     };
-    let own = session
-        .read(|transaction| last_green(transaction.log(), &transaction.settings().test_commands))?;
+    let own = session.read(|reader| last_green(reader.log, &reader.settings.test_commands))?;
     if own.is_some_and(|own| own.pass.is_some() || own.unknown.is_some()) {
         return Ok(());
     }

@@ -24,11 +24,12 @@ pub fn settle_calls(
     transaction.note_activity()?;
     let must_close = |call: &&OpenCall| {
         undoing_from.is_some_and(|first| call.begin.turn >= first)
-            || !call::outlives_turn(transaction, call)
+            || !call::outlives_turn(transaction.reader(), call)
     };
     let closing: Vec<_> = transaction
         .state()
-        .open_calls
+        .calls
+        .open
         .iter()
         .filter(must_close)
         .map(OpenCall::seq)
@@ -37,8 +38,8 @@ pub fn settle_calls(
         refuse_if_busy(transaction, &closing)?;
     }
     // A process without a watcher sweeps, and so finds what another one's watcher has missed.
-    let may_find_more =
-        !transaction.state().watched_calls.is_empty() && !transaction.scanner().is_watching();
+    let may_find_more = !transaction.state().calls.watched.is_empty()
+        && !transaction.reader().scanner.is_watching();
     if transaction.state().awaits_changes() || may_find_more {
         observe(transaction, Reach::Changed)?;
     } else if !transaction.log().is_outdated() {
@@ -53,8 +54,8 @@ pub fn settle_calls(
 }
 
 fn refuse_if_busy(transaction: &Transaction, closing: &[CallSeq]) -> Result<()> {
-    let presence = transaction.presence();
-    for call in &transaction.state().open_calls {
+    let presence = transaction.reader().presence;
+    for call in &transaction.state().calls.open {
         let is_foreign = |holder: &&String| !presence.is_own(holder) && presence.is_alive(holder);
         let holder = call.begin.holder.as_ref().filter(is_foreign);
         let would_be_cut_off = call.begin.holder.is_none()

@@ -120,7 +120,11 @@ fn find_turn<'a>(state: &'a State, undo: &Undo) -> Result<Option<&'a Turn>> {
 /// Format 1 tells no more of git than this.
 fn head_notice(transaction: &Transaction, turn: &Turn) -> Option<Notice> {
     let then = turn.head.as_ref()?;
-    let now = transaction.scanner().git_head().filter(|now| now != then)?;
+    let now = transaction
+        .reader()
+        .scanner
+        .git_head()
+        .filter(|now| now != then)?;
     let message = format!(
         "git's HEAD has moved from {then} to {now}; undo restores files and leaves HEAD where it is"
     );

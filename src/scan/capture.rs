@@ -240,7 +240,7 @@ fn decide(
 /// Whether an entry that has left the scope is still recorded, so that undo can bring it back.
 fn stays_recorded(sweep: &Sweep, folder: &OpenFolder, item: &Item, stat: &Stat) -> bool {
     if sweep.request.calls_since.is_none() {
-        return item.known.is_recorded() && sweep.request.reach != Reach::Afresh;
+        return item.known.is_recorded() && sweep.request.reach != Reach::EverywhereWithNewScope;
     }
     let was_in_scope = |policy: Policy| {
         let path = folder.path.join(item.name);

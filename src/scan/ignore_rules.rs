@@ -7,7 +7,7 @@ use gix::ignore::Search;
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::repository::{Repository, parse_ignore_files};
-use super::rules::Rules;
+use super::rules::{Rules, is_ignored_by_default};
 use crate::model::RelPath;
 use crate::model::hash::combine;
 
@@ -17,7 +17,6 @@ pub struct IgnoreRules<'a> {
     /// the rules start afresh.
     outer: Option<&'a IgnoreRules<'a>>,
     folder: &'a RelPath,
-    settings: &'a Rules,
     repository: Option<Arc<Repository>>,
     /// The text of this folder's `.gitignore`.
     ignore_file: Option<Vec<u8>>,
@@ -50,7 +49,6 @@ impl<'a> IgnoreRules<'a> {
         Self {
             outer,
             folder,
-            settings,
             repository,
             ignore_file,
             patterns: OnceLock::new(),
@@ -79,7 +77,7 @@ impl<'a> IgnoreRules<'a> {
                 self.decide(repository.excludes(), &in_worktree, is_folder)
                     .unwrap_or(false)
             }
-            None => self.settings.ignores_by_default(path, is_folder),
+            None => is_folder && is_ignored_by_default(path),
         }
     }
 

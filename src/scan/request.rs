@@ -13,7 +13,7 @@ pub const MAX_DEPTH: usize = 256;
 pub enum Reach {
     /// Everywhere, and whatever has left the scope is no longer recorded. This is for the start of
     /// a turn, since one call may ignore a file and the next delete it.
-    Afresh,
+    EverywhereWithNewScope,
     Everywhere,
 
     /// Wherever something may have changed. That is everywhere, unless a watcher knows better.

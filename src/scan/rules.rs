@@ -1,34 +1,16 @@
 //! turnback's own say in what is recorded: the size limit, and the include and exclude globs.
 
 use std::path::Path;
-use std::sync::OnceLock;
 
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 use xxhash_rust::xxh3::xxh3_64;
 
 use crate::error::{Error, ErrorKind, Result};
 use crate::model::hash::combine;
-use crate::model::{Rank, RelPath, os_name};
+use crate::model::{Generated, Rank, RelPath, escape, os_name};
 
-/// The folders that are skipped where there is no git repository.
-const DEFAULT_IGNORED: [&str; 16] = [
-    "node_modules/",
-    "target/",
-    ".venv/",
-    "venv/",
-    "__pycache__/",
-    ".mypy_cache/",
-    ".pytest_cache/",
-    ".ruff_cache/",
-    ".tox/",
-    ".gradle/",
-    ".next/",
-    ".nuxt/",
-    ".cache/",
-    ".hg/",
-    ".svn/",
-    ".jj/",
-];
+/// The folders in which other version control systems keep their data.
+pub const OTHER_HISTORIES: [&[u8]; 3] = [b".hg", b".jj", b".svn"];
 
 const MAX_PROVISIONAL_BYTES: u64 = 256 << 20;
 
@@ -36,7 +18,6 @@ pub struct Rules {
     pub max_untracked_bytes: u64,
     include: Gitignore,
     exclude: Gitignore,
-    defaults: OnceLock<Gitignore>,
     include_folders: Vec<NamedFolder>,
     /// The wider scope takes in the files that rank before this.
     wider_limit: Option<Rank>,
@@ -77,7 +58,6 @@ impl Rules {
             max_untracked_bytes,
             include: globs(include)?,
             exclude: globs(exclude)?,
-            defaults: OnceLock::new(),
             include_folders: include
                 .iter()
                 .filter_map(|glob| NamedFolder::of(glob))
@@ -122,17 +102,12 @@ impl Rules {
                     .iter()
                     .any(|named| named.may_match_in(path)))
     }
+}
 
-    pub fn ignores_by_default(&self, path: &RelPath, is_folder: bool) -> bool {
-        if !is_folder {
-            return false;
-        }
-        let build = || globs(&DEFAULT_IGNORED).unwrap_or_else(|_| Gitignore::empty());
-        self.defaults
-            .get_or_init(build)
-            .matched(os_name(path.name()), true)
-            .is_ignore()
-    }
+/// Whether a folder is skipped where no git repository says what to ignore.
+pub fn is_ignored_by_default(folder: &RelPath) -> bool {
+    OTHER_HISTORIES.contains(&folder.name())
+        || Generated::of_name(&escape(folder.name())) >= Some(Generated::UnlessTracked)
 }
 
 fn matches(globs: &Gitignore, path: &RelPath, is_folder: bool) -> bool {

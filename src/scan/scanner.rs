@@ -185,7 +185,10 @@ impl Scanner {
         let follows_events = request.reach != Reach::Forced;
         let mut focus = self.focus(request, basis);
         let hints_are_complete = !focus.whole;
-        focus.whole |= matches!(request.reach, Reach::Afresh | Reach::Everywhere);
+        focus.whole |= matches!(
+            request.reach,
+            Reach::EverywhereWithNewScope | Reach::Everywhere
+        );
         if follows_events && !focus.whole && focus.children.is_empty() {
             self.watched = basis;
             return Ok(Vec::new());
@@ -255,7 +258,7 @@ impl Scanner {
             room: 0,
         };
         let request = ScanRequest {
-            reach: Reach::Afresh,
+            reach: Reach::EverywhereWithNewScope,
             forced: &BTreeSet::new(),
             calls_since: None,
             may_put_off: &|_| false,

@@ -2,14 +2,12 @@
 
 use std::path::Path;
 
+use super::rules::OTHER_HISTORIES;
 use super::sweep::{OpenFolder, Sweep};
 use crate::disk::Disk;
-use crate::model::{Rank, RelPath, SkipReason, Stat, escape, is_regenerable};
-
-/// A folder with one of these in it is a cache or a virtual environment.
-const MARKERS: [&str; 3] = ["CACHEDIR.TAG", "pyvenv.cfg", "conda-meta"];
-/// Another program's history must not be put back file by file.
-const OTHER_HISTORIES: [&[u8]; 3] = [b".hg", b".jj", b".svn"];
+use crate::model::{
+    GENERATED_FOLDER_MARKERS, Generated, Rank, RelPath, SkipReason, Stat, escape, is_regenerable,
+};
 
 fn holds(disk: &dyn Disk, folder: &Path, name: &str) -> bool {
     matches!(disk.stat(&folder.join(name)), Ok(Some(_)))
@@ -17,9 +15,10 @@ fn holds(disk: &dyn Disk, folder: &Path, name: &str) -> bool {
 
 /// Whether a tool can make this folder again, wherever it lies.
 pub fn is_made_by_a_tool(disk: &dyn Disk, folder: &Path) -> bool {
-    folder.ends_with("node_modules")
-        || folder.ends_with("__pycache__")
-        || MARKERS.iter().any(|marker| holds(disk, folder, marker))
+    let name = folder.file_name().unwrap_or_default().to_string_lossy();
+    let is_marked = |marker: &&str| holds(disk, folder, marker);
+    Generated::of_name(&name) == Some(Generated::Always)
+        || GENERATED_FOLDER_MARKERS.iter().any(is_marked)
 }
 
 pub fn is_in_wider_scope(
@@ -43,7 +42,8 @@ pub fn is_in_wider_scope(
     if !is_wanted || !stat.is_folder() {
         return is_wanted && Rank::of(path, stat.size) < limit;
     }
-    // In a repository the rules start afresh, so the budget would not reach there.
+    // Another program's history must not be put back file by file. In a repository the rules
+    // start afresh, so the budget would not reach there.
     let place = path.under(sweep.root);
     !OTHER_HISTORIES.contains(&path.name())
         && !holds(sweep.disk, &place, ".git")

@@ -18,8 +18,8 @@ use crate::record::capture::prepare;
 use crate::record::expiry::require_kept;
 use crate::record::notices;
 use crate::record::workspace;
+use crate::transaction::Reader;
 use crate::transaction::Shared;
-use crate::transaction::Transaction;
 
 pub fn status(session: &Shared) -> Result<Status> {
     let location = session.location();
@@ -29,8 +29,8 @@ pub fn status(session: &Shared) -> Result<Status> {
         store: path_to_text(&location.folder),
         ..Status::default()
     };
-    let has_logged_warnings = session.read(|transaction| {
-        let state = transaction.state();
+    let has_logged_warnings = session.read(|reader| {
+        let state = reader.state;
         status.surface = state.surface.iter().map(|message| message.seq.0).collect();
         status.active_rewinds = state
             .rewinds
@@ -38,14 +38,15 @@ pub fn status(session: &Shared) -> Result<Status> {
             .map(|rewind| rewind.place.seq.0)
             .collect();
         status.open_calls = state
-            .open_calls
+            .calls
+            .open
             .iter()
             .map(|call| call.begin.id.clone())
             .collect();
         status.event_count = state.next_seq.0;
         status.files = state.baseline.as_ref().map_or(0, |baseline| baseline.files);
-        status.watching = transaction.scanner().is_watching();
-        status.warn(notices::all(transaction));
+        status.watching = reader.scanner.is_watching();
+        status.warn(notices::all(reader));
         Ok(!state.warnings.is_empty())
     })?;
     if has_logged_warnings == Some(true) {
@@ -61,8 +62,8 @@ pub fn records(session: &Shared, path: &str) -> Result<bool> {
 
 /// If the first snapshot has not reached the path, `may_prepare` has it finished first.
 fn is_recorded(session: &Shared, path: &RelPath, may_prepare: bool) -> Result<bool> {
-    let found = session.read(|transaction| {
-        let why_skipped = transaction
+    let found = session.read(|reader| {
+        let why_skipped = reader
             .stored_tree()?
             .map(|tree| tree.get(path).why_skipped());
         Ok(why_skipped
@@ -83,11 +84,7 @@ fn parse_event(line: &[u8]) -> Result<Event> {
 }
 
 pub fn surface(session: &Shared) -> Result<Vec<Event>> {
-    let lines = session.read(|transaction| {
-        transaction
-            .log()
-            .lines_at(transaction.state().surface.iter().copied())
-    })?;
+    let lines = session.read(|reader| reader.log.lines_at(reader.state.surface.iter().copied()))?;
     lines
         .iter()
         .flatten()
@@ -97,8 +94,8 @@ pub fn surface(session: &Shared) -> Result<Vec<Event>> {
 
 pub fn events(session: &Shared) -> Result<Vec<Event>> {
     let mut events = Vec::new();
-    session.read(|transaction| {
-        transaction.log().each_line(|line| {
+    session.read(|reader| {
+        reader.log.each_line(|line| {
             events.push(parse_event(line)?);
             Ok(())
         })
@@ -115,13 +112,8 @@ pub fn turn_page(session: &Shared, page: &Page) -> Result<TurnPage> {
     if page.all_sessions {
         return workspace::turn_page(session, page);
     }
-    let page = session.read(|transaction| {
-        history::turn_page(
-            transaction.log(),
-            page,
-            &transaction.settings().test_commands,
-        )
-    })?;
+    let page = session
+        .read(|reader| history::turn_page(reader.log, page, &reader.settings.test_commands))?;
     Ok(page.unwrap_or_default())
 }
 
@@ -133,13 +125,13 @@ pub fn outline(session: &Shared) -> Result<Vec<TurnOutline>> {
     {
         return Ok(history::outline(log.state()));
     }
-    let turns = session.read(|transaction| Ok(history::outline(transaction.state())))?;
+    let turns = session.read(|reader| Ok(history::outline(reader.state)))?;
     Ok(turns.unwrap_or_default())
 }
 
 pub fn versions(session: &Shared, path: &str) -> Result<Vec<Version>> {
     let path = session.location().inside(path)?;
-    let versions = session.read(|transaction| history::versions(transaction.log(), &path))?;
+    let versions = session.read(|reader| history::versions(reader.log, &path))?;
     Ok(versions
         .into_iter()
         .flatten()
@@ -149,15 +141,11 @@ pub fn versions(session: &Shared, path: &str) -> Result<Vec<Version>> {
 
 pub fn read_before(session: &Shared, path: &str, seq: EventSeq, out: &mut dyn Write) -> Result<()> {
     let path = session.location().inside(path)?;
-    if session.read(|transaction| Ok(transaction.state().has_partial_baseline()))? == Some(true) {
+    if session.read(|reader| Ok(reader.state.has_partial_baseline()))? == Some(true) {
         prepare(session)?;
     }
-    let found = session.read(|transaction| {
-        Ok((
-            entry_before(transaction, &path, seq)?,
-            transaction.store().reader(),
-        ))
-    })?;
+    let found =
+        session.read(|reader| Ok((entry_before(reader, &path, seq)?, reader.store.reader())))?;
     // The lock is released by now, since `out` may be a pager that waits.
     match found {
         Some((Entry::Link { target, .. }, _)) => {
@@ -181,13 +169,13 @@ pub fn read_before(session: &Shared, path: &str, seq: EventSeq, out: &mut dyn Wr
     }
 }
 
-fn entry_before(transaction: &Transaction, path: &RelPath, seq: EventSeq) -> Result<Entry> {
-    history::require_event(transaction.state(), seq)?;
-    let mut firsts = history::first_changes(transaction.log(), seq, std::slice::from_ref(path))?;
+fn entry_before(reader: Reader, path: &RelPath, seq: EventSeq) -> Result<Entry> {
+    history::require_event(reader.state, seq)?;
+    let mut firsts = history::first_changes(reader.log, seq, std::slice::from_ref(path))?;
     if let Some(first) = firsts.remove(path) {
         return Ok(first.before);
     }
-    let tree = transaction.stored_tree()?.unwrap_or_default();
+    let tree = reader.stored_tree()?.unwrap_or_default();
     Ok(tree.get(path).into_owned())
 }
 
@@ -195,21 +183,21 @@ pub fn diff(session: &Shared, diff: &Diff) -> Result<FileDiffs> {
     let location = session.location();
     let paths = location.all_inside(diff.paths.as_deref().unwrap_or_default())?;
     let mut turn = None;
-    let found = session.read(|transaction| {
+    let found = session.read(|reader| {
         if diff.seq.is_none() {
-            turn = last_turn_to_change(transaction, &paths)?;
+            turn = last_turn_to_change(reader, &paths)?;
         }
         let Some(seq) = diff.seq.or(turn.as_ref().map(|turn| EventSeq(turn.seq))) else {
             return Ok(None);
         };
-        let mut selection = Selection::of_event(transaction.log(), seq)?.only_at(&paths);
-        require_kept(transaction.state(), seq)?;
+        let mut selection = Selection::of_event(reader.log, seq)?.only_at(&paths);
+        require_kept(reader.state, seq)?;
         if let Some(last) = diff.through {
-            selection = selection.through(transaction.state(), last)?;
+            selection = selection.through(reader.state, last)?;
         }
         Ok(Some((
-            selection.changes(transaction.log())?,
-            transaction.store().reader(),
+            selection.changes(reader.log)?,
+            reader.store.reader(),
         )))
     })?;
     let (changes, store) = match (found.flatten(), diff.seq) {
@@ -235,7 +223,7 @@ pub fn diff(session: &Shared, diff: &Diff) -> Result<FileDiffs> {
 }
 
 /// The newest turn that stands and changed a file. With `paths`, the file must be among those.
-fn last_turn_to_change(transaction: &Transaction, paths: &[RelPath]) -> Result<Option<TurnRef>> {
+fn last_turn_to_change(reader: Reader, paths: &[RelPath]) -> Result<Option<TurnRef>> {
     let is_chosen = |text: &str| {
         let path = unescape(text).and_then(RelPath::new);
         paths.is_empty() || path.is_some_and(|path| path.is_in_any(paths))
@@ -243,7 +231,7 @@ fn last_turn_to_change(transaction: &Transaction, paths: &[RelPath]) -> Result<O
     let is_wanted = |turn: &TurnInfo| {
         !turn.state.is_undone() && turn.files.iter().any(|file| is_chosen(&file.path))
     };
-    let found = history::newest_turn(transaction.log(), is_wanted)?;
+    let found = history::newest_turn(reader.log, is_wanted)?;
     Ok(found.map(|TurnInfo { seq, id, text, .. }| TurnRef { seq, id, text }))
 }
 

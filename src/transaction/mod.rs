@@ -3,9 +3,13 @@
 //! An operation puts objects in the store, appends events, and may ask for files to be written.
 //! None of that counts until [`Transaction::commit`]. No operation flushes anything itself.
 
+mod reader;
+mod recorder;
 mod resident;
 mod shared;
 
+pub use reader::Reader;
+pub use recorder::Recorder;
 pub use resident::{Config, Exclusive, Loaded};
 pub use shared::Shared;
 
@@ -13,16 +17,13 @@ use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use crate::apply::{Journal, Writer, apply, journal, roll_back};
-use crate::attribution::write_monitor::Witness;
 use crate::disk::Access;
 use crate::error::{Error, ErrorKind, Result};
-use crate::git::WatchCache;
 use crate::home::Location;
-use crate::home::{Presence, note_activity, worktree_above};
+use crate::home::{note_activity, worktree_above};
 use crate::log::event::{Body, Clock, Header, RolledBack};
 use crate::log::{self, Log, State};
-use crate::model::{Entry, EventSeq, Micros, RelPath, Sighting, Tree, path_to_text};
-use crate::scan::{ScanRequest, ScanRules, Scanner, baseline};
+use crate::model::{Entry, EventSeq, Micros, RelPath, Tree, path_to_text};
 use crate::settings::Settings;
 use crate::store::{self, Store};
 
@@ -132,9 +133,9 @@ impl<'a> Transaction<'a> {
             // The operation has happened. If the journal stays, the next operation removes it.
             let _ = journal::remove(self.location.disk(), &self.location.folder);
         }
-        let mut open_calls = self.state().open_calls.iter();
+        let mut open_calls = self.state().calls.open.iter();
         if !open_calls.any(|call| call.begin.agent.is_some() && !call.begin.is_read_only()) {
-            self.witness().rest();
+            self.lock.resident.monitor.rest();
         }
         self.lock.resident.check_in(self.loaded);
         Ok(())
@@ -298,31 +299,6 @@ impl<'a> Transaction<'a> {
         Ok(())
     }
 
-    /// See [`Scanner::scan`].
-    pub fn scan(&mut self, request: &ScanRequest) -> Result<Vec<Sighting>> {
-        let State {
-            protection,
-            wider_added,
-            ..
-        } = self.loaded.log.state();
-        let room = protection
-            .zip(*wider_added)
-            .map_or(u64::MAX, |(protection, added)| {
-                protection.room.saturating_sub(added)
-            });
-        let settings = &mut self.lock.resident.settings;
-        settings.widen(protection.map(|protection| protection.limit));
-        let earlier = settings.rules_if_scope_were(&self.loaded.log.state().scope);
-        let rules = ScanRules {
-            current: settings.rules(),
-            earlier: earlier.as_ref(),
-            room,
-        };
-        self.loaded
-            .scanner
-            .scan(&self.loaded.store, &rules, request)
-    }
-
     /// Logs what the settings files say of the scope, if that is news. The turn that follows cannot
     /// narrow it.
     pub fn pin_scope(&mut self) -> Result<()> {
@@ -333,12 +309,23 @@ impl<'a> Transaction<'a> {
         Ok(())
     }
 
-    pub fn location(&self) -> &'a Location {
-        self.location
+    /// The session as it stands, for code that only looks.
+    pub fn reader(&self) -> Reader<'_> {
+        Reader::new(
+            self.location,
+            self.config,
+            &self.loaded,
+            &self.lock.resident,
+        )
     }
 
-    pub fn config(&self) -> &'a Config {
-        self.config
+    /// The scanner and the other parts that observe the workspace.
+    pub fn recorder(&mut self) -> Recorder<'_> {
+        Recorder::new(&mut self.loaded, &mut self.lock.resident)
+    }
+
+    pub fn location(&self) -> &'a Location {
+        self.location
     }
 
     pub fn settings(&self) -> &Settings {
@@ -361,54 +348,13 @@ impl<'a> Transaction<'a> {
         &mut self.loaded.store
     }
 
-    pub fn scanner(&self) -> &Scanner {
-        &self.loaded.scanner
-    }
-
-    pub fn scanner_mut(&mut self) -> &mut Scanner {
-        &mut self.loaded.scanner
-    }
-
-    pub fn git_cache(&mut self) -> &mut WatchCache {
-        &mut self.loaded.git_cache
-    }
-
-    pub fn witness(&self) -> &Witness {
-        &self.lock.resident.witness
-    }
-
-    /// Has the witness follow this process's writing, until no call with an agent is open.
-    pub fn watch_agent(&mut self, pid: u32) {
-        let save_count = self.scanner().save_count();
-        let root = self.location().root.clone();
-        self.lock.resident.witness.watch(pid, &root, save_count);
-    }
-
-    pub fn presence(&self) -> &Presence {
-        &self.lock.resident.presence
-    }
-
-    pub fn presence_mut(&mut self) -> &mut Presence {
-        &mut self.lock.resident.presence
-    }
-
     /// The known tree. It is `None` until the workspace is observed, and if no files are recorded.
     pub fn tree(&self) -> Option<&Tree> {
         self.loaded.scanner.tree()
     }
 
-    /// The known tree, read afresh from the store.
-    pub fn stored_tree(&self) -> Result<Option<Tree>> {
-        baseline::current_tree(self.location.disk(), self.store(), self.state())
-    }
-
     pub fn now(&self) -> Micros {
         self.location.disk().now().micros()
-    }
-
-    /// What is wrong in the settings files, if anything is.
-    pub fn settings_problem(&self) -> Option<&Error> {
-        self.lock.resident.settings.problem()
     }
 
     /// Call this before logging a turn, a call or an undo. Should the clock have been set back, the

@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, Mutex, MutexGuard};
 
-use crate::attribution::write_monitor::Witness;
+use crate::attribution::WriteMonitor;
 use crate::disk::{Access, locked};
 use crate::error::Result;
 use crate::git::WatchCache;
@@ -15,8 +15,8 @@ use crate::scan::Scanner;
 use crate::settings::{LiveSettings, Settings};
 use crate::store::Store;
 
-/// A shorter wait is not worth a word.
-const PATIENCE: std::time::Duration = std::time::Duration::from_secs(1);
+/// How long a wait for the lock lasts before the embedder hears of it.
+const TELL_OF_WAIT_AFTER: std::time::Duration = std::time::Duration::from_secs(1);
 
 pub type ProgressFn = Arc<dyn Fn(Progress) + Send + Sync>;
 
@@ -49,7 +49,7 @@ impl Default for Config {
 pub struct Resident {
     pub settings: LiveSettings,
     pub presence: Presence,
-    pub witness: Witness,
+    pub monitor: WriteMonitor,
     /// As the last operation left it. After a failure it is `None`, and is read from the disk
     /// again.
     loaded: Option<Loaded>,
@@ -66,7 +66,7 @@ impl Resident {
                 &config.settings,
             )?,
             presence: Presence::new(location.home.shared_disk(), &location.folder),
-            witness: Witness::default(),
+            monitor: WriteMonitor::default(),
             loaded: None,
             reservation: None,
         })
@@ -133,7 +133,7 @@ impl<'a> Exclusive<'a> {
             if location.disk().is_parallel() && !reservation.is_free()? {
                 announce();
                 if let Some(tell) = on_wait
-                    && !reservation.becomes_free_within(PATIENCE)?
+                    && !reservation.becomes_free_within(TELL_OF_WAIT_AFTER)?
                 {
                     tell(&reservation.holder(location.disk()));
                 }
@@ -153,7 +153,7 @@ impl<'a> Exclusive<'a> {
     }
 }
 
-/// The three parts of a session that have to stay in step.
+/// A session's log, and what is kept in memory in step with it.
 pub struct Loaded {
     pub log: Log,
     pub store: Store,

@@ -2,9 +2,9 @@
 
 use std::sync::Mutex;
 
-use super::Transaction;
 use super::resident::{Config, Exclusive, Resident};
-use crate::attribution::write_monitor::RecordSave;
+use super::{Reader, Transaction};
+use crate::attribution::RecordSave;
 use crate::disk::locked;
 use crate::error::{Error, ErrorKind, Remedy, Result};
 use crate::home::Collector;
@@ -97,13 +97,13 @@ impl Shared {
     }
 
     /// Lets `work` look at the session. Returns `None` if nothing is stored for it.
-    pub fn read<T>(&self, work: impl FnOnce(&Transaction) -> Result<T>) -> Result<Option<T>> {
+    pub fn read<T>(&self, work: impl FnOnce(Reader) -> Result<T>) -> Result<Option<T>> {
         if !self.location.is_stored()? {
             return Ok(None);
         }
         self.write(|transaction| {
             transaction.skip_flush();
-            work(transaction).map(Some)
+            work(transaction.reader()).map(Some)
         })
     }
 
@@ -128,7 +128,7 @@ impl Shared {
     }
 
     pub fn on_save(&self, record_save: RecordSave) {
-        locked(&self.resident).witness.on_save(record_save);
+        locked(&self.resident).monitor.on_save(record_save);
     }
 
     pub fn start_gc_if_due(&self) {

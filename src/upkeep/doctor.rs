@@ -15,7 +15,7 @@ use crate::record::git_record;
 use crate::scan::{Reach, stat_cache};
 use crate::store::{PutError, Store};
 use crate::transaction::Shared;
-use crate::transaction::Transaction;
+use crate::transaction::{Reader, Transaction};
 
 /// An object from a sibling session has to pass through memory.
 const MAX_COPIED: u64 = 1 << 30;
@@ -59,13 +59,13 @@ pub fn doctor(session: &Shared, fix: bool) -> Result<Report> {
         if damage.is_some() {
             log_the_loss(transaction)?;
         }
-        let mut survey = Survey::of(transaction)?;
+        let mut survey = Survey::of(transaction.reader())?;
         if fix {
             if report.backup.is_none() && survey.has_news() {
                 report.backup = Some(path_to_text(back_up(location, false)?));
             }
             report.repaired.extend(heal(transaction, &survey)?);
-            survey = Survey::of(transaction)?;
+            survey = Survey::of(transaction.reader())?;
         } else {
             transaction.skip_flush();
         }
@@ -86,7 +86,8 @@ fn problem(message: impl Into<String>) -> Problem {
 fn log_the_loss(transaction: &mut Transaction) -> Result<()> {
     let open: Vec<_> = transaction
         .state()
-        .open_calls
+        .calls
+        .open
         .iter()
         .map(OpenCall::seq)
         .collect();
@@ -126,7 +127,7 @@ struct Survey {
 }
 
 impl Survey {
-    fn of(transaction: &Transaction) -> Result<Self> {
+    fn of(reader: Reader) -> Result<Self> {
         let mut survey = Self::default();
         let mut needed = BTreeMap::new();
         let mut need = |path: &RelPath, content: Option<Content>, turn: Option<TurnSeq>| {
@@ -143,8 +144,8 @@ impl Survey {
             version.paths.insert(path.clone());
         };
         let mut tables = HashSet::new();
-        let expired_before = transaction.state().expired_before;
-        transaction.log().each_event(Place::START, |event| {
+        let expired_before = reader.state.expired_before;
+        reader.log.each_event(Place::START, |event| {
             if event.seq < expired_before && !matches!(event.body, Body::Repair(_)) {
                 return;
             }
@@ -179,24 +180,24 @@ impl Survey {
             }
         })?;
         for (path, table) in tables {
-            let pages = git::table::pages(transaction.store(), table)?.unwrap_or_default();
+            let pages = git::table::pages(reader.store, table)?.unwrap_or_default();
             for content in pages.into_iter().chain([table]) {
                 need(&path, Some(content), None);
             }
         }
-        match transaction.stored_tree()? {
+        match reader.stored_tree()? {
             Some(tree) => tree
                 .below(RelPath::ROOT)
                 .for_each(|(path, entry)| need(&path, entry.content(), None)),
-            None => survey.baseline_lost = transaction.state().baseline.is_some(),
+            None => survey.baseline_lost = reader.state.baseline.is_some(),
         }
 
         let mut needed: Vec<Needed> = needed.into_values().collect();
         // Neighbours share a bundle, which is then unpacked only once.
         needed.sort_by(|one, other| one.paths.first().cmp(&other.paths.first()));
-        let store = transaction.store();
-        let checks = transaction
-            .location()
+        let store = reader.store;
+        let checks = reader
+            .location
             .disk()
             .map(&needed, 16, |version| store.is_intact(version.content));
         survey.objects = needed.len() as u64;
@@ -241,10 +242,10 @@ fn heal(transaction: &mut Transaction, survey: &Survey) -> Result<Vec<Problem>> 
         repaired.push(problem("a new baseline was taken"));
     }
     if !survey.broken.is_empty() {
-        copy_from_workspace(transaction, survey)?;
+        copy_from_workspace(transaction.reader(), survey)?;
         git_record::store_again(transaction)?;
         transaction.store_mut().finish_batch(false)?;
-        copy_from_siblings(transaction, survey)?;
+        copy_from_siblings(transaction.reader(), survey)?;
         transaction.store_mut().finish_batch(false)?;
     }
 
@@ -263,9 +264,9 @@ fn heal(transaction: &mut Transaction, survey: &Survey) -> Result<Vec<Problem>> 
     Ok(repaired)
 }
 
-fn copy_from_workspace(transaction: &Transaction, survey: &Survey) -> Result<()> {
-    let location = transaction.location();
-    let Some(tree) = transaction.tree() else {
+fn copy_from_workspace(reader: Reader, survey: &Survey) -> Result<()> {
+    let location = reader.location;
+    let Some(tree) = reader.tree() else {
         return Ok(());
     };
     for (path, entry) in tree.below(RelPath::ROOT) {
@@ -273,8 +274,7 @@ fn copy_from_workspace(transaction: &Transaction, survey: &Survey) -> Result<()>
             && survey.broken.contains_key(&content.id)
             && let Ok(folder) = location.disk().folder(&path.parent().under(&location.root))
             && let Ok(file) = folder.open(path.name())
-            && let Err(PutError::Store(error)) =
-                transaction.store().put_file(&*file, content.size, None)
+            && let Err(PutError::Store(error)) = reader.store.put_file(&*file, content.size, None)
         {
             return Err(error);
         }
@@ -282,16 +282,16 @@ fn copy_from_workspace(transaction: &Transaction, survey: &Survey) -> Result<()>
     Ok(())
 }
 
-fn copy_from_siblings(transaction: &Transaction, survey: &Survey) -> Result<()> {
-    let home = &transaction.location().home;
-    for sibling in transaction.location().siblings()? {
+fn copy_from_siblings(reader: Reader, survey: &Survey) -> Result<()> {
+    let home = &reader.location.home;
+    for sibling in reader.location.siblings()? {
         let Some(log) = home.peek(&sibling.folder) else {
             continue;
         };
         let theirs = Store::open(home.shared_disk(), &sibling.folder, &log.state().packs);
         for (id, version) in &survey.broken {
             if let Ok(Some(bytes)) = theirs.read(id, version.content.size.min(MAX_COPIED)) {
-                transaction.store().put(&bytes)?;
+                reader.store.put(&bytes)?;
             }
         }
     }

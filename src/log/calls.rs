@@ -1,0 +1,92 @@
+//! What the events so far say of a session's calls.
+
+use std::collections::{BTreeMap, VecDeque};
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::call::{CallBegin, CallEnd, CallStatus, Watched};
+use super::places::{OpenCall, Place};
+use crate::model::{CallSeq, EventSeq, Micros, TurnSeq};
+
+/// How many of the calls that turnback has closed may still get their late end.
+const ABANDONED_KEPT: usize = 256;
+/// How many ends of calls may be requested a second time.
+const ENDS_KEPT: usize = 16;
+
+/// The calls that are open, and the ended ones that something may still refer to.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Calls {
+    pub open: Vec<OpenCall>,
+    /// Calls whose capture failed at their end. The next observation holds their changes.
+    pub uncaptured: Vec<OpenCall>,
+    /// Calls that have ended since the last whole sweep. It may yet find a change of theirs.
+    pub watched: Vec<(OpenCall, Watched)>,
+    /// Calls that turnback has closed, and whose real end may still arrive.
+    pub abandoned: VecDeque<OpenCall>,
+    /// When the tools started that had to wait. A refused one has the latest time there is.
+    pub late_starts: BTreeMap<CallSeq, Micros>,
+    /// The turn that each subagent works for.
+    pub subagents: BTreeMap<String, TurnSeq>,
+    /// The last few calls to end, each with the id of the request that ended it.
+    pub requested_ends: VecDeque<(String, OpenCall)>,
+    /// The last call to end was a successful edit that is not yet part of a burst.
+    after_one_edit: bool,
+    /// Each `call/end` that completed two successful edits in a row, in order.
+    pub edit_bursts: Vec<EventSeq>,
+}
+
+impl Calls {
+    pub(super) fn begin(&mut self, place: Place, begin: &CallBegin) {
+        // From here on, an end with this id means the new call.
+        self.abandoned.retain(|call| call.begin.id != begin.id);
+        let subagent = begin.subagent.clone();
+        self.subagents.extend(subagent.map(|id| (id, begin.turn)));
+        let begin = CallBegin {
+            arguments: Value::Null,
+            ..begin.clone()
+        };
+        self.open.push(OpenCall { place, begin });
+    }
+
+    /// Takes in the end at `seq`. Returns false if its call was not open: the late end of an
+    /// abandoned call only adds a status and jobs.
+    pub(super) fn end(&mut self, seq: EventSeq, end: &CallEnd) -> bool {
+        let Some(index) = self.open.iter().position(|call| call.seq() == end.call) else {
+            self.abandoned.retain(|call| call.seq() != end.call);
+            return false;
+        };
+        let mut call = self.open.remove(index);
+        call.begin.probes = Vec::new();
+        if let Some(saved) = &mut call.begin.saved {
+            saved.targets.clear();
+        }
+        let never = (end.status == CallStatus::Refused).then_some(Micros::MAX);
+        if let Some(start) = never.or(end.started) {
+            self.late_starts.insert(end.call, start);
+        }
+        if let Some(watched) = end.watched {
+            self.watched.push((call.clone(), watched));
+        }
+        if let Some(request) = &end.request {
+            self.requested_ends.truncate(ENDS_KEPT - 1);
+            self.requested_ends
+                .push_front((request.clone(), call.clone()));
+        }
+        let edited = end.status == CallStatus::Succeeded && call.begin.is_edit();
+        if edited && self.after_one_edit {
+            self.edit_bursts.push(seq);
+        }
+        self.after_one_edit = edited && !self.after_one_edit;
+        if end.capture_failed && !call.begin.is_read_only() {
+            self.uncaptured.push(call.clone());
+        }
+        if end.status == CallStatus::Abandoned {
+            self.abandoned.push_back(call);
+            if self.abandoned.len() > ABANDONED_KEPT {
+                self.abandoned.pop_front();
+            }
+        }
+        true
+    }
+}
