@@ -66,7 +66,7 @@ pub enum ErrorKind {
 }
 
 /// What a person can do about an [`Error`]. Each program puts it in its own words.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub enum Remedy {
     /// Choose from [`Home::sessions`](crate::Home::sessions).

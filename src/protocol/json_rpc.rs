@@ -14,7 +14,22 @@ const UNKNOWN_METHOD: i32 = -32601;
 const INVALID_PARAMS: i32 = -32602;
 const REFUSED: i32 = -32000;
 
-type Answer<'a> = dyn FnMut(Request) -> Result<Response, Failure> + 'a;
+/// What carries out the requests.
+pub trait Service {
+    /// Answers one of the protocol's requests.
+    fn answer(&mut self, request: Request) -> Result<Response, Failure>;
+
+    /// Answers a method of the service's own. Returns `None` if it has no such method.
+    fn answer_own(&mut self, _method: &str, _params: &Value) -> Option<Result<Value, Failure>> {
+        None
+    }
+}
+
+impl<F: FnMut(Request) -> Result<Response, Failure>> Service for F {
+    fn answer(&mut self, request: Request) -> Result<Response, Failure> {
+        self(request)
+    }
+}
 
 #[derive(Serialize)]
 struct Reply {
@@ -28,6 +43,8 @@ struct Reply {
 #[serde(rename_all = "camelCase")]
 enum Body {
     Result(Box<Response>),
+    #[serde(rename = "result")]
+    OwnResult(Value),
     Error(RpcError),
 }
 
@@ -58,11 +75,7 @@ impl RpcError {
 }
 
 impl Reply {
-    fn new(id: Value, result: Result<Response, RpcError>) -> Self {
-        let body = match result {
-            Ok(response) => Body::Result(Box::new(response)),
-            Err(error) => Body::Error(error),
-        };
+    fn new(id: Value, body: Body) -> Self {
         Self {
             jsonrpc: "2.0",
             id,
@@ -77,6 +90,11 @@ pub fn reply(
     line: &[u8],
     mut answer: impl FnMut(Request) -> Result<Response, Failure>,
 ) -> Option<String> {
+    reply_with(line, &mut answer)
+}
+
+/// As [`reply`], for a service that may have methods of its own.
+pub fn reply_with(line: &[u8], service: &mut dyn Service) -> Option<String> {
     let line = line
         .strip_prefix("\u{feff}".as_bytes())
         .unwrap_or(line)
@@ -90,14 +108,14 @@ pub fn reply(
         Ok(Value::Array(batch)) if !batch.is_empty() => {
             let replies: Vec<Reply> = batch
                 .into_iter()
-                .filter_map(|message| reply_to(message, &mut answer))
+                .filter_map(|message| reply_to(message, service))
                 .collect();
             (!replies.is_empty()).then(|| to_line(&replies))
         }
-        Ok(message) => reply_to(message, &mut answer).map(|reply| to_line(&reply)),
+        Ok(message) => reply_to(message, service).map(|reply| to_line(&reply)),
         Err(why) => {
             let error = RpcError::invalid(PARSE_ERROR, format!("the line is not JSON: {why}"));
-            Some(to_line(&Reply::new(id_in(line), Err(error))))
+            Some(to_line(&Reply::new(id_in(line), Body::Error(error))))
         }
     }
 }
@@ -115,7 +133,7 @@ fn id_in(line: &[u8]) -> Value {
 pub fn refusal(why: &str) -> String {
     to_line(&Reply::new(
         Value::Null,
-        Err(RpcError::invalid(INVALID_REQUEST, why)),
+        Body::Error(RpcError::invalid(INVALID_REQUEST, why)),
     ))
 }
 
@@ -124,7 +142,7 @@ fn to_line(reply: &impl Serialize) -> String {
     serde_json::to_string(reply).unwrap_or_default()
 }
 
-fn reply_to(mut message: Value, answer: &mut Answer) -> Option<Reply> {
+fn reply_to(mut message: Value, service: &mut dyn Service) -> Option<Reply> {
     let id = message.get("id").cloned();
     let method = match message["method"].as_str() {
         Some(method) if message["jsonrpc"] == "2.0" => method.to_owned(),
@@ -132,14 +150,22 @@ fn reply_to(mut message: Value, answer: &mut Answer) -> Option<Reply> {
             let why = r#"a request is an object with "jsonrpc": "2.0" and a "method""#;
             return Some(Reply::new(
                 id.unwrap_or_default(),
-                Err(RpcError::invalid(INVALID_REQUEST, why)),
+                Body::Error(RpcError::invalid(INVALID_REQUEST, why)),
             ));
         }
     };
-    let result = decode(&method, message["params"].take())
-        .and_then(|request| answer(request).map_err(|failure| RpcError::new(REFUSED, failure)));
+    let body = carry_out(&method, message["params"].take(), service).unwrap_or_else(Body::Error);
     // A message without an id is a notification, which is carried out but not answered.
-    Some(Reply::new(id?, result))
+    Some(Reply::new(id?, body))
+}
+
+fn carry_out(method: &str, params: Value, service: &mut dyn Service) -> Result<Body, RpcError> {
+    let refused = |failure| RpcError::new(REFUSED, failure);
+    if let Some(result) = service.answer_own(method, &params) {
+        return result.map(Body::OwnResult).map_err(refused);
+    }
+    let response = service.answer(decode(method, params)?).map_err(refused)?;
+    Ok(Body::Result(Box::new(response)))
 }
 
 fn decode(method: &str, params: Value) -> Result<Request, RpcError> {

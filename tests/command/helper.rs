@@ -256,6 +256,21 @@ fn a_postponed_prompt_outlives_its_helper() {
 }
 
 #[test]
+fn postponed_requests_keep_their_order_whatever_the_clock_says() {
+    let sandbox = Sandbox::repository("");
+    let (store, _starting) = as_if_starting(&sandbox);
+    // An earlier release named its requests by the time. This one is from the year 2500.
+    let queue = store.join("postponed");
+    fs::create_dir(&queue).unwrap();
+    let first = r#"{"method": "turn.begin", "params": {"text": "first"}}"#;
+    fs::write(queue.join("16725225600000000000-0"), first).unwrap();
+    hook_of_an_edit(&sandbox, "UserPromptSubmit");
+    assert_eq!(fs::read_dir(&queue).unwrap().count(), 2);
+    let turns = &sandbox.json("log")["turns"];
+    assert_eq!([&turns[0]["text"], &turns[1]["text"]], ["first", "go"]);
+}
+
+#[test]
 #[cfg(target_os = "linux")]
 fn a_command_that_waits_says_for_whom() {
     use std::io::{BufRead, BufReader};

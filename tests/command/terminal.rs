@@ -91,6 +91,11 @@ fn exit_codes() {
     for (line, code, told) in [
         ("undo --dry-run", 0, "a"),
         ("undo 999", 1, "999 is no visible turn"),
+        (
+            "--session default undo 999",
+            1,
+            "`turnback --session default log`",
+        ),
         ("--session typo log", 0, "typo has recorded nothing"),
         ("--session typo revert 1", 1, "no session"),
         ("--session typo restore a --before 1", 1, "no session"),

@@ -1,19 +1,16 @@
-//! Answering a request in this process, with what only the command knows: the state of the
-//! agent's hooks, and where else it has worked.
+//! Answering a request in this process, with what the command knows beyond the library: which hooks
+//! have failed, which agent drives a session, and in which other worktrees it has worked.
 
 use std::path::Path;
 
-use turnback::protocol::{Method, Request, Response};
+use turnback::protocol::{Request, Response};
 use turnback::{Notice, NoticeKind, Outcome, OutcomeStatus, Session};
 
 use crate::error::Result;
 use crate::state::{hook_failures, host_mark, worktrees};
 
+/// Has the session answer, and completes its response.
 pub fn answer(session: &Session, request: Request) -> Result<Response> {
-    Ok(answer_without_hints(session, request)?)
-}
-
-pub fn answer_without_hints(session: &Session, request: Request) -> turnback::Result<Response> {
     let mut response = session.answer(request)?;
     match &mut response {
         Response::Status(status) => {
@@ -30,11 +27,7 @@ pub fn answer_without_hints(session: &Session, request: Request) -> turnback::Re
     Ok(response)
 }
 
-/// [`answer`], with the result in its own type.
-pub fn ask<M: Method>(session: &Session, params: M) -> Result<M::Output> {
-    Ok(M::output(answer(session, params.into())?)?)
-}
-
+/// Warns of what an undo cannot have covered: failed hooks, and work in other worktrees.
 fn add_to_undo(session: &Session, outcome: &mut Outcome) {
     let is_done = outcome.status == OutcomeStatus::Done;
     for failure in hook_failures::of(session) {

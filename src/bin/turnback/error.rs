@@ -1,63 +1,92 @@
 //! The command's errors. Here a library error gains the hint that names a command or a flag.
 
-use std::fmt::Display;
+use std::fmt::{self, Display};
 
+use serde::{Deserialize, Serialize};
 use turnback::protocol::Failure;
 use turnback::{ErrorKind, Remedy};
 
 pub type Result<T, E = CommandError> = std::result::Result<T, E>;
 
-#[derive(Debug, thiserror::Error)]
-#[error(transparent)]
-pub struct CommandError(#[from] pub Failure);
+/// What went wrong, and what would help. Each front puts the second into its own words.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct CommandError {
+    failure: Failure,
+    remedy: Option<Remedy>,
+}
 
 impl CommandError {
     pub fn new(kind: ErrorKind, message: impl Display) -> Self {
-        Self(Failure::new(kind, message))
+        Self {
+            failure: Failure::new(kind, message),
+            remedy: None,
+        }
     }
 
     pub fn invalid(message: impl Display) -> Self {
-        Self(Failure::invalid(message))
+        Self::new(ErrorKind::InvalidInput, message)
     }
 
     pub fn kind(&self) -> ErrorKind {
-        self.0.kind
+        self.failure.kind
+    }
+
+    /// The message and its hint. `program` runs turnback on the session that the error is about.
+    pub fn text_for(&self, program: &str) -> String {
+        match self.remedy.and_then(|remedy| hint(remedy, program)) {
+            Some(hint) => format!("{}; {hint}", self.failure),
+            None => self.failure.to_string(),
+        }
+    }
+
+    /// The error as the protocol sends it.
+    pub fn with_hint(&self) -> Failure {
+        Failure::new(self.kind(), self)
+    }
+
+    /// The same, for a front that has no commands or flags.
+    pub fn without_hint(self) -> Failure {
+        self.failure
     }
 }
 
-fn hint(remedy: Remedy) -> Option<String> {
-    let words = match remedy {
-        Remedy::ListSessions => "`turnback sessions` lists them",
-        Remedy::ListResumable => "`turnback resume` lists those that have",
-        Remedy::ListTurns => "`turnback log` lists the turns",
-        Remedy::ListCalls => "`turnback log --calls` lists them",
-        Remedy::ListVersions => "`turnback log PATH` lists a file's versions",
-        Remedy::ListChanges => "`turnback diff --stat` lists them",
-        Remedy::Revert(seq) => return Some(format!("use `turnback revert {seq}`")),
-        Remedy::Redo(seq) => return Some(format!("`turnback redo {seq}` brings back its files")),
+impl Display for CommandError {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.write_str(&self.text_for("turnback"))
+    }
+}
+
+/// Puts a remedy into words. Those that take or list a session's numbers start with `program`.
+fn hint(remedy: Remedy, program: &str) -> Option<String> {
+    Some(match remedy {
+        Remedy::ListSessions => "`turnback sessions` lists them".into(),
+        Remedy::ListResumable => "`turnback resume` lists those that have".into(),
+        Remedy::ListTurns => format!("`{program} log` lists the turns"),
+        Remedy::ListCalls => format!("`{program} log --calls` lists them"),
+        Remedy::ListVersions => format!("`{program} log PATH` lists a file's versions"),
+        Remedy::ListChanges => format!("`{program} diff --stat` lists them"),
+        Remedy::Revert(seq) => format!("use `{program} revert {seq}`"),
+        Remedy::Redo(seq) => format!("`{program} redo {seq}` brings back its files"),
         Remedy::RevertAfter { unknown, passed } => {
             let otherwise = passed.map(|passed| {
-                format!("; `turnback revert --after {passed}` returns to the last known pass")
+                format!("; `{program} revert --after {passed}` returns to the last known pass")
             });
             let otherwise = otherwise.unwrap_or_default();
-            return Some(format!(
-                "if it did, `turnback revert --after {unknown}` returns to it{otherwise}"
-            ));
+            format!("if it did, `{program} revert --after {unknown}` returns to it{otherwise}")
         }
-        Remedy::Force => "--force goes ahead all the same",
-        Remedy::OpenSession => "run `turnback status` on it",
-        Remedy::Repair => "`turnback doctor --fix` mends what it can",
-        Remedy::Stream => "use `turnback restore --stdout`",
+        Remedy::Force => "--force goes ahead all the same".into(),
+        Remedy::OpenSession => "run `turnback status` on it".into(),
+        Remedy::Repair => "`turnback doctor --fix` mends what it can".into(),
+        Remedy::Stream => "use `turnback restore --stdout`".into(),
         _ => return None,
-    };
-    Some(words.into())
+    })
 }
 
 impl From<turnback::Error> for CommandError {
     fn from(error: turnback::Error) -> Self {
-        match error.remedy().and_then(hint) {
-            Some(hint) => Self::new(error.kind(), format!("{error}; {hint}")),
-            None => Self(error.into()),
+        Self {
+            remedy: error.remedy(),
+            failure: error.into(),
         }
     }
 }

@@ -3,6 +3,7 @@
 mod agents;
 mod answer;
 mod cli;
+mod client;
 mod error;
 mod helper;
 mod serve;

@@ -2,9 +2,8 @@
 
 use std::io::{self, BufRead, Read, Write};
 
-use serde::Deserialize;
 use serde_json::{Value, json};
-use turnback::protocol::{Failure, Request, Response, json_rpc, mend_json};
+use turnback::protocol::{Failure, Request, Response, json_rpc};
 use turnback::{Home, Session};
 
 use crate::agents::conversation::forks;
@@ -12,14 +11,11 @@ use crate::agents::hosts::Host;
 use crate::agents::install;
 use crate::agents::plugin::{Plugin, PluginRequest};
 use crate::agents::process;
-use crate::answer;
+use crate::client::Client;
 use crate::error::Result;
-use crate::helper;
 use crate::state::host_mark;
 
 const MAX_LINE: u64 = 16 << 20;
-/// JSON-RPC leaves this code to the server.
-const SERVER_ERROR: i32 = -32000;
 
 /// Opens the session with an id.
 type Opener<'a> = &'a dyn Fn(&str) -> Result<Session>;
@@ -59,10 +55,8 @@ pub fn serve(open: Opener, given: &str, host: Option<&dyn Host>) -> Result<()> {
             Some(json_rpc::refusal(
                 "the request line is longer than the limit of 16 MiB",
             ))
-        } else if let Some(reply) = server.reply_to_plugin(&line) {
-            Some(reply.to_string())
         } else {
-            json_rpc::reply(&line, |request| server.answer(request))
+            json_rpc::reply_with(&line, &mut server)
         };
         if let Some(reply) = reply {
             output.write_all((reply + "\n").as_bytes())?;
@@ -77,25 +71,34 @@ fn session_id(given: &str, host: Option<&dyn Host>) -> Result<String> {
     })
 }
 
-impl Server<'_> {
+impl json_rpc::Service for Server<'_> {
     fn answer(&mut self, request: Request) -> Result<Response, Failure> {
         let request = match (request, self.agent) {
             (Request::BeginCall(call), Some(pid)) if !call.has_agent() => call.agent(pid).into(),
             (request, _) => request,
         };
         self.follow_root();
-        helper::wait_for_postponed(&self.session);
-        let mut response = answer::answer(&self.session, request).map_err(|error| error.0)?;
-        if let Response::Status(status) = &mut response {
-            install::warn_if_outdated(&self.session, status);
-        }
-        if let (Response::BeginTurn(_), Some(host)) = (&response, self.host) {
-            host_mark::write(self.session.store(), host.name());
+        let answered = Client::in_process(&self.session).answer_here(request);
+        let mut response = answered.map_err(|error| error.with_hint())?;
+        match (&mut response, self.host) {
+            (Response::Status(status), _) => install::warn_if_outdated(&self.session, status),
+            (Response::BeginTurn(_), Some(host)) => {
+                host_mark::write(self.session.store(), host.name());
+            }
+            _ => {}
         }
         Ok(response)
     }
 
-    /// This process's own folder goes along when the root is renamed.
+    fn answer_own(&mut self, method: &str, params: &Value) -> Option<Result<Value, Failure>> {
+        let host = self.host.filter(|_| method.starts_with("plugin."))?;
+        let answered = self.answer_plugin(host, json!({"method": method, "params": params}));
+        Some(answered.map_err(|error| error.with_hint()))
+    }
+}
+
+impl Server<'_> {
+    /// Opens the session anew if its root has been renamed. This process's own folder goes along.
     fn follow_root(&mut self) {
         if !self.session.root().exists()
             && let Ok(moved) = (self.open)(self.session.id())
@@ -106,30 +109,13 @@ impl Server<'_> {
         }
     }
 
-    /// Returns `None` if the line is no request of a plugin's own.
-    fn reply_to_plugin(&mut self, line: &[u8]) -> Option<Value> {
-        let host = self.host?;
-        let message: Value = serde_json::from_str(&mend_json(str::from_utf8(line).ok()?)).ok()?;
-        let request = PluginRequest::deserialize(&message).ok()?;
-        let mut reply = json!({"jsonrpc": "2.0", "id": message["id"]});
-        match self.answer_plugin(host, request) {
-            Ok(result) => reply["result"] = result,
-            Err(error) => {
-                let data = json!({"kind": error.kind()});
-                reply["error"] =
-                    json!({"code": SERVER_ERROR, "message": error.to_string(), "data": data});
-            }
-        }
-        Some(reply)
-    }
-
-    fn answer_plugin(&mut self, host: &dyn Host, request: PluginRequest) -> Result<Value> {
+    fn answer_plugin(&mut self, host: &dyn Host, request: Value) -> Result<Value> {
+        let request: PluginRequest = serde_json::from_value(request)?;
         self.follow_fork()?;
         self.follow_root();
-        helper::wait_for_postponed(&self.session);
         let plugin = Plugin {
             host,
-            session: &self.session,
+            session: Client::in_process(&self.session).settled(),
             conversation: self.given,
         };
         let result = plugin.answer(request);
@@ -137,7 +123,7 @@ impl Server<'_> {
         result
     }
 
-    /// The conversation may have inherited a session, or left its own to a fork.
+    /// Changes session if the conversation has inherited one, or left its own to a fork.
     fn follow_fork(&mut self) -> Result<()> {
         let id = session_id(self.given, self.host)?;
         if id != self.session.id() {

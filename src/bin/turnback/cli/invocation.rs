@@ -9,6 +9,7 @@ use turnback::{Options, Session};
 
 use super::args::Global;
 use crate::agents::conversation::forks;
+use crate::client::Client;
 use crate::error::{CommandError, Result};
 use crate::helper;
 use crate::terminal::{self, Progress, Screen};
@@ -67,11 +68,12 @@ impl Invocation {
         }
     }
 
+    /// Opens the session that is meant. Unless this process stays, all that was postponed is done.
     pub fn open(&self, purpose: Purpose) -> Result<Session> {
         let session = self.find(purpose)?;
         if purpose != Purpose::Resident {
             helper::say_when_waiting(say_waiting);
-            helper::wait_for_postponed(&session);
+            Client::new(&session).settled();
         }
         Ok(session)
     }
@@ -171,17 +173,14 @@ impl Invocation {
     pub fn print_error(&self, error: &CommandError) {
         self.end_progress();
         if self.json {
-            let _ = terminal::print_json(&json!({"error": error.0}));
+            let _ = terminal::print_json(&json!({"error": error.with_hint()}));
         }
-        let mut text = error.to_string();
         // A number in a hint is one of this session's, which need not be the one last active.
-        if let Some(id) = &self.session {
-            for verb in ["revert", "redo", "log", "diff"] {
-                let named = format!("`turnback --session {} {verb}", terminal::shell_word(id));
-                text = text.replace(&format!("`turnback {verb}"), &named);
-            }
-        }
-        terminal::complain(&text);
+        let program = match &self.session {
+            Some(id) => format!("turnback --session {}", terminal::shell_word(id)),
+            None => "turnback".into(),
+        };
+        terminal::complain(&error.text_for(&program));
     }
 }
 

@@ -3,7 +3,8 @@
 use std::io;
 use std::process::{Child, Command, Stdio};
 
-/// An agent waits for every process that holds its hook's pipes, so the child gets none.
+/// Starts a process that has none of this one's pipes. An agent waits for every process that holds
+/// those of its hook.
 pub fn spawn_detached(command: &mut Command) -> io::Result<Child> {
     command.stdout(Stdio::null()).stderr(Stdio::null());
     keep_descriptors_from_children();
@@ -38,7 +39,8 @@ pub fn kill(pid: u32) {
     }
 }
 
-/// A child inherits this process's own three pipes, even if it is given others.
+/// Keeps this process's own three pipes from its children, which would inherit them even if they
+/// are given others.
 #[cfg(windows)]
 #[expect(unsafe_code, reason = "this is a system call")]
 fn keep_descriptors_from_children() {
@@ -56,7 +58,7 @@ fn keep_descriptors_from_children() {
     }
 }
 
-/// This process may have inherited pipes and locks. The child would hold them open for hours.
+/// Keeps inherited pipes and locks from this process's children, which would hold them for hours.
 #[cfg(unix)]
 #[expect(
     unsafe_code,

@@ -5,24 +5,25 @@
 //! been postponed. A client that hears nothing kills it.
 //! That frees the session's lock, and is as safe as any other crash.
 
-mod client;
+mod control;
 mod detach;
-mod postponed;
+pub mod postponed;
 mod server;
 mod transport;
 
 use std::time::Duration;
 
-pub use client::{
-    ask, catch_up, is_running, postpone, say_when_waiting, start, stop, wait_for_postponed,
+pub use control::{
+    Connection, catch_up, is_running, postpone, say_when_waiting, start, stop, wait_for_postponed,
 };
 pub use detach::spawn_detached;
 pub use server::run;
+pub use transport::random_word;
 
 /// The helper holds the lock on this file in its store, so that only one runs.
 const LOCK: &str = "helper.lock";
 
-/// As an empty request, but the reply comes before the work.
+/// The request line that asks for the postponed work, and is answered before that is done.
 const NOT_AWAITED: &str = "later";
 
 /// How long a helper stays without a request. Zero turns the helper off.

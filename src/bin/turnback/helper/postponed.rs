@@ -5,43 +5,44 @@
 //! next does any that are left. So they keep their order, and outlive the helper.
 
 use std::fs::{self, File};
-use std::io::{self, Write};
+use std::io;
 use std::path::{Path, PathBuf};
-use std::time::UNIX_EPOCH;
 
 use turnback::Session;
 use turnback::protocol::Request;
 
 use super::transport::random_word;
 use crate::answer;
-use crate::state::{hook_failures, make_private_folders};
+use crate::state::{file, hook_failures, make_private_folders};
 
 const FOLDER: &str = "postponed";
 const LOCK: &str = "postponed.lock";
 
+/// Puts a request at the end of the queue.
 pub fn add(store: &Path, request: Request) -> io::Result<()> {
     let folder = store.join(FOLDER);
     make_private_folders(&folder)?;
+    // It is numbered by those that wait before it, since the clock can be set back.
+    let last = list(store).iter().filter_map(|file| number_of(file)).max();
+    let number = last.map_or(0, |last| last.saturating_add(1));
     let id = random_word()?;
-    let mut draft = tempfile::NamedTempFile::new_in(store)?;
-    draft.write_all(&serde_json::to_vec(&request.repeatable(&id))?)?;
-    let nanos = UNIX_EPOCH.elapsed().unwrap_or_default().as_nanos();
-    draft.persist(folder.join(format!("{nanos:020}-{id}")))?;
-    Ok(())
+    let json = serde_json::to_vec(&request.repeatable(&id))?;
+    file::write(&folder.join(format!("{number:020}-{id}")), json)
 }
 
-/// Oldest first.
+fn number_of(file: &Path) -> Option<u64> {
+    let (number, _id) = file.file_name()?.to_str()?.split_once('-')?;
+    number.parse().ok()
+}
+
+/// The files of the requests that wait, oldest first.
 pub fn list(store: &Path) -> Vec<PathBuf> {
-    let entries = fs::read_dir(store.join(FOLDER))
-        .into_iter()
-        .flatten()
-        .flatten();
-    let mut files: Vec<_> = entries.map(|entry| entry.path()).collect();
+    let mut files = file::list(&store.join(FOLDER));
     files.sort();
     files
 }
 
-/// Does them in this process, or waits for the one that is doing them.
+/// Does the requests that wait in this process, or waits for the one that is doing them.
 pub fn carry_out(session: &Session) -> io::Result<()> {
     if list(session.store()).is_empty() {
         return Ok(());

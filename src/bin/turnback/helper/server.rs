@@ -12,7 +12,7 @@ use interprocess::local_socket::Stream;
 use interprocess::local_socket::traits::ListenerExt;
 use turnback::Session;
 
-use super::transport::{self, Note, binary_on_disk};
+use super::transport::{self, HelperInfo, binary_on_disk};
 use super::{LOCK, NOT_AWAITED, idle_limit, postponed};
 use crate::answer;
 use crate::error::Result;
@@ -59,9 +59,9 @@ pub fn run(session: &Session) -> Result<()> {
     if lock.try_lock().is_err() && !(0..20).inspect(pause).any(|_| lock.try_lock().is_ok()) {
         return Ok(());
     }
-    let (listener, note) = transport::listen(store)?;
-    let note = &note;
-    let has_its_store = || Note::read(store).as_ref() == Some(note);
+    let (listener, info) = transport::listen(store)?;
+    let info = &info;
+    let has_its_store = || HelperInfo::read(store).as_ref() == Some(info);
 
     let activity = &Activity {
         working: RwLock::new(()),
@@ -82,7 +82,7 @@ pub fn run(session: &Session) -> Result<()> {
                 if !has_its_store() {
                     continue;
                 }
-                let serve = move || answer(session, activity, note, &stream);
+                let serve = move || answer(session, activity, info, &stream);
                 let _ = thread::Builder::new().spawn_scoped(scope, serve);
             }
         });
@@ -90,13 +90,13 @@ pub fn run(session: &Session) -> Result<()> {
             thread::sleep(CHECK_EVERY.min(idle_limit()));
             // Work for a store that is gone is of no use to anyone.
             let no_work = activity.working.try_write();
-            let is_outdated = binary_on_disk().as_ref() != Some(&note.binary);
+            let is_outdated = binary_on_disk().as_ref() != Some(&info.binary);
             let is_done = activity.is_idle() || is_outdated || has_outlived_agent.load(Relaxed);
             if !has_its_store() {
-                note.clear_address();
+                info.clear_address();
                 std::process::exit(0);
             } else if no_work.is_ok() && is_done {
-                note.clear(store);
+                info.clear(store);
                 std::process::exit(0);
             }
         }
@@ -106,10 +106,10 @@ pub fn run(session: &Session) -> Result<()> {
 fn answer(
     session: &Session,
     activity: &Activity,
-    note: &Note,
+    info: &HelperInfo,
     mut stream: &Stream,
 ) -> io::Result<()> {
-    stream.write_all(note.greeting.as_bytes())?;
+    stream.write_all(info.greeting.as_bytes())?;
     let mut line = Vec::new();
     BufReader::new(stream.take(MAX_REQUEST)).read_until(b'\n', &mut line)?;
     activity.track(|| {
@@ -120,9 +120,7 @@ fn answer(
         let reply = with_heartbeat(stream, || {
             postponed::carry_out(session)?;
             let request = serde_json::from_slice(&line).ok();
-            io::Result::Ok(
-                request.map(|request| answer::answer(session, request).map_err(|error| error.0)),
-            )
+            io::Result::Ok(request.map(|request| answer::answer(session, request)))
         })?;
         stream.write_all((serde_json::to_string(&reply)? + "\n").as_bytes())
     })

@@ -1,5 +1,5 @@
 //! How a client reaches its session's helper: a Unix socket or a named pipe that only its owner
-//! can open, and a note in the store that says where it is.
+//! can open, and a file in the store that says where it is.
 
 use std::fs;
 use std::io;
@@ -11,17 +11,20 @@ use interprocess::local_socket::traits::Stream as _;
 use interprocess::local_socket::{GenericFilePath, Listener, ListenerOptions, Stream, ToFsName};
 use serde::{Deserialize, Serialize};
 
-const NOTE: &str = "helper.json";
+use crate::state::file;
+
+const INFO_FILE: &str = "helper.json";
 const SOCKET: &str = "helper.socket";
 
-/// What a helper leaves in its store.
+/// The file that a helper leaves in its store, which says how to reach it.
 #[derive(PartialEq, Serialize, Deserialize)]
-pub struct Note {
+pub struct HelperInfo {
     /// The pipe, or the socket if it is not in the store.
     address: Option<PathBuf>,
-    /// The helper says this first. Another user who takes a dead helper's address cannot know it.
+    /// A random line that the helper sends first. Another user who takes a dead helper's address cannot know it.
     pub greeting: String,
     pub pid: u32,
+    /// Its [`own_binary`].
     pub binary: String,
     /// Where it reads the person's settings.
     config_folder: Option<String>,
@@ -31,19 +34,19 @@ fn own_config_folder() -> Option<String> {
     dirs::config_dir().map(|folder| folder.display().to_string())
 }
 
-impl Note {
+impl HelperInfo {
     /// Whether the helper would do as this process does. Only then do they talk to each other.
-    pub fn is_of_own_kind(&self) -> bool {
+    pub fn is_compatible(&self) -> bool {
         self.binary == own_binary() && self.config_folder == own_config_folder()
     }
 
     pub fn read(store: &Path) -> Option<Self> {
-        serde_json::from_slice(&fs::read(store.join(NOTE)).ok()?).ok()
+        file::read_json(&store.join(INFO_FILE))
     }
 
     /// Removes what this helper has left.
     pub fn clear(&self, store: &Path) {
-        let _ = fs::remove_file(store.join(NOTE));
+        let _ = fs::remove_file(store.join(INFO_FILE));
         let _ = fs::remove_file(store.join(SOCKET));
         self.clear_address();
     }
@@ -89,24 +92,24 @@ impl Note {
     }
 }
 
-/// Call it only while no other helper can run.
-pub fn listen(store: &Path) -> io::Result<(Listener, Note)> {
-    if let Some(old) = Note::read(store) {
+/// Starts to listen, and says so in the store. Call it only while no other helper can run.
+pub fn listen(store: &Path) -> io::Result<(Listener, HelperInfo)> {
+    if let Some(old) = HelperInfo::read(store) {
         old.clear(store);
     }
-    let note = Note {
+    let info = HelperInfo {
         address: new_address()?,
         greeting: format!("{}{}\n", random_word()?, random_word()?),
         pid: std::process::id(),
         binary: own_binary().into(),
         config_folder: own_config_folder(),
     };
-    let listener = note.at_address(store, |address| {
+    let listener = info.at_address(store, |address| {
         let options = ListenerOptions::new().name(address.to_fs_name::<GenericFilePath>()?);
         listen_privately(options.reclaim_name(false), address)
     })?;
-    fs::write(store.join(NOTE), serde_json::to_vec(&note)?)?;
-    Ok((listener, note))
+    file::write(&store.join(INFO_FILE), serde_json::to_vec(&info)?)?;
+    Ok((listener, info))
 }
 
 pub fn random_word() -> io::Result<String> {
@@ -114,7 +117,8 @@ pub fn random_word() -> io::Result<String> {
     Ok(format!("{number:016x}"))
 }
 
-/// Without Linux's short way into the store, the socket gets a private folder of its own.
+/// Chooses where to listen. Without Linux's short way into the store, the socket gets a private
+/// folder of its own.
 #[cfg(unix)]
 fn new_address() -> io::Result<Option<PathBuf>> {
     use std::os::unix::fs::PermissionsExt;
@@ -153,7 +157,7 @@ fn listen_privately(options: ListenerOptions, _address: &Path) -> io::Result<Lis
     options.security_descriptor(owner_only).create_sync()
 }
 
-/// Differs once the program's file is replaced.
+/// The size and date of this program's file, which differ once it is replaced.
 pub fn binary_on_disk() -> Option<String> {
     let file = std::env::current_exe().and_then(fs::metadata).ok()?;
     let modified = file.modified().ok()?.duration_since(UNIX_EPOCH).ok()?;

@@ -101,15 +101,12 @@ pub fn split_regenerable(notes: &[PathNote]) -> (Vec<&PathNote>, Option<String>)
     let (quiet, loud): (Vec<_>, Vec<_>) = notes
         .iter()
         .partition(|note| note.kind == PathNoteKind::Regenerable);
-    let mut names = outermost(&quiet);
-    if names.len() > REGENERABLE_NAMED {
-        let more = names.split_off(REGENERABLE_NAMED).len();
-        names.push(format!("and {more} more"));
-    }
-    let line = format!(
-        "{DIM}Not recorded, but can be made again: {}{DIM:#}",
-        names.join(", ")
-    );
+    let names = outermost(&quiet);
+    let listed = first_few(&names, REGENERABLE_NAMED, |named| {
+        let comma = if named.len() < names.len() { "," } else { "" };
+        named.join(", ") + comma
+    });
+    let line = format!("{DIM}Not recorded, but can be made again: {listed}{DIM:#}");
     (loud, (!names.is_empty()).then_some(line))
 }
 
@@ -120,11 +117,21 @@ pub fn first_lines(
     limit: usize,
     lines: impl ExactSizeIterator<Item = String>,
 ) {
-    let more = lines.len().saturating_sub(limit);
+    let total = lines.len();
     for line in lines.take(limit) {
         screen.line(format!("{indent}{line}"));
     }
-    if more > 0 {
-        screen.line(format!("{indent}{DIM}… and {more} more{DIM:#}"));
+    if let Some(more) = and_more(total, limit) {
+        screen.line(format!("{indent}{DIM}…{more}{DIM:#}"));
     }
+}
+
+/// The first `limit` items as `join` writes them, and how many more there are.
+pub fn first_few<T>(items: &[T], limit: usize, join: impl FnOnce(&[T]) -> String) -> String {
+    let named = join(&items[..items.len().min(limit)]);
+    named + &and_more(items.len(), limit).unwrap_or_default()
+}
+
+fn and_more(total: usize, limit: usize) -> Option<String> {
+    (total > limit).then(|| format!(" and {} more", total - limit))
 }

@@ -1,7 +1,7 @@
 //! Results as a person reads them.
 
 pub mod history;
-mod lists;
+pub mod lists;
 pub mod names;
 mod next_step;
 pub mod outcome;

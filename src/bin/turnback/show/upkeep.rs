@@ -4,6 +4,7 @@ use indicatif::HumanBytes;
 use serde::Serialize;
 use turnback::{CheckpointKind, Collected, Problem, Report, Resumable, SessionInfo};
 
+use super::lists::first_few;
 use super::lists::first_lines;
 use super::status::HostState;
 use crate::terminal::{
@@ -121,12 +122,10 @@ pub fn resumable(screen: &mut Screen, sessions: &[Resumable]) {
 }
 
 fn problem(problem: &Problem) -> String {
-    let (named, others) = problem.paths.split_at(problem.paths.len().min(PATHS_NAMED));
-    let paths = match (named.join(", "), others.len()) {
-        (named, _) if named.is_empty() => named,
-        (named, 0) => format!(": {}", plain(&named)),
-        (named, more) => format!(": {} and {more} more", plain(&named)),
-    };
+    let paths = first_few(&problem.paths, PATHS_NAMED, |named| match named {
+        [] => String::new(),
+        named => format!(": {}", plain(&named.join(", "))),
+    });
     let turns: Vec<String> = problem.turns.iter().map(u64::to_string).collect();
     let turns = match &turns[..] {
         [] => String::new(),

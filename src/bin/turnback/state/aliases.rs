@@ -1,15 +1,15 @@
 //! Which session a conversation records in, where that is not the one with its own id.
 
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 use turnback::{Home, path_from_text};
 
-use super::make_private_folders;
+use super::file::{self, make_private_folders, replace};
 use crate::error::Result;
-use crate::state::file::replace;
 
+/// The session of one conversation.
 #[derive(Serialize, Deserialize)]
 pub struct Alias {
     pub session: String,
@@ -19,6 +19,7 @@ pub struct Alias {
     pub stores: Vec<String>,
 }
 
+/// The session that a conversation has left to a fork.
 #[derive(Serialize, Deserialize)]
 pub struct Left {
     pub session: String,
@@ -27,26 +28,24 @@ pub struct Left {
 }
 
 fn file_of(home: &Home, conversation: &str) -> PathBuf {
-    let name = blake3::hash(conversation.as_bytes()).to_hex();
-    home.path().join("conversations").join(&name[..24])
-}
-
-fn read_file(file: &Path) -> Option<Alias> {
-    serde_json::from_slice(&fs::read(file).ok()?).ok()
+    home.path()
+        .join("conversations")
+        .join(file::name_for(conversation))
 }
 
 pub fn read(home: &Home, conversation: &str) -> Option<Alias> {
-    read_file(&file_of(home, conversation))
+    file::read_json(&file_of(home, conversation))
 }
 
+/// Writes a conversation's alias, and removes those whose sessions are all gone.
 pub fn write(home: &Home, conversation: &str, alias: &Alias) -> Result<()> {
     let file = file_of(home, conversation);
     let folder = file.with_file_name("");
     make_private_folders(&folder)?;
     let exists = |store: &String| path_from_text(store).is_ok_and(|store| store.exists());
-    for other in fs_err::read_dir(folder)?.flatten() {
-        if read_file(&other.path()).is_some_and(|alias| !alias.stores.iter().any(exists)) {
-            let _ = fs::remove_file(other.path());
+    for other in file::list(&folder) {
+        if file::read_json::<Alias>(&other).is_some_and(|alias| !alias.stores.iter().any(exists)) {
+            let _ = fs::remove_file(other);
         }
     }
     replace(&file, &serde_json::to_string(alias)?)

@@ -8,8 +8,8 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
+use super::file::{self, replace};
 use crate::error::Result;
-use crate::state::file::replace;
 
 const FILE: &str = "conversation";
 
@@ -35,8 +35,7 @@ pub struct Cut {
 
 impl ConversationNote {
     pub fn read(store: &Path) -> Self {
-        let bytes = fs::read(store.join(FILE)).unwrap_or_default();
-        serde_json::from_slice(&bytes).unwrap_or_default()
+        file::read_json(&store.join(FILE)).unwrap_or_default()
     }
 
     pub fn write(&self, store: &Path) -> Result<()> {
@@ -47,7 +46,7 @@ impl ConversationNote {
     }
 }
 
-/// Returns `true` the first time that it is called for a session.
+/// Notes that the conversation could not follow the files. Returns whether that is the first time.
 pub fn is_first_fallback(store: &Path) -> bool {
     fs::File::create_new(store.join("fell-back")).is_ok()
 }

@@ -9,7 +9,7 @@ use std::time::Duration;
 use indicatif::HumanDuration;
 use turnback::{Home, Notice, NoticeKind, Session, path_from_text, path_to_text};
 
-use super::private_folder::make_private_folders;
+use super::file::{self, make_private_folders};
 
 const FOLDER: &str = "hook-failures";
 const KEPT_FOR: Duration = Duration::from_hours(7 * 24);
@@ -27,8 +27,8 @@ impl HookFailure {
     }
 }
 
-/// Call this ahead of any failure. A full disk still has room for an empty file, but not for a
-/// folder.
+/// Makes the folder ahead of any failure. A full disk still has room for an empty file, but not for
+/// a folder.
 pub fn prepare(home: &Home) {
     let _ = make_private_folders(&home.path().join(FOLDER));
 }
@@ -47,8 +47,10 @@ pub fn keep(home: &Home, folder: &Path, message: &str) {
     let folder = dunce::canonicalize(folder).unwrap_or_else(|_| folder.to_owned());
     let message: String = message.chars().take(MAX_MESSAGE).collect();
     let text = serde_json::json!([path_to_text(folder), message]).to_string();
-    let name = blake3::hash(text.as_bytes()).to_hex();
-    let _ = fs::write(home.path().join(FOLDER).join(&name[..16]), text);
+    let kept = home.path().join(FOLDER).join(file::name_for(&text));
+    if file::write(&kept, text).is_err() {
+        let _ = fs::File::create(kept);
+    }
 }
 
 /// The failures in a session's workspace.
@@ -70,7 +72,7 @@ pub fn of(session: &Session) -> Vec<HookFailure> {
     failures
 }
 
-/// Returns `None` if the failure in `file` concerns some other workspace.
+/// The message of the failure in `file`, unless that concerns some other workspace.
 fn message_for(root: &Path, file: &Path) -> Option<String> {
     match serde_json::from_slice::<(String, String)>(&fs::read(file).ok()?) {
         Ok((folder, message)) => path_from_text(&folder)
@@ -83,12 +85,10 @@ fn message_for(root: &Path, file: &Path) -> Option<String> {
 }
 
 fn files_with_age(home: &Home) -> Vec<(PathBuf, Duration)> {
-    let Ok(entries) = fs::read_dir(home.path().join(FOLDER)) else {
-        return Vec::new();
+    let with_age = |file: PathBuf| {
+        let written = file.metadata().ok()?.modified().ok()?;
+        Some((file, written.elapsed().unwrap_or_default()))
     };
-    let with_age = |entry: fs::DirEntry| {
-        let written = entry.metadata().ok()?.modified().ok()?;
-        Some((entry.path(), written.elapsed().unwrap_or_default()))
-    };
-    entries.flatten().filter_map(with_age).collect()
+    let files = file::list(&home.path().join(FOLDER));
+    files.into_iter().filter_map(with_age).collect()
 }

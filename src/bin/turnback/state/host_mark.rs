@@ -6,6 +6,8 @@ use std::time::SystemTime;
 
 use turnback::{SessionInfo, path_from_text};
 
+use super::file;
+
 const FILE: &str = "host";
 
 pub struct HostMark {
@@ -16,7 +18,7 @@ pub struct HostMark {
 
 /// Notes that `host` has just begun a turn.
 pub fn write(store: &Path, host: &str) {
-    let _ = fs::write(store.join(FILE), host);
+    let _ = file::write(&store.join(FILE), host);
 }
 
 pub fn read(store: &Path) -> Option<HostMark> {
@@ -31,6 +33,7 @@ pub fn read(store: &Path) -> Option<HostMark> {
     })
 }
 
+/// Fills in the agent of each session.
 pub fn name_agents(sessions: &mut [SessionInfo]) {
     for info in sessions {
         let mark = path_from_text(&info.store)

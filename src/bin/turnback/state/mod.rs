@@ -1,11 +1,12 @@
-//! What the command keeps in the home folder, beside the library's sessions.
+//! The small files that the command keeps in the home folder and in sessions' stores.
+//!
+//! All are written through [`file`], so none is ever seen half written.
 
 pub mod aliases;
 pub mod conversation;
 pub mod file;
 pub mod hook_failures;
 pub mod host_mark;
-mod private_folder;
 pub mod worktrees;
 
-pub use private_folder::make_private_folders;
+pub use file::make_private_folders;

@@ -1,56 +1,58 @@
-//! Where a conversation has worked beside the workspace in which it began.
+//! The other worktrees in which a conversation has worked, beside the one in which it began.
 //!
-//! Each other worktree gets a session of its own with the same id. A note in its store leads home,
-//! and notes in the home session's store lead to each of them.
+//! The session where it began is its main one. Each other worktree gets a session with the same id.
+//! A file in that one's store leads to the main session, and files in the main store lead back.
 
 use std::fs;
 use std::path::PathBuf;
 
 use turnback::{Session, path_from_text, path_to_text};
 
-use super::make_private_folders;
+use super::file::{self, make_private_folders};
 
-const HOME_FILE: &str = "came-from";
+const MAIN_FILE: &str = "came-from";
 const VISIT_PREFIX: &str = "went-to-";
 
+/// Another worktree in which the conversation has worked.
 pub struct Visit {
     pub root: PathBuf,
-    /// How many events the home session had at the last call there.
+    /// How many events the main session had at the last call there.
     pub at: u64,
 }
 
-pub fn note_visit(home: &Session, away: &Session, at: u64) {
-    let root = path_to_text(away.root());
-    let name = format!(
-        "{VISIT_PREFIX}{}",
-        &blake3::hash(root.as_bytes()).to_hex()[..24]
-    );
-    let _ = fs::write(home.store().join(name), format!("{at} {root}"));
-    let _ = make_private_folders(away.store())
-        .and_then(|()| fs::write(away.store().join(HOME_FILE), path_to_text(home.root())));
+/// Links the two sessions, as a call begins in `other`.
+pub fn record_visit(main: &Session, other: &Session, at: u64) {
+    let root = path_to_text(other.root());
+    let name = format!("{VISIT_PREFIX}{}", file::name_for(&root));
+    let _ = file::write(&main.store().join(name), format!("{at} {root}"));
+    let _ = make_private_folders(other.store())
+        .and_then(|()| file::write(&other.store().join(MAIN_FILE), path_to_text(main.root())));
 }
 
-/// The root at which the conversation began, if that is not this session's.
-pub fn home_of(session: &Session) -> Option<PathBuf> {
-    path_from_text(&fs::read_to_string(session.store().join(HOME_FILE)).ok()?).ok()
+/// The root of the conversation's main session, if `session` is not that one.
+pub fn main_root(session: &Session) -> Option<PathBuf> {
+    path_from_text(&fs::read_to_string(session.store().join(MAIN_FILE)).ok()?).ok()
 }
 
-/// The conversation was resumed here, so this is its home from now on.
-pub fn settle(session: &Session) {
+/// Makes `session` the main one, since the conversation was resumed there.
+pub fn make_main(session: &Session) {
     let _ = make_private_folders(session.store());
-    let _ = fs::remove_file(session.store().join(HOME_FILE));
+    let _ = fs::remove_file(session.store().join(MAIN_FILE));
 }
 
-pub fn visits(home: &Session) -> Vec<Visit> {
-    let entries = fs::read_dir(home.store()).into_iter().flatten().flatten();
-    let read = |entry: fs::DirEntry| {
-        entry.file_name().to_str()?.strip_prefix(VISIT_PREFIX)?;
-        let text = fs::read_to_string(entry.path()).ok()?;
+/// The other worktrees of a main session.
+pub fn visits(main: &Session) -> Vec<Visit> {
+    let read = |file: PathBuf| {
+        file.file_name()?.to_str()?.strip_prefix(VISIT_PREFIX)?;
+        let text = fs::read_to_string(file).ok()?;
         let (at, root) = text.split_once(' ')?;
         Some(Visit {
             root: path_from_text(root).ok()?,
             at: at.parse().ok()?,
         })
     };
-    entries.filter_map(read).collect()
+    file::list(main.store())
+        .into_iter()
+        .filter_map(read)
+        .collect()
 }

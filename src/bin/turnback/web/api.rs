@@ -6,10 +6,11 @@ use turnback::protocol::{Failure, Request, Response, mend_json};
 use turnback::{ErrorKind, Session};
 
 use crate::agents::install;
-use crate::answer;
-use crate::helper;
+use crate::client::Client;
+use crate::error::CommandError;
 
-/// A session that is in use cannot be removed, so each request opens its own, and lets go of it.
+/// Answers the page's requests. Each opens its session and lets go of it, since a session that is
+/// in use cannot be removed.
 pub struct Api {
     /// The session that was last active at the start. Nothing is ever asked of this handle.
     first: Session,
@@ -35,7 +36,7 @@ impl Api {
         Ok(Self { first })
     }
 
-    /// From the body of a request to that of its response.
+    /// Returns the body of the response to a request with this body.
     pub fn reply(&self, body: &[u8]) -> String {
         let reply = match self.answer(body) {
             Ok(response) => Reply::Result(Box::new(response)),
@@ -44,7 +45,7 @@ impl Api {
         serde_json::to_string(&reply).unwrap_or_default()
     }
 
-    /// Its errors name no flag, since the page has none.
+    /// Carries out one request. Its errors name no flag, since the page has none.
     fn answer(&self, body: &[u8]) -> Result<Response, Failure> {
         let text = String::from_utf8_lossy(body);
         let Question {
@@ -53,15 +54,16 @@ impl Api {
             params,
         } = serde_json::from_str(&mend_json(&text)).map_err(Failure::invalid)?;
         let is_previewed = params["dryRun"] == true || params["plan"].is_string();
-        let writes = match method.as_str() {
-            "sessions" | "status" | "log" | "diff" => false,
-            "undo" | "redo" | "revert" | "restore" if is_previewed => true,
-            _ => {
-                return Err(Failure::invalid(
-                    "the page may only look, and do what it has previewed",
-                ));
-            }
+        let is_allowed = match method.as_str() {
+            "sessions" | "status" | "log" | "diff" => true,
+            "undo" | "redo" | "revert" | "restore" => is_previewed,
+            _ => false,
         };
+        if !is_allowed {
+            return Err(Failure::invalid(
+                "the page may only look, and do what it has previewed",
+            ));
+        }
         let request = Request::deserialize(json!({"method": method, "params": params}))
             .map_err(Failure::invalid)?;
         let opened = self
@@ -71,11 +73,8 @@ impl Api {
             let message = format!("there is no session {id:?} in this workspace");
             return Err(Failure::new(ErrorKind::NoSession, message));
         }
-        helper::wait_for_postponed(&opened);
-        if writes {
-            helper::catch_up(&opened);
-        }
-        let mut response = answer::answer_without_hints(&opened, request)?;
+        let answered = Client::new(&opened).answer_here(request);
+        let mut response = answered.map_err(CommandError::without_hint)?;
         if let Response::Status(status) = &mut response {
             install::warn_if_outdated(&opened, status);
         }

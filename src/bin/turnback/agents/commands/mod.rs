@@ -12,9 +12,8 @@ use turnback::{
 use self::words::{Name, Only, Words};
 use super::conversation::forks;
 use crate::agents::hosts::Host;
-use crate::answer;
+use crate::client::Client;
 use crate::error::{CommandError, Result};
-use crate::helper;
 use crate::show;
 use crate::show::outcome::Verb;
 use crate::show::spelling::Spelling;
@@ -105,7 +104,6 @@ impl Command<'_> {
                 self.host.title()
             )));
         }
-        helper::catch_up(self.session);
         let (verb, outcome) = match words.name {
             Name::Redo if words.turn.is_some() => (Verb::BringBack, self.redo()?),
             Name::Redo => (Verb::Redo, self.redo()?),
@@ -148,7 +146,7 @@ impl Command<'_> {
             .map_or_else(Redo::new, Redo::of)
             .dry_run(self.words.is_preview)
             .on_conflict(self.words.on_conflict.unwrap_or_default());
-        answer::ask(self.session, redo)
+        Client::new(self.session).ask(redo)
     }
 
     fn undo(&self) -> Result<Outcome> {
@@ -163,13 +161,15 @@ impl Command<'_> {
         if let Some(choice) = words.git {
             undo = undo.git(choice);
         }
-        answer::ask(self.session, undo).map_err(|error| match (error.kind(), words.turn) {
-            (ErrorKind::NoTurn, Some(turn)) => CommandError::invalid(format!(
-                "{turn} is no turn that can be undone; `{}turns` lists them.",
-                self.host.command_prefix()
-            )),
-            _ => error,
-        })
+        Client::new(self.session)
+            .ask(undo)
+            .map_err(|error| match (error.kind(), words.turn) {
+                (ErrorKind::NoTurn, Some(turn)) => CommandError::invalid(format!(
+                    "{turn} is no turn that can be undone; `{}turns` lists them.",
+                    self.host.command_prefix()
+                )),
+                _ => error,
+            })
     }
 }
 

@@ -9,6 +9,7 @@ use std::time::UNIX_EPOCH;
 use turnback::{Home, Page, Session, TurnInfo, path_to_text};
 
 use crate::agents::hosts::Host;
+use crate::client::Client;
 use crate::error::Result;
 use crate::helper;
 use crate::state::aliases::{self, Alias, Left};
@@ -82,12 +83,12 @@ pub fn inherit(
             (history, Some(parent.conversation))
         }
     };
-    helper::wait_for_postponed(&history);
+    let history = Client::new(&history).settled();
     if history.outline()?.is_empty() || !history.status()?.open_calls.is_empty() {
         return Ok(false);
     }
     share(
-        &history,
+        history,
         holder.as_deref().unwrap_or(conversation),
         conversation,
     )?;
@@ -129,7 +130,7 @@ pub fn share(session: &Session, parent: &str, fork: &str) -> Result<()> {
 
 /// The fork's first hook may have begun a session under its own id.
 fn remove_if_empty(session: &Session) -> Result<()> {
-    helper::wait_for_postponed(session);
+    let session = Client::new(session).settled();
     if session.store().exists() && session.outline()?.is_empty() {
         helper::stop(session.store());
         let store = path_to_text(session.store());

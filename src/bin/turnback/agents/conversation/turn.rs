@@ -6,8 +6,9 @@ use turnback::{Prompt, Session, TurnBegun};
 use super::forks;
 use super::step::Comparison;
 use crate::agents::hosts::Host;
+use crate::client::Client;
 use crate::error::Result;
-use crate::helper;
+use crate::show::lists::first_few;
 use crate::state::conversation::{self, ConversationNote};
 use crate::state::host_mark;
 
@@ -22,15 +23,16 @@ pub fn begin_turn(
     prompt: Prompt,
     may_postpone: bool,
 ) -> Result<TurnBegun> {
+    let client = Client::new(session);
     let mut note = ConversationNote::read(session.store());
     let has_nothing_to_settle =
         note.cuts.is_empty() && note.forks.len() < 2 && !note.has_held_prompt;
-    if may_postpone && has_nothing_to_settle && helper::postpone(session, prompt.clone().into()) {
+    if may_postpone && has_nothing_to_settle && client.postpone(prompt.clone()) {
         host_mark::write(session.store(), host.name());
         return Ok(TurnBegun::default());
     }
     let needs_no_news = !note.cuts.is_empty() && Comparison::new(session)?.explains_the_files();
-    let mut begun = helper::ask(session, prompt)?;
+    let mut begun = client.ask(prompt)?;
     host_mark::write(session.store(), host.name());
     if needs_no_news {
         begun.undone.clone_from(&begun.undone_elsewhere);
@@ -46,16 +48,10 @@ pub fn for_model(undone: &[String]) -> Option<String> {
     if undone.is_empty() {
         return None;
     }
-    let (named, others) = undone.split_at(undone.len().min(MAX_FILES_TOLD));
-    let more = if others.is_empty() {
-        String::new()
-    } else {
-        format!(" and {} more", others.len())
-    };
+    let files = first_few(undone, MAX_FILES_TOLD, |named| json!(named).to_string());
     Some(format!(
         "The user has undone earlier changes with turnback. These files are no longer as you left \
-         them, so read them again before you rely on them: {}{more}",
-        json!(named)
+         them, so read them again before you rely on them: {files}"
     ))
 }
 

@@ -11,8 +11,9 @@ use super::sessions;
 use crate::agents::conversation::turn;
 use crate::agents::hosts::Host;
 use crate::agents::hosts::event::{EventKind, HostEvent, ToolResult, ToolStatus, ToolUse};
+use crate::client::Client;
 use crate::error::{CommandError, Result};
-use crate::helper::{self, ask};
+use crate::helper;
 use crate::state::worktrees;
 
 const SUBAGENT: &str = "subagent:";
@@ -38,50 +39,50 @@ pub struct Follower<'a> {
 }
 
 impl Follower<'_> {
-    pub fn follow(&self, home: &Session) -> Result<Reply> {
+    pub fn follow(&self, main: &Session) -> Result<Reply> {
         let mut reply = Reply::default();
         match &self.event.kind {
             EventKind::SessionStart { .. } => {}
             EventKind::Prompt {
                 text, is_automatic, ..
             } => {
-                reply.for_model = turn::for_model(&self.prompt(home, text, *is_automatic)?);
+                reply.for_model = turn::for_model(&self.prompt(main, text, *is_automatic)?);
             }
-            EventKind::BeforeTool(tool) => reply.for_person = self.before_tool(home, tool)?,
+            EventKind::BeforeTool(tool) => reply.for_person = self.before_tool(main, tool)?,
             EventKind::SubagentStart => {
                 // This ties the subagent to the turn that launched it.
                 let id = self.call_id("launch");
-                self.begin_call(home, Call::new(&id, "subagent").kind(ToolKind::Read), home)?;
-                end_if_open(home, End::new(id))?;
+                self.begin_call(main, Call::new(&id, "subagent").kind(ToolKind::Read), main)?;
+                end_if_open(main, End::new(id))?;
             }
             _ => {
                 // The agent may have changed folder since the beginning of what ends here.
-                let visited = sessions::visited(home);
+                let visited = sessions::visited(main);
                 let results: Vec<_> = visited
                     .iter()
-                    .chain([home])
+                    .chain([main])
                     .map(|session| self.end(session))
                     .collect();
                 results.into_iter().collect::<Result<()>>()?;
             }
         }
         if !matches!(self.event.kind, EventKind::SessionEnd) {
-            helper::start(home);
+            helper::start(main);
         }
         Ok(reply)
     }
 
     /// Returns the files that were undone since the last prompt.
-    fn prompt(&self, home: &Session, text: &str, is_automatic: bool) -> Result<Vec<String>> {
+    fn prompt(&self, main: &Session, text: &str, is_automatic: bool) -> Result<Vec<String>> {
         let prompt = if is_automatic {
             Prompt::notification(text)
         } else {
             Prompt::new(text)
         };
-        let mut undone = self.begin_turn(home, prompt.clone())?.undone;
-        for away in sessions::visited(home) {
-            if self.event.folder.starts_with(away.root()) {
-                undone.extend(self.begin_turn(&away, prompt.clone())?.undone);
+        let mut undone = self.begin_turn(main, prompt.clone())?.undone;
+        for other in sessions::visited(main) {
+            if self.event.folder.starts_with(other.root()) {
+                undone.extend(self.begin_turn(&other, prompt.clone())?.undone);
             }
         }
         Ok(undone)
@@ -104,7 +105,7 @@ impl Follower<'_> {
 
     /// The open calls of the agent or subagent that this event is about, oldest first.
     fn open_calls(&self, session: &Session) -> Result<Vec<String>> {
-        let mut ids = ask(session, GetStatus::default())?.open_calls;
+        let mut ids = Client::new(session).ask(GetStatus::default())?.open_calls;
         match self.event.subagent {
             Some(_) => ids.retain(|id| id.starts_with(&self.call_id(""))),
             None => ids.retain(|id| !id.starts_with(SUBAGENT)),
@@ -113,7 +114,7 @@ impl Follower<'_> {
     }
 
     /// Returns what could not be saved of the tool's targets.
-    fn before_tool(&self, home: &Session, tool: &ToolUse) -> Result<Vec<String>> {
+    fn before_tool(&self, main: &Session, tool: &ToolUse) -> Result<Vec<String>> {
         let unnamed = || format!("{}{}", id_prefix(tool), std::process::id());
         let id = self.call_id(&tool.id.clone().unwrap_or_else(unnamed));
         let mut call = Call::new(id, &tool.name)
@@ -130,22 +131,27 @@ impl Follower<'_> {
             places.push(tool.folder.clone());
             places.extend(entered.iter().map(|folder| tool.folder.join(folder)));
         }
-        let others = sessions::open_away(home, &places)?;
-        // A command may still reach back into the home workspace.
-        let is_away = |path: &PathBuf| others.iter().any(|away| path.starts_with(away.root()));
+        let others = sessions::open_others(main, &places)?;
+        // A command may still reach back into the main workspace.
+        let is_in_other =
+            |path: &PathBuf| others.iter().any(|other| path.starts_with(other.root()));
         let mut unsaved = Vec::new();
-        if tool.paths.is_empty() || !tool.paths.iter().all(is_away) {
-            unsaved = self.begin_call(home, call.clone(), home)?;
+        if tool.paths.is_empty() || !tool.paths.iter().all(is_in_other) {
+            unsaved = self.begin_call(main, call.clone(), main)?;
         }
-        for away in &others {
-            worktrees::note_visit(home, away, ask(home, GetStatus::default())?.event_count);
-            unsaved.extend(self.begin_call(away, call.clone(), home)?);
-            helper::start(away);
+        for other in &others {
+            worktrees::record_visit(
+                main,
+                other,
+                Client::new(main).ask(GetStatus::default())?.event_count,
+            );
+            unsaved.extend(self.begin_call(other, call.clone(), main)?);
+            helper::start(other);
         }
         Ok(unsaved)
     }
 
-    fn begin_call(&self, session: &Session, mut call: Call, home: &Session) -> Result<Vec<String>> {
+    fn begin_call(&self, session: &Session, mut call: Call, main: &Session) -> Result<Vec<String>> {
         call = call.detached(true);
         if let Some(pid) = self.agent {
             call = call.agent(pid);
@@ -157,11 +163,11 @@ impl Follower<'_> {
         };
         let CallBegun {
             failure, notices, ..
-        } = match ask(session, call.clone()) {
+        } = match Client::new(session).ask(call.clone()) {
             // No event told of this turn, or the person has undone it while the agent works on.
             Err(error) if error.kind() == ErrorKind::NoTurn => {
-                self.begin_turn(session, Prompt::unseen(self.prompt_text(home)?))?;
-                ask(session, call)?
+                self.begin_turn(session, Prompt::unseen(self.prompt_text(main)?))?;
+                Client::new(session).ask(call)?
             }
             // The hook is set up twice.
             Err(error) if error.kind() == ErrorKind::CallOpen => return Ok(Vec::new()),
@@ -177,8 +183,8 @@ impl Follower<'_> {
     }
 
     /// What the person last asked, if the agent is still working on that.
-    fn prompt_text(&self, home: &Session) -> Result<String> {
-        let last = home.turn_page(Page::newest(1))?.turns.pop();
+    fn prompt_text(&self, main: &Session) -> Result<String> {
+        let last = main.turn_page(Page::newest(1))?.turns.pop();
         let current = last.filter(|turn| turn.id == self.event.prompt_id);
         Ok(current.map_or(NO_PROMPT.into(), |turn| turn.text))
     }
@@ -211,8 +217,8 @@ impl Follower<'_> {
             EventKind::SessionEnd => return end_session(session),
             _ => {}
         }
-        if self.event.subagent.is_none() && !helper::postpone(session, EndTurn::default().into()) {
-            ask(session, EndTurn::default())?;
+        if self.event.subagent.is_none() && !Client::new(session).postpone(EndTurn::default()) {
+            Client::new(session).ask(EndTurn::default())?;
         }
         Ok(())
     }
@@ -256,15 +262,19 @@ fn find_unnamed(open_calls: &[String], tool: &ToolUse) -> Option<String> {
 }
 
 fn end_if_open(session: &Session, end: End) -> Result<()> {
-    match ask(session, end) {
+    match Client::new(session).ask(end) {
         Err(error) if error.kind() != ErrorKind::UnknownCall => Err(error),
         _ => Ok(()),
     }
 }
 
 fn end_session(session: &Session) -> Result<()> {
-    if !ask(session, GetStatus::default())?.open_calls.is_empty() {
-        ask(session, EndTurn::default())?;
+    if !Client::new(session)
+        .ask(GetStatus::default())?
+        .open_calls
+        .is_empty()
+    {
+        Client::new(session).ask(EndTurn::default())?;
     }
     let finished = session.finish();
     // Without the rest of the snapshot, an undo would know too little. That helper leaves by itself.

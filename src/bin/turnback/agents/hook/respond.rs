@@ -9,6 +9,7 @@ use crate::agents::conversation::step::Comparison;
 use crate::agents::conversation::turn;
 use crate::agents::hosts::Host;
 use crate::agents::hosts::event::HostEvent;
+use crate::client::Client;
 use crate::error::{CommandError, Result};
 
 const HELD_BACK: &str =
@@ -41,7 +42,6 @@ impl Responder<'_> {
             Ok(words) => words,
             Err(usage) => return Ok(Answer::usage(self.host, usage).text),
         };
-        crate::helper::wait_for_postponed(self.session);
         if self.is_in_a_turn()? {
             return Ok("A turn is running. Stop it, or wait, and try again.".into());
         }
@@ -66,7 +66,7 @@ impl Responder<'_> {
 
     /// What is typed while the agent works carries the id of the prompt that it works on.
     fn is_in_a_turn(&self) -> Result<bool> {
-        let newest = self.session.outline()?.pop();
+        let newest = Client::new(self.session).settled().outline()?.pop();
         let standing = newest.filter(|turn| turn.state == TurnState::Visible);
         Ok(standing.is_some_and(|turn| turn.id.is_some() && turn.id == self.event.prompt_id))
     }

@@ -22,8 +22,8 @@ fn open_at(session: &Session, root: &Path) -> Result<Session> {
         .open(root, session.id())?)
 }
 
-/// The conversation's own session. It stays the same when the agent's folder moves elsewhere.
-pub fn open_home(event: &HostEvent) -> Result<Session> {
+/// The conversation's main session. It stays the same when the agent's folder moves elsewhere.
+pub fn open_main(event: &HostEvent) -> Result<Session> {
     let home = Home::from_env()?;
     let id = forks::session_of(&home, &event.session);
     let EventKind::SessionStart { is_resumed } = event.kind else {
@@ -31,9 +31,9 @@ pub fn open_home(event: &HostEvent) -> Result<Session> {
     };
     let here = options(&home).open(&event.folder, &id)?;
     if is_resumed {
-        worktrees::settle(&here);
+        worktrees::make_main(&here);
     }
-    at_home(&here)
+    main_of(&here)
 }
 
 /// The session with this id, for an agent that is now in `folder`.
@@ -42,41 +42,42 @@ pub fn find_session(folder: &Path, id: &str) -> Result<Session> {
     let open = |start: &Path| options(&home).open(start, id);
     let here = open(folder);
     if here.as_ref().is_ok_and(|session| session.store().exists()) {
-        return at_home(&here?);
+        return main_of(&here?);
     }
     let mut stored = home.sessions()?.into_iter();
     match stored.find(|stored| stored.session == id) {
-        Some(elsewhere) => at_home(&open(&path_from_text(&elsewhere.root)?)?),
+        Some(elsewhere) => main_of(&open(&path_from_text(&elsewhere.root)?)?),
         None => Ok(here?),
     }
 }
 
-fn at_home(session: &Session) -> Result<Session> {
-    let root = worktrees::home_of(session).filter(|root| root.exists());
+/// The main session of the conversation that records in `session`.
+fn main_of(session: &Session) -> Result<Session> {
+    let root = worktrees::main_root(session).filter(|root| root.exists());
     open_at(session, root.as_deref().unwrap_or(session.root()))
 }
 
 /// The sessions in the worktrees that the conversation has visited.
-pub fn visited(home: &Session) -> Vec<Session> {
-    let visits = worktrees::visits(home)
+pub fn visited(main: &Session) -> Vec<Session> {
+    let visits = worktrees::visits(main)
         .into_iter()
         .filter(|visit| visit.root.exists());
     visits
-        .filter_map(|visit| open_at(home, &visit.root).ok())
+        .filter_map(|visit| open_at(main, &visit.root).ok())
         .collect()
 }
 
-/// The sessions for the git worktrees around `paths` that the home session does not record.
-pub fn open_away(home: &Session, paths: &[PathBuf]) -> Result<Vec<Session>> {
+/// The sessions for the git worktrees around `paths` that the main session does not record.
+pub fn open_others(main: &Session, paths: &[PathBuf]) -> Result<Vec<Session>> {
     let tops: BTreeSet<_> = paths
         .iter()
         .filter_map(|path| worktree_around(path))
         .collect();
     let mut sessions = Vec::new();
-    for top in tops.iter().filter(|top| !home.root().starts_with(top)) {
-        let away = open_at(home, top)?;
-        if away.store().exists() || !top.starts_with(home.root()) || !home.records(top)? {
-            sessions.push(away);
+    for top in tops.iter().filter(|top| !main.root().starts_with(top)) {
+        let other = open_at(main, top)?;
+        if other.store().exists() || !top.starts_with(main.root()) || !main.records(top)? {
+            sessions.push(other);
         }
     }
     Ok(sessions)

@@ -119,7 +119,7 @@ fn work(host: &dyn Host, known: &Known) -> Result<Reply> {
         let _ = known.is_command.set(());
     }
 
-    let opened = sessions::open_home(&event);
+    let opened = sessions::open_main(&event);
     let folder = opened
         .as_ref()
         .map_or(&*event.folder, |session| session.root());
@@ -129,7 +129,7 @@ fn work(host: &dyn Host, known: &Known) -> Result<Reply> {
     let parent = || forks::Parent::in_transcript(host, event.transcript.as_ref()?);
     // A fork that cannot inherit still records.
     if typed.is_some() && forks::inherit(&session, &event.session, parent).unwrap_or_default() {
-        session = sessions::open_home(&event)?;
+        session = sessions::open_main(&event)?;
     }
 
     if matches!(&event.kind, EventKind::BeforeTool(tool) if tool.kind != ToolKind::Read) {

@@ -14,11 +14,10 @@ use super::hosts::files::OWN_MARK;
 use super::hosts::{self, Host, SettingsEdit};
 use crate::error::{CommandError, Result};
 use crate::show::status::HostState;
-use crate::state::file::replace;
+use crate::state::file::{self, BOM, replace};
 use crate::state::{host_mark, make_private_folders};
 
 const MAX_SETTINGS: u64 = 4 << 20;
-const BOM: &str = "\u{feff}";
 
 /// The result of [`install`] and [`uninstall`].
 #[derive(Serialize)]
@@ -59,16 +58,11 @@ pub fn install(host: &dyn Host, project: Option<&Path>) -> Result<Done> {
         replace(&file, &new)?;
         changed = true;
     }
-    if old.is_none()
-        && let Some(marks) = mark.parent()
-    {
-        let _ = make_private_folders(marks).and_then(|()| std::fs::write(&mark, ""));
+    let _ = make_private_folders(&mark.with_file_name(""));
+    if old.is_none() {
+        let _ = file::write(&mark, "");
     }
-    if let Some(marks) = mark.parent() {
-        let binary = own_binary()?;
-        let _ = make_private_folders(marks)
-            .and_then(|()| std::fs::write(mark.with_extension("binary"), binary));
-    }
+    let _ = file::write(&mark.with_extension("binary"), own_binary()?);
     Ok(Done {
         host: host.name(),
         settings: path_to_text(file),
@@ -273,8 +267,8 @@ fn edited(host: &dyn Host, file: &Path, text: &str, install: bool) -> Result<Str
 
 /// This file exists if `install` made the settings file, so that `uninstall` may delete it again.
 fn made_by_install_mark(file: &Path) -> Result<PathBuf> {
-    let name = blake3::hash(file.as_os_str().as_encoded_bytes()).to_hex();
-    Ok(Home::from_env()?.path().join("installed").join(&name[..24]))
+    let name = file::name_for(file.as_os_str().as_encoded_bytes());
+    Ok(Home::from_env()?.path().join("installed").join(name))
 }
 
 /// The turnback that last set up `file`.

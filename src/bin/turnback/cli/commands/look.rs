@@ -8,12 +8,11 @@ use turnback::{Diff, Page, Session, TurnInfo};
 
 use crate::agents::hosts::{self, Host};
 use crate::agents::install;
-use crate::answer;
 use crate::cli::args::{LogArgs, usage_error};
 use crate::cli::invocation::{Invocation, Purpose};
 use crate::cli::seq::SeqRange;
+use crate::client::Client;
 use crate::error::Result;
-use crate::helper;
 use crate::show;
 use crate::show::names::Names;
 use crate::show::status::Overview;
@@ -24,7 +23,7 @@ const TURNS_SEARCHED: usize = 100;
 
 pub fn status(invocation: &Invocation) -> Result<()> {
     let session = invocation.open(Purpose::Looking)?;
-    let mut status = helper::ask(&session, GetStatus::default())?;
+    let mut status = Client::new(&session).ask(GetStatus::default())?;
     install::warn_if_outdated(&session, &mut status);
     if invocation.json {
         return terminal::print_json(&status);
@@ -52,7 +51,7 @@ pub fn log(invocation: &Invocation, args: &LogArgs) -> Result<()> {
         (None, Some(words)) => ListLog::turns(page.search(words)),
         (None, None) => ListLog::turns(page),
     };
-    let logged = answer::ask(&session, request)?;
+    let logged = Client::new(&session).ask(request)?;
     invocation.print(&logged, |screen| {
         if invocation.session.is_some() && !spans_sessions && !session.store().exists() {
             let id = plain(session.id());
@@ -125,7 +124,7 @@ pub fn diff(
     let diff = diff
         .stat(stat)
         .binary((is_piped && !stat) || invocation.json);
-    let diffs = answer::ask(&session, diff)?;
+    let diffs = Client::new(&session).ask(diff)?;
     let names = Names::for_listing(&meant, [session.id()].into_iter());
     if !invocation.json && (!is_piped || names.are_used()) {
         let mut heading = Screen::default();
@@ -161,7 +160,7 @@ pub fn print_version(invocation: &Invocation, paths: &[PathBuf], before: u64) ->
     let session = invocation.open(Purpose::Looking)?;
     let path = invocation.absolute(path)?;
     if invocation.json {
-        return terminal::print_json(&answer::ask(&session, ReadVersion::new(path, before))?);
+        return terminal::print_json(&Client::new(&session).ask(ReadVersion::new(path, before))?);
     }
     let mut out = io::stdout().lock();
     if !out.is_terminal() {
@@ -180,7 +179,7 @@ pub fn resume(invocation: &Invocation, id: Option<String>, dismiss: bool) -> Res
         Some(id) if dismiss => Resume::dismiss(id),
         Some(id) => Resume::session(id),
     };
-    let resumed = answer::ask(&invocation.open(Purpose::Looking)?, request)?;
+    let resumed = Client::new(&invocation.open(Purpose::Looking)?).ask(request)?;
     invocation.print(&resumed, |screen| match &resumed {
         Resumed::Offered { sessions, .. } => show::upkeep::resumable(screen, sessions),
         Resumed::Summary(found) => screen.line(block(&found.summary)),

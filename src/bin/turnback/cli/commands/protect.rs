@@ -9,10 +9,8 @@ use crate::cli::args::ProtectArgs;
 use crate::cli::invocation::{Invocation, Purpose};
 use crate::error::{CommandError, Result};
 use crate::show;
-use crate::state::file::replace;
+use crate::state::file::{BOM, replace};
 use crate::terminal;
-
-const BOM: &str = "\u{feff}";
 
 pub fn protect(invocation: &Invocation, args: &ProtectArgs) -> Result<()> {
     let mut values = vec![("protect", Value::from(!args.off))];

@@ -5,8 +5,8 @@ use turnback::{Call, End, Job, Prompt};
 
 use crate::cli::args::{CallBeginArgs, CallCommand, CallEndArgs, TurnCommand};
 use crate::cli::invocation::{Invocation, Purpose};
+use crate::client::Client;
 use crate::error::Result;
-use crate::helper::ask;
 use crate::show;
 use crate::terminal::plain;
 
@@ -18,14 +18,14 @@ pub fn turn(invocation: &Invocation, command: TurnCommand) -> Result<()> {
             if let Some(id) = id {
                 prompt = prompt.id(id);
             }
-            let begun = ask(&session, prompt)?;
+            let begun = Client::new(&session).ask(prompt)?;
             invocation.print(&begun, |screen| {
                 screen.line(begun.seq);
                 screen.warn(&begun.notices);
             })
         }
         TurnCommand::End => {
-            let ended = ask(&session, EndTurn::default())?;
+            let ended = Client::new(&session).ask(EndTurn::default())?;
             invocation.print(&ended, |screen| screen.warn(&ended.notices))
         }
     }
@@ -51,7 +51,7 @@ fn begin_call(invocation: &Invocation, args: CallBeginArgs) -> Result<()> {
     for path in &args.paths {
         call = call.path(invocation.absolute(path)?);
     }
-    let begun = ask(&invocation.open(Purpose::Recording)?, call)?;
+    let begun = Client::new(&invocation.open(Purpose::Recording)?).ask(call)?;
     invocation.print(&begun, |screen| screen.warn(&begun.notices))
 }
 
@@ -62,7 +62,7 @@ fn end_call(invocation: &Invocation, args: CallEndArgs) -> Result<()> {
     for pid in args.job_pids {
         end = end.job(Job::process(pid));
     }
-    let ended = ask(&invocation.open(Purpose::Recording)?, end)?;
+    let ended = Client::new(&invocation.open(Purpose::Recording)?).ask(end)?;
     invocation.print(&ended, |screen| {
         for path in &ended.changed {
             screen.line(plain(path));

@@ -10,13 +10,12 @@ use turnback::{
     Undo,
 };
 
-use crate::answer;
 use crate::cli::args::{Choices, Git, RestoreArgs, RevertArgs, UndoArgs, usage_error};
 use crate::cli::git_question;
 use crate::cli::invocation::{Invocation, Purpose};
 use crate::cli::seq::Seq;
+use crate::client::Client;
 use crate::error::{CommandError, Result};
-use crate::helper;
 use crate::show::names::Names;
 use crate::show::outcome::{self, Verb};
 use crate::show::spelling::Spelling;
@@ -105,8 +104,7 @@ fn git_choice(
     if given.is_some() || !is_for_a_person || !can_ask() {
         return Ok(given.map(Into::into));
     }
-    helper::catch_up(session);
-    git_question::ask(&answer::ask(session, preview)?)
+    git_question::ask(&Client::new(session).ask(preview)?)
 }
 
 fn refuse_if_ambiguous(session: &Session) -> Result<()> {
@@ -185,8 +183,7 @@ fn carry_out(
     verb: Verb,
     request: impl Method<Output = Outcome>,
 ) -> Result<ExitCode> {
-    helper::catch_up(session);
-    let outcome = answer::ask(session, request)?;
+    let outcome = Client::new(session).ask(request)?;
     let spelling = Spelling::Shell {
         program: invocation.program_for(session),
     };

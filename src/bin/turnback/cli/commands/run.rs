@@ -7,15 +7,15 @@ use std::process::{ExitCode, ExitStatus};
 
 use serde::Serialize;
 use serde_json::json;
-use turnback::protocol::{EndTurn, Method};
+use turnback::protocol::EndTurn;
 use turnback::{
     Call, CallBegun, CallEnded, End, ErrorKind, Job, Json, Notice, NoticeKind, Page, Prompt,
     Session, ToolKind, TurnBegun,
 };
 
-use crate::answer;
 use crate::cli::child;
 use crate::cli::invocation::{Invocation, Purpose};
+use crate::client::Client;
 use crate::error::{CommandError, Result};
 use crate::helper;
 use crate::show;
@@ -110,7 +110,7 @@ fn begin(
     let has_helper = helper::is_running(session.store()) && !session.protects();
     let TurnBegun {
         seq: turn, notices, ..
-    } = ask(&session, has_helper, Prompt::new(message.unwrap_or(line)))?;
+    } = client(&session, has_helper).ask(Prompt::new(message.unwrap_or(line)))?;
     refuse_if_unprotected(&notices)?;
     let call = Call::new(call_id(turn), "run")
         .kind(ToolKind::Shell)
@@ -120,7 +120,7 @@ fn begin(
         call.turn(turn)
             .folder(std::path::absolute(&invocation.start)?),
     )?;
-    let begun = ask(&session, has_helper, call)?;
+    let begun = client(&session, has_helper).ask(call)?;
     if let Some(failure) = begun.failure {
         session.end_call(End::new(call_id(turn)).failed(true))?;
         return Err(CommandError::new(ErrorKind::Io, failure));
@@ -133,15 +133,16 @@ fn begin(
     })
 }
 
-fn ask<M: Method>(session: &Session, has_helper: bool, params: M) -> Result<M::Output> {
+fn client(session: &Session, has_helper: bool) -> Client<'_> {
     if has_helper {
-        helper::ask(session, params)
+        Client::new(session)
     } else {
-        answer::ask(session, params)
+        Client::in_process(session)
     }
 }
 
-/// Whoever runs a command this way counts on being able to undo it.
+/// Fails if the turn is not being recorded. Whoever runs a command this way counts on being
+/// able to undo it.
 fn refuse_if_unprotected(notices: &[Notice]) -> Result<()> {
     for notice in notices {
         match notice.kind {
@@ -167,11 +168,9 @@ fn end(invocation: &Invocation, recording: Recording, succeeded: bool) -> Result
     for &pid in &jobs {
         end = end.job(Job::process(pid));
     }
-    let mut ended = ask(&session, has_helper, end)?;
-    if has_helper {
-        // Its sweep finds the writes that raise no event.
-        helper::postpone(&session, EndTurn::default().into());
-    }
+    let mut ended = client(&session, has_helper).ask(end)?;
+    // The helper's sweep at the turn's end finds the writes that raise no event.
+    client(&session, has_helper).postpone(EndTurn::default());
     let is_large = || {
         session
             .status()

@@ -11,40 +11,21 @@ use std::time::Duration;
 
 use interprocess::local_socket::Stream;
 use interprocess::local_socket::traits::StreamCommon;
+use serde::de::DeserializeOwned;
 use turnback::Session;
-use turnback::protocol::{Failure, Method, Prepare, Request};
+use turnback::protocol::{Prepare, Prepared, Request};
 
 use super::detach::{kill, spawn_detached};
-use super::transport::{Note, random_word};
+use super::transport::HelperInfo;
 use super::{LOCK, NOT_AWAITED, idle_limit, postponed};
-use crate::answer;
 use crate::error::Result;
 
 /// After this long without a byte, the helper is given up.
 const MAX_SILENCE: Duration = Duration::from_secs(2);
 /// After this many heartbeats, which take a second, the person is told of the wait.
-const BEATS_UNSAID: usize = 5;
+const BEATS_BEFORE_TELLING: usize = 5;
 
 static ON_WAIT: OnceLock<fn(&str)> = OnceLock::new();
-
-/// Has the session's helper answer, or answers in this process if there is none.
-///
-/// The helper may die after doing the work, so send only requests that can safely be made twice,
-/// or that are [repeatable](Request::repeatable).
-pub fn ask<M: Method>(session: &Session, params: M) -> Result<M::Output> {
-    let mut request: Request = params.into();
-    if let Some(helper) = Connection::to_own_kind(session.store()) {
-        request = request.repeatable(random_word()?);
-        let reply = helper
-            .exchange(serde_json::to_string(&request)?)
-            .unwrap_or_default();
-        if let Ok(result) = serde_json::from_str::<Result<M::Output, Failure>>(&reply) {
-            return Ok(result?);
-        }
-    }
-    postponed::carry_out(session)?;
-    Ok(M::output(answer::answer(session, request)?)?)
-}
 
 /// Leaves the beginning or the end of a turn to the helper. Returns false if it must be waited for.
 pub fn postpone(session: &Session, request: Request) -> bool {
@@ -54,7 +35,7 @@ pub fn postpone(session: &Session, request: Request) -> bool {
     {
         return false;
     }
-    match Connection::to_own_kind(session.store()) {
+    match Connection::to_compatible(session.store()) {
         Some(helper) => drop(helper.exchange(NOT_AWAITED.into())),
         // One that is still starting finds the request by itself.
         None => start(session),
@@ -67,7 +48,7 @@ pub fn wait_for_postponed(session: &Session) {
     if postponed::list(session.store()).is_empty() {
         return;
     }
-    if let Some(helper) = Connection::to_own_kind(session.store()) {
+    if let Some(helper) = Connection::to_compatible(session.store()) {
         helper.exchange(String::new());
     }
     let _ = postponed::carry_out(session);
@@ -80,44 +61,49 @@ pub fn say_when_waiting(tell: fn(&str)) {
 
 /// Has the helper log what the open calls have changed so far. It alone has watched who wrote.
 pub fn catch_up(session: &Session) {
-    if let Some(helper) = Connection::to_own_kind(session.store())
-        && let Ok(request) = serde_json::to_string(&Request::from(Prepare::default()))
-    {
-        helper.exchange(request);
+    if let Some(helper) = Connection::to_compatible(session.store()) {
+        helper.ask::<Prepared>(&Prepare::default().into());
     }
-    let _ = postponed::carry_out(session);
 }
 
-struct Connection {
+/// A connection to a helper. It serves for one request.
+pub struct Connection {
     stream: Stream,
-    note: Note,
+    info: HelperInfo,
 }
 
 impl Connection {
     fn open(store: &Path) -> Option<Self> {
-        let note = Note::read(store)?;
+        let info = HelperInfo::read(store)?;
         Some(Self {
-            stream: note.connect(store).ok()?,
-            note,
+            stream: info.connect(store).ok()?,
+            info,
         })
     }
 
-    fn to_own_kind(store: &Path) -> Option<Self> {
-        Self::open(store).filter(|helper| helper.note.is_of_own_kind())
+    /// Connects to the helper of a store, if one runs that would do as this process does.
+    pub fn to_compatible(store: &Path) -> Option<Self> {
+        Self::open(store).filter(|helper| helper.info.is_compatible())
+    }
+
+    /// Has the helper answer. Returns `None` if it dies or hangs.
+    pub fn ask<T: DeserializeOwned>(self, request: &Request) -> Option<Result<T>> {
+        let reply = self.exchange(serde_json::to_string(request).ok()?)?;
+        serde_json::from_str(&reply).ok()
     }
 
     /// The helper's process. The system says who listens, so that a pid from another container
     /// never hits the wrong one. macOS does not say, and has no such containers.
     fn pid(&self) -> Option<u32> {
         match self.stream.peer_creds().ok()?.pid() {
-            Some(pid) => (i64::from(pid) == i64::from(self.note.pid)).then_some(self.note.pid),
-            None => cfg!(target_os = "macos").then_some(self.note.pid),
+            Some(pid) => (i64::from(pid) == i64::from(self.info.pid)).then_some(self.info.pid),
+            None => cfg!(target_os = "macos").then_some(self.info.pid),
         }
     }
 
-    /// Returns the reply, unless the helper has died or hangs.
+    /// Sends a line and returns the reply, unless the helper has died or hangs.
     fn exchange(self, request: String) -> Option<String> {
-        let (pid, noted_pid) = (self.pid(), self.note.pid);
+        let (pid, stated_pid) = (self.pid(), self.info.pid);
         let mut beats = 0;
         let (sender, lines) = mpsc::channel();
         // A named pipe has no timeouts, so another thread waits on it.
@@ -125,7 +111,7 @@ impl Connection {
             let mut reader = BufReader::new(&self.stream);
             let mut greeting = String::new();
             reader.read_line(&mut greeting)?;
-            if greeting == self.note.greeting {
+            if greeting == self.info.greeting {
                 (&self.stream).write_all((request + "\n").as_bytes())?;
                 for line in reader.lines() {
                     let _ = sender.send(line?);
@@ -138,8 +124,8 @@ impl Connection {
             match lines.recv_timeout(MAX_SILENCE) {
                 Ok(heartbeat) if heartbeat.is_empty() => {
                     beats += 1;
-                    if let Some(tell) = ON_WAIT.get().filter(|_| beats == BEATS_UNSAID) {
-                        tell(&format!("process {noted_pid} (turnback's helper)"));
+                    if let Some(tell) = ON_WAIT.get().filter(|_| beats == BEATS_BEFORE_TELLING) {
+                        tell(&format!("process {stated_pid} (turnback's helper)"));
                     }
                 }
                 Ok(reply) => return Some(reply),
@@ -153,6 +139,7 @@ impl Connection {
     }
 }
 
+/// Whether a helper holds this store.
 pub fn is_running(store: &Path) -> bool {
     File::open(store.join(LOCK)).is_ok_and(|lock| lock.try_lock_shared().is_err())
 }
@@ -195,7 +182,7 @@ pub fn stop(store: &Path) {
         }
         thread::sleep(Duration::from_millis(5));
     }
-    if let Some(note) = Note::read(store) {
-        note.clear(store);
+    if let Some(info) = HelperInfo::read(store) {
+        info.clear(store);
     }
 }
