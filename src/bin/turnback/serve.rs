@@ -24,13 +24,13 @@ struct Server<'a> {
     open: Opener<'a>,
     /// The id that was given. For an agent's plugin it names a conversation.
     given: &'a str,
-    host: Option<&'a dyn Host>,
+    host: Option<&'a Host>,
     agent: Option<u32>,
     session: Session,
 }
 
 /// Answers requests in order until the input ends. `host` is the agent whose plugin is asking.
-pub fn serve(open: Opener, given: &str, host: Option<&dyn Host>) -> Result<()> {
+pub fn serve(open: Opener, given: &str, host: Option<&Host>) -> Result<()> {
     let mut server = Server {
         open,
         given,
@@ -64,7 +64,7 @@ pub fn serve(open: Opener, given: &str, host: Option<&dyn Host>) -> Result<()> {
     }
 }
 
-fn session_id(given: &str, host: Option<&dyn Host>) -> Result<String> {
+fn session_id(given: &str, host: Option<&Host>) -> Result<String> {
     Ok(match host {
         Some(_) => forks::session_of(&Home::from_env()?, given),
         None => given.into(),
@@ -83,7 +83,7 @@ impl json_rpc::Service for Server<'_> {
         match (&mut response, self.host) {
             (Response::Status(status), _) => install::warn_if_outdated(&self.session, status),
             (Response::BeginTurn(_), Some(host)) => {
-                host_mark::write(self.session.store(), host.name());
+                host_mark::write(self.session.store(), host.name);
             }
             _ => {}
         }
@@ -109,7 +109,7 @@ impl Server<'_> {
         }
     }
 
-    fn answer_plugin(&mut self, host: &dyn Host, request: Value) -> Result<Value> {
+    fn answer_plugin(&mut self, host: &Host, request: Value) -> Result<Value> {
         let request: PluginRequest = serde_json::from_value(request)?;
         self.follow_fork()?;
         self.follow_root();

@@ -22,7 +22,7 @@ pub const CYAN: Style = AnsiColor::Cyan.on_default();
 /// Text in which each character that could steer a terminal is written out.
 struct Escaped<'a> {
     text: &'a str,
-    /// These pass as they are.
+    /// The characters that pass as they are.
     allowed: &'a [char],
 }
 
@@ -133,7 +133,7 @@ impl Screen {
         }
     }
 
-    /// Without colour, for an agent to show.
+    /// All the text, without colour, for an agent to show.
     pub fn into_text(self) -> String {
         let text = self.lines + &self.warnings;
         anstream::adapter::strip_str(text.trim_end()).to_string()
@@ -145,13 +145,13 @@ impl Screen {
         unless_closed(printed)
     }
 
-    /// Everything on standard error, where standard output is another program's.
+    /// Prints everything on standard error, where standard output is another program's.
     pub fn print_aside(self) {
         let _ = anstream::stderr().write_all((self.warnings + &self.lines).as_bytes());
     }
 }
 
-/// A reader that has seen enough, as `head` does, is no failure.
+/// Passes on a failure to write, unless the reader has only seen enough, as `head` does.
 fn unless_closed(written: io::Result<()>) -> Result<()> {
     match written {
         Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
@@ -179,9 +179,9 @@ pub fn complain(message: &str) {
 
 /// A line on the terminal that appears once a first snapshot has taken a while.
 #[derive(Default)]
-pub struct Progress(Arc<OnceLock<ProgressBar>>);
+pub struct ProgressLine(Arc<OnceLock<ProgressBar>>);
 
-impl Progress {
+impl ProgressLine {
     pub fn reporter(&self) -> impl Fn(turnback::Progress) + Send + Sync + use<> {
         let bar = self.0.clone();
         let started = Instant::now();

@@ -2,8 +2,8 @@
 
 import { spawn, spawnSync } from 'node:child_process';
 
-const PATIENCE_MS = 120_000;
-const BLOCKING_PATIENCE_MS = 30_000;
+const TIMEOUT_MS = 120_000;
+const BLOCKING_TIMEOUT_MS = 30_000;
 const IDLE_MS = 30 * 60_000;
 
 /** A request has failed. */
@@ -69,7 +69,7 @@ export class Client {
 
   /** For the moments at which the agent cannot wait. @param {string} method @param {object} [params] */
   askNow(method, params = {}) {
-    const limits = { timeout: BLOCKING_PATIENCE_MS, maxBuffer: Infinity };
+    const limits = { timeout: BLOCKING_TIMEOUT_MS, maxBuffer: Infinity };
     const done = spawnSync(this.binary, this.words, { input: requestLine(method, params), encoding: 'utf8', ...limits });
     if (!done.stdout) throw unavailable(done.error?.message ?? done.stderr);
     return resultOf(done.stdout);
@@ -83,7 +83,7 @@ export class Client {
     if (!server) return;
     server.child.stdin.end();
     // The server's own handles do not keep the program alive.
-    const timer = setTimeout(() => this.#isPatient || server.child.kill('SIGKILL'), PATIENCE_MS);
+    const timer = setTimeout(() => this.#isPatient || server.child.kill('SIGKILL'), TIMEOUT_MS);
     await server.ended;
     clearTimeout(timer);
   }
@@ -93,7 +93,7 @@ export class Client {
     clearTimeout(this.#timer);
     const server = this.#server;
     this.#timer = server?.waiting.length
-      ? setTimeout(() => (this.#isPatient ? this.#watch() : server.child.kill('SIGKILL')), PATIENCE_MS)
+      ? setTimeout(() => (this.#isPatient ? this.#watch() : server.child.kill('SIGKILL')), TIMEOUT_MS)
       : setTimeout(() => this.close(), IDLE_MS).unref();
   }
 

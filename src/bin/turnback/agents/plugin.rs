@@ -6,7 +6,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use turnback::{Prompt, Session, TurnOutline, TurnState};
 
-use super::commands::{Answer, Command, words};
+use super::commands::{AgentCommand, Answer, words};
 use super::conversation::step::{Comparison, Step};
 use super::conversation::{forks, turn};
 use crate::agents::hosts::Host;
@@ -54,8 +54,9 @@ pub struct View {
     transcript: Option<PathBuf>,
 }
 
+/// The plugin of one of an agent's conversations.
 pub struct Plugin<'a> {
-    pub host: &'a dyn Host,
+    pub host: &'a Host,
     pub session: &'a Session,
     pub conversation: &'a str,
 }
@@ -86,8 +87,8 @@ impl Plugin<'_> {
                 let begun = turn::begin_turn(host, session, conversation, prompt, false)?;
                 json!({
                     "seq": begun.seq,
-                    "forModel": turn::for_model(&begun.undone),
-                    "ofOtherSessions": turn::for_model(&begun.undone_elsewhere),
+                    "forModel": turn::note_for_model(&begun.undone),
+                    "ofOtherSessions": turn::note_for_model(&begun.undone_elsewhere),
                 })
             }
             PluginRequest::Command { line } => json!(self.command(&line)?),
@@ -99,11 +100,11 @@ impl Plugin<'_> {
                 turns.retain(|turn| turn.is_hidden);
                 json!(turns)
             }
-            PluginRequest::Failed { why } => json!(turn::of_fallback(session, &why)),
+            PluginRequest::Failed { why } => json!(turn::fallback_notice(session, &why)),
         })
     }
 
-    /// Returns `None` if the person has a command of their own by that name.
+    /// Carries out a command, unless the person has one of their own by that name.
     fn command(&self, line: &str) -> Result<Option<Answer>> {
         let Self {
             host,
@@ -111,11 +112,11 @@ impl Plugin<'_> {
             conversation,
         } = *self;
         let name = line.split_whitespace().next().unwrap_or_default();
-        if host.has_other_command(name, session.root()) {
+        if (host.has_own_command)(name, session.root()) {
             return Ok(None);
         }
         Ok(Some(match words::parse(line) {
-            Some(Ok(words)) => Command {
+            Some(Ok(words)) => AgentCommand {
                 host,
                 session,
                 conversation,
@@ -123,7 +124,7 @@ impl Plugin<'_> {
                 can_rewind: true,
             }
             .run(),
-            Some(Err(usage)) => Answer::usage(host, usage),
+            Some(Err(name)) => Answer::usage(host, name),
             None => {
                 return Err(CommandError::invalid(format!(
                     "there is no command {name:?}"
@@ -133,9 +134,9 @@ impl Plugin<'_> {
     }
 
     fn step(&self, view: View) -> Result<Step> {
-        let prompts = match view.transcript {
-            Some(transcript) => self.host.prompts_of_rows(&transcript, &view.prompts)?,
-            None => view.prompts,
+        let prompts = match (view.transcript, &self.host.transcripts) {
+            (Some(file), Some(transcripts)) => (transcripts.prompts_of_rows)(&file, view.prompts)?,
+            _ => view.prompts,
         };
         let mut comparison = Comparison::new(self.session)?;
         let step = comparison.next_step(&prompts)?;
@@ -145,7 +146,8 @@ impl Plugin<'_> {
         Ok(step)
     }
 
-    /// With those that were undone before the conversation left its history to a fork.
+    /// The session's turns, and those that were undone before the conversation left its history to
+    /// a fork.
     fn outline(&self) -> Result<Vec<TurnOutline>> {
         let mut turns = self.session.outline()?;
         if let Some(earlier) = forks::earlier_session(self.session.home(), self.conversation) {

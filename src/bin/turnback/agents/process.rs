@@ -1,6 +1,6 @@
 //! Finding the agent that has started this process.
 
-/// The parent, or its parent if that is only a shell around this command.
+/// The agent's process: the parent, or its parent if that is only a shell around this command.
 #[cfg(target_os = "linux")]
 pub fn find() -> Option<u32> {
     use procfs::process::Process;
@@ -15,7 +15,7 @@ pub fn find() -> Option<u32> {
     agent.pid.try_into().ok()
 }
 
-/// Only Linux tells what a process writes.
+/// Finds none, since only Linux tells what a process writes.
 #[cfg(not(target_os = "linux"))]
 pub fn find() -> Option<u32> {
     None

@@ -17,7 +17,7 @@ pub struct Cli {
     #[command(flatten)]
     pub global: Global,
     #[command(subcommand)]
-    pub command: Command,
+    pub command: CliCommand,
 }
 
 #[derive(Args)]
@@ -38,7 +38,7 @@ pub struct Global {
 }
 
 #[derive(Subcommand)]
-pub enum Command {
+pub enum CliCommand {
     /// Run a command as one turn that can be undone
     Run {
         /// The turn's text; by default the command itself
@@ -55,7 +55,7 @@ pub enum Command {
         /// An undone turn's number in `turnback log`
         seq: Option<Seq>,
         #[command(flatten)]
-        choices: Choices,
+        choices: RewindArgs,
     },
     /// List the turns, or the versions of a file in every session
     Log(LogArgs),
@@ -95,9 +95,9 @@ pub enum Command {
         dismiss: bool,
     },
     /// Set turnback up in your agents
-    Install(Setup),
+    Install(InstallArgs),
     /// Take turnback out of your agents
-    Uninstall(Setup),
+    Uninstall(InstallArgs),
     /// List the stored sessions, or remove one
     Sessions {
         #[command(subcommand)]
@@ -124,14 +124,14 @@ pub enum Command {
     Serve {
         /// The agent whose plugin is asking
         #[arg(long, hide = true, value_parser = host())]
-        host: Option<&'static dyn Host>,
+        host: Option<&'static Host>,
     },
     /// Handle one of an agent's hook events; `install` sets this up
     #[command(hide = true)]
     Hook {
         /// The agent
         #[arg(value_parser = host())]
-        host: &'static dyn Host,
+        host: &'static Host,
     },
     /// Print completions for a shell
     Completions {
@@ -144,7 +144,7 @@ pub enum Command {
     #[command(hide = true)]
     Cut {
         #[arg(value_parser = host())]
-        host: &'static dyn Host,
+        host: &'static Host,
         conversation: String,
     },
 }
@@ -206,10 +206,10 @@ pub struct UndoArgs {
     /// A turn's number in `turnback log`
     pub seq: Option<OsString>,
     #[command(flatten)]
-    pub choices: Choices,
+    pub choices: RewindArgs,
     /// What to do about commits, branches, staging and the like
     #[arg(long, value_name = "CHOICE")]
-    pub git: Option<Git>,
+    pub git: Option<GitArg>,
     /// Rewind the context alone
     #[arg(long)]
     pub keep_files: bool,
@@ -234,9 +234,9 @@ pub struct RevertArgs {
     pub after: Option<Seq>,
     /// What to do about commits, branches, staging and the like
     #[arg(long, value_name = "CHOICE")]
-    pub git: Option<Git>,
+    pub git: Option<GitArg>,
     #[command(flatten)]
-    pub choices: Choices,
+    pub choices: RewindArgs,
 }
 
 #[derive(Args)]
@@ -248,10 +248,10 @@ pub struct RestoreArgs {
     #[arg(long, value_name = "SEQ")]
     pub before: Seq,
     /// Print the version, and change nothing
-    #[arg(long, conflicts_with = "Choices")]
+    #[arg(long, conflicts_with = "RewindArgs")]
     pub stdout: bool,
     #[command(flatten)]
-    pub choices: Choices,
+    pub choices: RewindArgs,
 }
 
 #[derive(Args)]
@@ -304,23 +304,23 @@ pub struct CallEndArgs {
 }
 
 #[derive(Args)]
-pub struct Setup {
+pub struct InstallArgs {
     /// The agent; by default each one that is found
     #[arg(value_parser = host())]
-    pub host: Option<&'static dyn Host>,
+    pub host: Option<&'static Host>,
     /// In this project's settings, not your own
     #[arg(long)]
     pub project: bool,
 }
 
 #[derive(Args)]
-pub struct Choices {
+pub struct RewindArgs {
     /// Only say what would happen
     #[arg(long)]
     pub dry_run: bool,
     /// What to do where later changes cannot be merged [default: fail]
     #[arg(long, value_name = "CHOICE")]
-    pub on_conflict: Option<Choice>,
+    pub on_conflict: Option<ConflictArg>,
     /// Leave this file or folder as it is
     #[arg(long, value_name = "PATH")]
     pub keep: Vec<PathBuf>,
@@ -333,7 +333,7 @@ pub struct Choices {
 }
 
 #[derive(Clone, Copy, ValueEnum)]
-pub enum Choice {
+pub enum ConflictArg {
     /// Change nothing at all
     Fail,
     /// Leave those paths, and do the rest
@@ -345,34 +345,34 @@ pub enum Choice {
 }
 
 #[derive(Clone, Copy, ValueEnum)]
-pub enum Git {
+pub enum GitArg {
     /// Take back the files alone
     Keep,
     /// Return git to its earlier state too
     Undo,
 }
 
-impl From<Git> for GitChoice {
-    fn from(choice: Git) -> Self {
+impl From<GitArg> for GitChoice {
+    fn from(choice: GitArg) -> Self {
         match choice {
-            Git::Keep => Self::Keep,
-            Git::Undo => Self::Undo,
+            GitArg::Keep => Self::Keep,
+            GitArg::Undo => Self::Undo,
         }
     }
 }
 
-impl From<Choice> for OnConflict {
-    fn from(choice: Choice) -> Self {
+impl From<ConflictArg> for OnConflict {
+    fn from(choice: ConflictArg) -> Self {
         match choice {
-            Choice::Fail => Self::Fail,
-            Choice::Keep => Self::Keep,
-            Choice::Overwrite => Self::Overwrite,
-            Choice::Markers => Self::Markers,
+            ConflictArg::Fail => Self::Fail,
+            ConflictArg::Keep => Self::Keep,
+            ConflictArg::Overwrite => Self::Overwrite,
+            ConflictArg::Markers => Self::Markers,
         }
     }
 }
 
-impl Command {
+impl CliCommand {
     /// The session that a number among its arguments names.
     pub fn session(&self) -> Option<String> {
         let seq = match self {
@@ -388,10 +388,10 @@ impl Command {
     }
 }
 
-fn host() -> impl TypedValueParser<Value = &'static dyn Host> {
+fn host() -> impl TypedValueParser<Value = &'static Host> {
     let names = hosts::ALL
         .iter()
-        .map(|host| PossibleValue::new(host.name()).help(host.title()));
+        .map(|host| PossibleValue::new(host.name).help(host.title));
     PossibleValuesParser::new(names).try_map(|name| hosts::named(&name).ok_or("no such agent"))
 }
 

@@ -21,7 +21,7 @@ mod system {
         Command::new(program)
     }
 
-    /// Outlives the signals that end the command, so that its changes are still recorded.
+    /// Runs the command, and outlives the signals that end it, so that its changes are still recorded.
     pub fn run(command: &mut Command) -> io::Result<ExitStatus> {
         // A signal that is ignored, as under `nohup`, must stay so for the command.
         let ignored = ignored_signals();
@@ -50,7 +50,7 @@ mod system {
         Err(io::ErrorKind::Interrupted.into())
     }
 
-    /// One bit for each signal.
+    /// The signals that this process ignores, with one bit for each.
     #[cfg(target_os = "linux")]
     fn ignored_signals() -> u64 {
         let status = procfs::process::Process::myself().and_then(|process| process.status());
@@ -81,13 +81,14 @@ mod system {
 
     use windows_sys::Win32::System::Console::SetConsoleCtrlHandler;
 
-    /// As in a shell, `npm` finds `npm.cmd`.
+    /// Finds a program as a shell would, so `npm` finds `npm.cmd`.
     pub fn command_for(program: &OsStr, folder: &Path) -> Command {
         let found = which::which_in(program, std::env::var_os("PATH"), folder);
         Command::new(found.unwrap_or_else(|_| program.into()))
     }
 
-    /// Outlives Ctrl-C, which reaches the command by itself, so that its changes are still recorded.
+    /// Runs the command, and outlives Ctrl-C, which reaches it by itself, so that its changes are
+    /// still recorded.
     #[expect(unsafe_code, reason = "this is a system call")]
     pub fn run(command: &mut Command) -> std::io::Result<ExitStatus> {
         extern "system" fn ignore(_event: u32) -> i32 {
@@ -98,7 +99,7 @@ mod system {
         command.status()
     }
 
-    /// Exit codes have 32 bits there.
+    /// Exits with the command's code, which has 32 bits here.
     pub fn exit_like(status: ExitStatus) -> ExitCode {
         std::process::exit(status.code().unwrap_or(1))
     }
@@ -118,7 +119,8 @@ pub fn left_running() -> Vec<u32> {
         .collect()
 }
 
-/// Git leaves such processes by itself, as after each commit. They change no file of the workspace.
+/// Whether a process is one that git leaves by itself, as after each commit. Those change no file of
+/// the workspace.
 #[cfg(target_os = "linux")]
 fn is_gits_upkeep(stat: &procfs::process::Stat) -> bool {
     const UPKEEP: [&str; 4] = [
@@ -143,7 +145,7 @@ fn is_gits_upkeep(stat: &procfs::process::Stat) -> bool {
     !goes_on
 }
 
-/// Only Linux hands orphans to this process, so elsewhere they cannot be found.
+/// Finds none, since only Linux hands orphans to this process.
 #[cfg(not(target_os = "linux"))]
 pub fn left_running() -> Vec<u32> {
     Vec::new()

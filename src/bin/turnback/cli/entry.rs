@@ -6,7 +6,7 @@ use std::process::ExitCode;
 use clap::{CommandFactory, Parser};
 use serde_json::json;
 
-use super::args::{Cli, Command};
+use super::args::{Cli, CliCommand};
 use super::commands::{agents, doctor, look, protect, record, rewind, run, upkeep};
 use super::invocation::{Invocation, Purpose};
 use crate::agents::hook;
@@ -25,7 +25,7 @@ pub fn main() -> ExitCode {
         && let Some(host) = name
             .to_str()
             .and_then(crate::agents::hosts::named)
-            .filter(|host| host.has_hooks())
+            .filter(|host| host.hooks().is_some())
     {
         return hook::handle(host);
     }
@@ -59,42 +59,44 @@ fn is_hook() -> bool {
     command.is_some_and(|command| command.get_name() == "hook")
 }
 
-fn perform(invocation: &Invocation, command: Command) -> Result<ExitCode> {
+fn perform(invocation: &Invocation, command: CliCommand) -> Result<ExitCode> {
     match command {
         // These have exit codes of their own.
-        Command::Run { message, command } => return run::run(invocation, message, &command),
-        Command::Hook { host } => return Ok(hook::handle(host)),
-        Command::Undo(args) => return rewind::undo(invocation, &args),
-        Command::Redo { seq, choices } => return rewind::redo(invocation, seq, &choices),
-        Command::Revert(args) => return rewind::revert(invocation, &args),
-        Command::Restore(args) if !args.stdout => return rewind::restore(invocation, &args),
-        Command::Doctor { all, fix } => return doctor::doctor(invocation, all, fix),
+        CliCommand::Run { message, command } => return run::run(invocation, message, &command),
+        CliCommand::Hook { host } => return Ok(hook::handle(host)),
+        CliCommand::Undo(args) => return rewind::undo(invocation, &args),
+        CliCommand::Redo { seq, choices } => return rewind::redo(invocation, seq, &choices),
+        CliCommand::Revert(args) => return rewind::revert(invocation, &args),
+        CliCommand::Restore(args) if !args.stdout => return rewind::restore(invocation, &args),
+        CliCommand::Doctor { all, fix } => return doctor::doctor(invocation, all, fix),
 
-        Command::Restore(args) => look::print_version(invocation, &args.paths, args.before.number)?,
-        Command::Log(args) if args.events => look::events(invocation)?,
-        Command::Log(args) => look::log(invocation, &args)?,
-        Command::Diff { range, stat, paths } => look::diff(invocation, range, stat, &paths)?,
-        Command::Status => look::status(invocation)?,
-        Command::Resume { id, dismiss } => look::resume(invocation, id, dismiss)?,
-        Command::Turn(turn) => record::turn(invocation, turn)?,
-        Command::Call(call) => record::call(invocation, call)?,
-        Command::Protect(args) => protect::protect(invocation, &args)?,
-        Command::Install(setup) => {
+        CliCommand::Restore(args) => {
+            look::print_version(invocation, &args.paths, args.before.number)?;
+        }
+        CliCommand::Log(args) if args.events => look::events(invocation)?,
+        CliCommand::Log(args) => look::log(invocation, &args)?,
+        CliCommand::Diff { range, stat, paths } => look::diff(invocation, range, stat, &paths)?,
+        CliCommand::Status => look::status(invocation)?,
+        CliCommand::Resume { id, dismiss } => look::resume(invocation, id, dismiss)?,
+        CliCommand::Turn(turn) => record::turn(invocation, turn)?,
+        CliCommand::Call(call) => record::call(invocation, call)?,
+        CliCommand::Protect(args) => protect::protect(invocation, &args)?,
+        CliCommand::Install(setup) => {
             agents::install(invocation, &setup)?;
             protect::offer(invocation)?;
         }
-        Command::Uninstall(setup) => agents::uninstall(invocation, &setup)?,
-        Command::Sessions { action } => upkeep::sessions(invocation, action)?,
-        Command::Gc(args) => upkeep::gc(invocation, &args)?,
-        Command::Serve { host } => agents::serve(invocation, host)?,
-        Command::Cut { host, conversation } => agents::cut(invocation, host, &conversation)?,
-        Command::Helper => helper::run(&invocation.open_for_helper()?)?,
-        Command::Ui { port } => web::serve(invocation.open(Purpose::Looking)?, port, |url| {
+        CliCommand::Uninstall(setup) => agents::uninstall(invocation, &setup)?,
+        CliCommand::Sessions { action } => upkeep::sessions(invocation, action)?,
+        CliCommand::Gc(args) => upkeep::gc(invocation, &args)?,
+        CliCommand::Serve { host } => agents::serve(invocation, host)?,
+        CliCommand::Cut { host, conversation } => agents::cut(invocation, host, &conversation)?,
+        CliCommand::Helper => helper::run(&invocation.open_for_helper()?)?,
+        CliCommand::Ui { port } => web::serve(invocation.open(Purpose::Looking)?, port, |url| {
             invocation.print(&json!({"url": url}), |screen| {
                 screen.line(format!("The timeline is at {url}\nPress Ctrl-C to stop."));
             })
         })?,
-        Command::Completions { shell } => {
+        CliCommand::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Cli::command(), "turnback", &mut script);
             terminal::print_raw(&script)?;

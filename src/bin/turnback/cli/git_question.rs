@@ -7,7 +7,7 @@ use turnback::{GitChoice, NoticeKind, Outcome};
 use crate::error::{CommandError, Result};
 use crate::terminal::plain;
 
-/// Returns `None` if the `preview` raises no such question.
+/// Asks the person, if the `preview` raises the question.
 pub fn ask(preview: &Outcome) -> Result<Option<GitChoice>> {
     let staying = preview
         .notices

@@ -12,7 +12,7 @@ use crate::agents::conversation::forks;
 use crate::client::Client;
 use crate::error::{CommandError, Result};
 use crate::helper;
-use crate::terminal::{self, Progress, Screen};
+use crate::terminal::{self, ProgressLine, Screen};
 
 pub struct Invocation {
     /// The folder in which the command acts as if it had been started.
@@ -23,7 +23,7 @@ pub struct Invocation {
     may_be_short: bool,
     pub json: bool,
     root: Option<PathBuf>,
-    progress: Progress,
+    progress: ProgressLine,
 }
 
 /// What a command opens a session for. This decides which one is meant if none is named.
@@ -64,7 +64,7 @@ impl Invocation {
             session: session.filter(|id| !id.is_empty()),
             may_be_short,
             json: global.json,
-            progress: Progress::default(),
+            progress: ProgressLine::default(),
         }
     }
 

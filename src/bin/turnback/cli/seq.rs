@@ -10,7 +10,7 @@ pub struct Seq {
 }
 
 impl Seq {
-    /// Returns `None` if the word is something else, such as a path.
+    /// Reads a word as a number, unless it is something else, such as a path.
     pub fn in_word(word: &OsStr) -> Option<Self> {
         word.to_str()?.parse().ok()
     }

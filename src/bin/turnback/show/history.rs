@@ -17,7 +17,7 @@ use crate::terminal::{
 const FILES_LISTED: usize = 8;
 const INDENT: &str = "       ";
 
-/// Oldest first, so that the newest is nearest the prompt.
+/// Lists turns, oldest first, so that the newest is nearest the prompt.
 pub fn turns(screen: &mut Screen, names: &Names, turns: &[TurnInfo], all_calls: bool) {
     for turn in turns {
         let (style, state) = match turn.state {

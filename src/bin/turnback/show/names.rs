@@ -11,8 +11,8 @@ use crate::terminal::shell_word;
 pub struct Names(Option<HashMap<String, String>>);
 
 impl Names {
-    /// For a listing from the sessions `listed`. Once it has another than `meant`, every number
-    /// names its session, since acting on one changes which was last active.
+    /// The names for a listing from the sessions `listed`. Once it has another than `meant`, every
+    /// number names its session, since acting on one changes which was last active.
     pub fn for_listing<'a>(meant: &Session, mut listed: impl Iterator<Item = &'a str>) -> Self {
         if listed.all(|id| id == meant.id()) {
             return Self(None);

@@ -17,18 +17,18 @@ pub struct HostState {
     pub host: &'static str,
     /// The files in which turnback is set up.
     pub settings_files: Vec<String>,
-    /// In milliseconds since 1970.
+    /// When the agent last began a turn, in milliseconds since 1970.
     pub last_recorded: Option<i64>,
-    /// About the files that cannot be read.
+    /// The warnings about files that cannot be read or are out of date.
     pub warnings: Vec<String>,
 }
 
 /// What `status` shows a person beside the session's own state.
 pub struct Overview {
     pub hosts: Vec<HostState>,
-    /// The newest, oldest first.
+    /// The newest turns, oldest first.
     pub turns: Vec<TurnInfo>,
-    /// `None` if the workspace cannot be read.
+    /// What is recorded of the workspace, unless that cannot be read.
     pub coverage: Option<Coverage>,
 }
 

@@ -19,7 +19,7 @@ const PROBLEMS_LISTED: usize = 40;
 #[derive(Default, Serialize)]
 pub struct Checkup {
     pub healthy: bool,
-    /// Those that belong to no session's report.
+    /// The problems that belong to no session's report.
     pub problems: Vec<Problem>,
     pub sessions: Vec<Report>,
     pub hosts: Vec<HostState>,
@@ -40,7 +40,7 @@ fn session(info: &SessionInfo) -> String {
     format!("{size:>10}  {used:<15} {name}")
 }
 
-/// The sessions of one workspace stand together.
+/// Lists sessions, of which those of one workspace must stand together.
 pub fn sessions(screen: &mut Screen, sessions: &[SessionInfo]) {
     for workspace in sessions.chunk_by(|one, other| one.root == other.root) {
         let root = &workspace[0].root;

@@ -15,7 +15,7 @@ const FILE: &str = "conversation";
 
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-pub struct ConversationNote {
+pub struct ConversationState {
     /// The agent's ids for the conversations that share this session, if it has been forked.
     pub forks: BTreeSet<String>,
     /// The turns that turnback has set out to cut from the conversation, by their seqs.
@@ -33,7 +33,7 @@ pub struct Cut {
     pub is_gone: bool,
 }
 
-impl ConversationNote {
+impl ConversationState {
     pub fn read(store: &Path) -> Self {
         file::read_json(&store.join(FILE)).unwrap_or_default()
     }

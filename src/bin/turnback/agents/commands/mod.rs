@@ -21,6 +21,7 @@ use crate::terminal::{Screen, block, plain};
 
 const TURNS_LISTED: usize = 30;
 
+/// The result of a command, as a plugin gets it.
 #[derive(Default, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Answer {
@@ -50,14 +51,14 @@ impl Answer {
         }
     }
 
-    pub fn usage(host: &dyn Host, usage: &str) -> Self {
-        Self::refusal(format!("Usage: {}{usage}", host.command_prefix()))
+    pub fn usage(host: &Host, name: Name) -> Self {
+        Self::refusal(format!("Usage: {}{}", host.command_prefix, name.usage()))
     }
 }
 
 /// A command of the person's, in one of an agent's conversations.
-pub struct Command<'a> {
-    pub host: &'a dyn Host,
+pub struct AgentCommand<'a> {
+    pub host: &'a Host,
     pub session: &'a Session,
     pub conversation: &'a str,
     pub words: Words,
@@ -65,7 +66,7 @@ pub struct Command<'a> {
     pub can_rewind: bool,
 }
 
-impl Command<'_> {
+impl AgentCommand<'_> {
     pub fn run(&self) -> Answer {
         let answer = if self.words.name == Name::Turns {
             self.list_turns()
@@ -78,7 +79,7 @@ impl Command<'_> {
     fn list_turns(&self) -> Result<Answer> {
         let turns = self.session.turn_page(Page::newest(TURNS_LISTED))?.turns;
         let mut screen = Screen::default();
-        show::history::turns_in_agent(&mut screen, &turns, self.host.command_prefix());
+        show::history::turns_in_agent(&mut screen, &turns, self.host.command_prefix);
         self.mention_fork(&mut screen);
         Ok(Answer {
             text: screen.into_text(),
@@ -101,7 +102,7 @@ impl Command<'_> {
         if words.only == Some(Only::Conversation) && !self.can_rewind {
             return Err(CommandError::invalid(format!(
                 "turnback cannot rewind this conversation of {}, so nothing was done.",
-                self.host.title()
+                self.host.title
             )));
         }
         let (verb, outcome) = match words.name {
@@ -111,7 +112,7 @@ impl Command<'_> {
         };
         let first_turn = outcome.turns.first();
         let spelling = Spelling::Agent {
-            prefix: self.host.command_prefix(),
+            prefix: self.host.command_prefix,
             again: words.again(first_turn.map(|turn| turn.seq)),
         };
         let mut screen = Screen::default();
@@ -166,7 +167,7 @@ impl Command<'_> {
             .map_err(|error| match (error.kind(), words.turn) {
                 (ErrorKind::NoTurn, Some(turn)) => CommandError::invalid(format!(
                     "{turn} is no turn that can be undone; `{}turns` lists them.",
-                    self.host.command_prefix()
+                    self.host.command_prefix
                 )),
                 _ => error,
             })

@@ -2,6 +2,8 @@
 
 use turnback::{GitChoice, OnConflict};
 
+use crate::agents::hosts::command_table::TABLE;
+
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Name {
     Undo,
@@ -16,6 +18,7 @@ pub enum Only {
     Conversation,
 }
 
+/// A command as the person typed it.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Words {
     pub name: Name,
@@ -27,27 +30,32 @@ pub struct Words {
 }
 
 impl Name {
-    fn usage(self) -> &'static str {
+    fn word(self) -> &'static str {
         match self {
-            Self::Undo => {
-                "undo [N] [files|conversation] [keep|overwrite|markers] [git-keep|git-undo] [preview]\n\
-                 For one file, run `turnback revert N FILE` in a terminal."
-            }
-            Self::Redo => "redo [N] [keep|overwrite|markers] [preview]",
+            Self::Undo => "undo",
+            Self::Redo => "redo",
             Self::Turns => "turns",
+        }
+    }
+
+    /// The command with all the words that it takes.
+    pub fn usage(self) -> String {
+        let row = TABLE.commands.iter().find(|row| row.name == self.word());
+        let line = format!("{} {}", self.word(), row.map_or("", |row| &row.hint));
+        match self {
+            Self::Undo => line + "\nFor one file, run `turnback revert N FILE` in a terminal.",
+            _ => line.trim_end().into(),
         }
     }
 }
 
-/// Returns `None` if `line` does not start with a command's name. The error is its usage.
-pub fn parse(line: &str) -> Option<Result<Words, &'static str>> {
+/// Reads a command, or returns `None` if `line` starts with the name of none. The error names a
+/// command that was given words that it does not take.
+pub fn parse(line: &str) -> Option<Result<Words, Name>> {
     let mut given = line.split_whitespace();
-    let name = match given.next()? {
-        "undo" => Name::Undo,
-        "redo" => Name::Redo,
-        "turns" => Name::Turns,
-        _ => return None,
-    };
+    let first = given.next()?;
+    let mut names = [Name::Undo, Name::Redo, Name::Turns].into_iter();
+    let name = names.find(|name| name.word() == first)?;
     let mut words = Words {
         name,
         turn: None,
@@ -57,11 +65,11 @@ pub fn parse(line: &str) -> Option<Result<Words, &'static str>> {
         is_preview: false,
     };
     let is_understood = given.all(|word| words.take(word));
-    Some(is_understood.then_some(words).ok_or(name.usage()))
+    Some(is_understood.then_some(words).ok_or(name))
 }
 
 impl Words {
-    /// Returns whether the command takes this word, and has none of its group yet.
+    /// Adds a word. Returns whether the command takes it, and has none of its group yet.
     fn take(&mut self, word: &str) -> bool {
         match (self.name, word) {
             (Name::Turns, _) => false,

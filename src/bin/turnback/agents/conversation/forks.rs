@@ -13,7 +13,7 @@ use crate::client::Client;
 use crate::error::Result;
 use crate::helper;
 use crate::state::aliases::{self, Alias, Left};
-use crate::state::conversation::ConversationNote;
+use crate::state::conversation::ConversationState;
 
 /// A fork with more turns than this keeps the history.
 const TURNS_LOOKED_AT: usize = 20;
@@ -26,12 +26,12 @@ pub struct Parent {
 }
 
 impl Parent {
-    /// A fork's transcript is made when the fork is.
-    pub fn in_transcript(host: &dyn Host, transcript: &Path) -> Option<Self> {
+    /// Reads the parent from a fork's transcript, which is made when the fork is.
+    pub fn in_transcript(host: &Host, transcript: &Path) -> Option<Self> {
         let made = transcript.metadata().and_then(|stat| stat.created()).ok();
         let since_1970 = made.and_then(|made| made.duration_since(UNIX_EPOCH).ok());
         Some(Self {
-            conversation: host.parent_in(transcript)?,
+            conversation: (host.transcripts.as_ref()?.parent)(transcript)?,
             forked_at: since_1970.and_then(|span| span.as_millis().try_into().ok()),
         })
     }
@@ -113,9 +113,9 @@ fn has_standing_turn(session: &Session, first: u64) -> Result<bool> {
 
 /// Has `fork` record in `session`, as `parent` does.
 pub fn share(session: &Session, parent: &str, fork: &str) -> Result<()> {
-    let mut note = ConversationNote::read(session.store());
-    note.forks.extend([parent.into(), fork.into()]);
-    note.write(session.store())?;
+    let mut state = ConversationState::read(session.store());
+    state.forks.extend([parent.into(), fork.into()]);
+    state.write(session.store())?;
     let alias = Alias {
         session: session.id().into(),
         left: None,
@@ -128,7 +128,7 @@ pub fn share(session: &Session, parent: &str, fork: &str) -> Result<()> {
     Ok(())
 }
 
-/// The fork's first hook may have begun a session under its own id.
+/// Removes a session without turns. A fork's first hook may have begun one under its own id.
 fn remove_if_empty(session: &Session) -> Result<()> {
     let session = Client::new(session).settled();
     if session.store().exists() && session.outline()?.is_empty() {
@@ -143,17 +143,17 @@ fn remove_if_empty(session: &Session) -> Result<()> {
     Ok(())
 }
 
-/// `conversation` has begun `turn`, so the others that shared its session go on without it.
-pub fn part(
+/// Moves the others that shared the session to new ones, since `conversation` has begun `turn`.
+pub fn separate(
     session: &Session,
-    note: &mut ConversationNote,
+    state: &mut ConversationState,
     conversation: &str,
     turn: u64,
 ) -> Result<()> {
-    if note.forks.is_empty() {
+    if state.forks.is_empty() {
         return Ok(());
     }
-    let forks = std::mem::replace(&mut note.forks, [conversation.into()].into());
+    let forks = std::mem::replace(&mut state.forks, [conversation.into()].into());
     for other in forks.iter().filter(|other| *other != conversation) {
         let fresh = session.sibling(&format!("{other}-{turn}"))?;
         leave(session, turn, other, &fresh)?;

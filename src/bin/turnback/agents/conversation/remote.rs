@@ -14,15 +14,16 @@ use crate::agents::hosts::{Host, Remote};
 use crate::error::Result;
 use crate::helper;
 
+/// One conversation, and the connection through which it can be cut.
 pub struct Rewinder<'a> {
-    pub host: &'a dyn Host,
+    pub host: &'a Host,
     pub session: &'a Session,
     pub conversation: &'a str,
     pub remote: Box<dyn Remote>,
 }
 
 impl Rewinder<'_> {
-    /// Returns what is left for the person to do.
+    /// Has the conversation follow a command. Returns what is left for the person to do.
     pub fn after_command(&mut self) -> Result<Option<String>> {
         match Comparison::new(self.session)?.next_step(&self.remote.prompts()?)? {
             Step::Stay => Ok(None),
@@ -31,16 +32,17 @@ impl Rewinder<'_> {
         }
     }
 
-    /// Returns whether the prompt must be held back. It is then sent again after a cut.
+    /// Starts a cut that is due. Returns whether the prompt must be held back; it is then sent again
+    /// after the cut.
     pub fn before_prompt(&mut self, prompt: &str) -> Result<bool> {
         let mut comparison = Comparison::new(self.session)?;
         let step = comparison.next_step(&self.remote.prompts()?)?;
-        let can_wait = self.remote.can_send(prompt) && !comparison.note.has_held_prompt;
+        let can_wait = self.remote.can_send(prompt) && !comparison.state.has_held_prompt;
         if !can_wait || !matches!(step, Step::Cut { .. }) {
             return Ok(false);
         }
-        comparison.note.has_held_prompt = true;
-        comparison.note.write(self.session.store())?;
+        comparison.state.has_held_prompt = true;
+        comparison.state.write(self.session.store())?;
         self.cut_later(prompt)?;
         Ok(true)
     }
@@ -49,7 +51,7 @@ impl Rewinder<'_> {
         let mut command = Command::new(std::env::current_exe()?);
         command.arg("-C").arg(self.session.root());
         command.arg(format!("--session={}", self.session.id()));
-        command.args(["cut", self.host.name(), "--", self.conversation]);
+        command.args(["cut", self.host.name, "--", self.conversation]);
         command.stdin(Stdio::piped());
         let mut child = helper::spawn_detached(&mut command)?;
         if let Some(mut input) = child.stdin.take() {
@@ -58,7 +60,7 @@ impl Rewinder<'_> {
         Ok(())
     }
 
-    /// The work of that process. The held `prompt` is sent whatever becomes of the cut.
+    /// Does the work of the process that cuts. The held `prompt` is sent whatever becomes of the cut.
     pub fn cut_and_send(&mut self, prompt: &str) -> Result<()> {
         let cut = self.cut();
         if !prompt.is_empty() {

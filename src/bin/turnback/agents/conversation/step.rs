@@ -9,8 +9,9 @@ use serde::Serialize;
 use turnback::{Session, TurnOutline, TurnState};
 
 use crate::error::Result;
-use crate::state::conversation::{ConversationNote, Cut};
+use crate::state::conversation::{ConversationState, Cut};
 
+/// One step towards the conversation that the log describes.
 #[derive(Debug, PartialEq, Serialize)]
 #[serde(tag = "step", rename_all = "camelCase")]
 pub enum Step {
@@ -25,10 +26,11 @@ pub enum Step {
     },
 }
 
+/// The log's turns, to be compared with the prompts in a conversation.
 pub struct Comparison<'a> {
     session: &'a Session,
     turns: Vec<TurnOutline>,
-    pub note: ConversationNote,
+    pub state: ConversationState,
 }
 
 impl<'a> Comparison<'a> {
@@ -36,33 +38,33 @@ impl<'a> Comparison<'a> {
         Ok(Self {
             session,
             turns: session.outline()?,
-            note: ConversationNote::read(session.store()),
+            state: ConversationState::read(session.store()),
         })
     }
 
     /// Whether anything has been undone or cut since the last prompt.
     pub fn is_needed(&self) -> bool {
         let is_pending = |turn: &TurnOutline| turn.is_hidden && turn.state == TurnState::Undone;
-        !self.note.cuts.is_empty() || self.turns.iter().any(is_pending)
+        !self.state.cuts.is_empty() || self.turns.iter().any(is_pending)
     }
 
-    /// `prompts` has the id of each prompt in the conversation, in order.
+    /// Says what to do next. `prompts` has the id of each prompt in the conversation, in order.
     pub fn next_step(&mut self, prompts: &[String]) -> Result<Step> {
         for turn in &self.turns {
             let is_there = turn.id.as_ref().is_some_and(|id| prompts.contains(id));
             if is_there && !turn.is_hidden {
-                self.note.cuts.remove(&turn.seq);
-            } else if let Some(cut) = self.note.cuts.get_mut(&turn.seq) {
+                self.state.cuts.remove(&turn.seq);
+            } else if let Some(cut) = self.state.cuts.get_mut(&turn.seq) {
                 cut.is_gone = !is_there;
             }
         }
-        self.note.write(self.session.store())?;
+        self.state.write(self.session.store())?;
 
         let newest = self
             .turns
             .iter()
             .rfind(|turn| !turn.is_hidden && turn.id.is_some());
-        if let Some(cut) = newest.and_then(|turn| self.note.cuts.get(&turn.seq)) {
+        if let Some(cut) = newest.and_then(|turn| self.state.cuts.get(&turn.seq)) {
             let place = cut.place.clone();
             return Ok(Step::Load { place });
         }
@@ -86,9 +88,9 @@ impl<'a> Comparison<'a> {
                 place: place.into(),
                 is_gone: false,
             };
-            self.note.cuts.insert(seq, cut);
+            self.state.cuts.insert(seq, cut);
         }
-        self.note.write(self.session.store())
+        self.state.write(self.session.store())
     }
 
     /// The prompts that began a turn, each with its position.
@@ -108,7 +110,11 @@ impl<'a> Comparison<'a> {
     /// the model must be told.
     pub fn explains_the_files(&self) -> bool {
         let agrees = |turn: &TurnOutline| {
-            let is_gone = self.note.cuts.get(&turn.seq).is_some_and(|cut| cut.is_gone);
+            let is_gone = self
+                .state
+                .cuts
+                .get(&turn.seq)
+                .is_some_and(|cut| cut.is_gone);
             is_gone == (turn.state == TurnState::Undone) || turn.state == TurnState::Discarded
         };
         // A revert or a restore is a turn without an id.

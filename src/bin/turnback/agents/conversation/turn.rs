@@ -9,42 +9,43 @@ use crate::agents::hosts::Host;
 use crate::client::Client;
 use crate::error::Result;
 use crate::show::lists::first_few;
-use crate::state::conversation::{self, ConversationNote};
+use crate::state::conversation::{self, ConversationState};
 use crate::state::host_mark;
 
 const MAX_FILES_TOLD: usize = 20;
 
-/// The result lists as undone only the files that the model would be wrong about. It is
-/// empty if the turn has been left to the helper.
+/// Begins a turn in one of an agent's conversations. The result lists as undone only the files that
+/// the model would be wrong about. It is empty if the turn has been left to the helper.
 pub fn begin_turn(
-    host: &dyn Host,
+    host: &Host,
     session: &Session,
     conversation: &str,
     prompt: Prompt,
     may_postpone: bool,
 ) -> Result<TurnBegun> {
     let client = Client::new(session);
-    let mut note = ConversationNote::read(session.store());
+    let mut state = ConversationState::read(session.store());
     let has_nothing_to_settle =
-        note.cuts.is_empty() && note.forks.len() < 2 && !note.has_held_prompt;
+        state.cuts.is_empty() && state.forks.len() < 2 && !state.has_held_prompt;
     if may_postpone && has_nothing_to_settle && client.postpone(prompt.clone()) {
-        host_mark::write(session.store(), host.name());
+        host_mark::write(session.store(), host.name);
         return Ok(TurnBegun::default());
     }
-    let needs_no_news = !note.cuts.is_empty() && Comparison::new(session)?.explains_the_files();
+    let model_knows = !state.cuts.is_empty() && Comparison::new(session)?.explains_the_files();
     let mut begun = client.ask(prompt)?;
-    host_mark::write(session.store(), host.name());
-    if needs_no_news {
+    host_mark::write(session.store(), host.name);
+    if model_knows {
         begun.undone.clone_from(&begun.undone_elsewhere);
     }
-    note.cuts.clear();
-    note.has_held_prompt = false;
-    forks::part(session, &mut note, conversation, begun.seq)?;
-    note.write(session.store())?;
+    state.cuts.clear();
+    state.has_held_prompt = false;
+    forks::separate(session, &mut state, conversation, begun.seq)?;
+    state.write(session.store())?;
     Ok(begun)
 }
 
-pub fn for_model(undone: &[String]) -> Option<String> {
+/// Tells the model which files have been undone, if any have.
+pub fn note_for_model(undone: &[String]) -> Option<String> {
     if undone.is_empty() {
         return None;
     }
@@ -56,7 +57,7 @@ pub fn for_model(undone: &[String]) -> Option<String> {
 }
 
 /// Tells the person, once in a session, that the conversation does not follow the files.
-pub fn of_fallback(session: &Session, why: &str) -> Option<String> {
+pub fn fallback_notice(session: &Session, why: &str) -> Option<String> {
     conversation::is_first_fallback(session.store()).then(|| {
         format!(
             "The conversation stays as it is ({why}). The model will be told which files changed."

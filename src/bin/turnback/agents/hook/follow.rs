@@ -24,7 +24,7 @@ const NO_PROMPT: &str = "(no prompt was seen)";
 pub struct Reply {
     pub for_model: Option<String>,
     pub for_person: Vec<String>,
-    /// Shown in place of the model's answer.
+    /// The text that is shown in place of the model's answer.
     pub answer: Option<String>,
     /// Some other agent has run the hook.
     pub is_foreign: bool,
@@ -32,7 +32,7 @@ pub struct Reply {
 
 /// One event of one agent.
 pub struct Follower<'a> {
-    pub host: &'a dyn Host,
+    pub host: &'a Host,
     pub event: &'a HostEvent,
     /// The agent's process.
     pub agent: Option<u32>,
@@ -46,7 +46,7 @@ impl Follower<'_> {
             EventKind::Prompt {
                 text, is_automatic, ..
             } => {
-                reply.for_model = turn::for_model(&self.prompt(main, text, *is_automatic)?);
+                reply.for_model = turn::note_for_model(&self.prompt(main, text, *is_automatic)?);
             }
             EventKind::BeforeTool(tool) => reply.for_person = self.before_tool(main, tool)?,
             EventKind::SubagentStart => {
@@ -72,7 +72,7 @@ impl Follower<'_> {
         Ok(reply)
     }
 
-    /// Returns the files that were undone since the last prompt.
+    /// Begins a turn wherever the agent is. Returns the files that were undone since the last prompt.
     fn prompt(&self, main: &Session, text: &str, is_automatic: bool) -> Result<Vec<String>> {
         let prompt = if is_automatic {
             Prompt::notification(text)
@@ -95,7 +95,7 @@ impl Follower<'_> {
         turn::begin_turn(self.host, session, &self.event.session, prompt, true)
     }
 
-    /// A subagent's calls have its id in front of their own.
+    /// The id under which a call is logged. A subagent's calls have its id in front of their own.
     fn call_id(&self, id: &str) -> String {
         match &self.event.subagent {
             Some(subagent) => format!("{SUBAGENT}{subagent}/{id}"),
@@ -113,7 +113,8 @@ impl Follower<'_> {
         Ok(ids)
     }
 
-    /// Returns what could not be saved of the tool's targets.
+    /// Begins a call in each workspace that the tool may change. Returns what could not be saved of
+    /// its targets.
     fn before_tool(&self, main: &Session, tool: &ToolUse) -> Result<Vec<String>> {
         let unnamed = || format!("{}{}", id_prefix(tool), std::process::id());
         let id = self.call_id(&tool.id.clone().unwrap_or_else(unnamed));
@@ -189,7 +190,7 @@ impl Follower<'_> {
         Ok(current.map_or(NO_PROMPT.into(), |turn| turn.text))
     }
 
-    /// For each event that ends something.
+    /// Ends the calls, the turn or the session that the event is about.
     fn end(&self, session: &Session) -> Result<()> {
         let cut_off = |id| end_if_open(session, End::new(id).status_unknown(true));
         match &self.event.kind {
@@ -248,8 +249,8 @@ impl Follower<'_> {
     }
 }
 
-/// A call without an id gets one that starts with its tool and a hash of its arguments. Its end is
-/// matched to it by that.
+/// How the id made up for a call without one starts: with its tool and a hash of its arguments. Its
+/// end is matched to it by that.
 fn id_prefix(tool: &ToolUse) -> String {
     let arguments = blake3::hash(tool.arguments.to_string().as_bytes()).to_hex();
     format!("{}:{}:", tool.name, &arguments[..12])

@@ -2,8 +2,8 @@
 
 use turnback::{Session, TurnState};
 
-use crate::agents::commands::words::{self, Only, Words};
-use crate::agents::commands::{Answer, Command};
+use crate::agents::commands::words::{self, Name, Only, Words};
+use crate::agents::commands::{AgentCommand, Answer};
 use crate::agents::conversation::remote::Rewinder;
 use crate::agents::conversation::step::Comparison;
 use crate::agents::conversation::turn;
@@ -15,39 +15,39 @@ use crate::error::{CommandError, Result};
 const HELD_BACK: &str =
     "Rewinding the conversation to match your undo. Your prompt is sent again in a moment.";
 
-/// The command that a prompt stands for, or its usage if it is mistyped.
-pub fn find(
-    host: &dyn Host,
-    event: &HostEvent,
-    prompt: &str,
-) -> Option<Result<Words, &'static str>> {
-    let line = host.command_in(prompt)?;
+/// The command that a prompt stands for, or only its name if it is mistyped.
+pub fn find(host: &Host, event: &HostEvent, prompt: &str) -> Option<Result<Words, Name>> {
+    let line = match host.hooks()?.expanded_command {
+        Some(command_in) => command_in(prompt)?,
+        None => prompt.trim().strip_prefix(host.command_prefix)?,
+    };
     let parsed = words::parse(line)?;
     let name = line.split_whitespace().next()?;
     // Where a command has no sign, "undo the last edit" is meant for the model.
-    let is_prose = parsed.is_err() && host.command_prefix().is_empty();
-    (!is_prose && !host.has_other_command(name, &event.folder)).then_some(parsed)
+    let is_prose = parsed.is_err() && host.command_prefix.is_empty();
+    (!is_prose && !(host.has_own_command)(name, &event.folder)).then_some(parsed)
 }
 
+/// What answers a prompt of the person's in place of the model.
 pub struct Responder<'a> {
-    pub host: &'a dyn Host,
+    pub host: &'a Host,
     pub event: &'a HostEvent,
     pub session: &'a Session,
 }
 
 impl Responder<'_> {
-    /// Returns the text for the person.
-    pub fn answer(&self, command: Result<Words, &str>) -> Result<String> {
+    /// Carries out a command, and returns the text for the person.
+    pub fn answer(&self, command: Result<Words, Name>) -> Result<String> {
         let words = match command {
             Ok(words) => words,
-            Err(usage) => return Ok(Answer::usage(self.host, usage).text),
+            Err(name) => return Ok(Answer::usage(self.host, name).text),
         };
         if self.is_in_a_turn()? {
             return Ok("A turn is running. Stop it, or wait, and try again.".into());
         }
         let rewinder = self.rewinder();
         let keeps_conversation = words.only == Some(Only::Files);
-        let command = Command {
+        let command = AgentCommand {
             host: self.host,
             session: self.session,
             conversation: &self.event.session,
@@ -60,20 +60,22 @@ impl Responder<'_> {
         }
         let more = rewinder
             .and_then(|mut rewinder| rewinder.after_command())
-            .unwrap_or_else(|why| turn::of_fallback(self.session, &why.to_string()));
+            .unwrap_or_else(|why| turn::fallback_notice(self.session, &why.to_string()));
         Ok(more.map_or(text.clone(), |more| format!("{text}\n{more}")))
     }
 
-    /// What is typed while the agent works carries the id of the prompt that it works on.
+    /// Whether the agent is at work. What is typed meanwhile carries the id of the prompt that it
+    /// works on.
     fn is_in_a_turn(&self) -> Result<bool> {
         let newest = Client::new(self.session).settled().outline()?.pop();
         let standing = newest.filter(|turn| turn.state == TurnState::Visible);
         Ok(standing.is_some_and(|turn| turn.id.is_some() && turn.id == self.event.prompt_id))
     }
 
-    /// Returns the text for the person if an ordinary prompt has to wait for a rewind.
+    /// Holds an ordinary prompt back if it has to wait for a rewind, and then returns the text for
+    /// the person.
     pub fn hold_back(&self, prompt: &str) -> Option<String> {
-        if !self.host.has_remote() || !Comparison::new(self.session).ok()?.is_needed() {
+        if self.host.remote.is_none() || !Comparison::new(self.session).ok()?.is_needed() {
             return None;
         }
         let is_held = self.rewinder().ok()?.before_prompt(prompt).ok()?;
@@ -85,7 +87,7 @@ impl Responder<'_> {
             host: self.host,
             session: self.session,
             conversation: &self.event.session,
-            remote: self.host.remote(&self.event.session)?,
+            remote: self.host.connect(&self.event.session)?,
         })
     }
 }

@@ -7,6 +7,7 @@ use std::sync::mpsc::{self, RecvTimeoutError};
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
+use serde_json::json;
 use turnback::{Home, Session, ToolKind};
 
 use super::follow::{Follower, Reply};
@@ -15,24 +16,36 @@ use super::{input, sessions};
 use crate::agents::conversation::forks;
 use crate::agents::hosts::Host;
 use crate::agents::hosts::event::EventKind;
+use crate::agents::hosts::hooks::Hooks;
 use crate::agents::process;
 use crate::error::Result;
 use crate::helper;
 use crate::state::hook_failures;
 
-/// This is short of the timeout that `install` sets, so that the failure can still be kept.
+/// When a hook gives up. This is short of the timeout that `install` sets, so that the failure can
+/// still be kept.
 const TIME_LIMIT: Duration = Duration::from_secs(25);
 
 const TOO_EARLY: &str = "turnback is still saving the workspace for the first time, so this call \
                          could not be undone, and was not run. Make the same call again.";
 
-/// Always succeeds. Any other exit code could make the agent refuse its tool.
-pub fn handle(host: &'static dyn Host) -> ExitCode {
+/// Handles the event on standard input. It always succeeds, since any other exit code could make the
+/// agent refuse its tool.
+pub fn handle(host: &'static Host) -> ExitCode {
+    let Some(hooks) = host.hooks() else {
+        let _ = input::read();
+        let Host { name, title, .. } = host;
+        keep_failure(
+            None,
+            &format!("{title} takes a plugin, not hooks; run `turnback install {name}`"),
+        );
+        return ExitCode::SUCCESS;
+    };
     let known = Arc::new(Known::default());
     let (sender, receiver) = mpsc::channel();
     let worker = {
         let known = known.clone();
-        move || sender.send(work(host, &known))
+        move || sender.send(work(host, hooks, &known))
     };
     let _ = std::thread::Builder::new()
         .stack_size(64 << 20)
@@ -41,7 +54,7 @@ pub fn handle(host: &'static dyn Host) -> ExitCode {
     let result = match receiver.recv_timeout(TIME_LIMIT) {
         Ok(result) => result.map_err(|error| error.to_string()),
         Err(RecvTimeoutError::Timeout) if known.is_too_early_to_write() => {
-            let _ = writeln!(io::stdout(), "{}", host.hook_denial(TOO_EARLY));
+            let _ = writeln!(io::stdout(), "{}", (hooks.denial)(TOO_EARLY));
             return ExitCode::SUCCESS;
         }
         Err(RecvTimeoutError::Timeout) => Err("it took longer than 25 s".into()),
@@ -58,11 +71,14 @@ pub fn handle(host: &'static dyn Host) -> ExitCode {
         // Such an agent may block its tool on anything but JSON.
         Some("{}".into())
     } else if let Some(text) = &reply.answer {
-        Some(host.hook_answer(text))
-    } else if reply.for_person.is_empty() {
-        host.hook_output(reply.for_model.as_deref())
+        Some((hooks.answer)(text).to_string())
+    } else if !reply.for_person.is_empty() {
+        let warning = format!("turnback: {}", reply.for_person.join("; "));
+        Some(json!({"systemMessage": warning}).to_string())
+    } else if let Some(text) = &reply.for_model {
+        Some(hooks.context(text).to_string())
     } else {
-        Some(host.hook_warning(&reply.for_person.join("; ")))
+        hooks.silence.map(String::from)
     };
     if let Some(output) = output {
         let _ = writeln!(io::stdout(), "{output}");
@@ -80,7 +96,8 @@ struct Known {
 }
 
 impl Known {
-    /// Only a helper goes on with the snapshot, so only then is there anything to wait for.
+    /// Whether a tool is about to write before the first snapshot is done. Only a helper goes on
+    /// with the snapshot, so only then is there anything to wait for.
     fn is_too_early_to_write(&self) -> bool {
         self.writes_in.get().is_some_and(|session| {
             helper::is_running(session.store()) && session.awaits_first_snapshot()
@@ -95,15 +112,16 @@ fn answer(text: String) -> Reply {
     }
 }
 
-fn work(host: &dyn Host, known: &Known) -> Result<Reply> {
+/// Reads the event, and answers it as a command or records it.
+fn work(host: &Host, hooks: &Hooks, known: &Known) -> Result<Reply> {
     let json = input::read()?;
-    if host.is_foreign(&json) {
+    if (hooks.is_foreign)(&json) {
         return Ok(Reply {
             is_foreign: true,
             ..Reply::default()
         });
     }
-    let Some(event) = host.read_event(&json)? else {
+    let Some(event) = hooks.read_event(&json)? else {
         return Ok(Reply::default());
     };
     let typed = match &event.kind {

@@ -2,26 +2,14 @@
 
 use std::path::{Path, PathBuf};
 
+use super::command_table;
+
 /// Each such file that lies among the person's own has these words in it.
 pub const OWN_MARK: &str = "Written by `turnback install`";
 
-/// Each command's name, what it does, and the words that it takes.
-pub const COMMANDS: [(&str, &str, &str); 3] = [
-    (
-        "undo",
-        "Take back the last turn, or turn N and all later ones",
-        "[N] [files|conversation] [keep|overwrite|markers] [git-keep|git-undo] [preview]",
-    ),
-    (
-        "redo",
-        "Bring back what the latest undo took, or the files of turn N",
-        "[N] [keep|overwrite|markers] [preview]",
-    ),
-    ("turns", "List the turns, with the N that /undo takes", ""),
-];
-
-/// What the model is sent if nothing has answered a command.
-pub const IF_UNANSWERED: &str = "Tell the user that turnback did not run, and that `turnback doctor` may say why. Change nothing.";
+/// How a plugin's source reads the table of commands. Not every agent's runtime can import JSON, so
+/// the installed module has the table itself instead.
+const TABLE_IMPORT: &str = "import TABLE from './commands.json' with { type: 'json' };";
 
 /// What the plugins import from outside their own folder.
 pub const CLIENT: (&str, &str) = (
@@ -31,6 +19,7 @@ pub const CLIENT: (&str, &str) = (
 pub const LINK: (&str, &str) = ("link.mjs", include_str!("plugin/link.mjs"));
 pub const FOLLOW: (&str, &str) = ("follow.mjs", include_str!("plugin/follow.mjs"));
 
+/// A file that is installed beside an agent's settings.
 pub struct SupportFile {
     pub path: PathBuf,
     pub text: String,
@@ -48,6 +37,7 @@ impl SupportFile {
         }
     }
 
+    /// A file among the person's own commands.
     pub fn command(path: PathBuf, text: String) -> Self {
         Self {
             path,
@@ -56,11 +46,13 @@ impl SupportFile {
         }
     }
 
+    /// Whether the person has a file of their own in its place.
     pub fn is_taken(&self) -> bool {
         self.may_be_taken && is_the_persons(&self.path)
     }
 }
 
+/// Whether there is a file here that turnback did not write.
 pub fn is_the_persons(path: &Path) -> bool {
     let is_marked = std::fs::read_to_string(path).is_ok_and(|text| text.contains(OWN_MARK));
     path.symlink_metadata().is_ok() && !is_marked
@@ -69,6 +61,10 @@ pub fn is_the_persons(path: &Path) -> bool {
 /// A plugin's modules. They are installed side by side, so their imports lose their folders.
 pub fn modules(folder: &Path, sources: &[(&str, &str)]) -> Vec<SupportFile> {
     let installed = |(name, text): &(&str, &str)| {
+        let text = text.replace(
+            TABLE_IMPORT,
+            &format!("const TABLE = {};", command_table::JSON.trim()),
+        );
         let pieces: Vec<_> = text.split('\'').map(without_folders).collect();
         SupportFile::own(folder.join(name), pieces.join("'"))
     };

@@ -1,25 +1,40 @@
 //! Gemini CLI.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
-use serde_json::json;
+use serde_json::{Value, json};
 use turnback::{Job, ToolKind};
 
-use super::event::{HostEvent, ToolResult, ToolStatus};
-use super::files::{COMMANDS, IF_UNANSWERED, OWN_MARK, SupportFile};
-use super::hook_command::OnWindows;
-use super::hook_payload::{Dialect, Moment, Payload};
-use super::hook_settings::{Hooks, TIMEOUT_SECONDS};
-use super::host::{Host, SettingsEdit, folder_from_env};
-use crate::error::Result;
-
-pub struct Gemini;
+use super::command_table::TABLE;
+use super::event::{ToolResult, ToolStatus};
+use super::files::{OWN_MARK, SupportFile};
+use super::hooks::{Hooks, Moment, OnWindows, TIMEOUT_SECONDS};
+use super::host::{Host, Recorder, Setup, folder_from_env};
+use super::payload::Payload;
 
 const SHELL_TOOL: &str = "run_shell_command";
 /// Starts the text that a command's file expands to.
 const COMMAND_START: &str = "turnback-command: ";
 
-const DIALECT: Dialect = Dialect {
+pub const HOST: Host = Host {
+    name: "gemini",
+    title: "Gemini CLI",
+    setup: Setup {
+        // This variable stands in for the home folder itself.
+        own_folder: || Ok(folder_from_env("GEMINI_CLI_HOME", "")?.join(".gemini")),
+        project_folder: Some(".gemini"),
+        settings_file: "settings.json",
+        support_files,
+        how_to_activate: None,
+    },
+    recorder: Recorder::Hooks(&HOOKS),
+    command_prefix: "/",
+    has_own_command: |_, _| false,
+    transcripts: None,
+    remote: None,
+};
+
+const HOOKS: Hooks = Hooks {
     events: &[
         ("SessionStart", Moment::SessionStart),
         ("BeforeAgent", Moment::Prompt),
@@ -31,85 +46,43 @@ const DIALECT: Dialect = Dialect {
     tool_kind,
     edited_files,
     tool_result,
-    can_answer: |_| true,
-    commands_outlast_turns: false,
+    expanded_command: Some(expanded_command),
+    timeout: |_| TIMEOUT_SECONDS * 1000,
+    on_windows: OnWindows::PowerShell,
+    // If a hook prints nothing, Gemini CLI takes its standard error for the answer.
+    silence: Some("{}"),
+    answer: deny,
+    denial: deny,
+    ..Hooks::USUAL
 };
 
-impl Host for Gemini {
-    fn name(&self) -> &'static str {
-        "gemini"
+/// A file for each command, which expands to a prompt that the hook knows.
+fn support_files(settings_file: &Path, _binary: &str) -> Vec<SupportFile> {
+    let mut files = Vec::new();
+    for row in &TABLE.commands {
+        let prompt = format!(
+            "{COMMAND_START}{} {{{{args}}}}\n{}",
+            row.name, TABLE.if_unanswered
+        );
+        let text = format!(
+            "# {OWN_MARK}.\ndescription = {}\nprompt = {}\n",
+            json!(row.description),
+            json!(prompt)
+        );
+        let path = settings_file.with_file_name(format!("commands/{}.toml", row.name));
+        files.push(SupportFile::command(path, text));
     }
+    files
+}
 
-    fn title(&self) -> &'static str {
-        "Gemini CLI"
-    }
+fn expanded_command(prompt: &str) -> Option<&str> {
+    let rest = prompt.trim_start().strip_prefix(COMMAND_START)?;
+    let (line, _) = rest.split_once(&TABLE.if_unanswered)?;
+    Some(line.trim_end())
+}
 
-    fn own_folder(&self) -> Result<PathBuf> {
-        // This variable stands in for the home folder itself.
-        Ok(folder_from_env("GEMINI_CLI_HOME", "")?.join(".gemini"))
-    }
-
-    fn settings_file(&self, project: Option<&Path>) -> Result<PathBuf> {
-        let folder = match project {
-            Some(project) => project.join(".gemini"),
-            None => self.own_folder()?,
-        };
-        Ok(folder.join("settings.json"))
-    }
-
-    fn support_files(&self, settings_file: &Path, _binary: &str) -> Vec<SupportFile> {
-        let command_file = |(name, description, _): (&str, &str, &str)| {
-            let prompt = format!("{COMMAND_START}{name} {{{{args}}}}\n{IF_UNANSWERED}");
-            let text = format!(
-                "# {OWN_MARK}.\ndescription = {}\nprompt = {}\n",
-                json!(description),
-                json!(prompt)
-            );
-            SupportFile::command(
-                settings_file.with_file_name(format!("commands/{name}.toml")),
-                text,
-            )
-        };
-        COMMANDS.map(command_file).into()
-    }
-
-    fn edit_settings(&self, edit: &SettingsEdit) -> Result<String, String> {
-        let in_milliseconds = |_| TIMEOUT_SECONDS * 1000;
-        Hooks {
-            host: self.name(),
-            events: DIALECT.events,
-            timeout: in_milliseconds,
-            must_succeed: true,
-            on_windows: OnWindows::PowerShell,
-        }
-        .edit(edit)
-    }
-
-    fn has_hooks(&self) -> bool {
-        true
-    }
-
-    fn command_in<'a>(&self, prompt: &'a str) -> Option<&'a str> {
-        let (line, _) = prompt.split_once(IF_UNANSWERED)?;
-        line.trim().strip_prefix(COMMAND_START)
-    }
-
-    fn hook_answer(&self, text: &str) -> String {
-        json!({"decision": "deny", "reason": text}).to_string()
-    }
-
-    fn hook_denial(&self, text: &str) -> String {
-        self.hook_answer(text)
-    }
-
-    fn read_event(&self, json: &str) -> Result<Option<HostEvent>> {
-        DIALECT.read_event(json)
-    }
-
-    /// If a hook prints nothing, Gemini CLI takes its standard error for the answer.
-    fn hook_output(&self, for_model: Option<&str>) -> Option<String> {
-        Some(for_model.map_or("{}".into(), |text| DIALECT.add_context(text)))
-    }
+fn deny(text: &str) -> Value {
+    json!({"decision": "deny", "reason": text})
 }
 
 fn tool_kind(name: &str) -> ToolKind {
@@ -154,7 +127,8 @@ fn tool_result(payload: &Payload) -> ToolResult {
     }
 }
 
-/// After a command's output come lines that say what was unusual, and last its process group.
+/// Reads how a command ended. After its output come lines that say what was unusual, and last its
+/// process group.
 fn shell_result(text: &str) -> ToolResult {
     let text = text
         .trim_end()

@@ -2,121 +2,90 @@
 
 use std::path::{Path, PathBuf};
 
-use serde_json::json;
-
-use super::event::HostEvent;
 use super::files::SupportFile;
+use super::hooks::Hooks;
 use crate::error::{CommandError, Result};
 
-pub trait Host: Sync {
+/// One agent, as data and the parts that it has.
+pub struct Host {
     /// Its name on the command line, which is its program's too.
-    fn name(&self) -> &'static str;
-
+    pub name: &'static str,
     /// Its name for a person.
-    fn title(&self) -> &'static str;
+    pub title: &'static str,
+    pub setup: Setup,
+    pub recorder: Recorder,
+    /// What the person types before `undo`.
+    pub command_prefix: &'static str,
+    /// Whether the person has a command of their own by this name, when working in this folder.
+    pub has_own_command: fn(name: &str, folder: &Path) -> bool,
+    /// How to read its own record of a conversation, if turnback has a use for that.
+    pub transcripts: Option<Transcripts>,
+    /// Connects to a conversation, if the agent has a server through which a hook can rewind one.
+    pub remote: Option<Connect>,
+}
 
-    /// The folder with the person's settings for it.
-    fn own_folder(&self) -> Result<PathBuf>;
+/// Where and how `install` sets turnback up in an agent.
+pub struct Setup {
+    /// The folder with the person's settings for the agent.
+    pub own_folder: fn() -> Result<PathBuf>,
+    /// The folder with a project's settings, below its root, if the agent has such settings.
+    pub project_folder: Option<&'static str>,
+    /// The file in either folder that loads turnback.
+    pub settings_file: &'static str,
+    /// The files that come and go with the settings. `binary` is turnback's own program.
+    pub support_files: fn(settings_file: &Path, binary: &str) -> Vec<SupportFile>,
+    /// What the person has to do afterwards, if it is more than a restart.
+    pub how_to_activate: Option<&'static str>,
+}
+
+/// What tells turnback of an agent's prompts and tool calls.
+pub enum Recorder {
+    /// The agent runs `turnback hook` at each event.
+    Hooks(&'static Hooks),
+    /// A plugin talks to `turnback serve`. The function returns the new text of the settings file,
+    /// or says what is wrong with the old one.
+    Plugin(fn(&SettingsEdit) -> Result<String, String>),
+}
+
+/// What can be read from the files in which an agent keeps its conversations.
+pub struct Transcripts {
+    /// The conversation of which the one in this file is a fork.
+    pub parent: fn(&Path) -> Option<String>,
+    /// For each of these rows of the file, the id of the prompt that it belongs to.
+    pub prompts_of_rows: fn(&Path, Vec<String>) -> Result<Vec<String>>,
+}
+
+type Connect = fn(conversation: &str) -> Result<Box<dyn Remote>>;
+
+impl Host {
+    pub fn hooks(&self) -> Option<&'static Hooks> {
+        match self.recorder {
+            Recorder::Hooks(hooks) => Some(hooks),
+            Recorder::Plugin(_) => None,
+        }
+    }
 
     /// The file that sets turnback up: that of the project in this folder, or else the person's.
-    fn settings_file(&self, project: Option<&Path>) -> Result<PathBuf>;
-
-    /// The new text of that file. The error says what is wrong with the old one.
-    fn edit_settings(&self, edit: &SettingsEdit) -> Result<String, String>;
-
-    /// The files that come and go with the settings. `binary` is turnback's own program.
-    fn support_files(&self, _settings_file: &Path, _binary: &str) -> Vec<SupportFile> {
-        Vec::new()
+    pub fn settings_file(&self, project: Option<&Path>) -> Result<PathBuf> {
+        let folder = match (project, self.setup.project_folder) {
+            (None, _) => (self.setup.own_folder)()?,
+            (Some(project), Some(folder)) => project.join(folder),
+            (Some(_), None) => {
+                return Err(CommandError::invalid(format!(
+                    "{} has no project settings; leave out --project",
+                    self.title
+                )));
+            }
+        };
+        Ok(std::path::absolute(folder.join(self.setup.settings_file))?)
     }
 
-    /// What the person has to do once the settings are written.
-    fn how_to_activate(&self) -> String {
-        format!(
-            "Restart {}; then /undo, /redo and /turns are there.",
-            self.title()
-        )
-    }
-
-    /// What the person types before `undo`.
-    fn command_prefix(&self) -> &'static str {
-        "/"
-    }
-
-    /// Whether the person has a command of their own by this name, when working in `folder`.
-    fn has_other_command(&self, _name: &str, _folder: &Path) -> bool {
-        false
-    }
-
-    /// The conversation of which the one in this file is a fork.
-    fn parent_in(&self, _transcript: &Path) -> Option<String> {
-        None
-    }
-
-    /// For each of these rows of the file, the id of the prompt that it belongs to.
-    fn prompts_of_rows(&self, _transcript: &Path, rows: &[String]) -> Result<Vec<String>> {
-        Ok(rows.to_vec())
-    }
-
-    /// Whether hooks record its work. Otherwise a plugin does, and the methods below are not used.
-    fn has_hooks(&self) -> bool {
-        false
-    }
-
-    /// Whether a hook's input is from some other agent, which has loaded this one's hooks.
-    fn is_foreign(&self, _json: &str) -> bool {
-        false
-    }
-
-    /// Translates a hook's input. Returns `None` for an event that turnback has no use for.
-    fn read_event(&self, _json: &str) -> Result<Option<HostEvent>> {
-        Err(CommandError::invalid(format!(
-            "{} takes a plugin, not hooks; run `turnback install {}`",
-            self.title(),
-            self.name()
-        )))
-    }
-
-    /// The part of a prompt that may be a command, such as `undo 3`.
-    fn command_in<'a>(&self, prompt: &'a str) -> Option<&'a str> {
-        prompt.trim().strip_prefix(self.command_prefix())
-    }
-
-    /// What a hook prints. `for_model` is text that the model should read along with the prompt.
-    fn hook_output(&self, _for_model: Option<&str>) -> Option<String> {
-        None
-    }
-
-    /// What a hook prints instead to have the agent show the person a warning.
-    fn hook_warning(&self, text: &str) -> String {
-        json!({"systemMessage": format!("turnback: {text}")}).to_string()
-    }
-
-    /// What a hook prints instead to keep the prompt from the model, and show the person `text`.
-    fn hook_answer(&self, text: &str) -> String {
-        json!({"decision": "block", "reason": text}).to_string()
-    }
-
-    /// What a hook prints instead to keep a tool from running, and tell the model why.
-    fn hook_denial(&self, text: &str) -> String {
-        json!({"hookSpecificOutput": {
-            "hookEventName": "PreToolUse",
-            "permissionDecision": "deny",
-            "permissionDecisionReason": text,
-        }})
-        .to_string()
-    }
-
-    /// Whether [`Host::remote`] is worth trying.
-    fn has_remote(&self) -> bool {
-        false
-    }
-
-    /// The error says why a hook cannot rewind this conversation.
-    fn remote(&self, _conversation: &str) -> Result<Box<dyn Remote>> {
-        Err(CommandError::invalid(format!(
-            "{} offers no way to rewind it here",
-            self.title()
-        )))
+    /// Connects to a conversation. The error says why a hook cannot rewind it.
+    pub fn connect(&self, conversation: &str) -> Result<Box<dyn Remote>> {
+        let connect = self.remote.ok_or_else(|| {
+            CommandError::invalid(format!("{} offers no way to rewind it here", self.title))
+        })?;
+        connect(conversation)
     }
 }
 
@@ -127,7 +96,7 @@ pub trait Remote {
 
     fn wait_until_idle(&mut self) -> Result<()>;
 
-    /// Returns the id of the copy.
+    /// Copies the conversation, and returns the id of the copy.
     fn copy(&mut self) -> Result<String>;
 
     /// Drops a prompt and all that follows it.

@@ -1,33 +1,34 @@
 //! The agents that turnback plugs into.
 //!
-//! Each has one file or folder here that implements [`Host`]. To add one, write that file and put
-//! it in the list below. Nothing else in turnback knows an agent's names for events or tools.
+//! Each has one file or folder here, with a constant of the type [`Host`]. To add one, write that
+//! file and put it in the list below. Nothing else in turnback knows an agent's names for events or
+//! tools. `gemini.rs` is an example with hooks, and `pi/` one with a plugin.
 
 mod claude;
 mod codex;
+pub mod command_table;
 mod dsh;
 pub mod event;
 pub mod files;
 mod gemini;
-mod hook_command;
-mod hook_payload;
-mod hook_settings;
+pub mod hooks;
 mod host;
 mod opencode;
+pub mod payload;
 mod pi;
 mod transcript;
 
-pub use host::{Host, Remote, SettingsEdit};
+pub use host::{Host, Recorder, Remote, SettingsEdit};
 
-pub const ALL: &[&dyn Host] = &[
-    &dsh::Dsh,
-    &claude::Claude,
-    &codex::Codex,
-    &gemini::Gemini,
-    &opencode::Opencode,
-    &pi::Pi,
+pub const ALL: &[&Host] = &[
+    &dsh::HOST,
+    &claude::HOST,
+    &codex::HOST,
+    &gemini::HOST,
+    &opencode::HOST,
+    &pi::HOST,
 ];
 
-pub fn named(name: &str) -> Option<&'static dyn Host> {
-    ALL.iter().copied().find(|host| host.name() == name)
+pub fn named(name: &str) -> Option<&'static Host> {
+    ALL.iter().copied().find(|host| host.name == name)
 }

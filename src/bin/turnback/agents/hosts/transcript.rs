@@ -7,7 +7,7 @@ use serde::de::DeserializeOwned;
 
 use crate::error::Result;
 
-/// Leaves out the lines of any other shape.
+/// Reads the lines that have the shape of a `Row`, and leaves out the others.
 pub fn rows<Row: DeserializeOwned>(transcript: &Path) -> Result<impl Iterator<Item = Row>> {
     let lines = BufReader::new(fs_err::File::open(transcript)?).split(b'\n');
     Ok(lines

@@ -1,5 +1,8 @@
 //! Setting turnback up in an agent, taking it out, and telling which is the case.
 
+mod hook_command;
+mod hook_settings;
+
 use std::fmt::Display;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
@@ -10,8 +13,9 @@ use turnback::{
     ErrorKind, Home, Notice, NoticeKind, Session, SessionInfo, Status, path_from_text, path_to_text,
 };
 
+use self::hook_settings::HookSettings;
 use super::hosts::files::OWN_MARK;
-use super::hosts::{self, Host, SettingsEdit};
+use super::hosts::{self, Host, Recorder, SettingsEdit};
 use crate::error::{CommandError, Result};
 use crate::show::status::HostState;
 use crate::state::file::{self, BOM, replace};
@@ -29,16 +33,27 @@ pub struct Done {
     pub notes: Vec<String>,
 }
 
-pub fn install(host: &dyn Host, project: Option<&Path>) -> Result<Done> {
-    let file = settings_file(host, project)?;
+/// Sets turnback up in the settings of the project in this folder, or else in the person's.
+pub fn install(host: &Host, project: Option<&Path>) -> Result<Done> {
+    let file = host.settings_file(project)?;
     let mark = made_by_install_mark(&file)?;
     let old = read(&file)?;
     let new = edited(host, &file, old.as_deref().unwrap_or_default(), true)?;
 
     // The support files are there before the settings that load them.
     let mut changed = false;
-    let mut notes = vec![host.how_to_activate()];
-    for support in host.support_files(&file, &own_binary()?) {
+    let restart = || {
+        format!(
+            "Restart {}; then /undo, /redo and /turns are there.",
+            host.title
+        )
+    };
+    let mut notes = vec![
+        host.setup
+            .how_to_activate
+            .map_or_else(restart, String::from),
+    ];
+    for support in (host.setup.support_files)(&file, &own_binary()?) {
         if support.is_taken() {
             notes.push(format!(
                 "{} is your own, so that command stays yours.",
@@ -64,15 +79,16 @@ pub fn install(host: &dyn Host, project: Option<&Path>) -> Result<Done> {
     }
     let _ = file::write(&mark.with_extension("binary"), own_binary()?);
     Ok(Done {
-        host: host.name(),
+        host: host.name,
         settings: path_to_text(file),
         changed,
         notes,
     })
 }
 
-pub fn uninstall(host: &dyn Host, project: Option<&Path>) -> Result<Done> {
-    let file = settings_file(host, project)?;
+/// Takes out what [`install`] has put in, and leaves all else.
+pub fn uninstall(host: &Host, project: Option<&Path>) -> Result<Done> {
+    let file = host.settings_file(project)?;
     let mark = made_by_install_mark(&file)?;
     let old = read(&file)?.unwrap_or_default();
     let new = edited(host, &file, &old, false)?;
@@ -86,14 +102,14 @@ pub fn uninstall(host: &dyn Host, project: Option<&Path>) -> Result<Done> {
     }
     let _ = std::fs::remove_file(&mark);
     let _ = std::fs::remove_file(mark.with_extension("binary"));
-    for support in host.support_files(&file, "") {
+    for support in (host.setup.support_files)(&file, "") {
         if support.path.exists() && !support.is_taken() {
             fs_err::remove_file(&support.path)?;
             changed = true;
             // A folder goes with its last file, and stays if it holds something of the person's.
             let folders = support.path.ancestors().skip(1);
             let is_agents =
-                |folder: &Path| host.own_folder().is_ok_and(|own| own.starts_with(folder));
+                |folder: &Path| (host.setup.own_folder)().is_ok_and(|own| own.starts_with(folder));
             for folder in
                 folders.take_while(|folder| !is_agents(folder) && Some(*folder) != project)
             {
@@ -104,7 +120,7 @@ pub fn uninstall(host: &dyn Host, project: Option<&Path>) -> Result<Done> {
         }
     }
     Ok(Done {
-        host: host.name(),
+        host: host.name,
         settings: path_to_text(file),
         changed,
         notes: Vec::new(),
@@ -112,16 +128,16 @@ pub fn uninstall(host: &dyn Host, project: Option<&Path>) -> Result<Done> {
 }
 
 /// Where turnback is set up in an agent, and when that agent last recorded in any of `sessions`.
-pub fn state(host: &dyn Host, project: &Path, sessions: &[SessionInfo]) -> HostState {
+pub fn state(host: &Host, project: &Path, sessions: &[SessionInfo]) -> HostState {
     let mut state = HostState {
-        host: host.name(),
+        host: host.name,
         settings_files: Vec::new(),
         last_recorded: last_recorded(host, sessions).and_then(in_milliseconds),
         warnings: Vec::new(),
     };
     let mut files: Vec<PathBuf> = [None, Some(project)]
         .into_iter()
-        .flat_map(|place| settings_file(host, place))
+        .flat_map(|place| host.settings_file(place))
         .collect();
     files.dedup();
     for file in files {
@@ -148,20 +164,19 @@ pub fn warn_if_outdated(session: &Session, status: &mut Status) {
 }
 
 /// Whether the agent has settings here, or a program on the path.
-pub fn is_found(host: &dyn Host) -> bool {
-    host.own_folder().is_ok_and(|folder| folder.is_dir()) || which::which(host.name()).is_ok()
+pub fn is_found(host: &Host) -> bool {
+    (host.setup.own_folder)().is_ok_and(|folder| folder.is_dir()) || which::which(host.name).is_ok()
 }
 
 /// Says so if an earlier turnback has set up less than this one would.
-fn why_outdated(host: &dyn Host, file: &Path) -> Option<String> {
-    let name = host.name();
+fn why_outdated(host: &Host, file: &Path) -> Option<String> {
+    let name = host.name;
     let count_hooks = |text: &str| text.matches(r#""command""#).count();
     let text = read(file).ok()??;
     let current = edited(host, file, &text, true).ok()?;
     let lacking = if count_hooks(&text) < count_hooks(&current) {
         "hooks that tell your work from the agent's"
-    } else if host
-        .support_files(file, "")
+    } else if (host.setup.support_files)(file, "")
         .iter()
         .any(|support| !support.path.exists())
     {
@@ -177,12 +192,12 @@ fn why_outdated(host: &dyn Host, file: &Path) -> Option<String> {
     ))
 }
 
-fn last_recorded(host: &dyn Host, sessions: &[SessionInfo]) -> Option<SystemTime> {
+fn last_recorded(host: &Host, sessions: &[SessionInfo]) -> Option<SystemTime> {
     let marks = sessions
         .iter()
         .filter_map(|session| host_mark::read(&path_from_text(&session.store).ok()?));
     marks
-        .filter(|mark| mark.host == host.name())
+        .filter(|mark| mark.host == host.name)
         .map(|mark| mark.last_recorded)
         .max()
 }
@@ -195,13 +210,9 @@ fn in_milliseconds(time: SystemTime) -> Option<i64> {
         .ok()
 }
 
-fn is_installed(host: &dyn Host, file: &Path) -> Result<bool> {
+fn is_installed(host: &Host, file: &Path) -> Result<bool> {
     let text = read(file)?.unwrap_or_default();
     Ok(edited(host, file, &text, false)? != text)
-}
-
-fn settings_file(host: &dyn Host, project: Option<&Path>) -> Result<PathBuf> {
-    Ok(std::path::absolute(host.settings_file(project)?)?)
 }
 
 fn refusal(file: &Path, why: impl Display) -> CommandError {
@@ -242,7 +253,7 @@ fn own_binary() -> Result<String> {
     binary.map_err(|_| CommandError::invalid("turnback's own path is not UTF-8; move it elsewhere"))
 }
 
-/// pnpm does so too, but starts the program by its real path.
+/// The lasting path to a program in one of pnpm's versioned folders, which it starts by its real path.
 fn behind_pnpms_link(real: &Path) -> Option<PathBuf> {
     let versions = real.ancestors().find(|folder| folder.ends_with(".pnpm"))?;
     let package = versions.with_file_name("turnback");
@@ -250,7 +261,7 @@ fn behind_pnpms_link(real: &Path) -> Option<PathBuf> {
 }
 
 /// `text` with turnback in it, or without.
-fn edited(host: &dyn Host, file: &Path, text: &str, install: bool) -> Result<String> {
+fn edited(host: &Host, file: &Path, text: &str, install: bool) -> Result<String> {
     let binary = &own_binary()?;
     let bom = if text.starts_with(BOM) { BOM } else { "" };
     let edit = SettingsEdit {
@@ -259,13 +270,19 @@ fn edited(host: &dyn Host, file: &Path, text: &str, install: bool) -> Result<Str
         binary,
         install,
     };
-    let edited = host
-        .edit_settings(&edit)
-        .map_err(|why| refusal(file, why))?;
+    let edited = match host.recorder {
+        Recorder::Hooks(hooks) => HookSettings {
+            host: host.name,
+            hooks,
+        }
+        .edit(&edit),
+        Recorder::Plugin(edit_settings) => edit_settings(&edit),
+    };
+    let edited = edited.map_err(|why| refusal(file, why))?;
     Ok(format!("{bom}{edited}"))
 }
 
-/// This file exists if `install` made the settings file, so that `uninstall` may delete it again.
+/// The file that exists if `install` made the settings file, so that `uninstall` may delete it again.
 fn made_by_install_mark(file: &Path) -> Result<PathBuf> {
     let name = file::name_for(file.as_os_str().as_encoded_bytes());
     Ok(Home::from_env()?.path().join("installed").join(name))

@@ -9,26 +9,26 @@ use crate::agents::conversation::remote::Rewinder;
 use crate::agents::hook;
 use crate::agents::hosts::{self, Host};
 use crate::agents::install::{self, Done};
-use crate::cli::args::Setup;
+use crate::cli::args::InstallArgs;
 use crate::cli::invocation::{Invocation, Purpose};
 use crate::error::{CommandError, Result};
 use crate::serve;
 use crate::terminal::{Screen, plain};
 
-pub fn install(invocation: &Invocation, setup: &Setup) -> Result<()> {
+pub fn install(invocation: &Invocation, setup: &InstallArgs) -> Result<()> {
     let project = project_of(invocation, setup)?;
     let mut chosen = choose(setup, project.as_deref());
-    chosen.retain(|host| setup.host.is_some() || install::is_found(*host));
+    chosen.retain(|host| setup.host.is_some() || install::is_found(host));
     if chosen.is_empty() {
-        let names: Vec<_> = hosts::ALL.iter().map(|host| host.name()).collect();
+        let names: Vec<_> = hosts::ALL.iter().map(|host| host.name).collect();
         return Err(CommandError::invalid(format!(
             "no agent was found here; name one of {}",
             names.join(", ")
         )));
     }
-    let change = |host: &dyn Host| install::install(host, project.as_deref());
+    let change = |host: &Host| install::install(host, project.as_deref());
     for_each(invocation, setup, &chosen, &change, |screen, host, done| {
-        let (title, file) = (host.title(), plain(&done.settings));
+        let (title, file) = (host.title, plain(&done.settings));
         if done.changed {
             screen.line(format!("Set turnback up for {title} in {file}."));
         } else {
@@ -40,12 +40,12 @@ pub fn install(invocation: &Invocation, setup: &Setup) -> Result<()> {
     })
 }
 
-pub fn uninstall(invocation: &Invocation, setup: &Setup) -> Result<()> {
+pub fn uninstall(invocation: &Invocation, setup: &InstallArgs) -> Result<()> {
     let project = project_of(invocation, setup)?;
     let chosen = choose(setup, project.as_deref());
-    let change = |host: &dyn Host| install::uninstall(host, project.as_deref());
+    let change = |host: &Host| install::uninstall(host, project.as_deref());
     for_each(invocation, setup, &chosen, &change, |screen, host, done| {
-        let (title, file) = (host.title(), plain(&done.settings));
+        let (title, file) = (host.title, plain(&done.settings));
         if done.changed {
             screen.line(format!("Took turnback out of {file}."));
         } else {
@@ -54,12 +54,12 @@ pub fn uninstall(invocation: &Invocation, setup: &Setup) -> Result<()> {
     })
 }
 
-fn project_of(invocation: &Invocation, setup: &Setup) -> Result<Option<PathBuf>> {
+fn project_of(invocation: &Invocation, setup: &InstallArgs) -> Result<Option<PathBuf>> {
     setup.project.then(|| invocation.project()).transpose()
 }
 
 /// The agent that was named, or else all that have such settings.
-fn choose(setup: &Setup, project: Option<&Path>) -> Vec<&'static dyn Host> {
+fn choose(setup: &InstallArgs, project: Option<&Path>) -> Vec<&'static Host> {
     let all = hosts::ALL.iter().copied();
     match setup.host {
         Some(host) => vec![host],
@@ -69,13 +69,14 @@ fn choose(setup: &Setup, project: Option<&Path>) -> Vec<&'static dyn Host> {
     }
 }
 
-/// One agent's broken settings do not keep the others from being changed.
+/// Makes a `change` in each agent, and shows the results. One agent's broken settings do not keep
+/// the others from being changed.
 fn for_each(
     invocation: &Invocation,
-    setup: &Setup,
-    chosen: &[&dyn Host],
-    change: &dyn Fn(&dyn Host) -> Result<Done>,
-    show: impl Fn(&mut Screen, &dyn Host, &Done),
+    setup: &InstallArgs,
+    chosen: &[&Host],
+    change: &dyn Fn(&Host) -> Result<Done>,
+    show: impl Fn(&mut Screen, &Host, &Done),
 ) -> Result<()> {
     let mut results = Vec::new();
     let mut screen = Screen::default();
@@ -102,16 +103,16 @@ fn for_each(
     failure.map_or(Ok(()), Err)
 }
 
-pub fn serve(invocation: &Invocation, host: Option<&dyn Host>) -> Result<()> {
+pub fn serve(invocation: &Invocation, host: Option<&Host>) -> Result<()> {
     let open = |id: &str| match host {
-        Some(host) if host.has_hooks() => hook::find_session(&invocation.start, id),
+        Some(host) if host.hooks().is_some() => hook::find_session(&invocation.start, id),
         _ => invocation.open_named(Some(id), Purpose::Resident),
     };
     let given = invocation.session.as_deref().unwrap_or(Session::DEFAULT_ID);
     serve::serve(&open, given, host)
 }
 
-pub fn cut(invocation: &Invocation, host: &dyn Host, conversation: &str) -> Result<()> {
+pub fn cut(invocation: &Invocation, host: &Host, conversation: &str) -> Result<()> {
     let prompt = std::io::read_to_string(std::io::stdin())?;
     // The agent may end its hook's process group.
     #[cfg(unix)]
@@ -120,7 +121,7 @@ pub fn cut(invocation: &Invocation, host: &dyn Host, conversation: &str) -> Resu
         host,
         session: &invocation.open(Purpose::Looking)?,
         conversation,
-        remote: host.remote(conversation)?,
+        remote: host.connect(conversation)?,
     };
     rewinder.cut_and_send(&prompt)
 }

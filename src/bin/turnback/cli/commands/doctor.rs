@@ -50,7 +50,7 @@ pub fn doctor(invocation: &Invocation, all: bool, fix: bool) -> Result<ExitCode>
     let project = invocation.project()?;
     checkup.hosts = hosts::ALL
         .iter()
-        .map(|host| install::state(*host, &project, &stored))
+        .map(|host| install::state(host, &project, &stored))
         .collect();
     checkup.healthy = checkup.problems.is_empty()
         && checkup

@@ -29,7 +29,7 @@ pub fn status(invocation: &Invocation) -> Result<()> {
         return terminal::print_json(&status);
     }
     let stored = session.sessions()?;
-    let state_of = |host: &&dyn Host| install::state(*host, session.root(), &stored);
+    let state_of = |host: &&Host| install::state(host, session.root(), &stored);
     let overview = Overview {
         hosts: hosts::ALL.iter().map(state_of).collect(),
         turns: session.turn_page(Page::newest(TURNS_SEARCHED))?.turns,
@@ -152,7 +152,7 @@ pub fn diff(
     invocation.print(&diffs, |screen| show(screen, &diffs.files))
 }
 
-/// `restore --stdout`.
+/// Carries out `restore --stdout`.
 pub fn print_version(invocation: &Invocation, paths: &[PathBuf], before: u64) -> Result<()> {
     let [path] = paths else {
         usage_error("--stdout prints one file at a time")

@@ -30,7 +30,7 @@ pub fn protect(invocation: &Invocation, args: &ProtectArgs) -> Result<()> {
     })
 }
 
-/// After an agent has been set up: asks on a terminal, and else says how.
+/// Offers protection after an agent has been set up: asks on a terminal, and else says how.
 pub fn offer(invocation: &Invocation) -> Result<()> {
     if invocation.json || invocation.open(Purpose::Looking)?.protects() {
         return Ok(());
@@ -54,7 +54,7 @@ pub fn offer(invocation: &Invocation) -> Result<()> {
     }
 }
 
-/// Everything else in the file stays as it is.
+/// Sets values in the person's settings. Everything else in the file stays as it is.
 fn set_values(home: &Home, values: Vec<(&str, Value)>) -> Result<()> {
     let file = home
         .settings_file()

@@ -10,7 +10,7 @@ use turnback::{
     Undo,
 };
 
-use crate::cli::args::{Choices, Git, RestoreArgs, RevertArgs, UndoArgs, usage_error};
+use crate::cli::args::{GitArg, RestoreArgs, RevertArgs, RewindArgs, UndoArgs, usage_error};
 use crate::cli::git_question;
 use crate::cli::invocation::{Invocation, Purpose};
 use crate::cli::seq::Seq;
@@ -23,10 +23,10 @@ use crate::terminal::{age, can_ask, headline, plain, shell_word};
 
 const EXIT_CONFLICT: u8 = 3;
 
-/// The four requests take the same choices, through methods of the same names.
+/// Adds the shared options to any of the four requests, which have methods of the same names.
 macro_rules! with_choices {
     ($invocation:expr, $request:expr, $choices:expr) => {{
-        let choices: &Choices = $choices;
+        let choices: &RewindArgs = $choices;
         let mut request = $request.dry_run(choices.dry_run).force(choices.force);
         if let Some(choice) = choices.on_conflict {
             request = request.on_conflict(choice.into());
@@ -65,7 +65,7 @@ pub fn undo(invocation: &Invocation, args: &UndoArgs) -> Result<ExitCode> {
     carry_out(invocation, &session, Verb::Undo, undo)
 }
 
-/// For `undo FILE`: the command that takes back the agent's last change to that file.
+/// Answers `undo FILE` with the command that takes back the agent's last change to that file.
 fn advice_for_a_path(invocation: &Invocation, session: &Session, word: &OsStr) -> String {
     let versions = invocation
         .absolute(word)
@@ -96,8 +96,8 @@ fn advice_for_a_path(invocation: &Invocation, session: &Session, word: &OsStr) -
 fn git_choice(
     invocation: &Invocation,
     session: &Session,
-    given: Option<Git>,
-    choices: &Choices,
+    given: Option<GitArg>,
+    choices: &RewindArgs,
     preview: impl Method<Output = Outcome>,
 ) -> Result<Option<GitChoice>> {
     let is_for_a_person = !invocation.json && !choices.dry_run && choices.plan.is_none();
@@ -124,7 +124,7 @@ fn refuse_if_ambiguous(session: &Session) -> Result<()> {
     Err(CommandError::new(ErrorKind::AmbiguousSession, message))
 }
 
-pub fn redo(invocation: &Invocation, seq: Option<Seq>, choices: &Choices) -> Result<ExitCode> {
+pub fn redo(invocation: &Invocation, seq: Option<Seq>, choices: &RewindArgs) -> Result<ExitCode> {
     let session = invocation.open(Purpose::Looking)?;
     let (verb, redo) = match seq {
         Some(seq) => (Verb::BringBack, Redo::of(seq.number)),

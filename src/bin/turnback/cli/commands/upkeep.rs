@@ -16,7 +16,7 @@ use crate::show;
 use crate::state::host_mark;
 use crate::terminal::plain;
 
-/// The page holds a session for a moment whenever it looks at it.
+/// How often to try to remove a busy session. The page holds one for a moment at each look.
 const TRIES_TO_REMOVE: u32 = 10;
 const PAUSE: Duration = Duration::from_millis(30);
 
@@ -60,7 +60,7 @@ pub fn sessions(invocation: &Invocation, action: Option<SessionsAction>) -> Resu
     })
 }
 
-/// The workspace around `start` comes first, and then the others, the last used first.
+/// Puts the workspace around `start` first, and then the others, the last used first.
 fn sort_by_workspace(sessions: &mut [SessionInfo], start: &Path) {
     let mut ranks = HashMap::new();
     for (position, info) in sessions.iter().enumerate() {
@@ -88,7 +88,7 @@ fn remove_when_free(home: &Home, session: &SessionInfo) -> turnback::Result<()> 
     home.remove(session)
 }
 
-/// `name` is a session's id or the start of it, or the folder of its store.
+/// Finds the session whose id is or starts with `name`, or whose store is that folder.
 fn find_session(mut sessions: Vec<SessionInfo>, name: &str, start: &Path) -> Result<SessionInfo> {
     let id = SessionInfo::id_named(name, &sessions)?.map(String::from);
     sessions.retain(|session| Some(&session.session) == id.as_ref() || session.store == name);

@@ -8,28 +8,36 @@ use serde::de::IgnoredAny;
 use serde_json::{Value, json};
 use turnback::{Job, ToolKind};
 
-use super::event::{HostEvent, ToolResult, ToolStatus};
-use super::files::{self, COMMANDS, FOLLOW, IF_UNANSWERED, OWN_MARK, SupportFile};
-use super::hook_command::OnWindows;
-use super::hook_payload::{Dialect, Moment, Payload};
-use super::hook_settings::{Hooks, timeout_seconds};
-use super::host::{Host, SettingsEdit, folder_from_env};
+use super::command_table::TABLE;
+use super::event::{ToolResult, ToolStatus};
+use super::files::{self, FOLLOW, OWN_MARK, SupportFile};
+use super::hooks::{Hooks, Moment, OnWindows};
+use super::host::{Host, Recorder, Setup, Transcripts, folder_from_env};
+use super::payload::Payload;
 use super::transcript;
 use crate::error::Result;
 
-pub struct Claude;
+pub const HOST: Host = Host {
+    name: "claude",
+    title: "Claude Code",
+    setup: Setup {
+        own_folder,
+        project_folder: Some(".claude"),
+        settings_file: "settings.json",
+        support_files,
+        how_to_activate: None,
+    },
+    recorder: Recorder::Hooks(&HOOKS),
+    command_prefix: "/",
+    has_own_command,
+    transcripts: Some(Transcripts {
+        parent,
+        prompts_of_rows,
+    }),
+    remote: None,
+};
 
-/// A message in a transcript.
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct Row {
-    uuid: String,
-    prompt_id: Option<String>,
-    #[serde(default)]
-    forked_from: Value,
-}
-
-const DIALECT: Dialect = Dialect {
+const HOOKS: Hooks = Hooks {
     events: &[
         ("SessionStart", Moment::SessionStart),
         ("UserPromptSubmit", Moment::Prompt),
@@ -48,128 +56,103 @@ const DIALECT: Dialect = Dialect {
     tool_kind,
     edited_files,
     tool_result,
+    is_foreign,
     // Copilot CLI, which adds this field, runs these hooks too and drops their output.
     can_answer: |payload| payload.timestamp.is_null(),
-    commands_outlast_turns: false,
+    on_windows: OnWindows::Directly,
+    answer,
+    ..Hooks::USUAL
 };
 
-impl Host for Claude {
-    fn name(&self) -> &'static str {
-        "claude"
-    }
+/// A message in a transcript.
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Row {
+    uuid: String,
+    prompt_id: Option<String>,
+    #[serde(default)]
+    forked_from: Value,
+}
 
-    fn title(&self) -> &'static str {
-        "Claude Code"
-    }
+fn own_folder() -> Result<PathBuf> {
+    folder_from_env("CLAUDE_CONFIG_DIR", ".claude")
+}
 
-    fn own_folder(&self) -> Result<PathBuf> {
-        folder_from_env("CLAUDE_CONFIG_DIR", ".claude")
-    }
-
-    fn settings_file(&self, project: Option<&Path>) -> Result<PathBuf> {
-        let folder = match project {
-            Some(project) => project.join(".claude"),
-            None => self.own_folder()?,
-        };
-        Ok(folder.join("settings.json"))
-    }
-
-    fn edit_settings(&self, edit: &SettingsEdit) -> Result<String, String> {
-        Hooks {
-            host: self.name(),
-            events: DIALECT.events,
-            timeout: timeout_seconds,
-            must_succeed: true,
-            on_windows: OnWindows::Directly,
-        }
-        .edit(edit)
-    }
-
-    fn support_files(&self, settings_file: &Path, binary: &str) -> Vec<SupportFile> {
-        let folder = settings_file.with_file_name("skills/turnback");
-        let manifest = json!({"name": "turnback", "version": env!("CARGO_PKG_VERSION"), "description": "Undo for files and conversation together"});
-        let module = include_str!("register.mjs").replace(
-            "BINARY = 'turnback'",
-            &format!("BINARY = {}", json!(binary)),
+/// The mod, and a file for each command, which a hook answers where the mod does not.
+fn support_files(settings_file: &Path, binary: &str) -> Vec<SupportFile> {
+    let folder = settings_file.with_file_name("skills/turnback");
+    let manifest = json!({"name": "turnback", "version": env!("CARGO_PKG_VERSION"), "description": "Undo for files and conversation together"});
+    let module = include_str!("register.mjs").replace(
+        "BINARY = 'turnback'",
+        &format!("BINARY = {}", json!(binary)),
+    );
+    let mut files = files::modules(&folder.join("hooks"), &[("register.mjs", &module), FOLLOW]);
+    files.push(SupportFile::own(
+        folder.join("hooks/hooks.json"),
+        r#"{"modules": ["./register.mjs"]}"#,
+    ));
+    files.push(SupportFile::own(
+        folder.join(".claude-plugin/plugin.json"),
+        manifest.to_string(),
+    ));
+    for row in &TABLE.commands {
+        let text = format!(
+            "---\n# {OWN_MARK}.\ndescription: {}\nargument-hint: {}\n\
+                 disable-model-invocation: true\n---\n{}\n",
+            row.description,
+            json!(row.hint),
+            TABLE.if_unanswered
         );
-        let mut files = files::modules(&folder.join("hooks"), &[("register.mjs", &module), FOLLOW]);
-        files.push(SupportFile::own(
-            folder.join("hooks/hooks.json"),
-            r#"{"modules": ["./register.mjs"]}"#,
+        files.push(SupportFile::command(
+            settings_file.with_file_name(format!("commands/{}.md", row.name)),
+            text,
         ));
-        files.push(SupportFile::own(
-            folder.join(".claude-plugin/plugin.json"),
-            manifest.to_string(),
-        ));
-        for (name, description, words) in COMMANDS {
-            let text = format!(
-                "---\n# {OWN_MARK}.\ndescription: {description}\nargument-hint: {}\n\
-                 disable-model-invocation: true\n---\n{IF_UNANSWERED}\n",
-                json!(words)
-            );
-            files.push(SupportFile::command(
-                settings_file.with_file_name(format!("commands/{name}.md")),
-                text,
-            ));
-        }
-        files
     }
+    files
+}
 
-    fn has_other_command(&self, name: &str, folder: &Path) -> bool {
-        let of_projects = folder.ancestors().map(|folder| folder.join(".claude"));
-        of_projects.chain(self.own_folder()).any(|settings| {
-            files::is_the_persons(&settings.join(format!("commands/{name}.md")))
-                || settings.join(format!("skills/{name}/SKILL.md")).exists()
-        })
-    }
+fn has_own_command(name: &str, folder: &Path) -> bool {
+    let of_projects = folder.ancestors().map(|folder| folder.join(".claude"));
+    of_projects.chain(own_folder()).any(|settings| {
+        files::is_the_persons(&settings.join(format!("commands/{name}.md")))
+            || settings.join(format!("skills/{name}/SKILL.md")).exists()
+    })
+}
 
-    fn parent_in(&self, transcript: &Path) -> Option<String> {
-        let first: Row = transcript::rows(transcript).ok()?.next()?;
-        first.forked_from["sessionId"].as_str().map(String::from)
-    }
+fn parent(transcript: &Path) -> Option<String> {
+    let first: Row = transcript::rows(transcript).ok()?.next()?;
+    first.forked_from["sessionId"].as_str().map(String::from)
+}
 
-    fn prompts_of_rows(&self, transcript: &Path, rows: &[String]) -> Result<Vec<String>> {
-        // A conversation without rows may have no file yet.
-        if rows.is_empty() {
-            return Ok(Vec::new());
-        }
-        let stored = transcript::rows::<Row>(transcript)?;
-        let prompts: HashMap<_, _> = stored
-            .filter_map(|row| Some((row.uuid, row.prompt_id?)))
-            .collect();
-        Ok(rows
-            .iter()
-            .map(|row| prompts.get(row).unwrap_or(row).clone())
-            .collect())
+fn prompts_of_rows(transcript: &Path, rows: Vec<String>) -> Result<Vec<String>> {
+    // A conversation without rows may have no file yet.
+    if rows.is_empty() {
+        return Ok(Vec::new());
     }
+    let stored = transcript::rows::<Row>(transcript)?;
+    let prompts: HashMap<_, _> = stored
+        .filter_map(|row| Some((row.uuid, row.prompt_id?)))
+        .collect();
+    Ok(rows
+        .into_iter()
+        .map(|row| prompts.get(&row).cloned().unwrap_or(row))
+        .collect())
+}
 
-    fn has_hooks(&self) -> bool {
-        true
-    }
+/// Knows Cursor and Copilot CLI by how they name a conversation.
+fn is_foreign(json: &str) -> bool {
+    #[expect(clippy::zero_sized_map_values, reason = "only a map reads an object")]
+    let fields: HashMap<String, IgnoredAny> = serde_json::from_str(json).unwrap_or_default();
+    let has_own_name = fields.contains_key("session_id");
+    fields.contains_key("cursor_version")
+        || fields.contains_key("conversation_id")
+        || (fields.contains_key("sessionId") && !has_own_name)
+}
 
-    /// Cursor and Copilot CLI name a conversation in these ways.
-    fn is_foreign(&self, json: &str) -> bool {
-        let fields: HashMap<String, IgnoredAny> = serde_json::from_str(json).unwrap_or_default();
-        let has_own_name = fields.contains_key("session_id");
-        fields.contains_key("cursor_version")
-            || fields.contains_key("conversation_id")
-            || (fields.contains_key("sessionId") && !has_own_name)
-    }
-
-    fn hook_answer(&self, text: &str) -> String {
-        let only_the_text =
-            json!({"hookEventName": "UserPromptSubmit", "suppressOriginalPrompt": true});
-        json!({"decision": "block", "reason": text, "hookSpecificOutput": only_the_text})
-            .to_string()
-    }
-
-    fn read_event(&self, json: &str) -> Result<Option<HostEvent>> {
-        DIALECT.read_event(json)
-    }
-
-    fn hook_output(&self, for_model: Option<&str>) -> Option<String> {
-        for_model.map(|text| DIALECT.add_context(text))
-    }
+fn answer(text: &str) -> Value {
+    let only_the_text =
+        json!({"hookEventName": "UserPromptSubmit", "suppressOriginalPrompt": true});
+    json!({"decision": "block", "reason": text, "hookSpecificOutput": only_the_text})
 }
 
 fn tool_kind(name: &str) -> ToolKind {

@@ -5,7 +5,7 @@ import { follow } from '../plugin/follow.mjs';
 
 /** `turnback install` puts its own path here. */
 const BINARY = 'turnback';
-const PATIENCE_MS = 600_000;
+const TIMEOUT_MS = 600_000;
 /** Typing after a pause this long is the moment to look for an undo from a terminal. */
 const PAUSE_MS = 1500;
 const MAX_ROWS = 4096;
@@ -17,7 +17,7 @@ async function ask($, method, params = {}, id = undefined) {
   const session = id ?? (await $.session.id());
   const words = [BINARY, '-C', await $.session.root(), `--session=${session}`, 'serve', '--host', 'claude'];
   const stdin = `${JSON.stringify({ jsonrpc: '2.0', id: 1, method, params })}\n`;
-  const { stdout, stderr } = await $.process.run(words, { stdin, timeoutMs: PATIENCE_MS });
+  const { stdout, stderr } = await $.process.run(words, { stdin, timeoutMs: TIMEOUT_MS });
   if (!stdout) throw new Error(stderr.trim() || 'turnback ended without an answer');
   const reply = JSON.parse(stdout);
   if (reply.error) throw new Error(reply.error.message);

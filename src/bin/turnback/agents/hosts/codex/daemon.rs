@@ -12,7 +12,7 @@ use crate::agents::hosts::host::Remote;
 use crate::error::{CommandError, Result};
 
 const SOCKET: &str = "app-server-control/app-server-control.sock";
-const PATIENCE: Duration = Duration::from_secs(10);
+const TIMEOUT: Duration = Duration::from_secs(10);
 
 pub struct Daemon {
     socket: WebSocket<UnixStream>,
@@ -28,8 +28,8 @@ impl Daemon {
     pub fn connect(codex_home: &Path, thread: &str) -> Result<Self> {
         let stream = UnixStream::connect(codex_home.join(SOCKET))
             .map_err(|_| failure("it is not running"))?;
-        stream.set_read_timeout(Some(PATIENCE))?;
-        stream.set_write_timeout(Some(PATIENCE))?;
+        stream.set_read_timeout(Some(TIMEOUT))?;
+        stream.set_write_timeout(Some(TIMEOUT))?;
         let (socket, _) = tungstenite::client("ws://localhost/", stream).map_err(failure)?;
         let mut daemon = Self {
             socket,
@@ -50,7 +50,7 @@ impl Daemon {
         self.socket
             .send(Message::text(request.to_string()))
             .map_err(failure)?;
-        let deadline = Instant::now() + PATIENCE;
+        let deadline = Instant::now() + TIMEOUT;
         while Instant::now() < deadline {
             let Message::Text(text) = self.socket.read().map_err(failure)? else {
                 continue;
@@ -89,7 +89,7 @@ impl Remote for Daemon {
     }
 
     fn wait_until_idle(&mut self) -> Result<()> {
-        let deadline = Instant::now() + PATIENCE;
+        let deadline = Instant::now() + TIMEOUT;
         while self.status()? == "active" {
             if Instant::now() > deadline {
                 return Err(failure("a turn is running"));
@@ -113,7 +113,7 @@ impl Remote for Daemon {
         self.ask("thread/revert", &params).map(drop)
     }
 
-    /// A hook gets only the text, with such marks in place of images and skills.
+    // A hook gets only the text, with such marks in place of images and skills.
     fn can_send(&self, prompt: &str) -> bool {
         let has_more = prompt.contains("[Image #") || prompt.contains('$');
         !has_more && !prompt.is_empty()

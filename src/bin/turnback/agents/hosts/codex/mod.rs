@@ -8,19 +8,41 @@ use std::path::{Path, PathBuf};
 use serde_json::Value;
 use turnback::ToolKind;
 
-use super::event::{HostEvent, ToolResult, ToolStatus};
-use super::hook_command::OnWindows;
-use super::hook_payload::{Dialect, Moment, Payload};
-use super::hook_settings::{Hooks, timeout_seconds};
-use super::host::{Host, SettingsEdit, folder_from_env};
+use super::event::{ToolResult, ToolStatus};
+use super::hooks::{Hooks, Moment};
+use super::host::{Host, Recorder, Setup, Transcripts, folder_from_env};
+use super::payload::Payload;
 use super::transcript;
 use crate::error::Result;
 
-pub struct Codex;
-
 const PATCH_TOOL: &str = "apply_patch";
+const HOW_TO_ACTIVATE: &str = "Codex skips hooks until you trust them: start it, open /hooks, and trust turnback's. Then type undo, redo or turns as a whole prompt.";
 
-const DIALECT: Dialect = Dialect {
+pub const HOST: Host = Host {
+    name: "codex",
+    title: "Codex",
+    setup: Setup {
+        own_folder,
+        project_folder: Some(".codex"),
+        settings_file: "hooks.json",
+        support_files: |_, _| Vec::new(),
+        how_to_activate: Some(HOW_TO_ACTIVATE),
+    },
+    recorder: Recorder::Hooks(&HOOKS),
+    // It keeps an unknown slash command from the hooks.
+    command_prefix: "",
+    has_own_command: |_, _| false,
+    transcripts: Some(Transcripts {
+        parent,
+        prompts_of_rows: |_, rows| Ok(rows),
+    }),
+    #[cfg(unix)]
+    remote: Some(|thread| Ok(Box::new(daemon::Daemon::connect(&own_folder()?, thread)?))),
+    #[cfg(not(unix))]
+    remote: None,
+};
+
+const HOOKS: Hooks = Hooks {
     events: &[
         ("SessionStart", Moment::SessionStart),
         ("UserPromptSubmit", Moment::Prompt),
@@ -34,82 +56,20 @@ const DIALECT: Dialect = Dialect {
     tool_kind,
     edited_files,
     tool_result,
-    can_answer: |_| true,
     commands_outlast_turns: true,
+    must_succeed: false,
+    ..Hooks::USUAL
 };
 
-impl Host for Codex {
-    fn name(&self) -> &'static str {
-        "codex"
-    }
+fn own_folder() -> Result<PathBuf> {
+    folder_from_env("CODEX_HOME", ".codex")
+}
 
-    fn title(&self) -> &'static str {
-        "Codex"
-    }
-
-    fn own_folder(&self) -> Result<PathBuf> {
-        folder_from_env("CODEX_HOME", ".codex")
-    }
-
-    fn settings_file(&self, project: Option<&Path>) -> Result<PathBuf> {
-        let folder = match project {
-            Some(project) => project.join(".codex"),
-            None => self.own_folder()?,
-        };
-        Ok(folder.join("hooks.json"))
-    }
-
-    fn edit_settings(&self, edit: &SettingsEdit) -> Result<String, String> {
-        Hooks {
-            host: self.name(),
-            events: DIALECT.events,
-            timeout: timeout_seconds,
-            must_succeed: false,
-            on_windows: OnWindows::UsersShell,
-        }
-        .edit(edit)
-    }
-
-    fn how_to_activate(&self) -> String {
-        "Codex skips hooks until you trust them: start it, open /hooks, and trust turnback's. Then type undo, redo or turns as a whole prompt."
-            .into()
-    }
-
-    /// It keeps an unknown slash command from the hooks.
-    fn command_prefix(&self) -> &'static str {
-        ""
-    }
-
-    fn parent_in(&self, transcript: &Path) -> Option<String> {
-        let first: Value = transcript::rows(transcript).ok()?.next()?;
-        first["payload"]["forked_from_id"]
-            .as_str()
-            .map(String::from)
-    }
-
-    fn has_hooks(&self) -> bool {
-        true
-    }
-
-    fn has_remote(&self) -> bool {
-        cfg!(unix)
-    }
-
-    #[cfg(unix)]
-    fn remote(&self, conversation: &str) -> Result<Box<dyn super::host::Remote>> {
-        Ok(Box::new(daemon::Daemon::connect(
-            &self.own_folder()?,
-            conversation,
-        )?))
-    }
-
-    fn read_event(&self, json: &str) -> Result<Option<HostEvent>> {
-        DIALECT.read_event(json)
-    }
-
-    fn hook_output(&self, for_model: Option<&str>) -> Option<String> {
-        for_model.map(|text| DIALECT.add_context(text))
-    }
+fn parent(transcript: &Path) -> Option<String> {
+    let first: Value = transcript::rows(transcript).ok()?.next()?;
+    first["payload"]["forked_from_id"]
+        .as_str()
+        .map(String::from)
 }
 
 fn tool_kind(name: &str) -> ToolKind {
@@ -141,7 +101,7 @@ fn file_in_patch_line(line: &str) -> Option<&str> {
     .then_some(name)
 }
 
-/// Only the patch tool's output says how it went.
+/// Reads how a tool ended, which only the patch tool's output says.
 fn tool_result(payload: &Payload) -> ToolResult {
     if payload.tool_name != PATCH_TOOL {
         return ToolStatus::Unknown.into();

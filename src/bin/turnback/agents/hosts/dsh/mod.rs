@@ -7,8 +7,7 @@ use std::path::{Path, PathBuf};
 use serde_json::json;
 
 use super::files::{self, CLIENT, FOLLOW, LINK, SupportFile};
-use super::host::{Host, SettingsEdit, folder_from_env};
-use crate::error::{CommandError, Result};
+use super::host::{Host, Recorder, SettingsEdit, Setup, folder_from_env};
 
 const ENTRY_POINT: &str = "plugin.mjs";
 const PLUGIN: &[(&str, &str)] = &[
@@ -45,53 +44,45 @@ const PAGE: &[(&str, &str)] = &[
     ("client.js", include_str!("page/client.js")),
 ];
 
-pub struct Dsh;
+pub const HOST: Host = Host {
+    name: "dsh",
+    title: "DeepSeek Harness",
+    setup: Setup {
+        own_folder: || folder_from_env("DSH_HOME", ".dsh"),
+        project_folder: None,
+        settings_file: "cordis.patch.yml",
+        support_files,
+        how_to_activate: None,
+    },
+    recorder: Recorder::Plugin(edit_settings),
+    command_prefix: "/",
+    has_own_command: |_, _| false,
+    transcripts: None,
+    remote: None,
+};
 
 fn plugin_folder(settings_file: &Path) -> PathBuf {
     settings_file.with_file_name("turnback")
 }
 
-impl Host for Dsh {
-    fn name(&self) -> &'static str {
-        "dsh"
+fn edit_settings(edit: &SettingsEdit) -> Result<String, String> {
+    if !edit.install {
+        return patch_file::without_row(edit.text);
     }
+    let plugin = plugin_folder(edit.file).join(ENTRY_POINT);
+    let plugin = plugin.to_str().ok_or("its path is not UTF-8")?;
+    let inserted = json!([
+        {"id": "turnback", "name": plugin, "config": {"binary": edit.binary}},
+        {"id": PAGE_PACKAGE, "name": PAGE_PACKAGE},
+    ]);
+    patch_file::with_row(edit.text, &inserted)
+}
 
-    fn title(&self) -> &'static str {
-        "DeepSeek Harness"
-    }
-
-    fn own_folder(&self) -> Result<PathBuf> {
-        folder_from_env("DSH_HOME", ".dsh")
-    }
-
-    fn settings_file(&self, project: Option<&Path>) -> Result<PathBuf> {
-        if project.is_some() {
-            return Err(CommandError::invalid(
-                "DeepSeek Harness has no project settings; leave out --project",
-            ));
-        }
-        Ok(self.own_folder()?.join("cordis.patch.yml"))
-    }
-
-    fn edit_settings(&self, edit: &SettingsEdit) -> Result<String, String> {
-        if !edit.install {
-            return patch_file::without_row(edit.text);
-        }
-        let plugin = plugin_folder(edit.file).join(ENTRY_POINT);
-        let plugin = plugin.to_str().ok_or("its path is not UTF-8")?;
-        let inserted = json!([
-            {"id": "turnback", "name": plugin, "config": {"binary": edit.binary}},
-            {"id": PAGE_PACKAGE, "name": PAGE_PACKAGE},
-        ]);
-        patch_file::with_row(edit.text, &inserted)
-    }
-
-    fn support_files(&self, settings_file: &Path, _binary: &str) -> Vec<SupportFile> {
-        let page_folder = settings_file
-            .with_file_name("node_modules")
-            .join(PAGE_PACKAGE);
-        let mut all = files::modules(&plugin_folder(settings_file), PLUGIN);
-        all.extend(files::modules(&page_folder, PAGE));
-        all
-    }
+fn support_files(settings_file: &Path, _binary: &str) -> Vec<SupportFile> {
+    let page_folder = settings_file
+        .with_file_name("node_modules")
+        .join(PAGE_PACKAGE);
+    let mut all = files::modules(&plugin_folder(settings_file), PLUGIN);
+    all.extend(files::modules(&page_folder, PAGE));
+    all
 }

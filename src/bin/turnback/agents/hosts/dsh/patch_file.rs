@@ -92,7 +92,8 @@ fn own_row(lines: &[String]) -> Option<usize> {
         .position(|line| line.trim().starts_with(ROW_START) && line.trim().ends_with(ROW_END))
 }
 
-/// A second row, or one whose plugin is gone, would keep the harness from starting.
+/// Fails if turnback's row can no longer be found as a line. A second row, or one whose plugin is
+/// gone, would keep the harness from starting.
 fn refuse_if_reformatted(text: &str) -> Result<(), String> {
     let documents = YamlLoader::load_from_str(text).unwrap_or_default();
     let rows = documents.iter().filter_map(Yaml::as_vec).flatten();

@@ -76,7 +76,7 @@ export class Conversation {
     await this.link.attempt('plugin.open', { parent: await this.#parent, forkedAt: this.info.time.created });
   }
 
-  /** @param {Message} message @param {string} text @param {boolean} isAutomatic Returns news for the model. */
+  /** @param {Message} message @param {string} text @param {boolean} isAutomatic Returns a note for the model. */
   async beginTurn(message, text, isAutomatic) {
     await this.#open();
     const fallback = await follow(this.link.ask, this.#deleting());

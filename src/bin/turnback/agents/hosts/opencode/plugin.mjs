@@ -1,12 +1,9 @@
 // turnback for opencode. It takes the place of opencode's snapshots, and follows its own /undo and /redo.
 
 import { existsSync } from 'node:fs';
-import { COMMANDS, endOfOutput, isFirstCopy, whileRunning } from '../plugin/link.mjs';
+import { COMMANDS, endOfOutput, IF_UNANSWERED, isFirstCopy, whileRunning } from '../plugin/link.mjs';
 import { Conversation, dataOf } from './conversation.mjs';
 import { Calls } from './tools.mjs';
-
-/** What the model is sent if nothing has answered a command. */
-const TEMPLATE = 'Tell the user that turnback did not run, and that `turnback doctor` may say why. Change nothing.';
 
 /** @param {string} binary */
 export const plugin = (binary) => async (/** @type {{client: any, directory: string}} */ { client, directory }) => {
@@ -76,7 +73,7 @@ export const plugin = (binary) => async (/** @type {{client: any, directory: str
       config.snapshot = false;
       config.command ??= {};
       for (const { name, description, hint } of COMMANDS.filter(({ name }) => !config.command[name])) {
-        config.command[name] = { template: TEMPLATE, description: `${description} ${hint}`.trim() };
+        config.command[name] = { template: IF_UNANSWERED, description: `${description} ${hint}`.trim() };
         ownCommands.add(name);
       }
     },
@@ -100,9 +97,9 @@ export const plugin = (binary) => async (/** @type {{client: any, directory: str
       const text = typed.flatMap((/** @type {any} */ part) => part.text ?? []).join('\n');
       // What is typed while the agent works joins the running turn.
       if (conversation.isRunning) return;
-      const news = await conversation.inTurn(() => conversation.beginTurn(message, text, typed.length === 0));
+      const noteForModel = await conversation.inTurn(() => conversation.beginTurn(message, text, typed.length === 0));
       conversation.isRunning = true;
-      if (news) parts.push({ id: `${parts.at(-1).id}0`, messageID: message.id, sessionID, type: 'text', text: news, synthetic: true });
+      if (noteForModel) parts.push({ id: `${parts.at(-1).id}0`, messageID: message.id, sessionID, type: 'text', text: noteForModel, synthetic: true });
     }),
 
     'tool.execute.before': harmless(async (call, { args }) => {

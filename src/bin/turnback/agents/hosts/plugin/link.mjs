@@ -1,17 +1,10 @@
 // One conversation's link to turnback. Nothing that goes wrong in turnback stops the agent.
 
 import { Client } from '../../../../../clients/js/client.mjs';
+import TABLE from './commands.json' with { type: 'json' };
 import { messageOf } from './follow.mjs';
 
-export const COMMANDS = [
-  {
-    name: 'undo',
-    description: 'Take back the last turn, or turn N and all later ones',
-    hint: '[N] [files|conversation] [keep|overwrite|markers] [git-keep|git-undo] [preview]',
-  },
-  { name: 'redo', description: 'Bring back what the latest undo took, or the files of turn N', hint: '[N] [keep|overwrite|markers] [preview]' },
-  { name: 'turns', description: 'List the turns, with the N that /undo takes', hint: '' },
-];
+export const { commands: COMMANDS, ifUnanswered: IF_UNANSWERED } = TABLE;
 
 /** @param {string} name */
 export const whileRunning = (name) => `A turn is running. Stop it, or wait, and try /${name} again.`;

@@ -1,19 +1,16 @@
-//! The JSON that several agents send to a hook and read back. They share its shape, and differ in
-//! the names of their events and tools.
+//! How an agent uses hooks: what it sends them, how it runs them, and what it wants printed.
 
-use std::path::PathBuf;
 use std::time::Duration;
 
-use serde::Deserialize;
 use serde_json::{Value, json};
 use turnback::ToolKind;
 
 use super::event::{EventKind, HostEvent, ToolResult, ToolStatus, ToolUse};
+use super::payload::Payload;
 use crate::error::{CommandError, Result};
 
-/// This much of each stream's end holds the summary of any tests.
-const OUTPUT_LINES: usize = 20;
-const OUTPUT_BYTES: usize = 8 << 10;
+/// How long an agent is asked to wait for a hook.
+pub const TIMEOUT_SECONDS: u32 = 30;
 
 /// What an agent's event means.
 #[derive(Clone, Copy, PartialEq)]
@@ -29,106 +26,81 @@ pub enum Moment {
     Interrupt,
     SubagentStart,
     SubagentEnd,
-
     TurnEnd,
     SessionEnd,
 }
 
-/// One agent's way of using these hooks.
-pub struct Dialect {
+/// How an agent runs a hook on Windows.
+#[derive(Clone, Copy)]
+pub enum OnWindows {
+    /// It can start a program with arguments, and no shell.
+    Directly,
+    PowerShell,
+    /// Nearly always PowerShell, and else `cmd`.
+    UsersShell,
+}
+
+/// One agent's way of using hooks. It names what differs from [`Hooks::USUAL`].
+pub struct Hooks {
     /// The events to hook, by the agent's names for them.
     pub events: &'static [(&'static str, Moment)],
     pub tool_kind: fn(&str) -> ToolKind,
     /// The files that an edit tool writes, as its arguments name them.
     pub edited_files: fn(&Payload) -> Vec<&str>,
     pub tool_result: fn(&Payload) -> ToolResult,
+    /// Whether a shell command may run on without its end being reported.
+    pub commands_outlast_turns: bool,
+    /// Whether a hook's input is from some other agent, which has loaded this one's hooks.
+    pub is_foreign: fn(json: &str) -> bool,
     /// Whether the sender heeds what a prompt's hook prints.
     pub can_answer: fn(&Payload) -> bool,
-    /// A shell command may run on without its end being reported.
-    pub commands_outlast_turns: bool,
+    /// Finds a command such as `undo 3` in a prompt, if the agent does not pass it on as typed.
+    pub expanded_command: Option<fn(prompt: &str) -> Option<&str>>,
+
+    /// The timeout to put in the settings, in the agent's own unit.
+    pub timeout: fn(Moment) -> u32,
+    /// Whether the agent refuses a tool if its hook cannot be run.
+    pub must_succeed: bool,
+    pub on_windows: OnWindows,
+
+    /// What a hook prints when it has nothing to say.
+    pub silence: Option<&'static str>,
+    /// What it prints to keep the prompt from the model, and show the person this text.
+    pub answer: fn(&str) -> Value,
+    /// What it prints to keep a tool from running, and tell the model this reason.
+    pub denial: fn(&str) -> Value,
 }
 
-#[derive(Deserialize)]
-pub struct Payload {
-    session_id: String,
-    cwd: PathBuf,
-    hook_event_name: String,
-    transcript_path: Option<PathBuf>,
-    #[serde(default)]
-    pub timestamp: Value,
-    prompt: Option<String>,
-    prompt_id: Option<String>,
-    turn_id: Option<String>,
-    /// Set in the events of a subagent.
-    agent_id: Option<String>,
-    /// Of an interrupt.
-    #[serde(default)]
-    reason: Value,
-    #[serde(default)]
-    duration_ms: Value,
-    /// Those of a batch.
-    #[serde(default)]
-    tool_calls: Value,
-    /// Who sent the prompt, or why the session starts.
-    #[serde(default)]
-    source: Value,
-    #[serde(default)]
-    pub tool_name: String,
-    #[serde(default)]
-    pub tool_input: Value,
-    #[serde(default)]
-    pub tool_response: Value,
-    tool_use_id: Option<String>,
-    pub parent_tool_use_id: Option<String>,
-    /// Where the tool runs, if a shell command around it has changed folder.
-    workspace_cwd: Option<PathBuf>,
-}
+impl Hooks {
+    /// What most agents with hooks have in common.
+    pub const USUAL: Self = Self {
+        events: &[],
+        tool_kind: |_| ToolKind::Other,
+        edited_files: |_| Vec::new(),
+        tool_result: |_| ToolStatus::Unknown.into(),
+        commands_outlast_turns: false,
+        is_foreign: |_| false,
+        can_answer: |_| true,
+        expanded_command: None,
+        // Some agents allow a hook no more than 3 seconds at a session's end.
+        timeout: |moment| match moment {
+            Moment::SessionEnd => 3,
+            _ => TIMEOUT_SECONDS,
+        },
+        must_succeed: true,
+        on_windows: OnWindows::UsersShell,
+        silence: None,
+        answer: |text| json!({"decision": "block", "reason": text}),
+        denial: |text| {
+            json!({"hookSpecificOutput": {
+                "hookEventName": "PreToolUse",
+                "permissionDecision": "deny",
+                "permissionDecisionReason": text,
+            }})
+        },
+    };
 
-impl Payload {
-    /// An argument of the tool, if it is text and not empty.
-    pub fn argument(&self, name: &str) -> Option<&str> {
-        self.tool_input[name]
-            .as_str()
-            .filter(|text| !text.is_empty())
-    }
-
-    /// Where a path in the tool's arguments leads.
-    pub fn resolve(&self, name: &str) -> PathBuf {
-        self.workspace_cwd.as_ref().unwrap_or(&self.cwd).join(name)
-    }
-
-    fn end_of_output(&self) -> String {
-        let response = &self.tool_response;
-        let streams = [
-            response,
-            &response["llmContent"],
-            &response["stderr"],
-            &response["stdout"],
-        ];
-        let mut output = Vec::new();
-        for text in streams.into_iter().filter_map(Value::as_str) {
-            let start = text.ceil_char_boundary(text.len().saturating_sub(OUTPUT_BYTES));
-            let lines: Vec<&str> = text[start..].lines().collect();
-            output.extend_from_slice(&lines[lines.len().saturating_sub(OUTPUT_LINES)..]);
-        }
-        output.join("\n")
-    }
-
-    fn is_automatic_prompt(&self) -> bool {
-        let source = self.source.as_str().unwrap_or_default();
-        let text = self.prompt.as_deref().unwrap_or_default();
-        source == "system" || source.contains("wake") || text.starts_with("<task-notification>")
-    }
-
-    fn ids_in_batch(&self) -> Vec<String> {
-        let calls = self.tool_calls.as_array().into_iter().flatten();
-        calls
-            .filter_map(|call| Some(call["tool_use_id"].as_str()?.into()))
-            .collect()
-    }
-}
-
-impl Dialect {
+    /// Translates a hook's input. Returns `None` for an event that turnback has no use for.
     pub fn read_event(&self, json: &str) -> Result<Option<HostEvent>> {
         let payload: Payload = serde_json::from_str(json)
             .map_err(|why| CommandError::invalid(format!("its event could not be read: {why}")))?;
@@ -216,14 +188,11 @@ impl Dialect {
         }
     }
 
-    /// The output of a prompt's hook that adds `text` to the model's context.
-    pub fn add_context(&self, text: &str) -> String {
-        let event = self
-            .events
-            .iter()
-            .find(|(_, moment)| *moment == Moment::Prompt)
-            .map(|(name, _)| name);
-        json!({"hookSpecificOutput": {"hookEventName": event, "additionalContext": text}})
-            .to_string()
+    /// What a prompt's hook prints to add `text` to the model's context.
+    pub fn context(&self, text: &str) -> Value {
+        let mut events = self.events.iter();
+        let prompt_event = events.find(|(_, moment)| *moment == Moment::Prompt);
+        let name = prompt_event.map(|(name, _)| name);
+        json!({"hookSpecificOutput": {"hookEventName": name, "additionalContext": text}})
     }
 }

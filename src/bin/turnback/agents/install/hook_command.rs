@@ -4,21 +4,14 @@ use std::path::Path;
 
 use serde::Deserialize;
 
+use crate::agents::hosts::hooks::{Hooks, OnWindows};
+
 const IF_MISSING: &str =
     r#"echo '{"systemMessage":"turnback could not run, so this change cannot be undone"}'"#;
 /// PowerShell takes each of these for a single quote.
 const QUOTES: [char; 5] = ['\'', '‘', '’', '‚', '‛'];
 
-/// How an agent runs a hook on Windows.
-#[derive(Clone, Copy)]
-pub enum OnWindows {
-    /// It can start a program with arguments, and no shell.
-    Directly,
-    PowerShell,
-    /// Nearly always PowerShell, and else `cmd`.
-    UsersShell,
-}
-
+/// A hook's command, as the settings file has it.
 #[derive(PartialEq, Deserialize)]
 pub struct HookCommand {
     pub command: String,
@@ -28,20 +21,16 @@ pub struct HookCommand {
 }
 
 impl HookCommand {
-    /// With `must_succeed`, a shell's command says so if turnback is missing, and does not fail.
-    pub fn new(
-        binary: &str,
-        host: &str,
-        must_succeed: bool,
-        on_windows: OnWindows,
-    ) -> Result<Self, String> {
+    /// The command that runs `binary` for `host`. If the hook must succeed, a shell's command says
+    /// so when turnback is missing, and does not fail.
+    pub fn new(binary: &str, host: &str, hooks: &Hooks) -> Result<Self, String> {
         let is_plain =
             |character: char| character.is_alphanumeric() || r":\._-".contains(character);
-        let command = match on_windows {
+        let command = match hooks.on_windows {
             _ if cfg!(unix) => {
                 let program = shlex::try_quote(binary).map_err(|why| why.to_string())?;
                 let run = format!("{program} hook {host}");
-                if must_succeed {
+                if hooks.must_succeed {
                     format!("{run} || {IF_MISSING}")
                 } else {
                     run
@@ -71,7 +60,7 @@ impl HookCommand {
         })
     }
 
-    /// Also knows the hook of a turnback that was installed somewhere else.
+    /// Whether this is turnback's hook for `host`, even that of a turnback somewhere else.
     pub fn is_hook_of(&self, host: &str, binary: &str) -> bool {
         let words = if self.args.is_empty() {
             let command = self.command.trim_start_matches("try { & ");

@@ -7,11 +7,9 @@
 use jsonc_parser::ParseOptions;
 use jsonc_parser::cst::{CstArray, CstInputValue, CstNode, CstObject, CstRootNode};
 
-use super::hook_command::{HookCommand, OnWindows};
-use super::hook_payload::Moment;
-use super::host::SettingsEdit;
-
-pub const TIMEOUT_SECONDS: u32 = 30;
+use super::hook_command::HookCommand;
+use crate::agents::hosts::SettingsEdit;
+use crate::agents::hosts::hooks::Hooks;
 
 const JSON_WITH_COMMENTS: ParseOptions = ParseOptions {
     allow_comments: true,
@@ -26,27 +24,14 @@ const JSON_WITH_COMMENTS: ParseOptions = ParseOptions {
     allow_unary_plus_numbers: false,
 };
 
-/// Some agents allow a hook no more than 3 seconds at a session's end.
-pub fn timeout_seconds(moment: Moment) -> u32 {
-    if moment == Moment::SessionEnd {
-        3
-    } else {
-        TIMEOUT_SECONDS
-    }
-}
-
 /// The hooks that turnback sets up in one agent.
-pub struct Hooks {
+pub struct HookSettings {
     pub host: &'static str,
-    pub events: &'static [(&'static str, Moment)],
-    /// In the agent's own unit.
-    pub timeout: fn(Moment) -> u32,
-    /// Some agents refuse a tool if its hook cannot be run.
-    pub must_succeed: bool,
-    pub on_windows: OnWindows,
+    pub hooks: &'static Hooks,
 }
 
-impl Hooks {
+impl HookSettings {
+    /// Returns the new text of the settings file. The error says what is wrong with the old one.
     pub fn edit(&self, edit: &SettingsEdit) -> Result<String, String> {
         let root = CstRootNode::parse(edit.text, &JSON_WITH_COMMENTS)
             .map_err(|why| format!("it is not valid JSON ({why})"))?;
@@ -71,17 +56,16 @@ impl Hooks {
         Ok(root.to_string())
     }
 
-    /// Also knows the hook of a turnback that was installed somewhere else.
     fn is_own(&self, hook: &CstNode, binary: &str) -> bool {
         command_of(hook).is_some_and(|command| command.is_hook_of(self.host, binary))
     }
 
     fn add_all(&self, settings: &CstObject, binary: &str) -> Result<(), String> {
-        let command = HookCommand::new(binary, self.host, self.must_succeed, self.on_windows)?;
+        let command = HookCommand::new(binary, self.host, self.hooks)?;
         let events = settings
             .object_value_or_create("hooks")
             .ok_or("its \"hooks\" is not an object")?;
-        for &(event, moment) in self.events {
+        for &(event, moment) in self.hooks.events {
             let groups = events
                 .array_value_or_create(event)
                 .ok_or(format!("its \"hooks\".\"{event}\" is not a list"))?;
@@ -92,7 +76,7 @@ impl Hooks {
                 .find(|hook| self.is_own(hook, binary));
             match own {
                 Some(hook) => update_command(&hook, &command),
-                None => append_group(&groups, &command, (self.timeout)(moment)),
+                None => append_group(&groups, &command, (self.hooks.timeout)(moment)),
             }
         }
         Ok(())
@@ -122,7 +106,7 @@ impl Hooks {
         }
     }
 
-    /// Returns whether one event's groups had a hook of turnback's.
+    /// Removes turnback's hooks from one event's groups. Returns whether there were any.
     fn remove_from(&self, groups: &CstArray, binary: &str) -> bool {
         let mut removed_any = false;
         for group in groups.elements() {

@@ -1,0 +1,93 @@
+//! The JSON that agents send to a hook. They share its shape, and differ in the names of their
+//! events and tools.
+
+use std::path::PathBuf;
+
+use serde::Deserialize;
+use serde_json::Value;
+
+/// This much of each stream's end holds the summary of any tests.
+const OUTPUT_LINES: usize = 20;
+const OUTPUT_BYTES: usize = 8 << 10;
+
+/// One event, as a hook reads it from standard input. Each agent sets only some of the fields.
+#[derive(Deserialize)]
+pub struct Payload {
+    pub session_id: String,
+    pub cwd: PathBuf,
+    pub hook_event_name: String,
+    pub transcript_path: Option<PathBuf>,
+    #[serde(default)]
+    pub timestamp: Value,
+    pub prompt: Option<String>,
+    pub prompt_id: Option<String>,
+    pub turn_id: Option<String>,
+    /// Set in the events of a subagent.
+    pub agent_id: Option<String>,
+    /// Why the turn was interrupted.
+    #[serde(default)]
+    pub reason: Value,
+    #[serde(default)]
+    pub duration_ms: Value,
+    /// The calls of a batch.
+    #[serde(default)]
+    tool_calls: Value,
+    /// Who sent the prompt, or why the session starts.
+    #[serde(default)]
+    pub source: Value,
+    #[serde(default)]
+    pub tool_name: String,
+    #[serde(default)]
+    pub tool_input: Value,
+    #[serde(default)]
+    pub tool_response: Value,
+    pub tool_use_id: Option<String>,
+    pub parent_tool_use_id: Option<String>,
+    /// Where the tool runs, if a shell command around it has changed folder.
+    workspace_cwd: Option<PathBuf>,
+}
+
+impl Payload {
+    /// An argument of the tool, if it is text and not empty.
+    pub fn argument(&self, name: &str) -> Option<&str> {
+        self.tool_input[name]
+            .as_str()
+            .filter(|text| !text.is_empty())
+    }
+
+    /// Where a path in the tool's arguments leads.
+    pub fn resolve(&self, name: &str) -> PathBuf {
+        self.workspace_cwd.as_ref().unwrap_or(&self.cwd).join(name)
+    }
+
+    /// The last lines of what a shell command printed.
+    pub fn end_of_output(&self) -> String {
+        let response = &self.tool_response;
+        let streams = [
+            response,
+            &response["llmContent"],
+            &response["stderr"],
+            &response["stdout"],
+        ];
+        let mut output = Vec::new();
+        for text in streams.into_iter().filter_map(Value::as_str) {
+            let start = text.ceil_char_boundary(text.len().saturating_sub(OUTPUT_BYTES));
+            let lines: Vec<&str> = text[start..].lines().collect();
+            output.extend_from_slice(&lines[lines.len().saturating_sub(OUTPUT_LINES)..]);
+        }
+        output.join("\n")
+    }
+
+    pub fn is_automatic_prompt(&self) -> bool {
+        let source = self.source.as_str().unwrap_or_default();
+        let text = self.prompt.as_deref().unwrap_or_default();
+        source == "system" || source.contains("wake") || text.starts_with("<task-notification>")
+    }
+
+    pub fn ids_in_batch(&self) -> Vec<String> {
+        let calls = self.tool_calls.as_array().into_iter().flatten();
+        calls
+            .filter_map(|call| Some(call["tool_use_id"].as_str()?.into()))
+            .collect()
+    }
+}
