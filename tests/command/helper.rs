@@ -189,16 +189,6 @@ fn hook_of_an_edit(sandbox: &Sandbox, event: &str) -> String {
 }
 
 #[test]
-fn a_tool_is_held_back_if_the_first_snapshot_outlasts_the_hook() {
-    let sandbox = Sandbox::repository("");
-    let (store, _starting) = as_if_starting(&sandbox);
-    let busy = fs::File::create(store.join("lock")).unwrap();
-    busy.lock().unwrap();
-    let said = hook_of_an_edit(&sandbox, "PreToolUse");
-    assert!(said.contains(r#""permissionDecision":"deny""#), "{said}");
-}
-
-#[test]
 fn it_finishes_the_first_snapshot_of_a_session_that_has_ended_and_then_leaves() {
     let sandbox = Sandbox::repository("");
     let (_, starting) = as_if_starting(&sandbox);
@@ -293,4 +283,19 @@ fn a_command_that_waits_says_for_whom() {
             .unwrap()
             .contains(&format!("waiting for process {} ", std::process::id()))
     );
+}
+
+/// What waits out a real time limit.
+mod slow {
+    use super::{Sandbox, as_if_starting, fs, hook_of_an_edit};
+
+    #[test]
+    fn a_tool_is_held_back_if_the_first_snapshot_outlasts_the_hook() {
+        let sandbox = Sandbox::repository("");
+        let (store, _starting) = as_if_starting(&sandbox);
+        let busy = fs::File::create(store.join("lock")).unwrap();
+        busy.lock().unwrap();
+        let said = hook_of_an_edit(&sandbox, "PreToolUse");
+        assert!(said.contains(r#""permissionDecision":"deny""#), "{said}");
+    }
 }

@@ -18,18 +18,14 @@ mod git;
 mod git_model;
 mod history;
 mod layers;
-#[cfg(unix)]
-mod model;
-#[cfg(unix)]
-mod model_of_harm;
 mod own_edits;
 mod protect;
 mod remains;
 mod requests;
 mod review;
 mod scope;
-#[cfg(target_os = "linux")]
-mod scope_model;
+#[cfg(unix)]
+mod slow;
 #[path = "../support/mod.rs"]
 mod support;
 mod surface;

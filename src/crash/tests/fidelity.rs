@@ -56,11 +56,11 @@ fn transcript(disk: &Arc<dyn Disk>, top: &Path, steps: &[(u8, Edit)]) -> Vec<(St
 }
 
 proptest! {
-    #![proptest_config(super::random::seeded(60))]
+    #![proptest_config(super::seeded::seeded(60))]
 
     #[test]
     fn both_disks_give_the_same_results(seed: u64) {
-        let bytes = super::random::noise(seed, 150);
+        let bytes = super::seeded::noise(seed, 150);
         let mut input = arbitrary::Unstructured::new(&bytes);
         let steps = (0..30).map(|_| input.arbitrary::<(u8, Edit)>().unwrap());
         // Root may write in a read-only folder, and the simulated user may not.

@@ -1,15 +1,13 @@
-//! A fault at every disk call of each operation, and again at every call of the recovery.
+//! Sweeping: one action is run again and again, with a fault at its first disk call, then at its
+//! second, and so on.
 
-use std::sync::Arc;
-
-use rayon::prelude::*;
-
-use super::stories::{kill, stories};
+use super::stories::kill;
 use crate::crash::history::{Action, Injection, Step};
 use crate::crash::rig::Rig;
 use crate::crash::setup::Checked;
-use crate::disk::sim::{Fault, Survival, Traits};
+use crate::disk::sim::{Survival, Traits};
 
+/// A disk that differs from the usual one in every way.
 const ODD: Traits = Traits {
     coarse_clock: true,
     folds_names: true,
@@ -21,6 +19,7 @@ pub fn both_disks() -> [Traits; 2] {
     [Traits::default(), ODD]
 }
 
+/// What may follow a kill: no power cut, or one that keeps each kind of unflushed work.
 pub fn cuts(seed: u32) -> [Option<Survival>; 5] {
     [
         None,
@@ -29,6 +28,11 @@ pub fn cuts(seed: u32) -> [Option<Survival>; 5] {
         Some(Survival::DataOnly),
         Some(Survival::Random(seed)),
     ]
+}
+
+/// A kill after so many changes, with each of the `cuts`.
+pub fn kills(after: u32) -> Vec<Injection> {
+    cuts(after).map(|cut| kill(after, cut)).into()
 }
 
 /// Hits each call of `action` with each of `injections`, and each call of the recovery with each of
@@ -80,143 +84,4 @@ pub fn sweep(
         }
     }
     Ok(states)
-}
-
-/// Sweeps the stories that `chosen` accepts, by their name and their disk. Returns how many crash
-/// states met the oracle.
-fn sweep_all(
-    disks: &[Traits],
-    chosen: fn(&str, Traits) -> bool,
-    injections: &(dyn Fn(u32) -> Vec<Injection> + Sync),
-    in_recovery: &(dyn Fn(u32) -> Vec<Injection> + Sync),
-) -> u64 {
-    let mut cases = Vec::new();
-    for &traits in disks {
-        let stories = stories().into_iter();
-        let stories = stories.filter(|(name, ..)| chosen(name, traits));
-        cases.extend(stories.map(|story| (traits, story)));
-    }
-    let results: Vec<_> = cases
-        .par_iter()
-        .map(|(traits, (_, steps, action))| {
-            let start = || Rig::new(*traits, Arc::default()).after(steps);
-            sweep(&start, *action, injections, in_recovery)
-        })
-        .collect();
-    let mut total = 0;
-    let mut objections = Vec::new();
-    for ((traits, (name, ..)), result) in cases.iter().zip(results) {
-        match result {
-            Ok(0) => objections.push(format!("no fault struck {name}")),
-            Ok(states) => total += states,
-            Err(why) => objections.push(format!("{name} on {traits:?}, {why}")),
-        }
-    }
-    assert!(
-        total > 0 && objections.is_empty(),
-        "{}",
-        objections.join("\n")
-    );
-    println!("{total} crash states met the oracle");
-    total
-}
-
-pub fn kills(after: u32) -> Vec<Injection> {
-    cuts(after).map(|cut| kill(after, cut)).into()
-}
-
-#[test]
-fn a_kill_or_a_power_cut_at_every_change() {
-    sweep_all(&both_disks(), |_, _| true, &kills, &|_| Vec::new());
-}
-
-#[test]
-fn a_crash_at_every_change_and_again_at_every_change_of_the_recovery() {
-    let chosen = |name: &str, traits: Traits| {
-        !traits.folds_names
-            && [
-                "first snapshot",
-                "call begin",
-                "call end",
-                "undo",
-                "merging undo",
-                "redo",
-                "undo of a commit",
-            ]
-            .contains(&name)
-    };
-    let crashes = |after| {
-        vec![
-            kill(after, None),
-            kill(after, Some(Survival::Random(after))),
-        ]
-    };
-    sweep_all(&both_disks(), chosen, &crashes, &crashes);
-}
-
-/// Crashes every story at every change, and again at every change of the recovery. The round's
-/// number chooses the kind of disk, the order of parallel work, and what survives each crash.
-fn crash_twice_everywhere(round: u32) -> u64 {
-    let traits = Traits {
-        coarse_clock: round & 1 != 0,
-        folds_names: round & 2 != 0,
-        flushes_in_bulk: round & 4 != 0,
-        order: round as u8,
-    };
-    let crash = |after: u32, shift: u32| {
-        let cuts = cuts(after + round * 1000);
-        vec![kill(after, cuts[(after + shift) as usize % cuts.len()])]
-    };
-    // Within 25 rounds, each of the five cuts is followed by each of the five.
-    let first = |after| crash(after, round);
-    let second = |after| crash(after, round + round / 5);
-    sweep_all(&[traits], |_, _| true, &first, &second)
-}
-
-#[test]
-#[ignore = "it is too long for every run"]
-fn two_million_crash_states() {
-    let (mut rounds, mut total) = (0, 0);
-    while total < 2_000_000 {
-        // The longest story takes much of a round, so a single round would leave a core idle.
-        let pair = (rounds..rounds + 2).into_par_iter();
-        total += pair.map(crash_twice_everywhere).sum::<u64>();
-        rounds += 2;
-        println!("{total} in {rounds} rounds");
-    }
-}
-
-#[test]
-fn a_full_disk_at_every_write() {
-    let injection = |after, lasting, cut| Injection {
-        fault: Fault::Full { lasting },
-        after,
-        cut,
-    };
-    sweep_all(
-        &both_disks(),
-        |_, _| true,
-        &|after| {
-            vec![
-                injection(after, false, None),
-                injection(after, true, Some(Survival::Random(after))),
-            ]
-        },
-        &|_| Vec::new(),
-    );
-}
-
-#[test]
-fn an_error_at_every_call() {
-    let injection = |after, lasting| Injection {
-        fault: Fault::Broken { lasting },
-        after,
-        cut: None,
-    };
-    sweep_all(
-        &both_disks(),
-        |_, traits| !traits.folds_names,
-        &|after| vec![injection(after, false), injection(after, true)],
-        &|_| Vec::new(),
-    );
 }

@@ -3,25 +3,10 @@
 use std::cell::Cell;
 
 use proptest::prelude::*;
-use proptest::test_runner::{Config, RngSeed, TestRunner, contextualize_config};
+use proptest::test_runner::{TestRunner, contextualize_config};
 
+use crate::crash::tests::seeded::{noise, seeded};
 use crate::crash::{decoders, run_history};
-
-pub fn seeded(cases: u32) -> Config {
-    Config {
-        cases,
-        rng_seed: RngSeed::Fixed(1),
-        failure_persistence: None,
-        max_shrink_iters: 0,
-        ..Config::default()
-    }
-}
-
-pub fn noise(seed: u64, length: u64) -> Vec<u8> {
-    (0..length)
-        .map(|index| crate::model::hash::combine([seed, index]) as u8)
-        .collect()
-}
 
 /// `PROPTEST_CASES` makes it run longer.
 #[test]

@@ -3,14 +3,14 @@
 use std::collections::BTreeSet;
 use std::sync::{Arc, Mutex};
 
-use super::damage::sweep_repairs;
-use super::protect::lose_a_repository;
-use super::purge::sweep_purges;
-use super::stories::{act, half_an_undo, kill, stories, write};
-use super::sweep::{both_disks, kills, sweep};
 use crate::crash::history::{Action, Step};
 use crate::crash::rig::Rig;
 use crate::crash::setup::Checked;
+use crate::crash::tests::damage::sweep_repairs;
+use crate::crash::tests::protect::lose_a_repository;
+use crate::crash::tests::purge::sweep_purges;
+use crate::crash::tests::stories::{act, half_an_undo, kill, stories, write};
+use crate::crash::tests::sweep::{both_disks, kills, sweep};
 use crate::disk::locked;
 use crate::disk::sim::{Flushes, Survival, Traits};
 

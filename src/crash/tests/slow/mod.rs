@@ -1,0 +1,5 @@
+//! The crash tests that `cargo quick` leaves out.
+
+mod flushes;
+mod random;
+mod sweeps;
