@@ -2,41 +2,41 @@
 
 use super::losses::{Losses, Severity};
 use crate::model::Change;
-use crate::shell::{self, Pipeline};
+use crate::shell::{Pipeline, Script};
 
 /// A pipeline that reads something lost.
-struct Reader {
+struct LossReader {
     pipeline: Pipeline,
-    /// Of the worst loss that it reads.
+    /// The severity of the worst loss that it reads.
     severity: Severity,
-    /// What it makes of that need not be named, as with `unzip` or `cp -r`.
+    /// Whether it may write files that it does not name, as with `unzip` or `cp -r`.
     has_unnamed_output: bool,
 }
 
-/// One call's command, as it bears on the losses.
+/// The pipelines of one call's command, sorted by whether they read something lost.
 #[derive(Default)]
 pub struct Outputs {
-    readers: Vec<Reader>,
+    readers: Vec<LossReader>,
     others: Vec<Pipeline>,
 }
 
 impl Outputs {
     pub fn of(command: &str, losses: &Losses) -> Self {
         let mut outputs = Self::default();
-        for pipeline in shell::pipelines(command) {
+        for pipeline in Script::parse(command).all_pipelines() {
             let mut read = losses.all.clone();
             // Many programs are given a settings file that they make nothing of.
             read.retain(|loss| loss.severity != Severity::Grown || !pipeline.is_unknown());
             read.retain(|loss| pipeline.reads(&loss.name));
             let Some(severity) = read.iter().map(|loss| loss.severity).max() else {
-                outputs.others.push(pipeline);
+                outputs.others.push(pipeline.clone());
                 continue;
             };
             let reads_folder = read.iter().any(|loss| loss.is_folder());
             let has_unnamed_output = (severity == Severity::Gone && pipeline.is_unknown())
                 || (severity >= Severity::Changed && pipeline.copies_many(reads_folder));
-            outputs.readers.push(Reader {
-                pipeline,
+            outputs.readers.push(LossReader {
+                pipeline: pipeline.clone(),
                 severity,
                 has_unnamed_output,
             });
@@ -63,7 +63,7 @@ impl Outputs {
         // A folder that nobody names is judged by the files in it.
         let is_unnamed =
             !change.after.is_folder() && !self.others.iter().any(|other| other.writes(name));
-        let wrote_it = |reader: &&Reader| {
+        let wrote_it = |reader: &&LossReader| {
             (is_unnamed && reader.has_unnamed_output) || reader.pipeline.writes(name)
         };
         self.readers

@@ -86,11 +86,19 @@ fn confined(sim: &Sim, work: impl FnOnce(Session)) {
     );
 }
 
-/// The bytes as a command line, and as a command's output.
+/// The bytes as a command line, as a process's arguments, and as a command's output.
 pub fn shell(bytes: &[u8]) {
     let text = String::from_utf8_lossy(bytes);
     crate::shell::result_in_output(&text);
+    let words: Vec<_> = text.split(' ').map(String::from).collect();
+    crate::shell::is_test_or_build(&words);
     let sim = recorded();
+    crate::shell::Script::parse(&text).targets(crate::shell::Shell {
+        disk: &sim.bystander(),
+        folder: ROOT.into(),
+        variables: std::collections::HashMap::new(),
+        environment: &|_| None,
+    });
     confined(&sim, |session| {
         let arguments = crate::Json::of(&serde_json::json!({"command": text})).expect("it is JSON");
         let call = crate::Call::new("fuzzed", "bash")

@@ -6,7 +6,7 @@ use crate::log::State;
 use crate::log::event::{CallBegin, CallStatus};
 use crate::model::{EventSeq, TestResult, shorten};
 use crate::protocol::review::CheckpointKind;
-use crate::shell::{TestRun, command_in, test_run};
+use crate::shell::{Script, TestRun, command_in};
 
 const MAX_SUMMARY: usize = 200;
 
@@ -20,7 +20,7 @@ fn file(arguments: &Value) -> Option<&str> {
     })
 }
 
-/// The command, or else the file, or else the arguments as they are.
+/// One line that sums a call up: its command, or else its file, or else its arguments as they are.
 pub fn summary(arguments: &Value) -> String {
     let text = match (command_in(arguments), file(arguments)) {
         (Some(command), _) => command,
@@ -35,13 +35,13 @@ pub fn one_line(text: &str) -> String {
     text.split_whitespace().collect::<Vec<_>>().join(" ")
 }
 
-/// Returns `None` if the call runs no tests.
+/// What can tell the result of a call's tests, or `None` if it runs none.
 pub fn test_run_of(call: &CallBegin, test_commands: &[String]) -> Option<TestRun> {
     let command = command_in(&call.arguments).filter(|_| !call.is_edit())?;
-    test_run(&command, test_commands)
+    Script::parse(&command).test_run(test_commands)
 }
 
-/// Returns `None` if the tests never started.
+/// How a call's tests ended, or `None` if they never started.
 pub fn test_result(
     run: TestRun,
     status: CallStatus,

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::error::Result;
 use crate::model::{CallSeq, Json, Notice, PathNote, ToolKind, TurnSeq, path_to_text};
-use crate::shell;
+use crate::shell::{Script, command_in};
 
 /// A top-level tool call that is about to run. By default it may change anything in the workspace.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -109,12 +109,13 @@ impl Call {
     /// of them may lie in another workspace, whose session should record the call too.
     pub fn entered_folders(&self) -> Vec<PathBuf> {
         let arguments = self.arguments.clone().unwrap_or_default().into_recordable();
-        let command = arguments.ok().as_ref().and_then(shell::command_in);
-        let writing = command.filter(|command| !shell::only_reads(command));
-        shell::entered_folders(
-            &writing.unwrap_or_default(),
-            std::env::home_dir().as_deref(),
-        )
+        let command = arguments.ok().as_ref().and_then(command_in);
+        match command.as_deref().map(Script::parse) {
+            Some(script) if !script.only_reads() => {
+                script.entered_folders(std::env::home_dir().as_deref())
+            }
+            _ => Vec::new(),
+        }
     }
 
     /// Whether [`Call::agent`] has been given.

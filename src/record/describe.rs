@@ -1,7 +1,7 @@
 //! What a request to begin a call says of the work to come.
 
 use std::collections::HashMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
@@ -12,16 +12,16 @@ use crate::home::Location;
 use crate::log::event::CallBegin;
 use crate::model::{Notice, NoticeKind, RelPath, ToolKind, shorten};
 use crate::protocol::call::Call;
-use crate::shell::{self, Shell, Target};
+use crate::shell::{Script, Shell, Target, command_in};
 
-/// The whole new text of a file need not be logged as an argument too.
+/// How much of an argument is logged. The whole new text of a file need not be logged there too.
 const MAX_ARGUMENT: usize = 4096;
-/// No more of a command is read.
-const MAX_COMMAND: usize = 64 << 10;
+/// How many of the paths that a command surely writes are logged.
 const MAX_NAMED: usize = 64;
 
+/// A call's first event, and where to look before it runs.
 pub struct Described {
-    /// Without its turn and its times.
+    /// The event to log, without its turn and its times.
     pub event: CallBegin,
     /// A notice for each declared path that is outside the workspace.
     pub outside: Vec<Notice>,
@@ -30,26 +30,27 @@ pub struct Described {
     /// The absolute paths that the call declares.
     declared: Vec<PathBuf>,
     /// Its command if that may write, with the folder in which it runs.
-    command: Option<(String, PathBuf)>,
+    script: Option<(Script, PathBuf)>,
 }
 
 impl Described {
     /// What the call declares, and what its command visibly overwrites or deletes.
     pub fn targets(&self, disk: &dyn Disk) -> Vec<Target> {
         let mut targets: Vec<_> = self.declared.iter().cloned().map(Target::whole).collect();
-        if let Some((command, folder)) = &self.command {
+        if let Some((script, folder)) = &self.script {
             let shell = Shell {
                 disk,
                 folder: folder.clone(),
                 variables: HashMap::new(),
                 environment: &|name| std::env::var(name).ok(),
             };
-            targets.extend(shell::targets(command, shell));
+            targets.extend(script.targets(shell));
         }
         targets
     }
 }
 
+/// Works out what a call may change, from what it declares or else from its command.
 pub fn describe(location: &Location, call: Call) -> Result<Described> {
     let (paths, outside) = declared_paths(location, &call)?;
     let declared = call
@@ -59,7 +60,6 @@ pub fn describe(location: &Location, call: Call) -> Result<Described> {
         .map(|text| location.absolute(text));
     let declared = declared.collect::<Result<Vec<_>>>()?;
     let mut to_probe = declared.clone();
-    let mut writing_command = None;
     let folder = location.absolute(call.folder.as_deref().unwrap_or_default())?;
     let mut event = CallBegin {
         id: call.id,
@@ -74,29 +74,21 @@ pub fn describe(location: &Location, call: Call) -> Result<Described> {
         ..CallBegin::default()
     };
 
-    let command = shell::command_in(&event.arguments).filter(|_| event.paths.is_none());
-    if let Some(whole) = command {
-        let command = shorten(&whole, MAX_COMMAND);
-        // Other tools have an argument named `command` too.
-        let is_understood = command == whole && event.is_shell();
-        if is_understood && call.read_only != Some(false) && shell::only_reads(&command) {
-            event.paths = Some(Vec::new());
-        } else {
-            writing_command = Some((command.clone(), folder.clone()));
-            let written = shell::written_paths(&command, std::env::home_dir().as_deref());
-            to_probe.extend(written.iter().map(|path| folder.join(path)));
-            let is_in_word = |character: char| character.is_alphanumeric() || character == '.';
-            let mut words = command.split(|character| !is_in_word(character));
-            event.runs_git = words.any(|word| matches!(word, "git" | "git.exe" | ".git" | "gh"));
-            event.builds = is_understood && shell::only_tests_or_builds(&command);
-            let surely_written = shell::surely_written_paths(&command)
-                .into_iter()
-                .take(MAX_NAMED);
-            let resolved =
-                surely_written.filter_map(|path| location.disk().resolve(&folder.join(path)).ok());
-            let inside = resolved.filter_map(|path| RelPath::within(&location.root, &path));
-            event.named = inside.filter(|path| !path.is_root()).collect();
-        }
+    let command = command_in(&event.arguments);
+    let command = command.filter(|_| event.paths.is_none());
+    let mut script = command.as_deref().map(Script::parse);
+    // Other tools have an argument named `command` too, so only a shell's is taken at its word.
+    let may_be_read_only = event.is_shell() && call.read_only != Some(false);
+    if may_be_read_only && script.as_ref().is_some_and(Script::only_reads) {
+        event.paths = Some(Vec::new());
+        script = None;
+    }
+    if let Some(script) = &script {
+        let written = script.written_paths(std::env::home_dir().as_deref());
+        to_probe.extend(written.iter().map(|path| folder.join(path)));
+        event.runs_git = script.runs_git();
+        event.builds = event.is_shell() && script.only_tests_or_builds();
+        event.named = named_paths(location, script, &folder);
     }
     shorten_strings(&mut event.arguments);
     Ok(Described {
@@ -104,8 +96,16 @@ pub fn describe(location: &Location, call: Call) -> Result<Described> {
         outside,
         to_probe,
         declared,
-        command: writing_command,
+        script: script.map(|script| (script, folder)),
     })
+}
+
+/// The paths in the workspace that a script surely writes, if it starts in `folder`.
+fn named_paths(location: &Location, script: &Script, folder: &Path) -> Vec<RelPath> {
+    let written = script.surely_written_paths().into_iter().take(MAX_NAMED);
+    let resolved = written.filter_map(|path| location.disk().resolve(&folder.join(path)).ok());
+    let inside = resolved.filter_map(|path| RelPath::within(&location.root, &path));
+    inside.filter(|path| !path.is_root()).collect()
 }
 
 /// What the call may change, as [`CallBegin::paths`] has it, and a notice for each declared path

@@ -10,11 +10,12 @@ use crate::model::{path_from_text, path_to_text};
 
 /// Stands for a word that is only known when the command runs. It is no valid path.
 pub const UNKNOWN: &str = "\0";
-/// No word expands to more.
+/// The most words that one word expands to.
 const MAX_WORDS: usize = 10_000;
+/// The most pairs of braces that are expanded in one word, and the most choices in each.
 const MAX_BRACES: usize = 3;
 const MAX_CHOICES: usize = 1000;
-/// A longer word is no path.
+/// The longest word that may be a path.
 const MAX_LENGTH: usize = 4096;
 const PATTERN_SIGNS: [char; 3] = ['*', '?', '['];
 
@@ -22,14 +23,14 @@ const PATTERN_SIGNS: [char; 3] = ['*', '?', '['];
 #[derive(Clone)]
 pub struct Shell<'a> {
     pub disk: &'a dyn Disk,
-    /// Empty if it is not known.
+    /// The folder that it is in. Empty if that is not known.
     pub folder: PathBuf,
-    /// Those that the script has set, each with the values that it may have.
+    /// The variables that the script has set, each with the values that it may have.
     pub variables: HashMap<String, Vec<String>>,
     pub environment: &'a dyn Fn(&str) -> Option<String>,
 }
 
-/// In a pattern, `text` as itself.
+/// The pattern that matches `text` alone.
 fn literal(text: &str) -> String {
     let escape = |character: char| {
         let is_special = character == '\\' || PATTERN_SIGNS.contains(&character);
@@ -60,6 +61,7 @@ impl Shell<'_> {
         self.expand_unsplit(word)
     }
 
+    /// The same without splitting a variable, as in an assignment.
     pub fn expand_unsplit(&self, word: &str) -> Vec<String> {
         let Some(patterns) = self.patterns(word, MAX_BRACES) else {
             return vec![UNKNOWN.into()];
@@ -95,6 +97,7 @@ impl Shell<'_> {
         stat.is_ok_and(|stat| stat.is_some_and(|stat| stat.is_folder()))
     }
 
+    /// The values that a variable may have, if they are known.
     fn values(&self, name: &str) -> Option<Vec<String>> {
         match self.variables.get(name) {
             Some(values) => {
@@ -199,6 +202,7 @@ impl Shell<'_> {
         Some(patterns)
     }
 
+    /// The paths that match a pattern, or the pattern itself if none does.
     fn matching_paths(&self, pattern: &str) -> Vec<String> {
         let mut found = vec![String::new()];
         for part in pattern.split_inclusive('/') {
@@ -236,7 +240,7 @@ impl Shell<'_> {
     }
 }
 
-/// For `a,b` and for `1..3`.
+/// The words that `a,b` or `1..3` stands for between braces.
 fn choices_in_braces(text: &str) -> Option<Vec<String>> {
     if text.contains(',') {
         return Some(text.split(',').take(MAX_CHOICES).map(Into::into).collect());
@@ -252,6 +256,7 @@ fn choices_in_braces(text: &str) -> Option<Vec<String>> {
     Some(numbers.map(|number| format!("{number:0width$}")).collect())
 }
 
+/// Each start with each ending.
 fn joined(starts: &[String], endings: &[String]) -> Vec<String> {
     let all = starts
         .iter()

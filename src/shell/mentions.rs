@@ -1,71 +1,133 @@
-//! The files that a command line names, and what it may do to them.
+//! The files that a script names, and what it may do to them.
 
 use std::path::{Path, PathBuf};
 
 use gix::glob::wildmatch;
 
-use super::programs::{self, Effect, MAX_SHELLS, inner_script, wrapped_command};
-use super::syntax::{self, Command, Word};
+use super::arguments::Word;
+use super::program::Access::{self, Alters, Archives, Copies, Edits, Reads, Unknown};
+use super::program::Targets;
+use super::script::{Pipeline, Run, Script, Step};
 
 /// After one of these, the rest of a word is only known when the command runs.
 const UNRESOLVED: [char; 6] = ['*', '?', '[', '{', '$', '`'];
 const MAX_FOLDERS: usize = 4;
 
-/// Commands that hand their output on to each other.
-pub struct Pipeline(Vec<Command>);
+impl Script {
+    /// Its pipelines in order, with those of any `sh -c` in it.
+    pub fn all_pipelines(&self) -> Vec<&Pipeline> {
+        let mut all = Vec::new();
+        for pipeline in &self.pipelines {
+            let inner = pipeline.runs().filter_map(followed_script);
+            all.extend(inner.flat_map(Self::all_pipelines));
+            all.push(pipeline);
+        }
+        all
+    }
 
-/// The pipelines of a script in order, with those of any `sh -c` in it.
-pub fn pipelines(script: &str) -> Vec<Pipeline> {
-    let mut pipelines = Vec::new();
-    add_pipelines(script, MAX_SHELLS, &mut pipelines);
-    pipelines
-}
+    /// Each path that it names and may change, absolute or relative to where it starts. Any word
+    /// may be a path, so most of these do not exist.
+    pub fn written_paths(&self, home: Option<&Path>) -> Vec<PathBuf> {
+        self.paths(home, &[Alters, Edits, Copies, Archives, Unknown])
+    }
 
-fn add_pipelines(script: &str, shells_left: usize, pipelines: &mut Vec<Pipeline>) {
-    for mut commands in syntax::pipelines(script) {
-        for command in &mut commands {
-            while let Some(inner) = wrapped_command(&command.words) {
-                command.words = inner.to_vec();
-            }
-            if let Some(script) = inner_script(&command.words).filter(|_| shells_left > 1) {
-                add_pipelines(script, shells_left - 1, pipelines);
-                command.words.clear();
+    /// Those of the [`Self::written_paths`] that a redirection or a well-known program is given.
+    pub fn surely_written_paths(&self) -> Vec<PathBuf> {
+        self.paths(None, &[Alters, Edits, Copies])
+    }
+
+    /// The folders that it enters or gives to `git -C`, absolute or relative to where it starts.
+    pub fn entered_folders(&self, home: Option<&Path>) -> Vec<PathBuf> {
+        let mut current = PathBuf::new();
+        let mut folders = Vec::new();
+        for run in self.all_pipelines().into_iter().flat_map(Pipeline::runs) {
+            if let Some(folder) = folder_entered_by(run, home) {
+                current.push(folder);
+                folders.push(current.clone());
+            } else if let Some(word) = run.command.program.git_folders().first() {
+                folders.extend(path_in(word, home).map(|folder| current.join(folder)));
             }
         }
-        pipelines.push(Pipeline(commands));
+        folders.truncate(MAX_FOLDERS);
+        folders
+    }
+
+    fn paths(&self, home: Option<&Path>, accesses: &[Access]) -> Vec<PathBuf> {
+        // A `cd` may fail, or end with its subshell, so the earlier folders stay possible.
+        let mut folders = vec![PathBuf::new()];
+        let mut paths = Vec::new();
+        for pipeline in self.all_pipelines() {
+            for folder in pipeline
+                .runs()
+                .filter_map(|run| folder_entered_by(run, home))
+            {
+                folders.extend(folders.last().map(|current| current.join(folder)));
+            }
+            let words = pipeline.words(accesses).chain(pipeline.redirections());
+            for path in words.filter_map(|word| path_in(word, home)) {
+                let recent = folders.iter().rev().take(MAX_FOLDERS);
+                paths.extend(recent.map(|folder| folder.join(&path)));
+            }
+        }
+        paths
+    }
+}
+
+/// The script that a command gives to another shell, if its paths start where the command's do.
+fn followed_script(run: &Run) -> Option<&Script> {
+    let inner = run.inner.as_ref();
+    inner.filter(|_| run.command.has_plain_wrappers())
+}
+
+fn folder_entered_by(run: &Run, home: Option<&Path>) -> Option<PathBuf> {
+    let program = &run.command.program;
+    match &program.words[..] {
+        [_, folder] if program.row.targets == Targets::EntersFolder => path_in(folder, home),
+        _ => None,
     }
 }
 
 impl Pipeline {
-    /// The arguments of the commands that have one of these effects.
-    fn arguments(&self, effects: &'static [Effect]) -> impl Iterator<Item = &Word> {
-        let commands = self.0.iter();
-        commands
-            .filter(|command| effects.contains(&programs::effect(&command.words)))
-            .flat_map(|command| command.words.iter().skip(1))
+    /// For each step, the words that may name files, and what it may do to those.
+    fn file_words(&self) -> impl Iterator<Item = (Access, &[Word])> {
+        self.0.iter().filter_map(|step| match step {
+            Step::Run(run) if followed_script(run).is_none() => Some(run.command.file_words()),
+            // What a loop does with its words is not followed.
+            Step::Each(_, words) => Some((Unknown, &words.unquoted[..])),
+            Step::Read(files) => Some((Reads, &files.unquoted[..])),
+            _ => None,
+        })
+    }
+
+    /// The words of the steps that have one of these accesses.
+    fn words(&self, accesses: &[Access]) -> impl Iterator<Item = &Word> {
+        self.file_words()
+            .filter(|(access, _)| accesses.contains(access))
+            .flat_map(|(_, words)| words)
     }
 
     fn redirections(&self) -> impl Iterator<Item = &Word> {
-        self.0.iter().flat_map(|command| &command.outputs)
+        self.0.iter().flat_map(|step| match step {
+            Step::Write(files) => &files.unquoted[..],
+            _ => &[],
+        })
     }
 
     /// Whether it may take content out of a file or folder of this name.
     pub fn reads(&self, name: &str) -> bool {
-        let inputs = self.0.iter().flat_map(|command| &command.inputs);
-        let mut words = self
-            .arguments(&[Effect::Reads, Effect::Copies, Effect::Unknown])
-            .chain(inputs);
-        words.any(|word| holds_name(word, name) || matches_name(word, name))
-            || self
-                .0
-                .iter()
-                .any(|command| programs::archives_everything(&command.words))
+        let is_here = |word: &Word| word == "." || word == "./";
+        let takes_everything = self.file_words().any(|step| match step {
+            (Archives, sources) | (Copies, [sources @ .., _]) => sources.iter().any(is_here),
+            _ => false,
+        });
+        let mut words = self.words(&[Reads, Edits, Copies, Archives, Unknown]);
+        takes_everything || words.any(|word| holds_name(word, name) || matches_name(word, name))
     }
 
     /// Whether it names a file or folder of this name as one that it may put content in.
     pub fn writes(&self, name: &str) -> bool {
-        let mut arguments = self.arguments(&[Effect::Copies, Effect::Unknown]);
-        self.redirects_to(name) || arguments.any(|word| holds_name(word, name))
+        let mut words = self.words(&[Edits, Copies, Archives, Unknown]);
+        self.redirects_to(name) || words.any(|word| holds_name(word, name))
     }
 
     pub fn redirects_to(&self, name: &str) -> bool {
@@ -74,27 +136,21 @@ impl Pipeline {
 
     /// Whether it runs a program that may write any file.
     pub fn is_unknown(&self) -> bool {
-        let mut commands = self.0.iter();
-        commands.any(|command| programs::effect(&command.words) == Effect::Unknown)
+        self.file_words()
+            .any(|(access, _)| matches!(access, Archives | Unknown))
     }
 
+    /// Whether all that it prints is spelled out in its words.
     pub fn only_prints(&self) -> bool {
-        let is_plain = |command: &Command| {
-            programs::effect(&command.words) == Effect::None
-                && !command.words.iter().any(|word| word.contains(['$', '`']))
-        };
-        self.0.iter().all(is_plain)
+        self.file_words().all(|(access, words)| {
+            access == Access::None && !words.iter().any(|word| word.contains(['$', '`']))
+        })
     }
 
     /// Whether it copies files that it does not name one by one.
     pub fn copies_many(&self, reads_folder: bool) -> bool {
-        let mut copying = self
-            .0
-            .iter()
-            .filter(|command| programs::copies_whole_files(&command.words));
-        copying.any(|command| {
-            reads_folder || command.words.iter().any(|word| word.contains(['*', '?']))
-        })
+        self.words(&[Copies])
+            .any(|word| reads_folder || word.contains(['*', '?']))
     }
 }
 
@@ -110,66 +166,6 @@ fn holds_name(word: &str, name: &str) -> bool {
 fn matches_name(word: &str, name: &str) -> bool {
     let pattern = word.rsplit('/').next().unwrap_or(word);
     pattern.contains(['*', '?']) && wildmatch(pattern.into(), name.into(), wildmatch::Mode::empty())
-}
-
-/// Each path that a script names and may change, absolute or relative to where the script starts.
-/// Any word may be a path, so most of these do not exist.
-pub fn written_paths(script: &str, home: Option<&Path>) -> Vec<PathBuf> {
-    paths_of(
-        script,
-        home,
-        &[Effect::Alters, Effect::Copies, Effect::Unknown],
-    )
-}
-
-/// Those of the [`written_paths`] that a redirection or a well-known program is given.
-pub fn surely_written_paths(script: &str) -> Vec<PathBuf> {
-    paths_of(script, None, &[Effect::Alters, Effect::Copies])
-}
-
-/// The folders that a script enters or gives to `git -C`, absolute or relative to where it starts.
-pub fn entered_folders(script: &str, home: Option<&Path>) -> Vec<PathBuf> {
-    let mut current = PathBuf::new();
-    let mut folders = Vec::new();
-    for command in pipelines(script).iter().flat_map(|pipeline| &pipeline.0) {
-        let (target, stays) = match &command.words[..] {
-            [program, target] if program == "cd" || program == "pushd" => (target, true),
-            [program, option, target, ..] if program == "git" && option == "-C" => (target, false),
-            _ => continue,
-        };
-        let Some(target) = path_in(target, home) else {
-            continue;
-        };
-        folders.push(current.join(&target));
-        if stays {
-            current.push(target);
-        }
-    }
-    folders.truncate(MAX_FOLDERS);
-    folders
-}
-
-fn paths_of(script: &str, home: Option<&Path>, effects: &'static [Effect]) -> Vec<PathBuf> {
-    // A `cd` may fail, or end with its subshell, so the earlier folders stay possible.
-    let mut folders = vec![PathBuf::new()];
-    let mut paths = Vec::new();
-    for pipeline in pipelines(script) {
-        for command in &pipeline.0 {
-            if let [program, target] = &command.words[..]
-                && matches!(program.as_str(), "cd" | "pushd")
-                && let (Some(current), Some(target)) = (folders.last(), path_in(target, home))
-            {
-                folders.push(current.join(target));
-            }
-        }
-        let arguments = pipeline.arguments(effects);
-        let words = arguments.chain(pipeline.redirections());
-        for path in words.filter_map(|word| path_in(word, home)) {
-            let recent = folders.iter().rev().take(MAX_FOLDERS);
-            paths.extend(recent.map(|folder| folder.join(&path)));
-        }
-    }
-    paths
 }
 
 /// The path that a word names. Of one with a pattern or a variable, that is the folder before it.
@@ -201,7 +197,7 @@ mod tests {
     use super::*;
 
     fn written(script: &str) -> Vec<String> {
-        let paths = written_paths(script, Some(Path::new("/home/me")));
+        let paths = Script::parse(script).written_paths(Some(Path::new("/home/me")));
         let paths = paths.iter().map(|path| path.display().to_string());
         paths.collect()
     }
@@ -218,6 +214,8 @@ mod tests {
             ("cd d && touch a", &["d/a", "a"]),
             ("cat <<EOF >a\nb\nEOF", &["a"]),
             ("env A=1 bash -c 'dd of=a' >b", &["a", "b"]),
+            ("timeout -k 1 5 rm a", &["a"]),
+            ("time -o a ls", &["a", "ls"]),
             ("if true; then echo $(rm a); fi", &["a"]),
             ("for f in a/*; do rm $f; done", &["a"]),
             ("rm a; echo 'cut short", &["a"]),
@@ -227,9 +225,26 @@ mod tests {
     }
 
     #[test]
+    fn a_path_is_not_surely_written_if_a_wrapper_changes_the_folder() {
+        for (script, paths) in [
+            ("env -u X rm a", &["a"][..]),
+            ("env -C d rm a >b", &["b"]),
+            ("uv run --directory d sh -c 'rm a'", &[]),
+        ] {
+            let wanted: Vec<_> = paths.iter().map(PathBuf::from).collect();
+            assert_eq!(
+                Script::parse(script).surely_written_paths(),
+                wanted,
+                "{script}"
+            );
+        }
+    }
+
+    #[test]
     fn content_flows_within_a_pipeline_only() {
         let flows = |script| {
-            let mut pipelines = pipelines(script).into_iter();
+            let script = Script::parse(script);
+            let mut pipelines = script.all_pipelines().into_iter();
             pipelines.any(|pipeline| pipeline.reads("in") && pipeline.writes("out"))
         };
         for script in [

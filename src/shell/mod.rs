@@ -1,23 +1,25 @@
 //! What a command line will do, as far as its text tells.
+//!
+//! [`Script::parse`] reads the text once (`script`). Each command in it loses its wrappers
+//! (`command`) and finds its row in the one table (`programs`). The questions are methods of
+//! [`Script`], in `effects`, `mentions`, `targets` and `test_run`.
 
-mod actions;
 mod arguments;
-mod builds;
+mod command;
+mod conditions;
+mod effects;
 mod expand;
 mod mentions;
+mod program;
 mod programs;
-mod readers;
-mod syntax;
+mod script;
 mod targets;
 mod test_output;
-mod test_runners;
-mod wrappers;
+mod test_run;
 
-pub use builds::{is_test_or_build, only_tests_or_builds};
+pub use effects::is_test_or_build;
 pub use expand::Shell;
-pub use mentions::{Pipeline, entered_folders, pipelines, surely_written_paths, written_paths};
-pub use readers::only_reads;
-pub use syntax::command_in;
-pub use targets::{Extent, Target, targets};
+pub use script::{Pipeline, Script, command_in};
+pub use targets::{Extent, Target};
 pub use test_output::result_in_output;
-pub use test_runners::{TestRun, test_run};
+pub use test_run::TestRun;

@@ -1,148 +1,174 @@
-//! What well-known programs do to the files that their arguments name.
+//! The table of well-known programs.
 
-use super::syntax::Word;
+use super::conditions::{awk_reads, has_no_goal, has_no_operand, only_checks_types, sed_reads};
+use super::program::Condition::{Check, Only, Without};
+use super::program::Effect::{Builds, Prepares, Reads, Tests};
+use super::program::{Access, Program, Runs, Targets, row};
 
-/// How many shells deep a command is followed, as in `sh -c "bash -c …"`.
-pub const MAX_SHELLS: usize = 4;
+const WRAPS: Runs = Runs::Command(0);
 
-#[derive(Clone, Copy, PartialEq)]
-pub enum Effect {
-    /// It neither reads nor writes the files that it names.
-    None,
-    /// It reads them.
-    Reads,
-    /// It removes them or changes their metadata, and takes nothing out of them.
-    Alters,
-    /// It reads and writes them, and no others.
-    Copies,
-    /// It may read and write any file.
-    Unknown,
-}
+/// A command gets the first row whose subcommand it has, and else the program's own row.
+#[rustfmt::skip]
+pub static PROGRAMS: &[Program] = &[
+    // Wrappers. One that `Reads` adds no write to those of its command.
+    row("command").sub("-v, -V").does(Reads).files(Access::None),
+    row("command").runs(WRAPS).does(Reads),
+    row("nice").runs(WRAPS).does(Reads).values("-n --adjustment"),
+    row("time").runs(WRAPS).does(Reads).when(Without("-o --output"))
+        .values("-f -o --format --output"),
+    row("timeout gtimeout").runs(Runs::Command(1)).does(Reads)
+        .values("-k -s --kill-after --signal"),
+    row("env").runs(WRAPS).when(Without("-S --split-string")).moves("-C --chdir")
+        .values("-u -C -P --unset --chdir"),
+    row("sudo doas").runs(WRAPS).moves("-D -i -R --chdir --login --chroot")
+        .values("-u -g -p -C -D -R -T -U --user --group --prompt --chdir --chroot"),
+    row("builtin busybox chronic cross-env nohup unbuffer").runs(WRAPS),
+    row("exec").runs(WRAPS).values("-a"),
+    row("setsid").runs(Runs::Detached),
+    row("caffeinate").runs(WRAPS).values("-t -w"),
+    row("ionice").runs(WRAPS).values("-c -n --class --classdata"),
+    row("stdbuf").runs(WRAPS).values("-i -o -e --input --output --error"),
+    row("chrt taskset").runs(Runs::Command(1)),
+    // It makes the lock file that it is given, so it is never a plain wrapper.
+    row("flock").runs(Runs::Command(1)).when(Only(""))
+        .values("-w -E --timeout --wait --conflict-exit-code"),
+    row("xvfb-run").runs(WRAPS).when(Without("-e --error-file"))
+        .values("-e -f -n -p -s -w --error-file --auth-file --server-num --server-args --wait"),
+    row("xargs").runs(Runs::ForEachInput).does(Reads).when(Only("-0 -r -n1"))
+        .values("-I -n -P -L -d").targets(Targets::Xargs),
+    row("sh bash").sub("-c").runs(Runs::Script).does(Reads).when(Without("")),
+    row("zsh dash").sub("-c").runs(Runs::Script),
+    row("sh bash zsh dash").values("-o -O"),
+    row("docker").sub("exec, run, compose exec, compose run").runs(Runs::Somewhere),
+    row("docker-compose").sub("exec, run").runs(Runs::Somewhere),
 
-const EFFECTS: [(Effect, &str); 4] = [
-    (
-        Effect::None,
-        ": . [ cd du echo false file ls printf pushd pwd readlink realpath sleep source stat test \
-         tree true type which",
-    ),
-    (
-        Effect::Reads,
-        "base64 cat cmp cut diff egrep grep head jq less md5sum nl od rg seq sha1sum sha256sum \
-         strings tail tr wc zcat",
-    ),
-    (
-        Effect::Alters,
-        "chgrp chmod chown mkdir rm rmdir setfacl shred touch truncate unlink",
-    ),
-    (
-        Effect::Copies,
-        "awk bzip2 cp dd gzip install ln mv rsync sed sort tee uniq xz zstd",
-    ),
+    // Programs that read.
+    row("cargo gcc git go java make node npm pip python ruby rustc").sub("--version")
+        .does(Reads).when(Only("")),
+    row(": [ du echo false ls printf pwd readlink realpath sleep stat test true type which")
+        .does(Reads).files(Access::None),
+    row("basename cksum cmp column comm cut date df diff dirname egrep expr fgrep fold grep head \
+         hexdump id jq md5sum nl nproc od paste pgrep printenv ps rev seq sha1sum sha256sum \
+         strings tac tr uname wc whoami zcat").does(Reads).files(Access::Reads),
+    row("cat tail").does(Reads).files(Access::Reads).keeps_the_end(true),
+    row("base64 less").files(Access::Reads),
+    row("file").does(Reads).when(Without("-C --compile")).files(Access::None),
+    row("tree").does(Reads).when(Without("-o -R")).files(Access::None),
+    row("rg").does(Reads).when(Without("--pre --hostname-bin")).files(Access::Reads),
+    row("fd").does(Reads).when(Without("-x -X --exec --exec-batch")),
+    row("find").does(Reads).targets(Targets::Find)
+        .when(Without("-delete -exec -execdir -ok -okdir -fls -fprint -fprint0 -fprintf")),
+    row("sort").does(Reads).files(Access::Edits).targets(Targets::ValuesOf("-o --output"))
+        .when(Without("-o -T --output --compress-program --temporary-directory")),
+    row("sed").does(Reads).when(Check(sed_reads)).files(Access::Edits)
+        .targets(Targets::OperandsWith("-i --in-place")),
+    row("awk").does(Reads).when(Check(awk_reads)).files(Access::Edits),
+    row("uniq").does(Reads).when(Check(has_no_operand)).files(Access::Edits),
+
+    // The shell's own state.
+    row("cd").does(Reads).files(Access::None).targets(Targets::EntersFolder),
+    row("pushd").does(Prepares).files(Access::None).targets(Targets::EntersFolder),
+    row("popd").does(Prepares).targets(Targets::LeavesFolder),
+    row(". source").does(Prepares).files(Access::None),
+    row("set").does(Prepares),
+
+    // Programs that write.
+    row("mkdir").does(Prepares).files(Access::Alters).targets(Targets::MakesFolders),
+    row("rm").does(Prepares).files(Access::Alters).targets(Targets::Operands),
+    row("tee").does(Prepares).files(Access::Edits).targets(Targets::Operands).keeps_the_end(true),
+    row("rmdir shred unlink").files(Access::Alters).targets(Targets::Operands),
+    row("truncate").files(Access::Alters).targets(Targets::Operands)
+        .values("-s -r --size --reference"),
+    row("chgrp chmod chown setfacl touch").files(Access::Alters),
+    row("rimraf trash").targets(Targets::Operands),
+    row("cp").files(Access::Copies).targets(Targets::Copy).values("-t --target-directory"),
+    row("mv").files(Access::Copies).targets(Targets::Move).values("-t --target-directory"),
+    row("ln").files(Access::Edits).targets(Targets::Copy).values("-t --target-directory"),
+    row("install").files(Access::Copies).targets(Targets::Copy)
+        .values("-t --target-directory -m -o -g"),
+    row("rsync").files(Access::Copies).targets(Targets::Rsync)
+        .values("-e -f --rsh --exclude --include --filter --exclude-from --include-from --chmod \
+                 --files-from --log-file --chown --backup-dir --link-dest --max-size --bwlimit"),
+    row("dd").files(Access::Edits).targets(Targets::ValuesOf("of")),
+    row("bzip2 gzip xz").files(Access::Copies).targets(Targets::OperandsWithout("-c -k --keep")),
+    row("gunzip").targets(Targets::OperandsWithout("-c -k --keep")),
+    row("zstd").files(Access::Copies),
+    row("7z tar zip").files(Access::Archives),
+    row("perl").targets(Targets::OperandsWith("-i --in-place")),
+    row("curl").targets(Targets::ValuesOf("-o --output")),
+    row("wget").targets(Targets::ValuesOf("-O --output-document")),
+    row("sqlite3").targets(Targets::Sqlite).values("-cmd -init -separator -newline -nullvalue"),
+
+    // Git.
+    row("git").does(Reads).when(Without("-O --output --open-files-in-pager --ext-diff"))
+        .sub("blame, cat-file, check-ignore, describe, diff, grep, log, ls-files, ls-tree, \
+              merge-base, rev-list, rev-parse, shortlog, show, show-ref, status"),
+    row("git").sub("branch").does(Reads).when(Only("-a -r -v -vv --all --list --show-current")),
+    row("git").sub("remote").does(Reads).when(Only("-v")),
+    row("git").sub("tag").does(Reads).when(Only("-l --list")),
+    row("git").sub("stash list").does(Reads).when(Only("")),
+    row("git").sub("worktree list").does(Reads).when(Only("--porcelain")),
+    row("git").sub("clean").targets(Targets::GitClean),
+    row("git").sub("stash").targets(Targets::GitStash),
+    row("git").sub("worktree remove").targets(Targets::GitWorktree),
+    row("git").sub("rm, submodule deinit").targets(Targets::GitPaths),
+    row("git").values("-C -c -e --exclude"),
+
+    // JavaScript.
+    row("npm pnpm yarn bun").sub("test, t, run test").does(Tests),
+    row("npm pnpm yarn bun").sub("run build").does(Builds),
+    row("pnpm yarn").sub("jest, mocha, vitest").does(Tests),
+    row("pnpm yarn vite next").sub("build").does(Builds),
+    row("npm pnpm yarn").sub("exec, dlx").runs(WRAPS)
+        .moves("-C -F -r -w --cwd --dir --filter --recursive --workspaces"),
+    row("npx bunx").runs(WRAPS).when(Without("-c --call")).moves("-w --workspaces")
+        .values("-p -w --package --prefix --workspace"),
+    row("npm").values("-C -p -w --package --prefix --workspace"),
+    row("pnpm yarn bun").values("-C -F -p --cwd --dir --filter --package --prefix"),
+    row("node").sub("--test").does(Tests),
+    row("node").runs(Runs::File).values("-r --require --import"),
+    row("jest mocha vitest").does(Tests),
+    row("deno playwright").sub("test").does(Tests),
+    row("eslint").does(Builds),
+    row("tsc").does(Builds).when(Check(only_checks_types)),
+
+    // Python. Each of its versions goes by `python`.
+    row("python").sub("-m").runs(WRAPS),
+    row("python").runs(Runs::File).values("-W -X"),
+    row("uv").sub("run, tool run").runs(WRAPS).moves("--directory"),
+    row("uvx").runs(WRAPS).moves("--directory").values(UV_OPTIONS),
+    row("uv").values(UV_OPTIONS),
+    row("poetry pdm hatch pipenv").sub("run").runs(WRAPS).moves("-C --directory"),
+    row("poetry pdm hatch").values("-C -P -p -e --directory --project --env"),
+    row("conda mamba micromamba").sub("run").runs(WRAPS).moves("--cwd"),
+    row("conda mamba micromamba").values("-n -p -r --name --prefix --root-prefix --cwd"),
+    row("coverage").sub("run").runs(Runs::Somewhere),
+    row("nox py.test pytest tox unittest").does(Tests),
+    row("manage.py").sub("test").does(Tests),
+    row("mypy pyright").does(Builds),
+    row("ruff").sub("check").does(Builds),
+
+    // Other languages, and build systems.
+    row("bazel cargo dart dotnet flutter go mix rails rake sbt swift").sub("test").does(Tests),
+    row("cargo").sub("nextest run").does(Tests),
+    row("zig").sub("build test").does(Tests),
+    row("bazel cargo dotnet go swift zig").sub("build").does(Builds),
+    row("cargo").sub("bench, check, clippy, doc").does(Builds),
+    row("go").sub("vet").does(Builds),
+    row("go").values("-C"),
+    row("bundle").sub("exec").runs(WRAPS),
+    row("ctest phpunit rspec").does(Tests),
+    row("make gmake gradle gradlew").sub("test, check").does(Tests),
+    row("make gmake gradle gradlew").sub("all, build").does(Builds),
+    row("make gmake").does(Builds).when(Check(has_no_goal))
+        .values("-C -f -I -l --directory --file"),
+    row("gradle gradlew").values("-p -x -D -P --project-dir"),
+    row("mvn mvnw").sub("test, verify").does(Tests),
+    row("mvn mvnw").sub("compile, package").does(Builds),
+    row("mvn mvnw").values("-f -pl -D -P -T"),
+    row("cmake").sub("--build").does(Builds),
+    row("ninja").does(Builds),
 ];
 
-/// Programs that run the rest of their arguments.
-const WRAPPERS: &[&str] = &[
-    "env",
-    "time",
-    "nice",
-    "exec",
-    "command",
-    "npx",
-    "bunx",
-    "pnpm exec",
-    "pnpm dlx",
-    "yarn exec",
-    "npm exec",
-    "uv run",
-    "uvx",
-    "poetry run",
-    "pipenv run",
-    "pdm run",
-    "hatch run",
-    "bundle exec",
-    "python -m",
-    "python3 -m",
-    "py -m",
-];
-
-/// What a command does, once its wrappers are taken off.
-pub fn effect(words: &[Word]) -> Effect {
-    let Some(program) = words.first() else {
-        return Effect::None;
-    };
-    let lists = |names: &str| names.split(' ').any(|name| name == base_name(program));
-    let known = EFFECTS.iter().find(|(_, names)| lists(names));
-    known.map_or(Effect::Unknown, |(effect, _)| *effect)
-}
-
-fn is_one_of(words: &[Word], programs: &[&str]) -> bool {
-    words
-        .first()
-        .is_some_and(|program| programs.contains(&base_name(program)))
-}
-
-pub fn copies_whole_files(words: &[Word]) -> bool {
-    is_one_of(
-        words,
-        &[
-            "cp", "mv", "rsync", "install", "bzip2", "gzip", "xz", "zstd",
-        ],
-    )
-}
-
-/// Whether it puts the whole of the current folder somewhere.
-pub fn archives_everything(words: &[Word]) -> bool {
-    let sources = if is_one_of(words, &["cp", "rsync"]) {
-        &words[..words.len() - 1]
-    } else if is_one_of(words, &["tar", "zip", "7z"]) {
-        words
-    } else {
-        &[]
-    };
-    sources
-        .iter()
-        .any(|word| matches!(word.as_str(), "." | "./"))
-}
-
-/// A program's name without its folder.
-pub fn base_name(program: &str) -> &str {
-    program.rsplit('/').next().unwrap_or(program)
-}
-
-/// The script in `sh -c SCRIPT`.
-pub fn inner_script(words: &[Word]) -> Option<&str> {
-    let [program, flags, script, ..] = words else {
-        return None;
-    };
-    let is_shell = matches!(base_name(program), "sh" | "bash" | "zsh" | "dash");
-    (is_shell && flags.starts_with('-') && flags.ends_with('c')).then_some(script)
-}
-
-/// The command that a wrapper such as `timeout 60` or `npx` runs.
-pub fn wrapped_command(words: &[Word]) -> Option<&[Word]> {
-    let (first, rest) = words.split_first()?;
-    let program = base_name(first);
-    // An assignment stands here after `env`.
-    let is_assignment = first
-        .split_once('=')
-        .is_some_and(|(name, _)| !name.contains(['/', '-']));
-    let runs_installed_runner = matches!(program, "yarn" | "pnpm")
-        && rest
-            .first()
-            .is_some_and(|name| matches!(name.as_str(), "jest" | "vitest" | "mocha"));
-    if is_assignment || runs_installed_runner {
-        return Some(rest);
-    }
-    if program == "timeout" {
-        return rest.get(1..);
-    }
-    WRAPPERS
-        .iter()
-        .find_map(|wrapper| match wrapper.split_once(' ') {
-            None => (program == *wrapper).then_some(rest),
-            Some((name, subcommand)) => {
-                let (second, rest) = rest.split_first()?;
-                (program == name && second == subcommand).then_some(rest)
-            }
-        })
-}
+const UV_OPTIONS: &str = "-p -w --with --with-editable --with-requirements --from --python \
+    --extra --group --only-group --no-group --package --project --directory --env-file --index";

@@ -1,15 +1,17 @@
-//! The files and folders that a command line visibly overwrites or deletes.
+//! The files and folders that a script visibly overwrites or deletes.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use super::actions::{Action, actions};
 use super::arguments::Arguments;
+use super::command::{Command, Invocation};
 use super::expand::{Shell, UNKNOWN, matches_name};
-use super::programs::{MAX_SHELLS, base_name, inner_script, wrapped_command};
+use super::program::Targets;
+use super::script::{Run, Script, Step};
 
-/// No command line has more.
+/// No more targets are looked for.
 const MAX_TARGETS: usize = 20_000;
 
+/// A file or folder that is at stake.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Target {
     /// Absolute.
@@ -58,18 +60,22 @@ impl Extent {
     }
 }
 
-pub fn targets(script: &str, shell: Shell) -> Vec<Target> {
-    let mut finder = Finder {
-        shell,
-        targets: Vec::new(),
-        last_found: Vec::new(),
-        made_folders: Vec::new(),
-    };
-    finder.script(script, MAX_SHELLS);
-    finder.targets.truncate(MAX_TARGETS);
-    finder.targets
+impl Script {
+    /// What it visibly overwrites or deletes, if it starts in `shell`.
+    pub fn targets(&self, shell: Shell) -> Vec<Target> {
+        let mut finder = Finder {
+            shell,
+            targets: Vec::new(),
+            last_found: Vec::new(),
+            made_folders: Vec::new(),
+        };
+        finder.script(self);
+        finder.targets.truncate(MAX_TARGETS);
+        finder.targets
+    }
 }
 
+/// Follows a script's steps as a shell would, and collects their targets.
 struct Finder<'a> {
     shell: Shell<'a>,
     targets: Vec<Target>,
@@ -80,33 +86,36 @@ struct Finder<'a> {
 }
 
 impl Finder<'_> {
-    fn script(&mut self, script: &str, shells_left: usize) {
+    fn script(&mut self, script: &Script) {
         let mut outer_shells = Vec::new();
-        for action in actions(script) {
-            let expand = |words: &[String]| -> Vec<String> {
-                words
-                    .iter()
-                    .flat_map(|word| self.shell.expand(word))
-                    .take(MAX_TARGETS)
-                    .collect()
-            };
-            match action {
+        for step in script.steps() {
+            match step {
                 _ if self.targets.len() > MAX_TARGETS => return,
-                Action::Run(words) => self.command(&expand(&words), shells_left),
-                Action::Assign(name, word) => {
-                    let values = self.shell.expand_unsplit(&word);
-                    self.shell.variables.insert(name, values);
+                Step::Run(run) => self.run(run, script),
+                Step::Assign(name, word) => {
+                    let values = self.shell.expand_unsplit(word);
+                    self.shell.variables.insert(name.clone(), values);
                 }
-                Action::Each(name, words) => {
-                    self.shell.variables.insert(name, expand(&words));
+                Step::Each(name, words) => {
+                    let values = self.expand(&words.written);
+                    self.shell.variables.insert(name.clone(), values);
                 }
-                Action::Write(word) => self.add(&expand(&[word]), &Extent::All),
-                Action::EnterSubshell => outer_shells.push(self.shell.clone()),
-                Action::LeaveSubshell => {
+                Step::Write(files) => {
+                    let file = files.written.get(..1).unwrap_or_default();
+                    self.add(&self.expand(file), &Extent::All);
+                }
+                Step::Read(_) => {}
+                Step::EnterSubshell => outer_shells.push(self.shell.clone()),
+                Step::LeaveSubshell => {
                     self.shell = outer_shells.pop().unwrap_or(self.shell.clone());
                 }
             }
         }
+    }
+
+    fn expand(&self, written: &[String]) -> Vec<String> {
+        let words = written.iter().flat_map(|word| self.shell.expand(word));
+        words.take(MAX_TARGETS).collect()
     }
 
     fn add(&mut self, words: &[impl AsRef<str>], extent: &Extent) {
@@ -119,68 +128,71 @@ impl Finder<'_> {
         }));
     }
 
-    fn command(&mut self, mut words: &[String], shells_left: usize) {
-        let after_sudo =
-            |words: &'_ [String]| usize::from(words.first().is_some_and(|first| first == "sudo"));
-        words = &words[after_sudo(words)..];
-        while let Some(inner) = wrapped_command(words) {
-            words = inner;
+    fn run(&mut self, run: &Run, script: &Script) {
+        // A variable may hold the program, or a part of an inner script.
+        let command = Command::new(&self.expand(&run.written));
+        let git_folders = command.program.git_folders();
+        let is_elsewhere = command.changes_folder() || !git_folders.is_empty();
+        let outer = (is_elsewhere || command.script().is_some()).then(|| self.shell.clone());
+        if command.changes_folder() {
+            self.shell.folder.clear();
         }
-        if let Some(script) = inner_script(words).filter(|_| shells_left > 1) {
-            let outer = self.shell.clone();
-            self.script(script, shells_left - 1);
+        for folder in git_folders {
+            self.enter(Some(folder));
+        }
+        match &run.inner {
+            Some(inner) if command.script() == Some(&inner.text) => self.script(inner),
+            _ if let Some(inner) = script.parse_inner(&command) => self.script(&inner),
+            _ => self.program(&command.program),
+        }
+        if let Some(outer) = outer {
             self.shell = outer;
-            return;
         }
-        let Some((program, rest)) = words.split_first() else {
-            return;
-        };
-        let program = base_name(program);
-        let arguments = Arguments::of(program, rest);
+    }
+
+    fn program(&mut self, program: &Invocation) {
+        let arguments = program.arguments();
         let operands = &arguments.operands[..];
+        let or_here = if operands.is_empty() {
+            &["."]
+        } else {
+            operands
+        };
+        let is_dry_run = arguments.has("-n --dry-run");
         let all = &Extent::All;
-        match program {
-            "popd" => self.enter(Some(UNKNOWN)),
-            "cd" if arguments.options.contains(&"-") => self.enter(Some(UNKNOWN)),
-            "cd" | "pushd" => self.enter(operands.first().copied()),
-            "mkdir" => {
+        match program.row.targets {
+            Targets::LeavesFolder => self.enter(Some(UNKNOWN)),
+            Targets::EntersFolder if arguments.options.contains(&"-") => self.enter(Some(UNKNOWN)),
+            Targets::EntersFolder => self.enter(operands.first().copied()),
+            Targets::MakesFolders => {
                 let folders = operands.iter().filter_map(|word| self.shell.path(word));
                 self.made_folders.extend(folders);
             }
-            "rm" | "rmdir" | "unlink" | "shred" | "truncate" | "tee" | "rimraf" | "trash" => {
-                self.add(operands, all);
+            Targets::Copy | Targets::Move => self.copy(program),
+            Targets::Rsync if !is_dry_run => self.copy(program),
+            Targets::ValuesOf(options) => self.add(&arguments.values(options), all),
+            Targets::Sqlite if !only_queries(&arguments) => {
+                self.add(operands.get(..1).unwrap_or_default(), all);
             }
-            "gzip" | "gunzip" | "bzip2" | "xz" if !arguments.has(&['c', 'k'], "--keep") => {
-                self.add(operands, all);
-            }
-            "sed" | "perl" if arguments.has(&['i'], "--in-place") => self.add(operands, all),
-            "sqlite3" if !only_queries(&arguments) => {
-                self.add(&operands[..operands.len().min(1)], all);
-            }
-            "dd" => self.add(&arguments.values(&["of"]), all),
-            "sort" | "curl" => self.add(&arguments.values(&["-o", "--output"]), all),
-            "wget" => self.add(&arguments.values(&["-O", "--output-document"]), all),
-            "cp" | "install" | "ln" => drop(self.copy(program, &arguments)),
-            "mv" => {
-                let sources = self.copy(program, &arguments);
-                self.add(&sources, all);
-            }
-            "rsync" if !arguments.has(&['n'], "--dry-run") => {
-                let sources = self.copy(program, &arguments);
-                if arguments.has(&[], "--remove-source") {
-                    self.add(&sources, all);
-                }
-            }
-            "find" => self.find(&arguments),
-            "xargs" if destroys(rest, operands.first().unwrap_or(&"")) => {
+            Targets::Find => self.find(&arguments),
+            Targets::Xargs if destroys_operands(&Command::new(program.rest()).program) => {
                 self.targets.append(&mut self.last_found);
             }
-            "git" => self.git(rest),
+            Targets::GitClean if is_dry_run => {}
+            Targets::GitClean if arguments.has("-x -X") => self.add(or_here, all),
+            Targets::GitClean => self.add(or_here, &Extent::NotIgnored),
+            Targets::GitStash if arguments.has("-a --all") => self.add(&["."], all),
+            Targets::GitStash if arguments.has("-u --include-untracked") => {
+                self.add(&["."], &Extent::NotIgnored);
+            }
+            Targets::GitWorktree => self.add(operands, &Extent::Worktree),
+            Targets::GitPaths => self.add(or_here, all),
+            _ if destroys_operands(program) => self.add(operands, all),
             _ => {}
         }
     }
 
-    /// A `cd` that fails leaves the shell where it is, and the rest of the script runs there.
+    /// Follows a `cd`. One that fails leaves the shell where it is, and the script goes on there.
     fn enter(&mut self, folder: Option<&str>) {
         let home = self.shell.expand("~");
         let path = folder
@@ -196,29 +208,38 @@ impl Finder<'_> {
         }
     }
 
-    /// Adds where the copies go, and returns their sources.
-    fn copy<'w>(&mut self, program: &str, arguments: &Arguments<'w>) -> Vec<&'w str> {
-        let is_rsync = program == "rsync";
+    /// Adds where the copies go, and their sources if those are removed.
+    fn copy(&mut self, program: &Invocation) {
+        let arguments = program.arguments();
+        let is_rsync = program.row.targets == Targets::Rsync;
         let mut sources = arguments.operands.clone();
-        let by_option = arguments.values(&["-t", "--target-directory"]).pop();
+        let by_option = arguments.values("-t --target-directory").pop();
         let destination = by_option.filter(|_| !is_rsync).or_else(|| sources.pop());
-        let Some(destination) = destination.and_then(|word| self.shell.path(word)) else {
-            return sources;
-        };
-        let slash_means_contents = is_rsync || (program == "cp" && cfg!(target_os = "macos"));
-        for source in &sources {
+        if let Some(destination) = destination.and_then(|word| self.shell.path(word)) {
+            self.add_copies(program, &sources, &destination);
+        }
+        if program.row.targets == Targets::Move || arguments.has("--remove-source*") {
+            self.add(&sources, &Extent::All);
+        }
+    }
+
+    fn add_copies(&mut self, program: &Invocation, sources: &[&str], destination: &Path) {
+        let arguments = program.arguments();
+        let slash_means_contents = program.row.targets == Targets::Rsync
+            || (program.name() == "cp" && cfg!(target_os = "macos"));
+        for source in sources {
             let is_contents = source.ends_with("/.")
                 || matches!(*source, "." | "./")
                 || (source.ends_with('/') && slash_means_contents)
-                || arguments.has(&['T'], "--no-target");
+                || arguments.has("-T --no-target*");
             let entries = self
                 .shell
                 .path(source)
                 .and_then(|folder| self.shell.disk.list(&folder).ok());
             let names = match entries {
-                _ if !self.shell.is_folder(&destination) => vec![PathBuf::new()],
+                _ if !self.shell.is_folder(destination) => vec![PathBuf::new()],
                 _ if !is_contents => vec![source.into()],
-                Some(entries) if !arguments.has(&[], "--del") => entries,
+                Some(entries) if !arguments.has("--del*") => entries,
                 _ => vec![PathBuf::new()],
             };
             for name in names {
@@ -227,7 +248,6 @@ impl Finder<'_> {
                     .push(Target::whole(path.components().collect()));
             }
         }
-        sources
     }
 
     fn find(&mut self, arguments: &Arguments) {
@@ -241,68 +261,30 @@ impl Finder<'_> {
         }
         let earlier = self.targets.len();
         self.add(&starts, &extent_of_find(arguments));
-        let mut runs = arguments.values(&["-exec", "-execdir"]).into_iter();
+        let mut commands = arguments
+            .all
+            .split(|word| word == "-exec" || word == "-execdir")
+            .skip(1);
         let deletes = arguments.options.contains(&"-delete");
-        if !deletes && !runs.any(|program| destroys(arguments.all, program)) {
+        if !deletes && !commands.any(|words| destroys_operands(&Command::new(words).program)) {
             self.last_found = self.targets.split_off(earlier);
         }
     }
-
-    fn git(&mut self, mut words: &[String]) {
-        let folder = self.shell.folder.clone();
-        while let [option, value, rest @ ..] = words
-            && (option == "-C" || option == "-c")
-        {
-            if option == "-C" {
-                self.enter(Some(value));
-            }
-            words = rest;
-        }
-        let arguments = Arguments::of("git", words);
-        let or_here = |paths: &[&'_ str]| -> Vec<String> {
-            let paths = if paths.is_empty() { &["."] } else { paths };
-            paths.iter().map(|path| (*path).into()).collect()
-        };
-        match &arguments.operands[..] {
-            ["clean", paths @ ..] if !arguments.has(&['n'], "--dry-run") => {
-                let takes_ignored = arguments.has(&['x', 'X'], "-x");
-                self.add(
-                    &or_here(paths),
-                    if takes_ignored {
-                        &Extent::All
-                    } else {
-                        &Extent::NotIgnored
-                    },
-                );
-            }
-            ["stash", ..] if arguments.has(&['a'], "--all") => self.add(&["."], &Extent::All),
-            ["stash", ..] if arguments.has(&['u'], "--include-untracked") => {
-                self.add(&["."], &Extent::NotIgnored);
-            }
-            ["worktree", "remove", paths @ ..] => self.add(paths, &Extent::Worktree),
-            ["submodule", "deinit", paths @ ..] | ["rm", paths @ ..] => {
-                self.add(&or_here(paths), &Extent::All);
-            }
-            _ => {}
-        }
-        self.shell.folder = folder;
-    }
 }
 
-/// Whether `program` destroys the files that it is given. Its arguments are among `words`.
-fn destroys(words: &[String], program: &str) -> bool {
-    let own = words.iter().skip_while(|word| *word != program);
-    let own: Vec<String> = own.cloned().collect();
-    match base_name(program) {
-        "rm" | "shred" | "truncate" | "mv" | "unlink" => true,
-        "sed" | "perl" => Arguments::of(program, &own).has(&['i'], "--in-place"),
+/// Whether a program overwrites or removes the files that it is given.
+fn destroys_operands(program: &Invocation) -> bool {
+    match program.row.targets {
+        Targets::Operands | Targets::Move => true,
+        Targets::OperandsWith(options) => program.arguments().has(options),
+        Targets::OperandsWithout(options) => !program.arguments().has(options),
         _ => false,
     }
 }
 
 fn extent_of_find(arguments: &Arguments) -> Extent {
     let has = |option: &str| arguments.all.iter().any(|word| word == option);
-    let names = arguments.values(&["-name", "-iname"]);
+    let names = arguments.values("-name -iname");
     let alternatives = arguments
         .all
         .iter()
@@ -389,6 +371,21 @@ mod tests {
             ("mkdir -p n/m; cd n/m; rm ../../a", "here/a"),
             ("cd \"$(mktemp -d)\"; rm ../a $PWD/b ~/c", "home/c"),
             ("find d -delete; find ~ -name a | xargs rm", "here/d, home"),
+            ("nice -n 5 rm a; env -u X A=1 rm b", "here/a, here/b"),
+            ("timeout -k 1 5 rm a; time -p rm b", "here/a, here/b"),
+            ("nohup rm a & sudo -Eu me -- rm b", "here/a, here/b"),
+            ("stdbuf -o L ionice -c 3 setsid -f rm a", "here/a"),
+            ("flock -w 1 lock taskset -c 0 rm a", "here/a"),
+            ("uv run --frozen rm a; npx -y rimraf b", "here/a, here/b"),
+            ("command -v rm a; command -p rm b", "here/b"),
+            ("env -C d rm a ~/b; rm c", "home/b, here/c"),
+            ("sudo --chdir=d sh -c 'rm a ~/b'", "home/b"),
+            ("find d -exec nice -n 5 rm {} +", "here/d"),
+            ("find d | xargs -n 1 sudo -u me rm", "here/d"),
+            (
+                "R='nice rm'; $R a; F=b; sh -e -c \"rm '$F'\"",
+                "here/a, here/b",
+            ),
             (
                 "git -C d clean -fdx; git worktree remove w",
                 "here/d/., here/w",
@@ -407,7 +404,11 @@ mod tests {
                     .to_string()
                     .replace(&format!("{}/", top.display()), "")
             };
-            let found: BTreeSet<_> = targets(script, shell).iter().map(shown).collect();
+            let found: BTreeSet<_> = Script::parse(script)
+                .targets(shell)
+                .iter()
+                .map(shown)
+                .collect();
             assert_eq!(
                 found,
                 wanted.split(", ").map(String::from).collect(),

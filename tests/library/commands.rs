@@ -41,6 +41,8 @@ git blame src/m 2>&1
 git --version
 LC_ALL=C sort a
 timeout 5 cat a
+nice -n 5 timeout -k 1 5 cat a
+command -v rm
 bash -c 'cat a | head -1'
 sleep 0"#;
 
@@ -86,6 +88,11 @@ git -c alias.log2='!rm a' log2
 git branch x; git mv a c
 timeout 5 rm a
 time rm a
+nice -n 5 timeout -k 1 5 rm a
+time PATH=.:$PATH cat a
+nice ./cat a
+echo -delete | xargs find . -name a
+git -c diff.external='rm a; true' diff --no-index a b
 command rm a
 bash -c 'rm a'
 ls() { rm a; }; ls
@@ -112,10 +119,14 @@ fn run(sandbox: &Sandbox, session: &Session, command: &str) -> (bool, bool) {
     if has_changed {
         sandbox.sh("git reset -q --hard; git clean -qfd");
     }
+    (last_call_is_read_only(session), has_changed)
+}
+
+fn last_call_is_read_only(session: &Session) -> bool {
     let mut events = session.events().unwrap().into_iter();
     let begin = events.rfind(|event| event.kind == "call/begin").unwrap();
     let begin: serde_json::Value = begin.data.to().unwrap();
-    (begin["paths"] == serde_json::json!([]), has_changed)
+    begin["paths"] == serde_json::json!([])
 }
 
 fn check(commands: &str, is_looking: bool) {
