@@ -46,7 +46,8 @@ impl Call {
     }
 
     /// What the tool does. By default, it counts as an edit tool if it has a usual name for one,
-    /// such as `write`, `edit` or `apply_patch`.
+    /// such as `write`, `edit` or `apply_patch`. One with a `command` and a usual name for a shell,
+    /// such as `bash` or `exec_command`, counts as a shell, also if its kind is [`ToolKind::Other`].
     pub fn kind(self, kind: ToolKind) -> Self {
         Self {
             kind: Some(kind),

@@ -75,6 +75,9 @@ pub fn describe(location: &Location, call: Call) -> Result<Described> {
     };
 
     let command = command_in(&event.arguments);
+    if command.is_some() && is_shell_by_name(&event) {
+        event.kind = Some(ToolKind::Shell);
+    }
     let command = command.filter(|_| event.paths.is_none());
     let mut script = command.as_deref().map(Script::parse);
     // Other tools have an argument named `command` too, so only a shell's is taken at its word.
@@ -98,6 +101,15 @@ pub fn describe(location: &Location, call: Call) -> Result<Described> {
         declared,
         script: script.map(|script| (script, folder)),
     })
+}
+
+/// Whether the host gave the tool no kind of its own, and it has a usual name for a shell.
+fn is_shell_by_name(call: &CallBegin) -> bool {
+    const NAMES: &str = "bash sh zsh shell terminal exec_command execute_bash execute_command \
+        local_shell run_command run_shell_command run_terminal_cmd shell_command";
+    let tool = call.tool.as_deref().unwrap_or_default();
+    matches!(call.kind, None | Some(ToolKind::Other))
+        && NAMES.split(' ').any(|name| name.eq_ignore_ascii_case(tool))
 }
 
 /// The paths in the workspace that a script surely writes, if it starts in `folder`.

@@ -1,6 +1,6 @@
 //! The commands that count as read-only, checked by running them.
 
-use turnback::{Session, ToolKind};
+use turnback::{Call, Session, ToolKind};
 
 use crate::support::{Sandbox, shell_call};
 
@@ -150,4 +150,31 @@ fn commands_that_look_around_count_as_read_only_and_change_nothing() {
 #[cfg(target_os = "linux")]
 fn no_command_that_writes_counts_as_read_only() {
     check(WRITING, false);
+}
+
+#[test]
+fn a_tool_with_a_command_and_the_name_of_a_shell_is_a_shell() {
+    let sandbox = Sandbox::repository("true");
+    let session = sandbox.open();
+    session.begin_turn("work").unwrap();
+    for (tool, kind, argument, is_shell) in [
+        ("bash", None, "command", true),
+        ("Bash", Some(ToolKind::Other), "command", true),
+        ("run_shell_command", None, "command", true),
+        ("exec_command", None, "cmd", true),
+        ("anything", Some(ToolKind::Shell), "command", true),
+        ("bash", Some(ToolKind::Edit), "command", false),
+        ("bash", None, "input", false),
+        ("memory", None, "command", false),
+        ("powershell", Some(ToolKind::Other), "command", false),
+    ] {
+        let arguments = format!(r#"{{"{argument}": "grep -rn x . | head"}}"#);
+        let mut call = Call::new("call", tool).arguments(arguments.parse().unwrap());
+        if let Some(kind) = kind {
+            call = call.kind(kind);
+        }
+        session.record(call, || ()).capture.unwrap();
+        let found = last_call_is_read_only(&session);
+        assert_eq!(found, is_shell, "{tool} {kind:?} {argument}");
+    }
 }
