@@ -30,6 +30,7 @@
 
 mod apply;
 mod attribution;
+mod changes;
 #[cfg(test)]
 mod clients {
     mod client_types;

@@ -1,12 +1,11 @@
 //! Working out the steps of an [`Area`] from what is on the disk now.
-//!
-//! An error of the kind `InvalidInput` says why the area cannot be written.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 
-use super::inspect::Inspector;
-use crate::disk::{Access, Disk};
+use super::inspect::{Inspector, store_file};
+use super::refusal::{DraftError, DraftResult, refusal};
+use crate::disk::{Disk, Walk};
 use crate::error::{Error, ErrorKind, Result};
 use crate::model::{Area, Content, Entry, ObjectId, RelPath, Stat, Step, path_to_text};
 use crate::store::{PutError, Store};
@@ -15,6 +14,7 @@ use crate::store::{PutError, Store};
 const MAX_ENTRIES: usize = 100_000;
 const MAX_BYTES: u64 = 1 << 30;
 
+/// An area that is taking shape. It reads the disk, and writes nothing.
 pub struct AreaDraft<'a> {
     disk: &'a dyn Disk,
     root: &'a Path,
@@ -24,7 +24,7 @@ pub struct AreaDraft<'a> {
     wanted: BTreeMap<RelPath, Entry>,
     sources: HashMap<ObjectId, Source>,
     locked: BTreeSet<RelPath>,
-    /// New files get its mode, owner and attributes.
+    /// The file whose mode, owner and attributes new files get.
     model: Entry,
     may_be_late: bool,
 }
@@ -68,11 +68,12 @@ impl<'a> AreaDraft<'a> {
         }
     }
 
-    fn refusal(&self, path: &RelPath, why: &str) -> Error {
-        Error::invalid(format!("{} {why}", path.under(&self.base).display()))
+    fn refusal(&self, path: &RelPath, why: &str) -> DraftError {
+        refusal(format!("{} {why}", path.under(&self.base).display()))
     }
 
-    pub fn model_on(&mut self, file: &RelPath) -> Result<()> {
+    /// Has new files take their mode, owner and attributes from `file`.
+    pub fn model_on(&mut self, file: &RelPath) -> DraftResult<()> {
         self.model = self.current(file)?;
         Ok(())
     }
@@ -83,7 +84,7 @@ impl<'a> AreaDraft<'a> {
     }
 
     /// What was at `path` when it was first looked at.
-    pub fn current(&mut self, path: &RelPath) -> Result<Entry> {
+    pub fn current(&mut self, path: &RelPath) -> DraftResult<Entry> {
         if let Some(entry) = self.found.get(path) {
             return Ok(entry.clone());
         }
@@ -96,24 +97,24 @@ impl<'a> AreaDraft<'a> {
     }
 
     /// The bytes of the [current](Self::current) file.
-    pub fn read(&mut self, path: &RelPath) -> Result<Option<Vec<u8>>> {
+    pub fn read(&mut self, path: &RelPath) -> DraftResult<Option<Vec<u8>>> {
         let Some(content) = self.current(path)?.content() else {
             return Ok(None);
         };
         let bytes = self.disk.read(&path.under(&self.base), u64::MAX)?;
         if bytes.as_deref().map(Content::of) != Some(content) {
-            return Err(changed_meanwhile(&path.under(&self.base)));
+            return Err(changed_meanwhile(&path.under(&self.base)).into());
         }
         Ok(bytes)
     }
 
-    pub fn set(&mut self, path: &RelPath, entry: Entry) -> Result<()> {
+    pub fn set(&mut self, path: &RelPath, entry: Entry) -> DraftResult<()> {
         self.current(path)?;
         self.wanted.insert(path.clone(), entry);
         Ok(())
     }
 
-    pub fn write(&mut self, path: &RelPath, bytes: Vec<u8>) -> Result<()> {
+    pub fn write(&mut self, path: &RelPath, bytes: Vec<u8>) -> DraftResult<()> {
         let current = self.current(path)?;
         let model = if current.is_file() {
             &current
@@ -140,9 +141,9 @@ impl<'a> AreaDraft<'a> {
         path: &RelPath,
         step: &Step,
         merged: Option<&Vec<u8>>,
-    ) -> Result<()> {
+    ) -> DraftResult<()> {
         if self.current(path)? != step.old {
-            return Err(changed_meanwhile(&path.under(&self.base)));
+            return Err(changed_meanwhile(&path.under(&self.base)).into());
         }
         if let Some(bytes) = merged {
             self.sources
@@ -158,7 +159,7 @@ impl<'a> AreaDraft<'a> {
         folder: &Path,
         top: &RelPath,
         wanted: impl Fn(&RelPath) -> bool,
-    ) -> Result<usize> {
+    ) -> DraftResult<usize> {
         let mut original = AreaDraft::new(self.disk, self.root, folder);
         let mut entries = original.entries_from(top)?;
         entries.retain(|(path, _)| wanted(path));
@@ -175,7 +176,7 @@ impl<'a> AreaDraft<'a> {
     }
 
     /// Takes over the results of another area, as if its base were `folder`.
-    pub fn overlay(&mut self, folder: &RelPath, other: Drafted) -> Result<()> {
+    pub fn overlay(&mut self, folder: &RelPath, other: Drafted) -> DraftResult<()> {
         self.sources.extend(other.sources);
         for step in other.area.steps {
             self.set(&folder.join(step.path.as_bytes()), step.new)?;
@@ -183,8 +184,8 @@ impl<'a> AreaDraft<'a> {
         Ok(())
     }
 
-    /// A new folder is like the base.
-    pub fn make_folder(&mut self, path: &RelPath) -> Result<()> {
+    /// Makes a folder with the mode and owner of the base, unless one is there.
+    pub fn make_folder(&mut self, path: &RelPath) -> DraftResult<()> {
         let current = self.current(path)?;
         let entry = if current.is_folder() {
             current
@@ -194,13 +195,13 @@ impl<'a> AreaDraft<'a> {
         self.set(path, entry)
     }
 
-    /// A folder goes only if all its files do.
-    pub fn remove(&mut self, path: &RelPath) -> Result<()> {
+    /// Removes a file, or a folder whose files are all removed too.
+    pub fn remove(&mut self, path: &RelPath) -> DraftResult<()> {
         self.set(path, Entry::Absent)
     }
 
     /// Removes `top` with all that is in it. Returns the stat of each file.
-    pub fn remove_all(&mut self, top: &RelPath) -> Result<Vec<(RelPath, Stat)>> {
+    pub fn remove_all(&mut self, top: &RelPath) -> DraftResult<Vec<(RelPath, Stat)>> {
         let entries = self.entries_from(top)?;
         let files = entries.iter().filter(|(_, stat)| !stat.is_folder());
         if files.clone().map(|(_, stat)| stat.size).sum::<u64>() > MAX_BYTES {
@@ -212,30 +213,24 @@ impl<'a> AreaDraft<'a> {
         Ok(files.cloned().collect())
     }
 
-    pub fn entries_from(&self, top: &RelPath) -> Result<Vec<(RelPath, Stat)>> {
+    /// The stats of `top` and of all that lies below it, nearest first.
+    pub fn entries_from(&self, top: &RelPath) -> DraftResult<Vec<(RelPath, Stat)>> {
         let mut entries = Vec::new();
-        let mut waiting = vec![top.under(&self.base)];
-        while let Some(place) = waiting.pop() {
-            let (Some(stat), Some(path)) =
-                (self.disk.stat(&place)?, RelPath::within(&self.base, &place))
-            else {
-                continue;
-            };
+        let mut walk = Walk::new(self.disk, &top.under(&self.base), MAX_ENTRIES);
+        while let Some((place, stat)) = walk.next().transpose()? {
             if stat.is_folder() {
-                waiting.extend(self.disk.list(&place)?);
+                walk.enter(&place)?;
             }
-            entries.push((path, stat));
-            if entries.len() > MAX_ENTRIES {
-                return Err(self.refusal(
-                    top,
-                    "holds more than 100,000 files, which is too much to store",
-                ));
+            if walk.is_cut_short() {
+                let why = "holds more than 100,000 files, which is too much to store";
+                return Err(self.refusal(top, why));
             }
+            entries.extend(RelPath::within(&self.base, &place).map(|path| (path, stat)));
         }
         Ok(entries)
     }
 
-    fn outcome(&mut self, path: &RelPath) -> Result<Entry> {
+    fn outcome(&mut self, path: &RelPath) -> DraftResult<Entry> {
         self.wanted
             .get(path)
             .cloned()
@@ -243,7 +238,7 @@ impl<'a> AreaDraft<'a> {
     }
 
     /// Adds the folders that must come, and the empty ones that must go.
-    fn make_tree(&mut self) -> Result<()> {
+    fn make_tree(&mut self) -> DraftResult<()> {
         for (path, new) in self.wanted.clone() {
             if self.current(&path)?.is_folder() && !new.is_folder() {
                 for (inner, stat) in self.entries_from(&path)?.into_iter().skip(1) {
@@ -264,8 +259,9 @@ impl<'a> AreaDraft<'a> {
         Ok(())
     }
 
-    /// A lock must lie in a folder that is there throughout. If need be, it is that of an ancestor.
-    fn lock_files(&mut self) -> Result<Vec<RelPath>> {
+    /// The paths of the lock files. Each must lie in a folder that is there throughout, so an
+    /// ancestor is locked if need be.
+    fn lock_files(&mut self) -> DraftResult<Vec<RelPath>> {
         let mut locks = BTreeSet::new();
         for mut path in self.locked.clone() {
             for folder in path.ancestors() {
@@ -278,7 +274,7 @@ impl<'a> AreaDraft<'a> {
         Ok(locks.into_iter().collect())
     }
 
-    pub fn finish(mut self) -> Result<Drafted> {
+    pub fn finish(mut self) -> DraftResult<Drafted> {
         let late = !self.current(RelPath::ROOT)?.is_folder();
         if late && !self.may_be_late {
             return Err(self.refusal(RelPath::ROOT, "is gone"));
@@ -342,21 +338,22 @@ impl Drafted {
             if let Some(content) = new.content() {
                 match self.sources.get(&content.id) {
                     Some(Source::Bytes(bytes)) => drop(store.put(bytes)?),
-                    Some(Source::File(place)) => store_file(disk, store, place, content)?,
+                    Some(Source::File(place)) => store_unchanged(disk, store, place, content)?,
                     None => {}
                 }
             }
             if let Some(content) = old.content() {
-                store_file(disk, store, &path.under(&self.base), content)?;
+                store_unchanged(disk, store, &path.under(&self.base), content)?;
             }
         }
         Ok(self.area)
     }
 }
 
-fn store_file(disk: &dyn Disk, store: &Store, place: &Path, content: Content) -> Result<()> {
-    match store.put_file(&*disk.open(place, Access::Read)?, content.size, None) {
-        Ok(stored) if stored == content => Ok(()),
+/// Stores the file at `place`, and fails unless it still holds `content`.
+fn store_unchanged(disk: &dyn Disk, store: &Store, place: &Path, content: Content) -> Result<()> {
+    match store_file(disk, store, place, content.size) {
+        Ok((stored, _)) if stored == content => Ok(()),
         Ok(_) => Err(changed_meanwhile(place)),
         Err(PutError::Source(error)) => Err(error.into()),
         Err(PutError::Store(error)) => Err(error),

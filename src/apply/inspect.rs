@@ -3,10 +3,10 @@
 use std::io;
 use std::path::Path;
 
-use crate::disk::{Disk, is_absent};
+use crate::disk::{Access, Disk, File, is_absent};
 use crate::error::Result;
-use crate::model::{Attributes, Entry, Kind, RelPath, SkipReason, Stat};
-use crate::store::hash_file;
+use crate::model::{Attributes, Content, Entry, Kind, RelPath, SkipReason, Stat};
+use crate::store::{PutError, Store, hash_file};
 
 /// Stands for whatever is none of the things that were looked for.
 const SOMETHING_ELSE: Entry = Entry::unknown(SkipReason::Special);
@@ -115,4 +115,15 @@ impl Inspector<'_> {
             Entry::found_file(content, stat, &file.attributes()?)
         })
     }
+}
+
+/// Stores the file at `place`, which the scanner does not record. Returns it still open.
+pub fn store_file(
+    disk: &dyn Disk,
+    store: &Store,
+    place: &Path,
+    size: u64,
+) -> Result<(Content, Box<dyn File>), PutError> {
+    let file = disk.open(place, Access::Read).map_err(PutError::Source)?;
+    Ok((store.put_file(&*file, size, None)?, file))
 }

@@ -7,15 +7,19 @@
 mod access;
 mod area;
 mod area_draft;
+mod databases;
 mod inspect;
 pub mod journal;
 mod links;
 mod operation;
 mod recover;
+mod refusal;
 mod writer;
 
 pub use area_draft::{AreaDraft, Drafted};
-pub use inspect::Inspector;
+pub use databases::DatabaseFinder;
+pub use inspect::{Inspector, store_file};
 pub use journal::Journal;
 pub use operation::{apply, roll_back};
+pub use refusal::{DraftError, DraftResult, refusal};
 pub use writer::Writer;

@@ -28,6 +28,15 @@ impl dyn File + '_ {
         bytes.truncate(filled);
         Ok(bytes)
     }
+
+    /// Writes the first `size` bytes of `source` to this file, a piece at a time.
+    pub fn copy_from(&self, source: &dyn File, size: u64) -> io::Result<()> {
+        const PIECE: u64 = 1 << 20;
+        for offset in (0..size).step_by(PIECE as usize) {
+            self.write_at(&source.bytes(offset, PIECE.min(size - offset))?, offset)?;
+        }
+        Ok(())
+    }
 }
 
 impl dyn Disk + '_ {

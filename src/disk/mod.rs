@@ -20,6 +20,7 @@ pub mod sim;
 #[cfg_attr(windows, path = "windows/mod.rs")]
 mod system;
 mod users;
+mod walk;
 mod watch;
 
 pub use git::GitFacts;
@@ -29,3 +30,4 @@ pub use meter::{WriteMeter, Writing, Written, counts_dirtied_pages};
 pub use parallel::locked;
 pub use real::RealDisk;
 pub use system::native;
+pub use walk::Walk;

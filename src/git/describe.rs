@@ -2,12 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use super::index::is_unmerged;
-use super::read::OPERATIONS;
+use super::names::{OPERATIONS, short_name};
+use super::read::index::is_unmerged;
 use crate::model::{GitChange, GitKey, Move, RelPath, branch_of};
 use crate::protocol::rewind::GitWork;
 
-const SHORT_ID: usize = 8;
 const ACTIONS_LISTED: usize = 8;
 
 /// One thing that was done in a repository.
@@ -38,15 +37,6 @@ fn alteration(words: String) -> GitAction {
 
 fn counted(count: usize, one: &str, many: &str) -> String {
     format!("{count} {}", if count == 1 { one } else { many })
-}
-
-/// A ref, or a value of HEAD, as a person calls it.
-pub fn short_name(name: &str) -> &str {
-    let name = branch_of(name).unwrap_or(name);
-    let short = name
-        .strip_prefix(GitKey::BRANCHES)
-        .or(name.strip_prefix(GitKey::TAGS));
-    short.or(name.get(..SHORT_ID)).unwrap_or(name)
 }
 
 /// What was done in the repository at `top`, as results tell it. Returns `None` if nothing was.

@@ -3,9 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::RangeInclusive;
 
-use super::describe::short_name;
+use super::names::short_name;
 use super::net::net_changes;
-use crate::model::{Area, GitChange, GitKey, Move, Nanos, RelPath, branch_of};
+use crate::model::{AbsPath, Area, GitChange, GitKey, Move, Nanos, RelPath, branch_of};
 
 /// A repository's state by [`GitKey`], or as much of it as matters.
 pub type Values = BTreeMap<String, String>;
@@ -16,7 +16,7 @@ pub struct Histories {
     /// By the top of each one's worktree.
     pub by_repository: BTreeMap<RelPath, History>,
     /// The targets outside the recorded workspace that the chosen calls saved.
-    pub saved_targets: BTreeSet<RelPath>,
+    pub saved_targets: BTreeSet<AbsPath>,
     /// When the chosen work began.
     pub since: Nanos,
     /// When its calls ran, and when turnback wrote. What changed at other times is the person's.
@@ -88,6 +88,11 @@ impl History {
                 None => self.unpaired_undo = Some(area),
             }
         }
+    }
+
+    /// The chosen changes to one key.
+    pub fn chosen_at(&self, key: &str) -> impl Iterator<Item = &GitChange> {
+        self.chosen.iter().filter(move |change| change.key == key)
     }
 
     fn note_first_head(&mut self, changes: &[GitChange]) {

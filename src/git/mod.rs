@@ -1,31 +1,28 @@
-//! A repository's state: reading it, saying what has changed in it, and taking that back.
+//! Git: reading a repository's state, saying what has changed in it, and taking that back.
 //!
-//! The state is a table of keys and values. All files are reached through the [`Disk`], so the
-//! simulator can stand in for them. Nothing here writes to a repository: `rewrite` and `worktree`
-//! return areas for the journal.
+//! In the order in which they come into play:
 //!
-//! [`Disk`]: crate::disk::Disk
+//! 1. `read` gives a repository's state as a table of keys and values. The differences between two
+//!    such tables are logged as [`GitChange`](crate::model::GitChange)s.
+//! 2. `mirror` keeps a copy of the whole `.git` under protection, in case a call removes it.
+//! 3. `history` holds the logged changes that an undo concerns, and `net` sums them up.
+//! 4. `describe` puts them in words, and says whether they only added to the repository.
+//! 5. `undo` plans the writes that take them back: refs, the index, the stash and worktrees.
+//!
+//! All files are reached through the [`Disk`](crate::disk::Disk), so the simulator can stand in for
+//! them. Nothing here writes to a repository: `undo` returns areas for the journal.
 
 mod describe;
 mod history;
-pub mod index;
-mod layout;
 pub mod mirror;
+mod names;
 mod net;
 mod read;
-mod reflog;
-mod reverse;
-mod rewrite;
-pub mod table;
-mod watch;
-pub mod worktree;
+pub mod undo;
 
-pub use describe::{GitAction, actions, short_name, summary};
-pub use history::{Histories, History, UndoRedoPair, Values};
-pub use layout::Layout;
+pub use describe::{actions, summary};
+pub use history::Histories;
 pub use net::{net_changes, without_other_worktrees};
-pub use read::{Part, Reading, read};
-pub use reflog::explain;
-pub use reverse::reverse;
-pub use rewrite::{objects_needed, rewrite};
-pub use watch::{Watch, WatchCache};
+#[cfg(any(test, fuzzing))]
+pub use read::index;
+pub use read::{Layout, Part, Reading, WatchCache, explain, read, table, worktree_of};

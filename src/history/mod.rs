@@ -21,5 +21,5 @@ pub use resume::{LastGreen, last_green, resumable};
 pub use selection::{NetChanges, Selection};
 pub use timeline::{call_result, outline, turn_page, turn_refs};
 pub use undo_writes::UndoWrites;
-pub use versions::{first_changes, interleave, require_event, versions};
+pub use versions::{first_changes, first_changes_since, interleave, require_event, versions};
 pub use work::{OutsideReversals, Work};

@@ -16,7 +16,7 @@ pub struct OwnLines {
 }
 
 impl OwnLines {
-    /// `changes` are oldest first.
+    /// Joins the `changes` to each path. They are oldest first.
     pub fn of(changes: Vec<Change>, store: &Store) -> Result<Self> {
         // A run is a series of changes with nobody else's between them.
         let mut runs: BTreeMap<RelPath, Vec<Change>> = BTreeMap::new();

@@ -8,7 +8,7 @@ use crate::git::net_changes;
 use crate::log::beyond::shown;
 use crate::log::event::{Body, Event};
 use crate::log::{Log, Place, Turn};
-use crate::model::{Change, GitChange, Millis, RelPath};
+use crate::model::{AbsPath, Change, GitChange, Millis, RelPath};
 use crate::protocol::rewind::FileChange;
 
 /// The files put back between the previous prompt and this turn.
@@ -30,16 +30,20 @@ pub fn put_back_between(log: &Log, since: Millis, until: Millis) -> Result<Vec<S
     put_back(log, start, |event| (since..=until).contains(&event.time))
 }
 
+/// The paths that turnback's writes have left changed, in the events that `counts` accepts.
 fn put_back(log: &Log, start: Place, counts: impl Fn(&Event) -> bool) -> Result<Vec<String>> {
     let mut net = NetChanges::default();
-    let (mut beyond, mut root) = (NetChanges::default(), RelPath::default());
+    let (mut outside, mut root) = (NetChanges::default(), AbsPath::default());
     let mut in_git: BTreeMap<RelPath, Vec<GitChange>> = BTreeMap::new();
     log.each_event(start, |event| match event.body {
         _ if !counts(&event) => {}
         Body::Written(written) => written.changes.iter().for_each(|change| net.add(change)),
         Body::Applied(applied) => {
             if let Some(written) = &applied.beyond {
-                written.changes.iter().for_each(|change| beyond.add(change));
+                written
+                    .changes
+                    .iter()
+                    .for_each(|change| outside.add(change));
                 root = written.root.clone();
             }
             for (top, changes) in applied.git {
@@ -53,7 +57,7 @@ fn put_back(log: &Log, start: Place, counts: impl Fn(&Event) -> bool) -> Result<
     let is_changed_file = |change: &&Change| {
         FileChange::of_file(&change.path, &change.before, &change.after).is_some()
     };
-    let others = beyond
+    let others = outside
         .changes()
         .filter(is_changed_file)
         .map(|change| shown(&root, &change.path));

@@ -18,7 +18,7 @@ fn standing_turns(log: &Log, test_commands: &[String]) -> Result<Vec<TurnInfo>> 
     Ok(turns)
 }
 
-/// Oldest first.
+/// The checkpoints that these turns reached, oldest first.
 fn checkpoints_of(turns: &[TurnInfo]) -> Vec<Checkpoint> {
     let calls = turns.iter().flat_map(|turn| &turn.calls);
     let mut checkpoints: Vec<_> = calls.filter_map(|call| call.checkpoint.clone()).collect();
@@ -59,7 +59,7 @@ pub fn last_green(log: &Log, test_commands: &[String]) -> Result<LastGreen> {
     Ok(green)
 }
 
-/// Returns `None` if no turn that stands has reached a checkpoint.
+/// Sums up where the session got to. Returns `None` if no turn that stands has reached a checkpoint.
 pub fn resumable(log: &Log, test_commands: &[String]) -> Result<Option<Resumable>> {
     let turns = standing_turns(log, test_commands)?;
     let (Some(header), Some(last_turn)) = (log.header(), turns.last()) else {

@@ -186,6 +186,11 @@ impl Selection {
         self.turns.binary_search(&turn).is_ok()
     }
 
+    pub fn has_undone_turn(&self, state: &State) -> bool {
+        let mut turns = self.turns.iter().filter_map(|&turn| state.turn(turn));
+        turns.any(|turn| turn.undone)
+    }
+
     /// The event after which the chosen changes begin.
     pub fn after(&self) -> EventSeq {
         self.after

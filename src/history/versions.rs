@@ -147,6 +147,7 @@ pub fn interleave(sessions: Vec<Vec<Transition>>) -> Vec<Version> {
     listed.into_iter().map(|found| found.version).collect()
 }
 
+/// Fails if the log has no event `seq`.
 pub fn require_event(state: &State, seq: EventSeq) -> Result<()> {
     if seq < state.next_seq {
         return Ok(());
@@ -161,20 +162,27 @@ pub fn first_changes(
     seq: EventSeq,
     paths: &[RelPath],
 ) -> Result<BTreeMap<RelPath, Change>> {
+    first_changes_since(log, seq, |path| path.is_in_any(paths).then_some(seq))
+}
+
+/// The same, where `since` gives each path that is meant its own event. None is before `earliest`.
+pub fn first_changes_since(
+    log: &Log,
+    earliest: EventSeq,
+    since: impl Fn(&RelPath) -> Option<EventSeq>,
+) -> Result<BTreeMap<RelPath, Change>> {
     let start = log
         .state()
-        .turn_at(seq)
+        .turn_at(earliest)
         .map_or(Place::START, |turn| turn.place);
     let mut firsts = BTreeMap::new();
     log.each_event(start, |event| {
-        if !event.counts_from(seq) {
+        if !event.counts_from(earliest) {
             return;
         }
-        for change in event
-            .changes()
-            .iter()
-            .filter(|change| change.path.is_in_any(paths))
-        {
+        let counts =
+            |change: &&Change| since(&change.path).is_some_and(|seq| event.counts_from(seq));
+        for change in event.changes().iter().filter(counts) {
             firsts.entry(change.path.clone()).or_insert_with(|| Change {
                 caveat: None,
                 ..change.clone()

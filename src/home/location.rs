@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use super::{Home, StoredSession, is_worktree};
 use crate::disk::Disk;
 use crate::error::{Error, Result};
-use crate::model::{RelPath, os_name, path_from_text};
+use crate::model::{AbsPath, RelPath, os_name, path_from_text};
 
 const MAX_ID: usize = 4096;
 const MAX_PATH: usize = 4096;
@@ -60,8 +60,8 @@ impl Location {
         self.root.ancestors().last().unwrap_or(&self.root)
     }
 
-    pub fn root_from_top(&self) -> RelPath {
-        RelPath::within(self.top(), &self.root).unwrap_or_default()
+    pub fn root_from_top(&self) -> AbsPath {
+        AbsPath::of(self.top(), &self.root).unwrap_or_default()
     }
 
     /// Whether anything is stored for the session.

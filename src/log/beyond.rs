@@ -1,18 +1,16 @@
 //! The data of the events that tell of paths beyond the known tree.
-//!
-//! Their paths start at the top of the file system.
 
 use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
-use crate::model::{CallSeq, Change, Content, RelPath, TurnSeq};
+use crate::model::{AbsPath, CallSeq, Change, Content, RelPath, TurnSeq};
 use crate::store::Extent;
 
 /// What was saved of a call's targets before it ran.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Saved {
-    pub targets: BTreeSet<RelPath>,
+    pub targets: BTreeSet<AbsPath>,
     /// An object that lists what was at and below them.
     pub listing: Content,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -27,8 +25,9 @@ pub struct Beyond {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub call: Option<CallSeq>,
     /// Where the workspace was.
-    pub root: RelPath,
-    pub targets: BTreeSet<RelPath>,
+    pub root: AbsPath,
+    pub targets: BTreeSet<AbsPath>,
+    /// Their paths are [below the top](AbsPath::below_top) of the file system.
     pub changes: Vec<Change>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub pack: Option<Extent>,
@@ -45,15 +44,12 @@ impl Beyond {
     }
 }
 
-/// Whether `path` is one of `targets`, or lies below one.
-pub fn is_targeted(targets: &BTreeSet<RelPath>, path: &RelPath) -> bool {
-    targets.contains(path) || path.ancestors().any(|folder| targets.contains(&folder))
+/// Whether the path of a change is one of `targets`, or lies below one.
+pub fn is_targeted(targets: &BTreeSet<AbsPath>, path: &RelPath) -> bool {
+    AbsPath::from_top(path.clone()).is_in_any(targets)
 }
 
-/// A path as results show it: relative to `root` if it lies there, and else absolute.
-pub fn shown(root: &RelPath, path: &RelPath) -> String {
-    match RelPath::new(path.relative_to(root)).filter(|_| root.covers(path)) {
-        Some(inside) => inside.to_string(),
-        None => format!("/{path}"),
-    }
+/// The path of a change, as results [show](AbsPath::shown) it.
+pub fn shown(root: &AbsPath, path: &RelPath) -> String {
+    AbsPath::from_top(path.clone()).shown(root)
 }

@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::change::Area;
+use super::notice::{Notice, NoticeKind};
 
 /// What undo and revert do about the turns' work in git.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -15,6 +16,16 @@ pub enum GitChoice {
     /// Also take back HEAD, branches, tags, the stash, the index, operations in progress and added
     /// worktrees.
     Undo,
+}
+
+impl Notice {
+    /// A notice that something stays in git, by this choice or for want of one.
+    pub(crate) fn git_stays(choice: Option<GitChoice>, message: String) -> Self {
+        match choice {
+            Some(_) => Self::new(NoticeKind::GitKept, message),
+            None => Self::new(NoticeKind::GitStays, message),
+        }
+    }
 }
 
 /// One thing that a repository holds.

@@ -1,5 +1,6 @@
 //! Plain data that every other module shares. Nothing here touches the disk or reads a clock.
 
+mod abs_path;
 mod attributes;
 pub mod bytes;
 mod change;
@@ -24,6 +25,7 @@ mod time;
 mod tool;
 mod tree;
 
+pub use abs_path::AbsPath;
 pub use attributes::{ACCESS_LIST, Attributes};
 pub use change::{Area, Caveat, Change, Sighting, Sign, Step};
 pub use entry::{Entry, Owner, SkipReason};

@@ -28,13 +28,6 @@ pub enum OnConflict {
     Markers,
 }
 
-impl OnConflict {
-    /// Whether a path that cannot be settled stays, and the rest goes ahead.
-    pub(crate) fn keeps(self) -> bool {
-        matches!(self, Self::Keep | Self::Markers)
-    }
-}
-
 /// A change to take back.
 #[derive(Clone, Debug)]
 pub struct Reversal {
@@ -67,8 +60,9 @@ pub struct Database {
 /// Gives a stored version's bytes, or `None` if they are lost.
 pub type ReadContent<'a> = &'a dyn Fn(Content) -> Result<Option<Vec<u8>>>;
 
+/// All that a plan is made from.
 pub struct PlanRequest<'a> {
-    /// Oldest first.
+    /// The changes to take back, oldest first.
     pub reversals: &'a [Reversal],
     /// The workspace as it is now.
     pub tree: &'a Tree,
@@ -77,21 +71,32 @@ pub struct PlanRequest<'a> {
     pub on_conflict: OnConflict,
     /// Paths to leave as they are, with everything below them.
     pub keep: &'a [RelPath],
+    /// What is known of the recorded workspace, unless the paths lie outside it. Outside it, a path
+    /// may even lie in a `.git`, as when a call has named another repository.
+    pub workspace: Option<Workspace<'a>>,
+}
+
+/// What limits a plan in the recorded workspace.
+#[derive(Clone, Copy)]
+pub struct Workspace<'a> {
     /// Objects that are known to be gone from the store.
     pub lost: &'a HashSet<ObjectId>,
     /// Paths that cannot be written now, and why.
     pub barred: &'a BTreeMap<RelPath, Reason>,
-    /// The paths that only the wider scope takes in.
-    pub wider: &'a HashSet<RelPath>,
+    /// The ignored and large files, which are recorded only under protection.
+    pub protected: &'a HashSet<RelPath>,
     pub folds_names: bool,
     pub folds_case: bool,
-    /// A path may lie in a `.git`, as when a call has named another repository.
-    pub writes_git_data: bool,
 }
 
 impl PlanRequest<'_> {
     pub fn overwrites(&self) -> bool {
         self.on_conflict == OnConflict::Overwrite
+    }
+
+    /// Why `path` cannot be written now, if it cannot.
+    pub fn why_barred(&self, path: &RelPath) -> Option<&Reason> {
+        self.workspace?.barred.get(path)
     }
 }
 
@@ -102,23 +107,8 @@ pub struct Plan {
     pub conflicts: BTreeMap<RelPath, Reason>,
     pub clashes: Vec<Clash>,
     pub unprotected: BTreeMap<RelPath, Reason>,
-    /// A conflict in git stops the operation, whatever is chosen for the others.
-    pub is_refused: bool,
     /// The results of merges, which are not in the store yet.
     pub merged: HashMap<ObjectId, Vec<u8>>,
-}
-
-impl Plan {
-    /// Whether conflicts stop the whole operation.
-    pub fn is_blocked(&self, on_conflict: OnConflict) -> bool {
-        let mut conflicts = self.conflicts.values();
-        match on_conflict {
-            _ if self.is_refused => true,
-            OnConflict::Fail => conflicts.next().is_some(),
-            OnConflict::Overwrite => conflicts.any(|reason| !reason.kind.can_be_overwritten()),
-            OnConflict::Keep | OnConflict::Markers => false,
-        }
-    }
 }
 
 /// A plan that has no steps yet.
@@ -144,15 +134,15 @@ impl<'a> Draft<'a> {
 
     /// Why `path` cannot be given the state `new`, whatever the person chooses.
     pub fn why_unwritable(&self, path: &RelPath, new: &Entry) -> Option<Reason> {
-        if let Some(reason) = self.request.barred.get(path) {
+        if let Some(reason) = self.request.why_barred(path) {
             return Some(reason.clone());
         }
         let text = "a stored version is missing or damaged";
-        let is_lost = self.request.lost.contains(&new.content()?.id);
+        let is_lost = self.request.workspace?.lost.contains(&new.content()?.id);
         is_lost.then(|| Reason::new(PathNoteKind::VersionLost, text))
     }
 
-    /// A path keeps the first reason that it is given.
+    /// Lists `path` as a conflict. It keeps the first reason that it is given.
     pub fn add_conflict(&mut self, path: &RelPath, reason: Reason) {
         self.plan.conflicts.entry(path.clone()).or_insert(reason);
     }

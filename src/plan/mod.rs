@@ -13,6 +13,6 @@ mod structure;
 #[cfg(test)]
 mod tests;
 
-pub use draft::{Database, OnConflict, Plan, PlanRequest, Reversal};
+pub use draft::{Database, OnConflict, Plan, PlanRequest, Reversal, Workspace};
 pub use merge::{Merged, Series, merge};
 pub use planner::plan;

@@ -14,6 +14,7 @@ use crate::model::{
 /// Each path's reversals, oldest first.
 type ByPath<'a> = BTreeMap<&'a RelPath, Vec<&'a Reversal>>;
 
+/// Works out the steps that take the reversals back, and what stands in their way.
 pub fn plan(request: &PlanRequest) -> Result<Plan> {
     let mut by_path = ByPath::new();
     let mut by_database = vec![Vec::new(); request.databases.len()];
@@ -56,7 +57,7 @@ pub fn plan(request: &PlanRequest) -> Result<Plan> {
             }
         }
     }
-    leave_changing_chatter(&mut draft);
+    leave_changing_logs(&mut draft);
     keep_copies_of_what_is_left(&mut draft);
     drop_needless_rescues(&mut draft, &by_path);
     structure::make_tree(&mut draft);
@@ -87,27 +88,26 @@ fn is_anothers_log(draft: &Draft, path: &RelPath, reversals: &[&Reversal]) -> bo
     is_log && reversals.iter().all(has_grown) && has_other_writer
 }
 
-/// In the wider scope, a log or a cache that goes on changing is left, and is no conflict.
-fn leave_changing_chatter(draft: &mut Draft) {
-    let request = draft.request;
-    let mut chatter: BTreeMap<&RelPath, bool> = BTreeMap::new();
-    for Reversal { change, .. } in request.reversals {
-        if request.wider.contains(&change.path) && draft.plan.conflicts.contains_key(&change.path) {
-            let is_like_chatter = looks_like_a_log(&change.path.to_string());
-            *chatter.entry(&change.path).or_insert(true) &=
-                is_like_chatter && !change.declared && !change.named;
+/// Leaves the protected logs and caches that have gone on changing, so that they are no conflicts.
+fn leave_changing_logs(draft: &mut Draft) {
+    let Some(workspace) = draft.request.workspace else {
+        return;
+    };
+    let mut may_be_left: BTreeMap<&RelPath, bool> = BTreeMap::new();
+    for Reversal { change, .. } in draft.request.reversals {
+        let path = &change.path;
+        if workspace.protected.contains(path) && draft.plan.conflicts.contains_key(path) {
+            let was_meant = change.declared || change.named;
+            *may_be_left.entry(path).or_insert(true) &=
+                looks_like_a_log(&path.to_string()) && !was_meant;
         }
     }
-    for (path, _) in chatter
-        .into_iter()
-        .filter(|(path, is_chatter)| *is_chatter && !draft.wanted.contains_key(*path))
-    {
-        draft.plan.conflicts.remove(path);
-        let reason = Reason::new(
-            PathNoteKind::Regenerable,
-            "a log or a cache that has changed since",
-        );
-        draft.plan.unprotected.entry(path.clone()).or_insert(reason);
+    for (path, may_be_left) in may_be_left {
+        if may_be_left && !draft.wanted.contains_key(path) {
+            draft.plan.conflicts.remove(path);
+            let text = "a log or a cache that has changed since";
+            draft.add_unprotected(path, Reason::new(PathNoteKind::Regenerable, text));
+        }
     }
 }
 
@@ -132,7 +132,8 @@ fn want(draft: &mut Draft, path: &RelPath, new: Entry) {
     if step.old == step.new {
         return;
     }
-    if !step.is_allowed(draft.request.folds_names) && !draft.request.writes_git_data {
+    let workspace = draft.request.workspace;
+    if workspace.is_some_and(|workspace| !step.is_allowed(workspace.folds_names)) {
         let reason = Reason::new(
             PathNoteKind::ReservedName,
             "not a name that turnback writes",
@@ -145,7 +146,7 @@ fn want(draft: &mut Draft, path: &RelPath, new: Entry) {
     }
 }
 
-/// A database that does not come back may have been moved or copied. That file then stays.
+/// Keeps each file that a database was moved or copied to, if that database does not come back.
 fn keep_copies_of_what_is_left(draft: &mut Draft) {
     let starts = draft
         .request
@@ -187,24 +188,27 @@ fn keep_copies_of_what_is_left(draft: &mut Draft) {
     }
 }
 
-/// An only copy that a later call removed is brought back, unless the turns have moved it on, or
-/// home.
+/// Leaves out the only copies that need not be brought back.
+///
+/// After `mv .env a` and `rm a`, where `.env` is not recorded, undo brings back `a`: it is all there
+/// is of `.env`. It need not after `mv a b`, since `b` stays, nor after `mv a .env`.
 fn drop_needless_rescues(draft: &mut Draft, by_path: &ByPath) {
     let is_only_copy = |path: &RelPath| {
         let mut reversals = by_path.get(path).into_iter().flatten();
         reversals.any(|reversal| reversal.change.caveat == Some(Caveat::OnlyCopy))
     };
-    let (copies, homes): (Vec<_>, Vec<_>) = draft
+    let (copies, originals): (Vec<_>, Vec<_>) = draft
         .plan
         .unprotected
         .keys()
         .cloned()
         .partition(is_only_copy);
     // All folders count as alike here.
-    let likeness = |entry: &Entry| (entry.is_folder() || entry.is_file()).then(|| entry.content());
-    let at_home: HashSet<_> = homes
+    let content_of =
+        |entry: &Entry| (entry.is_folder() || entry.is_file()).then(|| entry.content());
+    let at_originals: HashSet<_> = originals
         .iter()
-        .filter_map(|home| likeness(&draft.outcome(home)))
+        .filter_map(|original| content_of(&draft.outcome(original)))
         .collect();
     let still_there: HashSet<u64> = copies
         .iter()
@@ -215,7 +219,7 @@ fn drop_needless_rescues(draft: &mut Draft, by_path: &ByPath) {
         let Some(rescued) = draft.wanted.get(path) else {
             continue;
         };
-        let is_home = likeness(rescued).is_some_and(|rescued| at_home.contains(&rescued));
+        let is_back = content_of(rescued).is_some_and(|rescued| at_originals.contains(&rescued));
         let has_moved_on = rescued
             .identity()
             .is_some_and(|inode| still_there.contains(&inode));
@@ -226,7 +230,7 @@ fn drop_needless_rescues(draft: &mut Draft, by_path: &ByPath) {
             .content()
             .map(|content| (rescued.identity(), content));
         let is_second = inode_and_content.is_some_and(|both| !rescued_contents.insert(both));
-        if is_home || has_moved_on || is_second {
+        if is_back || has_moved_on || is_second {
             draft.wanted.remove(path);
             draft.plan.unprotected.remove(path);
         }

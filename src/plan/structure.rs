@@ -17,7 +17,8 @@ pub fn make_tree(draft: &mut Draft) {
             draft.wanted.remove(&path);
         }
     }
-    if draft.request.folds_names {
+    let workspace = draft.request.workspace;
+    if workspace.is_some_and(|workspace| workspace.folds_names) {
         resolve_name_clashes(draft);
     }
 }
@@ -40,7 +41,7 @@ fn may_delete<'a>(draft: &Draft, paths: impl IntoIterator<Item = &'a RelPath>) -
     let must_stay = |path: &RelPath| {
         draft.current(path).is_skipped()
             || path.is_in_any(draft.request.keep)
-            || draft.request.barred.contains_key(path)
+            || draft.request.why_barred(path).is_some()
             || draft.plan.unprotected.contains_key(path)
     };
     draft.request.overwrites() && !paths.into_iter().any(must_stay)
@@ -100,7 +101,7 @@ fn provide_folders(draft: &mut Draft, path: &RelPath) -> bool {
             draft.add_unprotected(path, why.reason());
             return false;
         }
-        if let Some(reason) = draft.request.barred.get(&folder) {
+        if let Some(reason) = draft.request.why_barred(&folder) {
             draft.plan.conflicts.insert(path.clone(), reason.clone());
             return false;
         }
@@ -131,7 +132,8 @@ fn provide_folders(draft: &mut Draft, path: &RelPath) -> bool {
 
 /// Where `a` and `A` are one name, a new entry cannot be put beside another form of its name.
 fn resolve_name_clashes(draft: &mut Draft) {
-    let folds_case = draft.request.folds_case;
+    let workspace = draft.request.workspace;
+    let folds_case = workspace.is_some_and(|workspace| workspace.folds_case);
     let folded = |path: &RelPath| (path.parent(), fold_name(path.name(), folds_case));
     let new_paths = wanted_paths(draft, |old, new| old.is_absent() && !new.is_absent());
     let mut taken = HashMap::new();

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use super::{OnConflict, Plan, PlanRequest, Reversal, plan};
+use super::{OnConflict, Plan, PlanRequest, Reversal, Workspace, plan};
 use crate::model::samples::{file, folder, path};
 use crate::model::{
     Change, Content, Entry, EventSeq, ObjectId, PathNoteKind, Reason, RelPath, SkipReason, Tree,
@@ -60,6 +60,7 @@ impl Case {
             let mut stored = self.texts.iter().map(|text| text.clone().into_bytes());
             Ok(stored.find(|bytes| Content::of(bytes) == content))
         };
+        let protected = HashSet::new();
         let request = PlanRequest {
             reversals: &self.reversals,
             tree: &self.tree,
@@ -67,12 +68,13 @@ impl Case {
             read: &read,
             on_conflict: self.on_conflict,
             keep: &self.keep,
-            lost: &self.lost,
-            barred: &self.barred,
-            wider: &HashSet::new(),
-            writes_git_data: false,
-            folds_names: self.folds_names,
-            folds_case: self.folds_names,
+            workspace: Some(Workspace {
+                lost: &self.lost,
+                barred: &self.barred,
+                protected: &protected,
+                folds_names: self.folds_names,
+                folds_case: self.folds_names,
+            }),
         };
         plan(&request).unwrap()
     }
@@ -119,7 +121,7 @@ fn the_persons_other_lines_stay() {
 fn the_same_line_is_a_conflict_that_overwriting_settles() {
     let case = Case::edited(["1\n", "2\n", "3\n"]);
     assert_eq!(case.conflict("a"), Some(PathNoteKind::ChangedSince));
-    assert!(case.writes().is_empty() && case.plan().is_blocked(OnConflict::Fail));
+    assert!(case.writes().is_empty());
     assert_eq!(case.overwriting().writes(), [write("a", file("1\n"))]);
 }
 
@@ -178,7 +180,10 @@ fn a_lost_version_blocks_even_overwriting() {
         .agent("a", file("2"))
         .overwriting();
     case.lost.insert(ObjectId::of(b"1"));
-    assert!(case.plan().is_blocked(OnConflict::Overwrite));
+    assert!(
+        case.conflict("a")
+            .is_some_and(|kind| !kind.can_be_overwritten())
+    );
 }
 
 #[test]
@@ -230,5 +235,8 @@ fn nothing_is_restored_into_a_folder_that_cannot_be_made() {
     case.barred.insert(path("d"), reason);
     assert_eq!(case.conflict("d/a"), Some(PathNoteKind::NotPermitted));
     assert_eq!(case.writes(), [write("b", Entry::Absent)]);
-    assert!(case.plan().is_blocked(OnConflict::Overwrite));
+    assert!(
+        case.conflict("d/a")
+            .is_some_and(|kind| !kind.can_be_overwritten())
+    );
 }

@@ -1,23 +1,20 @@
 //! Saving a call's targets that the known tree does not cover, and logging what became of them.
-//!
-//! Here a path starts at the top of the file system.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::Path;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use crate::apply::Inspector;
-use crate::disk::{Access, Disk};
+use crate::apply::{DatabaseFinder, Inspector, store_file};
+use crate::disk::{Disk, Walk};
 use crate::error::Result;
 use crate::home::Location;
 use crate::log::OpenCall;
-use crate::log::beyond::{Beyond, Saved, shown};
+use crate::log::beyond::{Beyond, Saved};
 use crate::log::event::{Body, Explanation};
 use crate::model::hash::fit_json;
 use crate::model::{
-    Change, Content, Entry, Kind, Nanos, RelPath, SkipReason, Stat, bad_json, sqlite,
+    AbsPath, Change, Content, Entry, Kind, Nanos, SkipReason, Stat, bad_json, sqlite,
 };
 use crate::scan::is_made_by_a_tool;
 use crate::shell::{Extent, Target};
@@ -49,7 +46,7 @@ impl<'a> Allowance<'a> {
         self.disk.now() < self.until
     }
 
-    /// Returns whether a file of this size may be saved.
+    /// Takes `size` bytes from the allowance. Returns whether there were that many, and time too.
     pub fn take(&mut self, size: u64) -> bool {
         let fits = size <= self.bytes && self.has_time();
         self.bytes -= if fits { size } else { 0 };
@@ -57,12 +54,14 @@ impl<'a> Allowance<'a> {
     }
 }
 
+/// What was at and below a call's targets at one moment.
 #[derive(Default, Serialize, Deserialize)]
 struct Listing {
-    /// Each with the fingerprint of its stat, if that would show the next change.
-    entries: BTreeMap<RelPath, (Entry, Option<u64>)>,
+    /// Each entry, with the fingerprint of its stat, if that would show the next change.
+    entries: BTreeMap<AbsPath, (Entry, Option<u64>)>,
 }
 
+/// Lists targets, and stores their files.
 pub struct Saver<'a> {
     location: &'a Location,
     store: &'a Store,
@@ -81,14 +80,14 @@ impl<'a> Saver<'a> {
         }
     }
 
-    /// Returns `None` if there is no target.
+    /// Stores `targets` and a listing of them. Returns `None` if there is no target.
     pub fn save(&mut self, targets: &[Target]) -> Result<Option<Saved>> {
         let mut named = BTreeSet::new();
         let mut found = BTreeMap::new();
         let mut too_many = Vec::new();
         for Target { path, extent } in targets {
             let Some(target) =
-                RelPath::within(self.location.top(), path).filter(|target| !target.is_root())
+                AbsPath::of(self.location.top(), path).filter(|_| path.parent().is_some())
             else {
                 continue;
             };
@@ -109,7 +108,7 @@ impl<'a> Saver<'a> {
             let stat = self
                 .location
                 .disk()
-                .stat(&target.under(self.location.top()))?;
+                .stat(&target.place(self.location.top()))?;
             listing.entries.extend(stat.map(|stat| {
                 (
                     target,
@@ -126,22 +125,22 @@ impl<'a> Saver<'a> {
         }))
     }
 
-    fn note_unsaved(&mut self, path: &RelPath) {
+    fn note_unsaved(&mut self, path: &AbsPath) {
         self.unsaved
-            .push(shown(&self.location.root_from_top(), path));
+            .push(path.shown(&self.location.root_from_top()));
     }
 
-    fn with_other_parts(&self, target: &RelPath) -> Vec<RelPath> {
-        let main = sqlite::main_file(target);
-        let place = main.under(self.location.top());
-        let disk = self.location.disk();
-        let is_file = matches!(disk.stat(&place), Ok(Some(stat)) if stat.is_file());
-        let header = || {
-            disk.open(&place, Access::Read)?
-                .bytes(0, sqlite::HEADER_SIZE)
+    /// The parts of the database that `target` belongs to, or else `target` alone.
+    fn with_other_parts(&self, target: &AbsPath) -> Vec<AbsPath> {
+        let finder = DatabaseFinder {
+            disk: self.location.disk(),
+            store: self.store,
+            root: self.location.top(),
         };
-        if is_file && header().is_ok_and(|header| sqlite::starts_a_part(&header)) {
-            sqlite::parts(&main)
+        let main = sqlite::main_file(target.below_top());
+        if finder.is_database_now(&main) {
+            let parts = sqlite::parts(&main).into_iter();
+            parts.map(AbsPath::from_top).collect()
         } else {
             vec![target.clone()]
         }
@@ -151,37 +150,33 @@ impl<'a> Saver<'a> {
     /// entered comes with the reason. Returns `None` if there is too much.
     fn walk(
         &self,
-        target: &RelPath,
+        target: &AbsPath,
         extent: &Extent,
-        enters: &dyn Fn(&RelPath) -> bool,
+        enters: &dyn Fn(&AbsPath) -> bool,
     ) -> Option<Found> {
         let Location { home, root, .. } = self.location;
         let (disk, top) = (home.disk(), self.location.top());
         let mut found = Found::new();
-        let mut waiting = vec![target.under(top)];
-        while let Some(place) = waiting.pop() {
+        let mut walk = Walk::new(disk, &target.place(top), MAX_ENTRIES);
+        while let Some(next) = walk.next() {
+            let Ok((place, stat)) = next else { continue };
             let is_own = place == *root || place == home.path();
-            let (Ok(Some(stat)), Some(path), false) =
-                (disk.stat(&place), RelPath::within(top, &place), is_own)
-            else {
+            let Some(path) = AbsPath::of(top, &place).filter(|_| !is_own) else {
                 continue;
             };
-            let mut why_not = None;
-            if !stat.is_folder() {
-                why_not = (!extent.takes_in(path.names())).then_some(SkipReason::Outside);
+            let why_not = if !stat.is_folder() {
+                (!extent.takes_in(path.below_top().names())).then_some(SkipReason::Outside)
             } else if !enters(&path) {
-                why_not = Some(SkipReason::Outside);
+                Some(SkipReason::Outside)
             } else if is_made_by_a_tool(disk, &place) {
-                why_not = Some(SkipReason::Ignored);
-            } else if let Ok(inside) = disk.list(&place) {
-                waiting.extend(inside);
+                Some(SkipReason::Ignored)
             } else {
-                why_not = Some(SkipReason::Unreadable);
-            }
+                walk.enter(&place).err().map(|_| SkipReason::Unreadable)
+            };
             if stat.kind != Kind::Special {
                 found.insert(path, (stat, why_not));
             }
-            if found.len() > MAX_ENTRIES || !self.allowance.has_time() {
+            if walk.is_cut_short() || !self.allowance.has_time() {
                 return None;
             }
         }
@@ -212,16 +207,21 @@ impl<'a> Saver<'a> {
         Ok(listing)
     }
 
-    fn read(&mut self, path: &RelPath, stat: &Stat) -> Result<Entry> {
+    fn read(&mut self, path: &AbsPath, stat: &Stat) -> Result<Entry> {
         let (disk, root) = (self.location.disk(), self.location.top());
         if !stat.is_file() {
-            return Inspector { disk, root }.any_entry(path);
+            return Inspector { disk, root }.any_entry(path.below_top());
         }
         if !self.allowance.take(stat.size) {
             self.note_unsaved(path);
             return Ok(Entry::skipped(SkipReason::TooLarge, stat, true));
         }
-        match store_file(disk, self.store, &path.under(root), stat) {
+        let stored = store_file(disk, self.store, &path.place(root), stat.size);
+        let entry = stored.and_then(|(content, file)| {
+            let attributes = file.attributes().map_err(PutError::Source)?;
+            Ok(Entry::found_file(content, stat, &attributes))
+        });
+        match entry {
             Ok(entry) => Ok(entry),
             Err(PutError::Source(_)) => Ok(Entry::skipped(SkipReason::Unreadable, stat, true)),
             Err(PutError::Store(error)) => Err(error),
@@ -230,21 +230,11 @@ impl<'a> Saver<'a> {
 }
 
 /// Stats, each with the reason why its entry is not saved.
-type Found = BTreeMap<RelPath, (Stat, Option<SkipReason>)>;
+type Found = BTreeMap<AbsPath, (Stat, Option<SkipReason>)>;
 
-fn store_file(
-    disk: &dyn Disk,
-    store: &Store,
-    place: &Path,
-    stat: &Stat,
-) -> Result<Entry, PutError> {
-    let file = disk.open(place, Access::Read).map_err(PutError::Source)?;
-    let content = store.put_file(&*file, stat.size, None)?;
-    Ok(Entry::found_file(
-        content,
-        stat,
-        &file.attributes().map_err(PutError::Source)?,
-    ))
+/// The main file of the database that `path` would be a part of.
+fn main_file(path: &AbsPath) -> AbsPath {
+    AbsPath::from_top(sqlite::main_file(path.below_top()))
 }
 
 /// Logs how the call's saved targets have changed since it began.
@@ -265,7 +255,7 @@ pub fn log_changes(transaction: &mut Transaction, call: &OpenCall) -> Result<()>
     };
     let allowance = Allowance::new(location.disk(), transaction.settings().protect_cap_bytes());
     let mut reader = Saver::new(location, transaction.store(), allowance);
-    let was = |path: &RelPath| {
+    let was = |path: &AbsPath| {
         before
             .entries
             .get(path)
@@ -277,7 +267,7 @@ pub fn log_changes(transaction: &mut Transaction, call: &OpenCall) -> Result<()>
         else {
             let reason = format!(
                 "{} has grown too large to look at",
-                shown(&location.root_from_top(), target)
+                target.shown(&location.root_from_top())
             );
             return transaction
                 .append(Body::Failed(Explanation { reason }))
@@ -287,7 +277,7 @@ pub fn log_changes(transaction: &mut Transaction, call: &OpenCall) -> Result<()>
     }
     // Undo leaves what is new or was not saved, so that need not be stored.
     for (path, (stat, why_not)) in &mut found {
-        let is_needed = saved.targets.contains(path) || was(&sqlite::main_file(path)).is_recorded();
+        let is_needed = saved.targets.contains(path) || was(&main_file(path)).is_recorded();
         if was(path).is_skipped() || (!is_needed && !stat.is_folder()) {
             *why_not = was(path).why_skipped().or(Some(SkipReason::Outside));
         }
@@ -309,24 +299,31 @@ pub fn log_changes(transaction: &mut Transaction, call: &OpenCall) -> Result<()>
     Ok(())
 }
 
-/// If one part of a database has changed, the others are listed too, since they go back together.
+/// The changes between two listings. If one part of a database has changed, the others are listed
+/// too, since they go back together.
 fn differences(before: &Listing, after: &Listing) -> Vec<Change> {
-    let entry = |listing: &Listing, path: &RelPath| {
+    let entry = |listing: &Listing, path: &AbsPath| {
         listing
             .entries
             .get(path)
             .map(|(entry, _)| entry.clone())
             .unwrap_or_default()
     };
-    let paths: BTreeSet<&RelPath> = before.entries.keys().chain(after.entries.keys()).collect();
+    let paths: BTreeSet<&AbsPath> = before.entries.keys().chain(after.entries.keys()).collect();
     let changed = paths
         .iter()
         .filter(|path| entry(before, path) != entry(after, path));
-    let mains: BTreeSet<RelPath> = changed.map(|path| sqlite::main_file(path)).collect();
+    let mains: BTreeSet<AbsPath> = changed.copied().map(main_file).collect();
     let listed = paths
         .into_iter()
-        .filter(|path| mains.contains(&sqlite::main_file(path)));
+        .filter(|path| mains.contains(&main_file(path)));
     listed
-        .map(|path| Change::new(path.clone(), entry(before, path), entry(after, path)))
+        .map(|path| {
+            Change::new(
+                path.below_top().clone(),
+                entry(before, path),
+                entry(after, path),
+            )
+        })
         .collect()
 }

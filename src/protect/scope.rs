@@ -1,4 +1,4 @@
-//! Turning the wider scope on and off, and measuring what it holds.
+//! Taking ignored and large files into the scope or out of it, and measuring how much they are.
 
 use std::cmp::Reverse;
 
@@ -29,8 +29,8 @@ const SECRET_WORDS: [&str; 9] = [
 const DATABASE_EXTENSIONS: [&str; 5] = ["db", "sqlite", "sqlite3", "duckdb", "rdb"];
 const LARGE: u64 = 2 << 20;
 
-/// Logs the wider scope anew if that is due. It begins as soon as no call is open, but it narrows
-/// or ends only when a turn begins.
+/// Logs anew which files are protected, if that is due. Protection begins as soon as no call is
+/// open, but it narrows or ends only when a turn begins.
 pub fn update(transaction: &mut Transaction, reach: Reach) -> Result<()> {
     let (state, settings) = (transaction.state(), transaction.settings());
     let budget = settings.protect_budget_bytes();
@@ -58,7 +58,7 @@ pub fn update(transaction: &mut Transaction, reach: Reach) -> Result<()> {
     transaction.append(Body::Protect(protection)).map(drop)
 }
 
-/// The size of each file that only the wider scope would record. None is read.
+/// The size of each file that only protection would record. None is read.
 fn measure(location: &Location, settings: &Settings) -> Result<Vec<(RelPath, u64)>> {
     let Location {
         home, root, folder, ..
@@ -74,6 +74,7 @@ fn measure(location: &Location, settings: &Settings) -> Result<Vec<(RelPath, u64
     )
 }
 
+/// Says what protection covers or would cover, and which valuable files are not recorded.
 pub fn coverage(session: &Shared) -> Result<Coverage> {
     let (settings, _) = session.fresh_settings();
     let files = measure(session.location(), &settings)?;
@@ -110,6 +111,7 @@ pub fn coverage(session: &Shared) -> Result<Coverage> {
     Ok(coverage)
 }
 
+/// Why a file is probably worth protecting, by its name and size.
 fn worth_of(path: &RelPath, bytes: u64) -> Option<Worth> {
     let name = String::from_utf8_lossy(path.name()).to_lowercase();
     let extension = name.rsplit_once('.').unwrap_or_default().1;

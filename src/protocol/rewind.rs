@@ -258,7 +258,7 @@ pub struct Outcome {
     pub files: Vec<FileChange>,
     /// The folders made or removed, or given other permissions. The root is `.`.
     pub folders: Vec<FileChange>,
-    /// The files at a call's targets beyond the recorded workspace, which
+    /// The files at a call's targets outside the recorded workspace, which
     /// [protection](crate::Options::protect) covers. A path outside the root is absolute.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub outside: Vec<FileChange>,

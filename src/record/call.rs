@@ -7,7 +7,6 @@ use super::agent;
 use super::capture::capture;
 use super::describe::{Described, describe};
 use super::first_snapshot::Need;
-use super::git_keep;
 use super::jobs;
 use super::notices::{self, capture_failed};
 use super::probes;
@@ -124,10 +123,10 @@ fn protect_call(
     let location = transaction.location();
     let mut notices = Vec::new();
     if event.paths.is_none() {
-        notices = git_keep::update(transaction)?;
+        notices = targets::update_mirrors(transaction)?;
     }
     let saved = targets::save(transaction, &description.targets(location.disk()))?;
-    event.saved = saved.beyond;
+    event.saved = saved.outside;
     notices.extend(saved.notice);
     // What is saved is compared in full, and needs no probe.
     to_probe.retain(|path| {
@@ -227,7 +226,7 @@ fn report_gaps(reader: Reader, call: &CallBegin, failure: Option<&Error>, begun:
         begun.failure = Some(message);
     }
     let is_saved = |path: &RelPath| {
-        let from_top = reader.location.root_from_top().join(path.as_bytes());
+        let from_top = reader.location.root_from_top().join(path);
         call.saved
             .as_ref()
             .is_some_and(|saved| saved.targets.contains(&from_top))

@@ -24,21 +24,6 @@ pub fn claimant(state: &State) -> Option<OpenCall> {
         .cloned()
 }
 
-/// The top of the worktree that the workspace's folder `top` stands for.
-pub fn worktree_of(transaction: &Transaction, top: &RelPath) -> PathBuf {
-    let location = transaction.location();
-    let place = top.under(&location.root);
-    let levels = transaction
-        .log()
-        .header()
-        .and_then(|header| header.worktree_above);
-    let has_own = || matches!(location.disk().stat(&place.join(".git")), Ok(Some(_)));
-    match levels.filter(|_| top.is_root() && !has_own()) {
-        Some(levels) => place.ancestors().nth(levels).unwrap_or(&place).to_owned(),
-        None => place,
-    }
-}
-
 pub fn observe(transaction: &mut Transaction, claimant: Option<&OpenCall>) -> Result<()> {
     let state = transaction.state();
     // Until the first snapshot is whole, every call declares its paths, and so runs no git.
@@ -55,7 +40,10 @@ pub fn observe(transaction: &mut Transaction, claimant: Option<&OpenCall>) -> Re
     let mut shared_folders = HashSet::new();
     let mut worktrees = Vec::new();
     for top in tops {
-        let layout = match Layout::find(location.disk(), &worktree_of(transaction, &top)) {
+        let layout = match Layout::find(
+            location.disk(),
+            &git::worktree_of(transaction.location(), transaction.log(), &top),
+        ) {
             Err(error) if error.kind() == io::ErrorKind::PermissionDenied => continue,
             layout => layout?,
         };
@@ -228,7 +216,11 @@ fn was_quiet(transaction: &Transaction, at: Nanos) -> bool {
 pub fn store_again(transaction: &Transaction) -> Result<()> {
     let disk = transaction.location().disk();
     for top in transaction.state().git.repositories.keys() {
-        let Some(layout) = Layout::find(disk, &worktree_of(transaction, top))? else {
+        let Some(layout) = Layout::find(
+            disk,
+            &git::worktree_of(transaction.location(), transaction.log(), top),
+        )?
+        else {
             continue;
         };
         for part in Part::ALL {

@@ -8,7 +8,6 @@ pub mod describe;
 pub mod expiry;
 pub mod first_snapshot;
 pub mod format1;
-pub mod git_keep;
 pub mod git_record;
 pub mod jobs;
 pub mod late_result;

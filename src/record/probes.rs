@@ -2,16 +2,16 @@
 //!
 //! A probe only takes stats. It reads and stores no content.
 
-use std::collections::{BTreeSet, VecDeque};
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use crate::disk::Disk;
+use crate::disk::{Disk, Walk};
 use crate::error::Result;
 use crate::home::Location;
 use crate::log::OpenCall;
 use crate::log::event::{Body, Probe, Unrecorded, UnrecordedChange};
 use crate::model::hash::{combine, fit_json};
-use crate::model::{Entry, Kind, RelPath, SkipReason, Stat, path_from_text, path_to_text};
+use crate::model::{Entry, Kind, RelPath, SkipReason, path_from_text, path_to_text};
 use crate::transaction::Transaction;
 
 /// How many of a command's words are tried as paths, and how many paths are then probed.
@@ -90,7 +90,7 @@ fn probe(location: &Location, path: String, why: SkipReason) -> Option<Probe> {
         None => Entry::Absent,
         Some(stat) if stat.kind == Kind::Special => return None,
         Some(stat) if stat.is_folder() && why != SkipReason::Outside => {
-            let stamp = fit_json(fingerprint_below(location.disk(), &place, stat));
+            let stamp = fit_json(fingerprint_below(location.disk(), &place));
             Entry::skipped(why, stat, true).with_stamp(stamp)
         }
         Some(stat) => Entry::skipped(why, stat, true).with_stamp(fit_json(stat.fingerprint())),
@@ -104,19 +104,19 @@ fn probe(location: &Location, path: String, why: SkipReason) -> Option<Probe> {
     })
 }
 
-fn fingerprint_below(disk: &dyn Disk, folder: &Path, stat: &Stat) -> u64 {
-    let mut fingerprint = stat.fingerprint();
-    let mut waiting = VecDeque::from(disk.list(folder).unwrap_or_default());
-    for _ in 0..MAX_BELOW {
-        let Some(path) = waiting.pop_front() else {
-            break;
+fn fingerprint_below(disk: &dyn Disk, folder: &Path) -> u64 {
+    let mut fingerprint = 0;
+    let mut walk = Walk::new(disk, folder, MAX_BELOW);
+    while let Some(found) = walk.next() {
+        let Ok((path, stat)) = found else { continue };
+        fingerprint = if path == folder {
+            stat.fingerprint()
+        } else {
+            combine([fingerprint, stat.fingerprint()])
         };
-        let Ok(Some(stat)) = disk.stat(&path) else {
-            continue;
-        };
-        fingerprint = combine([fingerprint, stat.fingerprint()]);
-        if stat.is_folder() && waiting.len() < MAX_BELOW {
-            waiting.extend(disk.list(&path).unwrap_or_default());
+        if stat.is_folder() {
+            // A folder that cannot be listed counts as empty.
+            let _ = walk.enter(&path);
         }
     }
     fingerprint

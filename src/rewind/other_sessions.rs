@@ -52,8 +52,8 @@ pub fn find(location: &Location, changes: &[TimedChange]) -> Result<Vec<Rival>> 
     Ok(rivals)
 }
 
-/// A session may have its root in any folder at or above a change, inside this workspace or around
-/// it.
+/// The folders in which another session may have its root: each at or above a change, inside this
+/// workspace or around it.
 fn possible_roots(own_root: &Path, changes: &[TimedChange]) -> Vec<PathBuf> {
     let mut inside = BTreeSet::new();
     for TimedChange { change, .. } in changes {
@@ -77,7 +77,7 @@ fn may_have_worked_since(home: &Home, stored: &StoredSession, since: Micros) -> 
     files.iter().any(|file| Presence::is_holder_file(file))
 }
 
-/// Returns `None` if the session cannot be read.
+/// What another session's calls may have changed. Returns `None` if it cannot be read.
 fn read_rival(
     location: &Location,
     root: &Path,

@@ -1,29 +1,37 @@
-//! Settling the open calls before an undo, a redo, a revert or a restore.
+//! The first stage: bringing the log up to date, and closing the calls that are still open.
 
 use crate::error::{Error, ErrorKind, Remedy, Result};
 use crate::home::Presence;
 use crate::log::OpenCall;
 use crate::model::{CallSeq, TurnSeq};
 use crate::protocol::rewind::Choices;
-use crate::record::agent;
-use crate::record::call;
 use crate::record::capture::observe;
-use crate::record::git_record;
+use crate::record::{agent, call, git_record};
 use crate::scan::Reach;
-use crate::transaction::Transaction;
+use crate::transaction::{Reader, Transaction};
+
+/// The kind of operation that the calls are settled for.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Purpose {
+    /// An undo of this turn and all later ones.
+    Undo(TurnSeq),
+    Redo,
+    /// A revert or the like, which is a turn of its own.
+    NewTurn,
+}
 
 /// Logs what the open calls have changed so far, and closes them unless this is a dry run. Returns
 /// the calls that count as closed.
 ///
-/// A call that outlives its turn stays open, unless that turn is `undoing_from` or a later one.
-pub fn settle_calls(
+/// A call that outlives its turn stays open, unless that turn is being undone.
+pub fn settle(
     transaction: &mut Transaction,
     choices: &Choices,
-    undoing_from: Option<TurnSeq>,
+    purpose: Purpose,
 ) -> Result<Vec<CallSeq>> {
     transaction.note_activity()?;
     let must_close = |call: &&OpenCall| {
-        undoing_from.is_some_and(|first| call.begin.turn >= first)
+        matches!(purpose, Purpose::Undo(first) if call.begin.turn >= first)
             || !call::outlives_turn(transaction.reader(), call)
     };
     let closing: Vec<_> = transaction
@@ -35,7 +43,7 @@ pub fn settle_calls(
         .map(OpenCall::seq)
         .collect();
     if !choices.force && !choices.dry_run {
-        refuse_if_busy(transaction, &closing)?;
+        refuse_if_busy(transaction.reader(), &closing)?;
     }
     // A process without a watcher sweeps, and so finds what another one's watcher has missed.
     let may_find_more = !transaction.state().calls.watched.is_empty()
@@ -50,12 +58,17 @@ pub fn settle_calls(
     } else {
         call::abandon(transaction, &closing, false)?;
     }
+    if purpose == Purpose::NewTurn {
+        // As with any turn, what the person has changed so far goes ahead of it in the log.
+        observe(transaction, Reach::Changed)?;
+    }
     Ok(closing)
 }
 
-fn refuse_if_busy(transaction: &Transaction, closing: &[CallSeq]) -> Result<()> {
-    let presence = transaction.reader().presence;
-    for call in &transaction.state().calls.open {
+/// Fails if another live process holds a call open, or a tool is still running for one.
+fn refuse_if_busy(reader: Reader, closing: &[CallSeq]) -> Result<()> {
+    let presence = reader.presence;
+    for call in &reader.state.calls.open {
         let is_foreign = |holder: &&String| !presence.is_own(holder) && presence.is_alive(holder);
         let holder = call.begin.holder.as_ref().filter(is_foreign);
         let would_be_cut_off = call.begin.holder.is_none()

@@ -1,40 +1,18 @@
-//! Undo and redo: which changes each takes back.
+//! Undo: taking back a turn and all later ones, in the context and in the files.
 
-use super::bring_back::{self, bring_back};
-use super::operation::Operation;
-use super::perform::{self, stale};
-use super::schedule::Record;
-use super::settle::settle_calls;
+use super::choose::{Operation, Record};
+use super::run;
+use super::settle::Purpose;
+use super::token::stale;
 use crate::error::{Error, ErrorKind, Remedy, Result};
-use crate::history::{Selection, UndoWrites};
+use crate::history::Selection;
 use crate::log::{State, Turn};
-use crate::model::{GitChoice, Notice, NoticeKind};
-use crate::protocol::rewind::{Outcome, OutcomeStatus, Redo, Undo};
+use crate::model::{CallSeq, GitChoice, Notice, NoticeKind};
+use crate::protocol::rewind::{Outcome, Undo};
 use crate::record::workspace;
-use crate::transaction::Shared;
-use crate::transaction::Transaction;
+use crate::transaction::{Reader, Shared};
 
 pub fn undo(session: &Shared, undo: &Undo) -> Result<Outcome> {
-    let mut outcome = undo_turns(session, undo)?;
-    let is_empty = outcome.files.is_empty()
-        && outcome.folders.is_empty()
-        && outcome.outside.is_empty()
-        && outcome.git.is_empty();
-    let is_explained = !outcome.conflicts.is_empty()
-        || !outcome.unprotected.is_empty()
-        || undo.keep_files == Some(true);
-    if is_empty && !is_explained {
-        // The undo has been done, so a failure here must not hide its outcome.
-        let last = workspace::last_change(session).unwrap_or_default();
-        let undone = &outcome.turns;
-        outcome.suggestion = last.filter(|last| {
-            last.session != outcome.session || undone.iter().all(|turn| turn.seq != last.seq)
-        });
-    }
-    Ok(outcome)
-}
-
-fn undo_turns(session: &Shared, undo: &Undo) -> Result<Outcome> {
     if !session.location().is_stored()? {
         // Naming a turn is an error here too.
         find_turn(&State::default(), undo)?;
@@ -45,38 +23,58 @@ fn undo_turns(session: &Shared, undo: &Undo) -> Result<Outcome> {
         ));
     }
     let choices = undo.choices();
-    perform::run(session, &choices, |transaction| {
-        let turn = match find_turn(transaction.state(), undo) {
-            Ok(Some(turn)) => turn.clone(),
-            Ok(None) => return Ok(None),
-            Err(_) if choices.plan.is_some() => return Err(stale()),
-            Err(error) => return Err(error),
-        };
-        let closing = settle_calls(transaction, &choices, Some(turn.seq()))?;
-        let Some(mut rewind) = transaction.state().rewind_from(turn.seq()) else {
-            return Err(Error::damaged(format!(
-                "turn {} is missing from the surface",
-                turn.seq()
-            )));
-        };
-        if undo.keep_context == Some(true) {
-            rewind = rewind.of_files_alone();
-        }
-        let selection = Selection::turns_from(transaction.state(), &turn);
-        let mut operation =
-            Operation::reversing(transaction, Record::Undo(rewind), &selection, &closing)?;
-        operation.turns = selection.turns().to_vec();
-        operation.notices.extend(head_notice(transaction, &turn));
-        operation.keep_files = undo.keep_files.unwrap_or_default();
-        // The context alone can go back whatever has happened in git.
-        if !operation.keep_files || undo.git == Some(GitChoice::Undo) {
-            operation.git.choice = undo.git.or(transaction.settings().git);
-        } else {
-            operation.git.histories.by_repository.clear();
-        }
-        operation.keep_jobs = undo.keep_jobs.unwrap_or_default();
-        Ok(Some(operation))
-    })
+    let find = |reader: Reader| match find_turn(reader.state, undo) {
+        Ok(turn) => Ok(turn.map(|turn| (Purpose::Undo(turn.seq()), turn.clone()))),
+        Err(_) if choices.plan.is_some() => Err(stale()),
+        Err(error) => Err(error),
+    };
+    let mut outcome = run(session, &choices, find, |transaction, first, closed| {
+        choose(transaction.reader(), undo, &first, closed).map(Some)
+    })?;
+    if undo.keep_files != Some(true) {
+        suggest_if_empty(session, &mut outcome);
+    }
+    Ok(outcome)
+}
+
+/// Chooses the work of the turn `first`, and of every later one that is not undone.
+fn choose(reader: Reader, undo: &Undo, first: &Turn, closed: &[CallSeq]) -> Result<Operation> {
+    let Some(mut rewind) = reader.state.rewind_from(first.seq()) else {
+        let message = format!("turn {} is missing from the surface", first.seq());
+        return Err(Error::damaged(message));
+    };
+    if undo.keep_context == Some(true) {
+        rewind = rewind.of_files_alone();
+    }
+    let selection = Selection::turns_from(reader.state, first);
+    let mut operation = Operation::of_work(reader, Record::Undo(rewind), &selection, closed)?;
+    operation.turns = selection.turns().to_vec();
+    operation.notices.extend(head_notice(reader, first));
+    operation.keep_files = undo.keep_files.unwrap_or_default();
+    operation.keep_jobs = undo.keep_jobs.unwrap_or_default();
+    operation.git_choice = undo.git.or(reader.settings.git);
+    // The context alone can go back whatever has happened in git.
+    if operation.keep_files && undo.git != Some(GitChoice::Undo) {
+        operation.ignore_git();
+    }
+    Ok(operation)
+}
+
+/// Names the turn that the person may have meant, if the undo has found nothing to write.
+fn suggest_if_empty(session: &Shared, outcome: &mut Outcome) {
+    let is_empty = outcome.files.is_empty()
+        && outcome.folders.is_empty()
+        && outcome.outside.is_empty()
+        && outcome.git.is_empty();
+    let is_explained = !outcome.conflicts.is_empty() || !outcome.unprotected.is_empty();
+    if is_empty && !is_explained {
+        // The undo has been done, so a failure here must not hide its outcome.
+        let last = workspace::last_change(session).unwrap_or_default();
+        let undone = &outcome.turns;
+        outcome.suggestion = last.filter(|last| {
+            last.session != outcome.session || undone.iter().all(|turn| turn.seq != last.seq)
+        });
+    }
 }
 
 /// The first turn to undo. Returns `None` if the last one is meant and there is none.
@@ -117,49 +115,12 @@ fn find_turn<'a>(state: &'a State, undo: &Undo) -> Result<Option<&'a Turn>> {
     Ok(Some(turn))
 }
 
-/// Format 1 tells no more of git than this.
-fn head_notice(transaction: &Transaction, turn: &Turn) -> Option<Notice> {
+/// Says so if HEAD has moved since a turn of format 1 began. That format tells no more of git.
+fn head_notice(reader: Reader, turn: &Turn) -> Option<Notice> {
     let then = turn.head.as_ref()?;
-    let now = transaction
-        .reader()
-        .scanner
-        .git_head()
-        .filter(|now| now != then)?;
+    let now = reader.scanner.git_head().filter(|now| now != then)?;
     let message = format!(
         "git's HEAD has moved from {then} to {now}; undo restores files and leaves HEAD where it is"
     );
     Some(Notice::new(NoticeKind::HeadMoved, message))
-}
-
-pub fn redo(session: &Shared, redo: &Redo) -> Result<Outcome> {
-    if let Some(seq) = redo.seq {
-        return bring_back(session, seq, &redo.choices());
-    }
-    let mut outcome = redo_newest(session, redo)?;
-    if outcome.status == OutcomeStatus::Nothing {
-        outcome.suggestion = bring_back::suggest(session)?;
-    }
-    Ok(outcome)
-}
-
-/// Takes back what the newest undo wrote.
-fn redo_newest(session: &Shared, redo: &Redo) -> Result<Outcome> {
-    let choices = redo.choices();
-    perform::run(session, &choices, |transaction| {
-        if !transaction.state().rewinds.is_empty() {
-            // This may find new work of a call, which leaves nothing to redo.
-            settle_calls(transaction, &choices, None)?;
-        }
-        let Some(rewind) = transaction.state().rewinds.last() else {
-            return Ok(None);
-        };
-        let writes = UndoWrites::read(transaction.log(), rewind)?;
-        let mut operation = Operation::new(Record::Redo(rewind.place.seq), writes.files);
-        operation.turns.clone_from(&rewind.turns);
-        operation.git.choice = Some(GitChoice::Undo);
-        operation.git.is_redo = true;
-        operation.beyond = writes.outside;
-        operation.git.histories = writes.git;
-        Ok(Some(operation))
-    })
 }

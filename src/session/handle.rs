@@ -28,9 +28,7 @@ use crate::record::capture::{capture, prepare};
 use crate::record::first_snapshot::Need;
 use crate::record::turn;
 use crate::record::workspace;
-use crate::rewind::other_sessions;
-use crate::rewind::revert;
-use crate::rewind::undo;
+use crate::rewind::{self, other_sessions};
 use crate::scan::Reach;
 use crate::transaction::Config;
 use crate::transaction::Shared;
@@ -205,27 +203,27 @@ impl Session {
     ///
     /// A conflict is an [`Outcome`], not an error.
     pub fn undo(&self, undo: Undo) -> Result<Outcome> {
-        undo::undo(&self.0, &undo)
+        rewind::undo(&self.0, &undo)
     }
 
     /// Returns to the state just before the newest undo, by the same merge rules. It restarts no
     /// job. [`Redo::of`] brings back the files of any undone turn.
     pub fn redo(&self, redo: Redo) -> Result<Outcome> {
-        undo::redo(&self.0, &redo)
+        rewind::redo(&self.0, &redo)
     }
 
     /// Takes back the file changes of one turn or call, or those since the tests last passed, and
     /// keeps later work by merging. It begins a turn whose message says so, which
     /// [`Session::undo`] takes back.
     pub fn revert(&self, revert: Revert) -> Result<Outcome> {
-        revert::revert(&self.0, &revert)
+        rewind::revert(&self.0, &revert)
     }
 
     /// Brings back the recorded version of files or folders, replacing whatever is there, which is
     /// stored first. What has been added to a folder since is deleted, whoever added it.
     /// It begins a turn whose message says so, which [`Session::undo`] takes back.
     pub fn restore(&self, restore: Restore) -> Result<Outcome> {
-        revert::restore(&self.0, &restore)
+        rewind::restore(&self.0, &restore)
     }
 
     /// Where the session stands.

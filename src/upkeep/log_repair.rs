@@ -11,8 +11,6 @@ use crate::home::Location;
 use crate::log::{self, Log};
 use crate::model::Offset;
 
-const COPY_STEP: u64 = 1 << 20;
-
 pub struct Damage {
     /// The log is sound up to here.
     pub offset: Offset,
@@ -63,9 +61,7 @@ pub fn back_up(location: &Location, with_packs: bool) -> Result<PathBuf> {
 fn copy_durably(disk: &dyn Disk, from: &Path, to: &Path) -> Result<()> {
     let from = disk.open(from, Access::Read)?;
     let to = disk.open(to, Access::Ensure)?;
-    for offset in (0..from.stat()?.size).step_by(COPY_STEP as usize) {
-        to.write_at(&from.bytes(offset, COPY_STEP)?, offset)?;
-    }
+    to.copy_from(&*from, from.stat()?.size)?;
     to.flush_data().map_err(Error::flush)
 }
 

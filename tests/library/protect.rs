@@ -318,6 +318,21 @@ fn a_removed_repository_comes_back_with_its_history() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "a worktree must name Windows paths")]
+fn names_like_those_of_gits_drafts_come_back_with_a_removed_repository() {
+    let sandbox = Sandbox::repository(
+        "git branch tmp_work; git branch tmp_copy; git branch objects/tmp_x; git tag tmp_tag
+        git worktree add -q ../outside/tmp_tree; echo true >.git/hooks/tmp_helper",
+    );
+    let state = format!("cat .git/hooks/tmp_helper; git reflog tmp_work\n{STATE}");
+    let session = open(&sandbox);
+    let before = sandbox.sh(&state);
+    sandbox.turn(&session, "rm -rf .git");
+    done(session.undo(with_git()));
+    assert_eq!(sandbox.sh(&state), before);
+}
+
+#[test]
 fn a_removed_root_comes_back_with_its_history() {
     let sandbox = Sandbox::repository(DATA);
     let session = open(&sandbox);

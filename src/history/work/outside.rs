@@ -6,7 +6,7 @@ use super::calls::Calls;
 use crate::error::{Error, Result};
 use crate::history::selection::Selection;
 use crate::log::beyond::{Beyond, is_targeted, shown};
-use crate::model::{Change, EventSeq, PathNote, PathNoteKind, Reason, RelPath};
+use crate::model::{AbsPath, Change, EventSeq, PathNote, PathNoteKind, Reason};
 use crate::plan::Reversal;
 use crate::protocol::rewind::FileChange;
 
@@ -17,9 +17,9 @@ pub struct OutsideChanges(Vec<(EventSeq, Beyond)>);
 /// Changes outside the recorded workspace that are to be taken back.
 #[derive(Default)]
 pub struct OutsideReversals {
-    /// Each path starts at the top of the file system, and lies at or below a target.
+    /// Their paths are [below the top](AbsPath::below_top), each at or below a target.
     pub reversals: Vec<Reversal>,
-    pub targets: BTreeSet<RelPath>,
+    pub targets: BTreeSet<AbsPath>,
 }
 
 impl OutsideChanges {

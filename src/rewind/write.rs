@@ -1,15 +1,13 @@
-//! Turning a plan into a journal, and into the events that will tell of it.
+//! The fifth stage: turning the changes into a journal, and into the events that will tell of it.
 
 use serde_json::json;
 
-use super::beyond_plan::BeyondPlan;
-use super::git_plan::GitPlan;
+use super::choose::Record;
 use crate::apply::Journal;
+use crate::changes::Changes;
 use crate::error::Result;
-use crate::log::beyond::Beyond;
-use crate::log::event::{Applied, Body, ChangeSet, Intent, Message, Restore, Rewind};
+use crate::log::event::{Body, ChangeSet, Intent, Message, Restore};
 use crate::model::{Change, EventSeq, Move, ObjectId, Tree};
-use crate::plan::Plan;
 use crate::protocol::review::Author;
 use crate::protocol::rewind::FileChange;
 use crate::transaction::Transaction;
@@ -17,37 +15,12 @@ use crate::transaction::Transaction;
 /// How many paths the message of a revert or a restore names.
 const PATHS_NAMED: usize = 20;
 
-/// The event that makes an operation count.
-pub enum Record {
-    Undo(Rewind),
-    /// Takes back the undo that this event made. It is logged as `surface/restore`.
-    Redo(EventSeq),
-    /// A revert or a restore is a turn of its own, whose message starts with `words`.
-    Turn {
-        by: Author,
-        words: String,
-    },
-}
-
-/// All that an operation writes.
-pub struct Plans {
-    pub files: Plan,
-    pub git: GitPlan,
-    pub beyond: BeyondPlan,
-}
-
-impl Plans {
-    pub fn write_nothing(&self) -> bool {
-        self.files.steps.is_empty() && self.git.areas.is_empty() && self.beyond.areas.is_empty()
-    }
-}
-
-/// Hands the plan's steps and the operation's events to the transaction. Returns the number that
+/// Hands the writes and the operation's events to the transaction. Returns the number that
 /// the event of `record` will have.
 pub fn schedule(
     transaction: &mut Transaction,
     record: Record,
-    plans: Plans,
+    changes: Changes,
     files: &[FileChange],
 ) -> Result<EventSeq> {
     let is_turn = matches!(record, Record::Turn { .. });
@@ -57,25 +30,27 @@ pub fn schedule(
         Record::Redo(rewind_seq) => Body::Restore(Restore { rewind_seq }),
         Record::Turn { by, words } => Body::Message(announcement(by, &words, files)),
     };
-    if plans.write_nothing() {
+    if changes.writes_nothing() {
         return transaction.append(event);
     }
-    let Plans {
-        files: plan,
-        mut git,
-        beyond,
-    } = plans;
+    let Changes {
+        steps,
+        merged,
+        areas,
+        mut applied,
+        ..
+    } = changes;
 
     let disk = transaction.location().disk();
     let (next_seq, no_tree) = (transaction.state().next_seq, Tree::default());
     let tree = transaction.tree().unwrap_or(&no_tree);
-    let mut journal = Journal::new(next_seq, event.kind(), disk.now().bits(), &plan.steps, tree);
-    for content in plan.steps.iter().filter_map(|step| step.new.content()) {
-        if let Some(bytes) = plan.merged.get(&content.id) {
+    let mut journal = Journal::new(next_seq, event.kind(), disk.now().bits(), &steps, tree);
+    for content in steps.iter().filter_map(|step| step.new.content()) {
+        if let Some(bytes) = merged.get(&content.id) {
             transaction.store().put(bytes)?;
         }
     }
-    for drafted in git.areas.into_iter().chain(beyond.areas) {
+    for drafted in areas {
         journal
             .areas
             .push(drafted.store(disk, transaction.store())?);
@@ -83,6 +58,7 @@ pub fn schedule(
     let mut pack = transaction.store_mut().finish_batch(false)?;
     let has_areas = !journal.areas.is_empty();
     if has_areas {
+        // A recovery writes outside the workspace only for a journal that the log names.
         journal.seq = next_seq.next();
         let journal = ObjectId::of(&journal.encode()?);
         transaction.append(Body::Intent(Intent {
@@ -93,14 +69,18 @@ pub fn schedule(
 
     let first_seq = journal.seq;
     let turn = is_turn.then(|| first_seq.as_turn());
+    applied.turn = turn;
+    if let Some(outside) = &mut applied.beyond {
+        outside.turn = turn;
+    }
     if is_turn {
         // A revert has moved these refs, whatever moved them before.
-        for change in git.changes.iter_mut().flat_map(|(_, changes)| changes) {
+        for change in applied.git.iter_mut().flat_map(|(_, changes)| changes) {
             change.how = Vec::from_iter((!change.how.is_empty()).then_some(Move::Other));
         }
     }
-    let steps = plan.steps.into_iter();
     let changes: Vec<_> = steps
+        .into_iter()
         .map(|step| Change {
             turn,
             ..Change::new(step.path, step.old, step.new)
@@ -116,11 +96,7 @@ pub fn schedule(
     let events = move |until| {
         let mut events = Vec::new();
         if has_areas {
-            events.push(Body::Applied(Applied {
-                turn,
-                git: git.changes,
-                beyond: beyond.written.map(|written| Beyond { turn, ..written }),
-            }));
+            events.push(Body::Applied(applied));
         }
         if !changes.is_empty() {
             events.push(Body::Written(ChangeSet {

@@ -1,62 +1,46 @@
-//! Planning the writes at targets beyond the known tree, by the same rules as those within it.
+//! Planning the writes at targets outside the known tree, by the same rules as those within it.
 //!
-//! Here a path starts at the top of the file system.
+//! The planner's root is the top of the file system here.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
-use super::databases;
-use crate::apply::{AreaDraft, Drafted, Inspector};
-use crate::error::{ErrorKind, Result};
+use crate::apply::{AreaDraft, DatabaseFinder, DraftError, DraftResult, Drafted, Inspector};
+use crate::changes::Changes;
+use crate::error::Result;
 use crate::history::{NetChanges, OutsideReversals};
 use crate::home::Location;
 use crate::log::beyond::{Beyond, is_targeted, shown};
 use crate::model::{
-    Change, Content, Entry, Notice, PathNote, PathNoteKind, Reason, RelPath, SkipReason, Step,
-    Tree, sqlite,
+    AbsPath, Change, Content, Entry, PathNoteKind, Reason, RelPath, SkipReason, Step, Tree, sqlite,
 };
 use crate::plan::{self, Database, OnConflict, Plan, PlanRequest, Reversal};
-use crate::transaction::Transaction;
+use crate::store::Store;
 
-#[derive(Default)]
-pub struct BeyondPlan {
-    pub areas: Vec<Drafted>,
-    /// What those write.
-    pub written: Option<Beyond>,
-    pub conflicts: Vec<PathNote>,
-    pub unprotected: Vec<PathNote>,
-    pub is_blocked: bool,
-    pub notices: Vec<Notice>,
-    /// What is at the paths now, for the plan's token.
-    pub inputs: Vec<(RelPath, Entry)>,
-}
-
-pub struct BeyondRequest<'a> {
+pub struct Request<'a> {
+    pub location: &'a Location,
+    pub store: &'a Store,
     pub work: &'a OutsideReversals,
     pub on_conflict: OnConflict,
-    pub keep: &'a [RelPath],
+    /// Paths to leave as they are, with everything below them.
+    pub keep: &'a [AbsPath],
     /// The steps in the known tree, which may bring a folder that is needed here.
-    pub main_steps: &'a [Step],
-    /// Files that the reversals have made may be deleted, as when turnback made them.
+    pub steps_inside: &'a [Step],
+    /// Files that the work has made may be deleted, since turnback itself made them.
     pub deletes: bool,
 }
 
-pub fn plan(transaction: &Transaction, request: &BeyondRequest) -> Result<BeyondPlan> {
+/// Plans the writes that take the work back, and says what stands in their way.
+pub fn plan(request: &Request) -> Result<Changes> {
     if request.work.reversals.is_empty() {
-        return Ok(BeyondPlan::default());
+        return Ok(Changes::default());
     }
-    let location = transaction.location();
+    let location = request.location;
     let root = location.root_from_top();
     let (reversals, new_paths) = without_new_paths(request);
-    let databases = find_databases(transaction, &reversals)?;
+    let databases = find_databases(request, &reversals)?;
     let parts = databases.iter().flat_map(|database| database.starts.keys());
-    let current = look(
-        location,
-        reversals
-            .iter()
-            .map(|reversal| &reversal.change.path)
-            .chain(parts),
-        request.main_steps,
-    )?;
+    let paths = reversals.iter().map(|reversal| &reversal.change.path);
+    let current = look(location, paths.chain(parts), request.steps_inside)?;
     let mut tree = Tree::default();
     tree.set_all(&current);
 
@@ -68,21 +52,17 @@ pub fn plan(transaction: &Transaction, request: &BeyondRequest) -> Result<Beyond
         Some(path) => Ok(location
             .disk()
             .read(&path.under(location.top()), content.size)?),
-        None => transaction.store().read(&content.id, content.size),
+        None => request.store.read(&content.id, content.size),
     };
+    let keep = request.keep.iter().map(|path| path.below_top().clone());
     let mut plan = plan::plan(&PlanRequest {
         reversals: &reversals,
         tree: &tree,
         databases: &databases,
         read: &read,
         on_conflict: request.on_conflict,
-        keep: request.keep,
-        lost: &HashSet::new(),
-        barred: &BTreeMap::new(),
-        wider: &HashSet::new(),
-        folds_names: false,
-        folds_case: false,
-        writes_git_data: true,
+        keep: &keep.collect::<Vec<_>>(),
+        workspace: None,
     })?;
     let new = Reason::new(
         PathNoteKind::Outside,
@@ -91,17 +71,12 @@ pub fn plan(transaction: &Transaction, request: &BeyondRequest) -> Result<Beyond
     plan.unprotected
         .extend(new_paths.into_iter().map(|path| (path, new.clone())));
 
-    let mut result = BeyondPlan::default();
-    let changes = draft_areas(
-        transaction,
-        &mut plan,
-        &request.work.targets,
-        &mut result.areas,
-    )?;
-    result.written = (!changes.is_empty()).then(|| Beyond {
+    let mut changes = Changes::default();
+    let written = draft_areas(request, &mut plan, &mut changes.areas)?;
+    changes.applied.beyond = (!written.is_empty()).then(|| Beyond {
         root: root.clone(),
         targets: request.work.targets.clone(),
-        changes,
+        changes: written,
         ..Beyond::default()
     });
     let notes = |reasons: &BTreeMap<RelPath, Reason>| {
@@ -110,18 +85,17 @@ pub fn plan(transaction: &Transaction, request: &BeyondRequest) -> Result<Beyond
             .map(|(path, reason)| reason.at(&shown(&root, path)))
             .collect()
     };
-    result.conflicts = notes(&plan.conflicts);
-    result.unprotected = notes(&plan.unprotected);
-    result.is_blocked = plan.is_blocked(request.on_conflict);
-    result.inputs = current
+    changes.conflicts = notes(&plan.conflicts);
+    changes.unprotected = notes(&plan.unprotected);
+    changes.found_outside = current
         .into_iter()
         .filter(|(_, entry)| !entry.is_skipped())
         .collect();
-    Ok(result)
+    Ok(changes)
 }
 
-/// Takes out the paths that were not there before, and returns those that still are.
-fn without_new_paths(request: &BeyondRequest) -> (Vec<Reversal>, Vec<RelPath>) {
+/// The reversals without those of new paths, which undo leaves, and the new paths that are there.
+fn without_new_paths(request: &Request) -> (Vec<Reversal>, Vec<RelPath>) {
     let mut reversals = request.work.reversals.clone();
     if request.deletes {
         return (reversals, Vec::new());
@@ -149,32 +123,26 @@ fn without_new_paths(request: &BeyondRequest) -> (Vec<Reversal>, Vec<RelPath>) {
     )
 }
 
-fn find_databases(transaction: &Transaction, reversals: &[Reversal]) -> Result<Vec<Database>> {
-    let location = transaction.location();
+fn find_databases(request: &Request, reversals: &[Reversal]) -> Result<Vec<Database>> {
+    let finder = DatabaseFinder {
+        disk: request.location.disk(),
+        store: request.store,
+        root: request.location.top(),
+    };
     let changes = || reversals.iter().map(|reversal| &reversal.change);
-    let mains = databases::among(transaction, changes())?;
-    let mut in_use = databases::find_users(location.disk(), location.top(), &mains, &[]);
-    let start_of = |part: RelPath| {
-        let first = changes().find(|change| change.path == part);
-        (
-            part,
-            first
-                .map(|change| change.before.clone())
-                .unwrap_or_default(),
-        )
+    // When one part changes, each that exists is logged.
+    let start_of = |part: &RelPath| {
+        let first = changes().find(|change| change.path == *part);
+        first.map_or(Entry::Absent, |change| change.before.clone())
     };
-    let describe = |main: &RelPath| Database {
-        starts: sqlite::parts(main).into_iter().map(start_of).collect(),
-        in_use: in_use.remove(main),
-    };
-    Ok(mains.iter().map(describe).collect())
+    Ok(finder.describe(&finder.among(changes())?, start_of, &[]))
 }
 
 /// What is at the `paths` and above them, and the names in those that are folders.
 fn look<'a>(
     location: &Location,
     paths: impl Iterator<Item = &'a RelPath>,
-    main_steps: &[Step],
+    steps_inside: &[Step],
 ) -> Result<BTreeMap<RelPath, Entry>> {
     let (disk, top) = (location.disk(), location.top());
     let inspector = Inspector { disk, root: top };
@@ -208,9 +176,9 @@ fn look<'a>(
         current.insert(path, entry);
     }
     let root = location.root_from_top();
-    for step in main_steps.iter().filter(|step| step.new.is_folder()) {
+    for step in steps_inside.iter().filter(|step| step.new.is_folder()) {
         current
-            .entry(root.join(step.path.as_bytes()))
+            .entry(root.join(&step.path).below_top().clone())
             .and_modify(|entry| entry.clone_from(&step.new));
     }
     Ok(current)
@@ -219,12 +187,11 @@ fn look<'a>(
 /// Groups the steps by the nearest folder that they leave alone. Returns the changes of the groups
 /// that can be written. The others become conflicts.
 fn draft_areas(
-    transaction: &Transaction,
+    request: &Request,
     plan: &mut Plan,
-    targets: &BTreeSet<RelPath>,
     areas: &mut Vec<Drafted>,
 ) -> Result<Vec<Change>> {
-    let location = transaction.location();
+    let (location, targets) = (request.location, &request.work.targets);
     let steps = std::mem::take(&mut plan.steps);
     let written: HashSet<&RelPath> = steps.iter().map(|step| &step.path).collect();
     let mut groups: BTreeMap<RelPath, Vec<&Step>> = BTreeMap::new();
@@ -253,7 +220,7 @@ fn draft_areas(
         let mut draft =
             AreaDraft::new(location.disk(), &location.root, &base.under(location.top()));
         draft.may_follow_files();
-        let fill = || {
+        let fill = || -> DraftResult<Drafted> {
             for step in &steps {
                 let path = RelPath::new(step.path.relative_to(&base)).unwrap_or_default();
                 let merged = step
@@ -265,7 +232,7 @@ fn draft_areas(
             draft.finish()
         };
         let (kind, text) = match fill() {
-            Ok(area) if area.has_its_versions(transaction.store())? => {
+            Ok(area) if area.has_its_versions(request.store)? => {
                 areas.push(area);
                 changes.extend(steps.iter().map(|step| {
                     Change::new(step.path.clone(), step.old.clone(), step.new.clone())
@@ -276,10 +243,8 @@ fn draft_areas(
                 PathNoteKind::VersionLost,
                 "a stored version is missing or damaged".into(),
             ),
-            Err(error) if error.kind() == ErrorKind::InvalidInput => {
-                (PathNoteKind::NotPermitted, error.to_string())
-            }
-            Err(error) => return Err(error),
+            Err(DraftError::Refusal(why)) => (PathNoteKind::NotPermitted, why),
+            Err(DraftError::Failure(error)) => return Err(error),
         };
         plan.conflicts
             .insert(first.clone(), Reason::new(kind, text));

@@ -1,32 +1,26 @@
-//! Preparing the writes that take one repository back.
+//! Drafting the writes that take one repository back, and checking that they can be made.
 
-use std::path::PathBuf;
-
-use crate::apply::{AreaDraft, Drafted};
+use super::repository::Repository;
+use super::request::Request;
+use super::reverse::reverse;
+use super::rewrite::{objects_needed, rewrite};
+use super::worktree;
+use crate::apply::{AreaDraft, DraftResult, Drafted, refusal};
 use crate::disk::GitFacts;
-use crate::error::{Error, ErrorKind, Result};
-use crate::git::Histories;
-use crate::git::{self, History, Layout, Values, Watch, mirror, short_name, worktree};
-use crate::model::{
-    GitChange, GitKey, Move, Notice, NoticeKind, RelPath, branch_of, path_from_text,
-};
-use crate::transaction::Transaction;
+use crate::error::{Error, ErrorKind};
+use crate::git::history::History;
+use crate::git::mirror;
+use crate::git::names::short_name;
+use crate::git::read::Layout;
+use crate::home::Location;
+use crate::model::{GitChange, GitKey, Notice, NoticeKind, RelPath, branch_of, path_from_text};
 
-/// A repository as it is now.
-pub struct Repository {
-    pub worktree: PathBuf,
-    /// The part of the worktree that the session records.
-    pub subfolder: RelPath,
-    pub layout: Layout,
-    pub now: Values,
-    /// The files that those values come from.
-    pub watches: Vec<Watch>,
-    pub is_readable: bool,
-}
-
+/// The writes in one repository, before any choice about conflicts is applied.
 #[derive(Default)]
 pub struct Writes {
+    /// From the current values to the wanted ones.
     pub changes: Vec<GitChange>,
+    /// The area of git's own folder, and then those of worktrees.
     pub areas: Vec<Drafted>,
     /// What has changed since, and would be overwritten.
     pub clashes: Vec<String>,
@@ -35,52 +29,38 @@ pub struct Writes {
     objects: Vec<gix::ObjectId>,
 }
 
-/// An error of the kind `InvalidInput` says why the repository cannot be taken back.
-pub fn prepare(
-    transaction: &Transaction,
-    repository: &Repository,
-    history: &History,
-    histories: &Histories,
-) -> Result<Writes> {
-    let location = transaction.location();
-    let (disk, layout) = (location.disk(), &repository.layout);
+pub fn draft(request: Request, repository: &Repository, history: &History) -> DraftResult<Writes> {
+    let (location, layout) = (request.location, &repository.layout);
+    let disk = location.disk();
     if !repository.is_readable {
-        return Err(Error::invalid("a part of it cannot be read"));
+        return Err(refusal("a part of it cannot be read"));
     }
     let other_heads = layout.other_heads(disk)?;
-    let reversed = git::reverse(history, &repository.now, &other_heads);
-    if let Some(refusal) = reversed.refusal {
-        return Err(Error::invalid(refusal));
+    let reversed = reverse(history, &repository.now, &other_heads);
+    if let Some(why) = reversed.refusal {
+        return Err(refusal(why));
     }
     if reaches_outside(repository, &reversed.changes) {
-        return Err(Error::invalid(
+        return Err(refusal(
             "files outside the workspace would have to go back with it",
         ));
     }
+
     let mut writes = Writes {
         clashes: reversed.clashes,
         ..Writes::default()
     };
     let mut detached_heads = Vec::new();
     for mut change in reversed.changes {
-        // What is taken back and then brought back is told as it first happened.
-        let earlier = history
-            .chosen
-            .iter()
-            .filter(|earlier| earlier.key == change.key);
         if change.key() == GitKey::Head || change.key.starts_with(GitKey::BRANCHES) {
-            change.how = earlier
-                .flat_map(|earlier| earlier.how.iter().copied())
-                .collect::<Vec<Move>>();
+            // With these moves, a redo can name the work as it first happened.
+            let earlier = history.chosen_at(&change.key);
+            change.how = earlier.flat_map(|earlier| earlier.how.clone()).collect();
         }
         if let GitKey::Worktree(name) = change.key() {
-            detached_heads.extend(
-                other_heads
-                    .get(name)
-                    .filter(|head| branch_of(head).is_none())
-                    .cloned(),
-            );
-            add_worktree(transaction, layout, history, histories, change, &mut writes)?;
+            let head = other_heads.get(name);
+            detached_heads.extend(head.filter(|head| branch_of(head).is_none()).cloned());
+            add_worktree(request, layout, history, change, &mut writes)?;
         } else {
             writes.changes.push(change);
         }
@@ -92,37 +72,17 @@ pub fn prepare(
     let mut draft = AreaDraft::new(disk, &location.root, &layout.shared);
     let objects = disk.git(&repository.worktree);
     if let Some(objects) = &objects {
-        writes.objects.extend(git::objects_needed(&writes.changes));
+        writes.objects.extend(objects_needed(&writes.changes));
         let missing = objects.missing(&writes.objects);
-        if let Some(id) = missing.first() {
-            let mirror = mirror::folder(&location.folder, layout.identity);
-            if !disk
-                .git(&mirror)
-                .is_some_and(|kept| kept.missing(&missing).is_empty())
-            {
-                return Err(Error::invalid(format!("git no longer has the object {id}")));
-            }
-            let is_gone = |path: &RelPath| {
-                mirror::holds_objects(path)
-                    && matches!(disk.stat(&path.under(&layout.shared)), Ok(None))
-            };
-            draft.copy_from(
-                &mirror.join(".git"),
-                &RelPath::ROOT.join(b"objects"),
-                is_gone,
-            )?;
-        }
-        writes
-            .notices
-            .extend(remote_notices(objects, repository, &writes.changes));
+        bring_back_objects(location, layout, &missing, &mut draft)?;
+        let notices = remote_notices(objects, repository, &writes.changes);
+        writes.notices.extend(notices);
     }
-    let commit_of = |id: &str| {
-        objects
-            .as_ref()
-            .map_or(Some(id.into()), |objects| objects.commit_of(id))
+    let commit_of = |id: &str| match &objects {
+        Some(objects) => objects.commit_of(id),
+        None => Some(id.into()),
     };
-
-    git::rewrite(
+    rewrite(
         &mut draft,
         layout,
         &repository.now,
@@ -131,18 +91,17 @@ pub fn prepare(
         &commit_of,
     )?;
     writes.areas.insert(0, draft.finish()?);
-    if !repository
-        .watches
-        .iter()
-        .all(|watch| watch.is_unchanged(disk))
-    {
+
+    let mut watches = repository.watches.iter();
+    if !watches.all(|watch| watch.is_unchanged(disk)) {
         let message =
             "git changed the repository while it was being read, so nothing was done; try again";
-        return Err(Error::new(ErrorKind::Stale, message));
+        return Err(Error::new(ErrorKind::Stale, message).into());
     }
     Ok(writes)
 }
 
+/// Whether `changes` go with files that the session, which records only a subfolder, cannot write.
 fn reaches_outside(repository: &Repository, changes: &[GitChange]) -> bool {
     let inside = format!("{}/", repository.subfolder);
     let is_outside = |change: &GitChange| match change.key() {
@@ -153,57 +112,77 @@ fn reaches_outside(repository: &Repository, changes: &[GitChange]) -> bool {
     !repository.subfolder.is_root() && changes.iter().any(is_outside)
 }
 
+/// Copies from the mirror all objects that the repository has lost, if it needs any of them.
+fn bring_back_objects(
+    location: &Location,
+    layout: &Layout,
+    missing: &[gix::ObjectId],
+    draft: &mut AreaDraft,
+) -> DraftResult<()> {
+    let Some(id) = missing.first() else {
+        return Ok(());
+    };
+    let disk = location.disk();
+    let mirror = mirror::folder(&location.folder, layout.identity);
+    let kept = disk.git(&mirror);
+    if !kept.is_some_and(|kept| kept.missing(missing).is_empty()) {
+        return Err(refusal(format!("git no longer has the object {id}")));
+    }
+    let is_gone = |path: &RelPath| {
+        mirror::holds_objects(path) && matches!(disk.stat(&path.under(&layout.shared)), Ok(None))
+    };
+    let objects = RelPath::ROOT.join(b"objects");
+    draft.copy_from(&mirror.join(".git"), &objects, is_gone)?;
+    Ok(())
+}
+
+/// Adds the writes for a change to a linked worktree, or a notice if there can be none.
 fn add_worktree(
-    transaction: &Transaction,
+    request: Request,
     layout: &Layout,
     history: &History,
-    histories: &Histories,
     mut change: GitChange,
     writes: &mut Writes,
-) -> Result<()> {
-    let location = transaction.location();
+) -> DraftResult<()> {
+    let Request {
+        location,
+        histories,
+        store,
+        ..
+    } = request;
     let (disk, root) = (location.disk(), &location.root);
-    let mut earlier = history
-        .chosen
-        .iter()
-        .filter(|earlier| earlier.key == change.key);
+    let all_data = layout.shared.join("worktrees");
+    let removals = history
+        .chosen_at(&change.key)
+        .map(|earlier| &earlier.removed);
+    let removed_by_turnback = removals.filter(|areas| !areas.is_empty()).last();
+    let mut saved = histories.saved_targets.iter();
+
     let areas = match (change.key(), &change.before, &change.after) {
         (GitKey::Worktree(name), Some(top), None) => {
             let place = path_from_text(top)?;
             // The log alone must not be able to name a folder for removal.
-            let data = layout.shared.join("worktrees").join(path_from_text(name)?);
+            let data = all_data.join(path_from_text(name)?);
             let leads_back = Layout::find(disk, &place)?.is_some_and(|found| found.own == data);
             if !leads_back && disk.stat(&place)?.is_some() {
-                return Err(Error::invalid(format!("{top} is no longer its worktree")));
+                return Err(refusal(format!("{top} is no longer its worktree")));
             }
             let folder = worktree::outermost_folder(disk, &place, histories.since);
             let (areas, times) = worktree::removal(disk, root, layout, name, folder)?;
             if !times.into_iter().all(|time| histories.is_busy_at(time)) {
-                writes
-                    .clashes
-                    .push(format!("the worktree {top} has been worked in since"));
+                let clash = format!("the worktree {top} has been worked in since");
+                writes.clashes.push(clash);
             }
             change.removed = areas.iter().map(|drafted| drafted.area.clone()).collect();
             areas
         }
-        (_, None, Some(_))
-            if let Some(earlier) = earlier.rfind(|earlier| !earlier.removed.is_empty()) =>
-        {
-            let hash = layout.object_hash(disk)?;
-            writes.objects.extend(worktree::objects_needed(
-                transaction.store(),
-                hash,
-                &earlier.removed,
-            )?);
-            worktree::restoration(disk, root, &earlier.removed)?
+        (_, None, Some(_)) if let Some(removed) = removed_by_turnback => {
+            let needed = worktree::objects_needed(store, layout.object_hash(disk)?, removed)?;
+            writes.objects.extend(needed);
+            worktree::restoration(disk, root, removed)?
         }
-        (_, None, Some(_))
-            if histories
-                .saved_targets
-                .iter()
-                .any(|target| target.under(location.top()) == layout.shared.join("worktrees")) =>
-        {
-            // It comes back with the other saved targets.
+        // A call removed it under protection, so it comes back with the other saved targets.
+        (_, None, Some(_)) if saved.any(|target| target.place(location.top()) == all_data) => {
             return Ok(());
         }
         (_, _, top) => {
@@ -211,17 +190,14 @@ fn add_worktree(
                 "the worktree {} cannot be put back, since its files were not recorded",
                 top.as_deref().unwrap_or_default()
             );
-            writes
-                .notices
-                .push(Notice::new(NoticeKind::GitKept, message));
+            let notice = Notice::new(NoticeKind::GitKept, message);
+            writes.notices.push(notice);
             return Ok(());
         }
     };
     for area in &areas {
-        if !area.has_its_versions(transaction.store())? {
-            return Err(Error::invalid(
-                "a stored file of a worktree is missing or damaged",
-            ));
+        if !area.has_its_versions(store)? {
+            return Err(refusal("a stored file of a worktree is missing or damaged"));
         }
     }
     writes.areas.extend(areas);
@@ -229,6 +205,7 @@ fn add_worktree(
     Ok(())
 }
 
+/// A notice for each branch that loses commits which have been pushed.
 fn remote_notices(
     objects: &GitFacts,
     repository: &Repository,

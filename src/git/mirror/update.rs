@@ -1,64 +1,103 @@
-//! A copy of a `.git`, made of hard links where possible, from which it can be put back.
-//!
-//! Git replaces a file by renaming another over it, so a link keeps the version that it was made
-//! of. What people and scripts edit in place is copied.
+//! Bringing the mirrors up to date.
 
 use std::collections::BTreeSet;
 use std::io;
 use std::path::{Path, PathBuf};
 
+use xxhash_rust::xxh3::xxh3_64;
+
+use super::paths::{dot_git, folder, holds_objects, holds_settings, is_temporary};
 use crate::disk::{Access, Disk};
-use crate::model::{Kind, RelPath, Stat};
+use crate::error::Result;
+use crate::home::Location;
+use crate::log::State;
+use crate::log::event::Kept;
+use crate::model::hash::fit_json;
+use crate::model::{Kind, Notice, NoticeKind, RelPath, Stat, bad_json};
 
-const COPIED_AT_ONCE: u64 = 1 << 20;
+/// A larger file of settings is copied without being compared first.
+const MAX_COMPARED: u64 = 1 << 20;
+/// The name of a copy until it is whole. No ref can have it, and the next update removes it.
+const DRAFT: &str = "turnback-copy.lock";
 
-/// The folder that holds the `.git` of the repository with this identity.
-pub fn folder(store_folder: &Path, identity: u64) -> PathBuf {
-    store_folder.join(format!("git/{identity:x}"))
-}
-
-/// Whether a path below `.git` holds objects. Their names are their content, and the mirror never
-/// drops one.
-pub fn holds_objects(path: &RelPath) -> bool {
-    let names: Vec<&[u8]> = path.names().collect();
-    let is_object =
-        |pair: &[&[u8]]| pair[0] == b"objects" && (pair[1].len() == 2 || pair[1] == b"pack");
-    let is_a_ref = names.iter().any(|name| *name == b"refs");
-    names.windows(2).any(is_object) && !is_a_ref && !path.name().starts_with(b"multi-pack-index")
-}
-
-/// Whether a path lies in a `.git`, in a part that holds settings or scripts.
-pub fn holds_settings(path: &RelPath) -> bool {
-    let mut inside = path.names().skip_while(|name| *name != b".git");
-    matches!(
-        inside.nth(1),
-        Some(b"config" | b"hooks" | b"info" | b"description")
-    )
-}
-
-/// Brings a mirror up to date.
-pub struct Update<'a> {
-    pub disk: &'a dyn Disk,
-    /// How many more bytes may be copied where no link can be made.
-    pub allowance: u64,
-    /// The folders whose entries have changed, and the copies, all of which need a flush.
+/// What an update of the mirrors leaves for its caller to do.
+pub struct Updated {
+    /// The event to append.
+    pub event: Kept,
+    /// The files and folders that must be durable before that event.
     pub to_flush: BTreeSet<PathBuf>,
+    /// A notice for each repository that could not be mirrored.
+    pub notices: Vec<Notice>,
+}
+
+/// Updates the mirror of each known repository, copying at most `allowance` bytes.
+///
+/// That is due once in each turn, and whenever a repository's state has changed. Returns `None` if
+/// it is not.
+pub fn update_all(location: &Location, state: &State, allowance: u64) -> Result<Option<Updated>> {
+    let repositories = &state.git.repositories;
+    let basis = serde_json::to_vec(&(state.turns.len(), repositories)).map_err(bad_json)?;
+    let basis = fit_json(xxh3_64(&basis));
+    if repositories.is_empty() || basis == state.git.kept_basis {
+        return Ok(None);
+    }
+    let disk = location.disk();
+    let mut update = Update {
+        disk,
+        allowance,
+        to_flush: BTreeSet::new(),
+    };
+    let mut event = Kept {
+        basis,
+        ..Kept::default()
+    };
+    let mut notices = Vec::new();
+    for (top, known) in repositories {
+        let mirror = folder(&location.folder, known.identity);
+        if disk.stat(&mirror)?.is_none() {
+            disk.make_folders(&mirror)?;
+            let up_to_the_store = mirror.ancestors().take(3);
+            update.to_flush.extend(up_to_the_store.map(Path::to_owned));
+        }
+        match update.entry(&top.under(&location.root), &mirror, &dot_git()) {
+            Ok(()) => event.whole.push(known.identity),
+            Err(error) => {
+                event.failed.push(known.identity);
+                let path = top.join(b".git");
+                let message = format!("{path} cannot be brought back if it is removed: {error}");
+                notices.push(Notice::new(NoticeKind::NotSaved, message));
+            }
+        }
+    }
+    Ok(Some(Updated {
+        event,
+        to_flush: update.to_flush,
+        notices,
+    }))
+}
+
+/// An update that is under way.
+struct Update<'a> {
+    disk: &'a dyn Disk,
+    /// How many more bytes may be copied where no link can be made.
+    allowance: u64,
+    /// The folders whose entries have changed, and the copies, all of which need a flush.
+    to_flush: BTreeSet<PathBuf>,
 }
 
 impl Update<'_> {
     /// Makes `path` below `mirror` like `path` below `worktree`.
-    pub fn entry(&mut self, worktree: &Path, mirror: &Path, path: &RelPath) -> io::Result<()> {
+    fn entry(&mut self, worktree: &Path, mirror: &Path, path: &RelPath) -> io::Result<()> {
         let (source, copy) = (path.under(worktree), path.under(mirror));
-        let is_temporary = path.name().ends_with(b".lock") || path.name().starts_with(b"tmp_");
         let wanted = self
             .disk
             .stat(&source)?
-            .filter(|stat| stat.kind != Kind::Special && !is_temporary);
+            .filter(|stat| stat.kind != Kind::Special && !is_temporary(path));
         let mut present = self.disk.stat(&copy)?;
         let must_copy = holds_settings(path) && !path.name().ends_with(b".sample");
         let is_current = |wanted: Stat, present: Stat| {
             if must_copy && wanted.is_file() {
-                let bytes = |file| self.disk.read(file, COPIED_AT_ONCE).ok().flatten();
+                let bytes = |file| self.disk.read(file, MAX_COMPARED).ok().flatten();
                 present.mode == wanted.mode
                     && bytes(&copy).is_some_and(|old| Some(old) == bytes(&source))
             } else {
@@ -83,9 +122,9 @@ impl Update<'_> {
             for name in theirs.union(&ours) {
                 let inner = path.join(name);
                 // An object never changes, so its name is enough.
-                let is_kept_already =
-                    ours.contains(name) && holds_objects(path) && holds_objects(&inner);
-                if !is_kept_already {
+                let is_object =
+                    holds_objects(path) && holds_objects(&inner) && !is_temporary(&inner);
+                if !(is_object && ours.contains(name)) {
                     self.entry(worktree, mirror, &inner)?;
                 }
             }
@@ -117,7 +156,7 @@ impl Update<'_> {
         }
     }
 
-    /// A copy gets its name only when it is whole.
+    /// Copies a file. The copy gets its name only when it is whole.
     fn copy(&mut self, source: &Path, copy: &Path, stat: &Stat) -> io::Result<()> {
         let too_large = || {
             io::Error::new(
@@ -129,27 +168,21 @@ impl Update<'_> {
             .allowance
             .checked_sub(stat.size)
             .ok_or_else(too_large)?;
-        let draft = copy.with_file_name("tmp_copy");
+        let draft = copy.with_file_name(DRAFT);
         self.disk.discard(&draft)?;
-        let (from, to) = (
-            self.disk.open(source, Access::Read)?,
-            self.disk.open(&draft, Access::Create)?,
-        );
-        for offset in (0..stat.size).step_by(COPIED_AT_ONCE as usize) {
-            to.write_at(
-                &from.bytes(offset, COPIED_AT_ONCE.min(stat.size - offset))?,
-                offset,
-            )?;
-        }
+        let from = self.disk.open(source, Access::Read)?;
+        let to = self.disk.open(&draft, Access::Create)?;
+        to.copy_from(&*from, stat.size)?;
         to.set_mode(stat.mode)?;
         to.set_modified(stat.mtime)?;
         self.to_flush.insert(copy.to_owned());
         self.disk.rename(&draft, copy)
     }
 
+    /// Removes `path` from the mirror, apart from any objects in it.
     fn remove(&mut self, mirror: &Path, path: &RelPath, stat: &Stat) -> io::Result<()> {
         let place = path.under(mirror);
-        if holds_objects(path) && !path.name().starts_with(b"tmp_") {
+        if holds_objects(path) && !is_temporary(path) {
             return Ok(());
         }
         self.to_flush.insert(path.parent().under(mirror));
@@ -170,6 +203,7 @@ impl Update<'_> {
     }
 }
 
+/// Whether `copy` is a link to `source`, or a current copy of it on another volume.
 fn is_same(source: &Stat, copy: &Stat) -> bool {
     let is_linked = (source.device, source.inode) == (copy.device, copy.inode);
     let is_copied = copy.links == 1

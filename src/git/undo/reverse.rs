@@ -1,11 +1,11 @@
-//! Pure: what a repository should hold once some changes are taken back.
+//! Working out what a repository should hold once some changes are taken back. It reads no file.
 
 use std::collections::BTreeMap;
 
-use super::describe::short_name;
-use super::history::{History, Values};
-use super::net::net_changes;
-use super::read::OPERATIONS;
+use super::stash;
+use crate::git::history::{History, Values};
+use crate::git::names::{OPERATIONS, short_name};
+use crate::git::net::net_changes;
 use crate::model::{GitChange, GitKey, branch_of};
 
 #[derive(Default)]
@@ -18,6 +18,8 @@ pub struct Reversed {
     pub refusal: Option<String>,
 }
 
+/// Takes the chosen changes back from the values `now`, newest first.
+///
 /// `other_heads` has the value of HEAD in each other worktree.
 pub fn reverse(history: &History, now: &Values, other_heads: &Values) -> Reversed {
     let mut wanted: BTreeMap<&str, Option<String>> = BTreeMap::new();
@@ -30,7 +32,7 @@ pub fn reverse(history: &History, now: &Values, other_heads: &Values) -> Reverse
             continue;
         };
         if change.key() == GitKey::Stash {
-            *value = reverse_stash(change, value.as_deref());
+            *value = stash::put_back(change, value.as_deref());
             continue;
         }
         if *value != change.after && *value != change.before {
@@ -60,6 +62,7 @@ pub fn reverse(history: &History, now: &Values, other_heads: &Values) -> Reverse
     reversed
 }
 
+/// Says that somebody else has changed `key` since, where that matters.
 fn clash(key: GitKey) -> Option<String> {
     Some(match key {
         GitKey::Head => "HEAD has moved since".into(),
@@ -74,30 +77,8 @@ fn clash(key: GitKey) -> Option<String> {
     })
 }
 
-/// Entries that were made since stay. A dropped one returns to its place among the older ones.
-fn reverse_stash(change: &GitChange, now: Option<&str>) -> Option<String> {
-    fn entries(value: Option<&str>) -> Vec<&str> {
-        value.unwrap_or_default().split_inclusive('\n').collect()
-    }
-    let (before, after) = (
-        entries(change.before.as_deref()),
-        entries(change.after.as_deref()),
-    );
-    let mut list = entries(now);
-    list.retain(|entry| before.contains(entry) || !after.contains(entry));
-    let mut next_place = 0;
-    for entry in before {
-        if let Some(place) = list.iter().position(|listed| *listed == entry) {
-            next_place = place + 1;
-        } else if !after.contains(&entry) {
-            list.insert(next_place, entry);
-            next_place += 1;
-        }
-    }
-    (!list.is_empty()).then(|| list.concat())
-}
-
-/// The index and an operation's files fit the commit that was checked out then, and no other.
+/// The clashes that arise if HEAD's commit has moved since. The index and an operation's files fit
+/// the commit that was checked out then, and no other.
 fn moves_under_head(history: &History, changes: &[GitChange], now: &Values) -> Vec<String> {
     let needs_its_commit = |change: &GitChange| {
         matches!(
@@ -127,6 +108,7 @@ fn moves_under_head(history: &History, changes: &[GitChange], now: &Values) -> V
         .collect()
 }
 
+/// Why `changes` may not be written, whatever the person chooses.
 fn why_refused(
     history: &History,
     changes: &[GitChange],

@@ -1,27 +1,56 @@
-//! Bringing back the files of an undone turn, as a turn of its own.
+//! Redo: taking back the newest undo, or bringing back the files of any undone turn.
 
 use std::collections::HashSet;
 
-use super::operation::Operation;
-use super::perform;
-use super::schedule::Record;
-use super::settle::settle_calls;
+use super::choose::{Operation, Record};
+use super::run;
+use super::settle::Purpose;
 use crate::error::{Error, ErrorKind, Remedy, Result};
-use crate::history::{Selection, Work, newest_turn, turn_page};
-use crate::model::{Change, EventSeq, Notice, NoticeKind, PathNoteKind, Reason};
+use crate::history::{Selection, UndoWrites, Work, newest_turn, turn_page};
+use crate::log::Log;
+use crate::model::{Change, EventSeq, GitChoice, Notice, NoticeKind, PathNoteKind, Reason};
 use crate::plan::Reversal;
 use crate::protocol::review::{Author, Page, TurnInfo};
 use crate::protocol::rewind::{Choices, Outcome, OutcomeStatus, Redo};
 use crate::protocol::turn::Suggestion;
-use crate::record::capture::observe;
 use crate::record::workspace;
-use crate::scan::Reach;
-use crate::transaction::Shared;
-use crate::transaction::Transaction;
+use crate::transaction::{Reader, Shared};
 
 const MAX_TURNS_TRIED: usize = 8;
 
-pub fn bring_back(session: &Shared, seq: EventSeq, choices: &Choices) -> Result<Outcome> {
+pub fn redo(session: &Shared, redo: &Redo) -> Result<Outcome> {
+    let choices = redo.choices();
+    if let Some(seq) = redo.seq {
+        return bring_back(session, seq, &choices);
+    }
+    let find = |reader: Reader| Ok(reader.state.rewinds.last().map(|_| (Purpose::Redo, ())));
+    let mut outcome = run(session, &choices, find, |transaction, (), _| {
+        choose_newest_undo(transaction.log())
+    })?;
+    if outcome.status == OutcomeStatus::Nothing {
+        outcome.suggestion = suggest(session)?;
+    }
+    Ok(outcome)
+}
+
+/// Chooses what the newest undo wrote.
+fn choose_newest_undo(log: &Log) -> Result<Option<Operation>> {
+    // Settling may have found new work of a call, which leaves nothing to redo.
+    let Some(undo) = log.state().rewinds.last() else {
+        return Ok(None);
+    };
+    let writes = UndoWrites::read(log, undo)?;
+    Ok(Some(Operation {
+        turns: undo.turns.clone(),
+        git: writes.git,
+        git_choice: Some(GitChoice::Undo),
+        outside: writes.outside,
+        ..Operation::of_files(Record::Redo(undo.place.seq), writes.files)
+    }))
+}
+
+/// Brings back the files of the undone turn or call `seq`, as a turn of its own.
+fn bring_back(session: &Shared, seq: EventSeq, choices: &Choices) -> Result<Outcome> {
     let mut outcome = write_again(session, seq, choices)?;
     if outcome.status != OutcomeStatus::Done && !outcome.conflicts.is_empty() {
         let paths: HashSet<_> = outcome.conflicts.iter().map(|note| &note.path).collect();
@@ -46,7 +75,7 @@ pub fn bring_back(session: &Shared, seq: EventSeq, choices: &Choices) -> Result<
 }
 
 /// The newest undone turn whose changes are not there.
-pub fn suggest(session: &Shared) -> Result<Option<Suggestion>> {
+fn suggest(session: &Shared) -> Result<Option<Suggestion>> {
     match find_suggestion(session) {
         // A preview logs what it has seen, and that write may have been cut short.
         Err(error) if error.kind() == ErrorKind::Io => Err(error),
@@ -81,36 +110,31 @@ fn find_suggestion(session: &Shared) -> Result<Option<Suggestion>> {
 
 fn write_again(session: &Shared, seq: EventSeq, choices: &Choices) -> Result<Outcome> {
     session.require_stored()?;
-    perform::run(session, choices, |transaction| {
-        let selection = Selection::of_event(transaction.log(), seq)?;
-        let mut turns = selection
-            .turns()
-            .iter()
-            .filter_map(|&turn| transaction.state().turn(turn));
-        if !turns.any(|turn| turn.undone) {
+    let find = |reader: Reader| {
+        let selection = Selection::of_event(reader.log, seq)?;
+        if !selection.has_undone_turn(reader.state) {
             let error = Error::new(ErrorKind::NoTurn, format!("{seq} is not undone"));
             return Err(error.with_remedy(Remedy::ListTurns));
         }
-        settle_calls(transaction, choices, None)?;
-        observe(transaction, Reach::Changed)?;
+        Ok(Some((Purpose::NewTurn, selection)))
+    };
+    run(session, choices, find, |transaction, selection, _| {
+        let noun = selection.noun();
         let record = Record::Turn {
             by: Author::Redo,
-            words: format!(
-                "Brought back the changes of the undone {} {seq}",
-                selection.noun()
-            ),
+            words: format!("Brought back the changes of the undone {noun} {seq}"),
         };
-        let mut operation = Operation::new(record, opposites(transaction, &selection)?);
+        let mut operation = Operation::of_files(record, opposites(transaction.log(), &selection)?);
         operation.turns = selection.turns().to_vec();
         operation.call = selection.one_call();
-        name_what_stays(transaction, seq, &mut operation)?;
+        name_what_stays(transaction.log(), seq, &mut operation)?;
         Ok(Some(operation))
     })
 }
 
-/// To make a change again is to take back its opposite.
-fn opposites(transaction: &Transaction, selection: &Selection) -> Result<Vec<Reversal>> {
-    let made = Work::read(transaction.log(), selection, &[])?.files.timed;
+/// The opposites of the selected changes. Taking those back makes the changes again.
+fn opposites(log: &Log, selection: &Selection) -> Result<Vec<Reversal>> {
+    let made = Work::read(log, selection, &[])?.files.timed;
     let Some(end) = made.last().map(|last| last.seq.next()) else {
         return Ok(Vec::new());
     };
@@ -133,17 +157,9 @@ fn opposites(transaction: &Transaction, selection: &Selection) -> Result<Vec<Rev
     Ok(reversals)
 }
 
-/// Only the recorded workspace is written.
-fn name_what_stays(
-    transaction: &Transaction,
-    seq: EventSeq,
-    operation: &mut Operation,
-) -> Result<()> {
-    let mut page = turn_page(
-        transaction.log(),
-        &Page::newest(1).before(seq.next().0),
-        &[],
-    )?;
+/// Names what the turn did outside the recorded workspace and in git, which is not brought back.
+fn name_what_stays(log: &Log, seq: EventSeq, operation: &mut Operation) -> Result<()> {
+    let mut page = turn_page(log, &Page::newest(1).before(seq.next().0), &[])?;
     let Some(turn) = page.turns.pop().filter(|turn| turn.seq == seq.0) else {
         return Ok(());
     };

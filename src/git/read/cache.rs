@@ -31,7 +31,7 @@ fn with_stat(fingerprint: u64, stat: Option<&Stat>) -> u64 {
 }
 
 impl Watch {
-    /// Call this before reading `path`.
+    /// Adds `path`, and returns its stat. Call this before reading it.
     pub fn add(&mut self, disk: &dyn Disk, path: &Path) -> io::Result<Option<Stat>> {
         let stat = disk.stat(path)?;
         self.paths.push(path_to_text(path));
@@ -59,7 +59,7 @@ impl Watch {
 pub struct WatchCache {
     /// `None` until the file has been read.
     entries: Option<BTreeMap<String, (Watch, Content)>>,
-    has_news: bool,
+    needs_saving: bool,
 }
 
 impl WatchCache {
@@ -80,20 +80,20 @@ impl WatchCache {
         entry.is_some_and(|(watch, cached)| Some(*cached) == table && watch.is_unchanged(disk))
     }
 
-    /// `read_at` is the file clock from before the reading. What changed within that tick of the
-    /// clock could change again unseen, and is not cached.
+    /// Notes that the part `key` gave `table`. `read_at` is the file clock from before the reading.
+    /// What changed within that tick of the clock could change again unseen, and is not cached.
     pub fn remember(&mut self, key: String, watch: Watch, table: Content, read_at: Nanos) {
         let entries = self.entries.get_or_insert_default();
         if watch.changed_at < read_at {
             entries.insert(key, (watch, table));
-            self.has_news = true;
+            self.needs_saving = true;
         } else {
             entries.remove(&key);
         }
     }
 
     pub fn save(&mut self, disk: &dyn Disk, store_folder: &Path) {
-        if std::mem::take(&mut self.has_news)
+        if std::mem::take(&mut self.needs_saving)
             && let Ok(text) = serde_json::to_vec(&self.entries)
         {
             let _ = disk.overwrite(&store_folder.join(FILE), &bytes::add_checksum(MAGIC, &text));

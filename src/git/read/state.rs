@@ -4,28 +4,18 @@ use std::collections::BTreeMap;
 use std::io;
 use std::path::Path;
 
+use super::cache::Watch;
 use super::index;
 use super::layout::{Layout, MAX_FILE, read_line};
 use super::table::Table;
-use super::watch::Watch;
 use crate::disk::Disk;
+use crate::git::names::{OPERATIONS, STASH};
 use crate::model::{GitKey, MAX_TEXT_BYTES, os_name};
 
-/// While one of these is there, the operation beside it is in progress.
-pub const OPERATIONS: [(&str, &str); 8] = [
-    ("rebase-merge/", "rebase"),
-    ("rebase-apply/", "rebase"),
-    ("MERGE_HEAD", "merge"),
-    ("CHERRY_PICK_HEAD", "cherry-pick"),
-    ("REVERT_HEAD", "revert"),
-    ("sequencer/", "series of cherry-picks or reverts"),
-    ("BISECT_LOG", "bisection"),
-    ("SQUASH_MSG", "squashed merge"),
-];
-/// The other files that those operations need, by the start of their names.
+/// The other files that an operation in progress needs, by the start of their names.
 const COMPANIONS: [&str; 4] = ["MERGE_", "BISECT_", "AUTO_MERGE", "REBASE_HEAD"];
+/// The folders in which such an operation keeps refs of its own.
 const OPERATIONS_REFS: [&str; 2] = ["refs/bisect", "refs/rewritten"];
-pub const STASH: &str = "refs/stash";
 
 /// The parts of the state. Each is read only if its own files have changed.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -41,15 +31,16 @@ impl Part {
     pub const ALL: [Self; 3] = [Self::Own, Self::Shared, Self::Index];
 }
 
+/// One part of the state, and the files that it was read from.
 pub struct Reading {
     pub table: Table,
     pub watch: Watch,
 }
 
-/// Returns `None` if the part is malformed, or this user may not read it.
+/// Reads one part of the state. Returns `None` if it is malformed, or this user may not read it.
 pub fn read(disk: &dyn Disk, layout: &Layout, part: Part) -> io::Result<Option<Reading>> {
     use io::ErrorKind::{FileTooLarge, InvalidData, IsADirectory, PermissionDenied};
-    let mut reader = Reader {
+    let mut reader = PartReader {
         disk,
         layout,
         table: Table::default(),
@@ -60,7 +51,7 @@ pub fn read(disk: &dyn Disk, layout: &Layout, part: Part) -> io::Result<Option<R
         Part::Shared => reader.shared(),
         Part::Index => reader.index(),
     };
-    let Reader { table, watch, .. } = reader;
+    let PartReader { table, watch, .. } = reader;
     match result {
         Ok(()) => Ok(Some(Reading { table, watch })),
         Err(error)
@@ -75,7 +66,7 @@ pub fn read(disk: &dyn Disk, layout: &Layout, part: Part) -> io::Result<Option<R
     }
 }
 
-struct Reader<'a> {
+struct PartReader<'a> {
     disk: &'a dyn Disk,
     layout: &'a Layout,
     table: Table,
@@ -86,12 +77,12 @@ fn name_of(path: &Path) -> &[u8] {
     path.file_name().unwrap_or_default().as_encoded_bytes()
 }
 
-/// Git's locks, and files that are being staged.
+/// Whether this is one of git's locks, or a file that turnback is staging.
 fn is_temporary(path: &Path) -> bool {
     name_of(path).starts_with(b".") || name_of(path).ends_with(b".lock")
 }
 
-impl Reader<'_> {
+impl PartReader<'_> {
     fn own(&mut self) -> io::Result<()> {
         let own = &self.layout.own;
         self.watch.add(self.disk, own)?;
@@ -180,7 +171,7 @@ impl Reader<'_> {
         self.disk.read(path, MAX_FILE)
     }
 
-    /// `folder` ends in a slash.
+    /// Adds the refs that have a file below `folder`, which ends in a slash.
     fn loose_refs(
         &mut self,
         folder: &[u8],
@@ -204,8 +195,8 @@ impl Reader<'_> {
         Ok(())
     }
 
-    /// The stash is its ref's reflog. Each line starts with the commit of the one before, and that
-    /// is left out.
+    /// Reads the stash, which is the reflog of its ref. Each line there starts with the commit of the
+    /// line before, and that is left out.
     fn stash(&mut self) -> io::Result<()> {
         let log = self
             .watched_file(&self.layout.shared.join("logs").join(STASH))?

@@ -1,20 +1,19 @@
 //! Turning changes to a repository's state into the files that git would have written for them.
 
 use std::collections::HashSet;
-use std::fmt::Write;
 
-use super::describe::short_name;
-use super::history::Values;
-use super::index;
-use super::layout::Layout;
-use super::read::{STASH, packed_ref};
-use crate::apply::AreaDraft;
+use super::stash;
+use crate::apply::{AreaDraft, DraftResult, refusal};
 use crate::error::{Error, Result};
+use crate::git::history::Values;
+use crate::git::names::{STASH, short_name};
+use crate::git::read::{Layout, index, packed_ref};
 use crate::model::{GitChange, GitKey, RelPath, branch_of, unescape};
 
 const AUTHOR: &str = "turnback <turnback@localhost>";
 
-/// Adds to `draft`, whose base is the shared folder. Worktrees are left to [`super::worktree`].
+/// Drafts the files for `changes`. The base of `draft` is the repository's shared folder. Worktrees
+/// are left to [`super::worktree`].
 ///
 /// `detached_heads` are those of the worktrees that go. `commit_of` gives the commit that a tag
 /// leads to.
@@ -25,16 +24,16 @@ pub fn rewrite(
     changes: &[GitChange],
     detached_heads: &[String],
     commit_of: &dyn Fn(&str) -> Option<String>,
-) -> Result<()> {
+) -> DraftResult<()> {
     let own = RelPath::within(&layout.shared, &layout.own);
-    let own = own.ok_or_else(|| Error::invalid("its worktree's data lies apart from the rest"))?;
+    let own = own.ok_or_else(|| refusal("its worktree's data lies apart from the rest"))?;
     let hash = layout.object_hash(draft.disk())?;
     draft.model_on(&own.join(b"HEAD"))?;
     // Whoever holds one of these is running git here.
     draft.lock(&own.join(b"HEAD"));
     draft.lock(&own.join(b"index"));
     let mut writer = Rewriter {
-        nothing: hash.null().to_string(),
+        no_object: hash.null().to_string(),
         draft,
         own,
         deleted_refs: HashSet::new(),
@@ -88,7 +87,7 @@ pub fn objects_needed(changes: &[GitChange]) -> Vec<gix::ObjectId> {
     ids
 }
 
-fn first_words(text: Option<&str>) -> impl DoubleEndedIterator<Item = &str> {
+fn first_words(text: Option<&str>) -> impl Iterator<Item = &str> {
     text.unwrap_or_default()
         .lines()
         .filter_map(|line| line.split(' ').next())
@@ -108,12 +107,12 @@ struct Rewriter<'a, 'b> {
     /// The worktree's own folder.
     own: RelPath,
     /// The name that stands for no object.
-    nothing: String,
+    no_object: String,
     deleted_refs: HashSet<Vec<u8>>,
 }
 
 impl Rewriter<'_, '_> {
-    fn set_line(&mut self, path: &RelPath, line: Option<&str>) -> Result<()> {
+    fn set_line(&mut self, path: &RelPath, line: Option<&str>) -> DraftResult<()> {
         self.draft.lock(path);
         match line {
             Some(line) => self.draft.write(path, bytes_of(&format!("{line}\n"))?),
@@ -121,7 +120,7 @@ impl Rewriter<'_, '_> {
         }
     }
 
-    fn set_ref(&mut self, name: &str, change: &GitChange) -> Result<()> {
+    fn set_ref(&mut self, name: &str, change: &GitChange) -> DraftResult<()> {
         let log = path_of(&format!("logs/{name}"))?;
         self.set_line(&path_of(name)?, change.after.as_deref())?;
         let Some(after) = &change.after else {
@@ -135,22 +134,18 @@ impl Rewriter<'_, '_> {
         Ok(())
     }
 
-    fn set_stash(&mut self, entries: Option<&str>) -> Result<()> {
+    fn set_stash(&mut self, entries: Option<&str>) -> DraftResult<()> {
         let log_path = path_of(&format!("logs/{STASH}"))?;
-        self.set_line(&path_of(STASH)?, first_words(entries).next_back())?;
+        self.set_line(&path_of(STASH)?, stash::commits(entries).last())?;
         let Some(entries) = entries else {
             self.deleted_refs.insert(STASH.into());
             return self.draft.remove(&log_path);
         };
-        let earlier = std::iter::once(&*self.nothing).chain(first_words(Some(entries)));
-        let mut log = String::new();
-        for (earlier, entry) in earlier.zip(entries.split_inclusive('\n')) {
-            let _ = write!(log, "{earlier} {entry}");
-        }
+        let log = stash::reflog(entries, &self.no_object);
         self.draft.write(&log_path, bytes_of(&log)?)
     }
 
-    fn set_operation_file(&mut self, name: &str, text: Option<&str>) -> Result<()> {
+    fn set_operation_file(&mut self, name: &str, text: Option<&str>) -> DraftResult<()> {
         let path = self
             .own
             .join(path_of(name.trim_end_matches('/'))?.as_bytes());
@@ -161,8 +156,8 @@ impl Rewriter<'_, '_> {
         }
     }
 
-    /// A deleted ref must leave `packed-refs` too, with the line after it that peels it.
-    fn unpack_deleted_refs(&mut self) -> Result<()> {
+    /// Takes each deleted ref out of `packed-refs`, with the line after it that peels it.
+    fn unpack_deleted_refs(&mut self) -> DraftResult<()> {
         if self.deleted_refs.is_empty() {
             return Ok(());
         }
@@ -184,14 +179,14 @@ impl Rewriter<'_, '_> {
         self.draft.write(&path, kept)
     }
 
-    /// HEAD's reflog gets each commit that loses its name, so that git keeps it.
+    /// Adds to HEAD's reflog its own move, and each commit that loses its name, so that git keeps it.
     fn log_head(
         &mut self,
         now: &Values,
         changes: &[GitChange],
         detached_heads: &[String],
         commit_of: &dyn Fn(&str) -> Option<String>,
-    ) -> Result<()> {
+    ) -> DraftResult<()> {
         let head = GitKey::Head.text();
         let before = |key: &str| now.get(key).cloned();
         let after = |key: &str| match changes.iter().find(|change| change.key == key) {
@@ -211,14 +206,9 @@ impl Rewriter<'_, '_> {
                     first_words(change.before.as_deref()).collect(),
                 ),
                 GitKey::Stash => {
-                    let stays =
-                        |id: &&str| first_words(change.after.as_deref()).any(|kept| kept == *id);
-                    (
-                        "a stash",
-                        first_words(change.before.as_deref())
-                            .filter(|id| !stays(id))
-                            .collect(),
-                    )
+                    let kept: Vec<_> = stash::commits(change.after.as_deref()).collect();
+                    let all = stash::commits(change.before.as_deref());
+                    ("a stash", all.filter(|id| !kept.contains(id)).collect())
                 }
                 GitKey::Worktree(_) => (
                     "a worktree",
@@ -258,12 +248,15 @@ impl Rewriter<'_, '_> {
     }
 
     fn log_line(&self, old: Option<&str>, new: Option<&str>, message: &str) -> String {
-        let (old, new) = (old.unwrap_or(&self.nothing), new.unwrap_or(&self.nothing));
+        let (old, new) = (
+            old.unwrap_or(&self.no_object),
+            new.unwrap_or(&self.no_object),
+        );
         let seconds = self.draft.disk().now().millis().0 / 1000;
         format!("{old} {new} {AUTHOR} {seconds} +0000\t{message}\n")
     }
 
-    fn append(&mut self, path: &RelPath, text: &str) -> Result<()> {
+    fn append(&mut self, path: &RelPath, text: &str) -> DraftResult<()> {
         let mut bytes = self.draft.read(path)?.unwrap_or_default();
         bytes.extend(bytes_of(text)?);
         self.draft.write(path, bytes)

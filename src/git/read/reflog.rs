@@ -3,14 +3,14 @@
 use std::io;
 use std::path::Path;
 
-use super::describe::short_name;
 use super::layout::Layout;
 use crate::disk::{Access, Disk};
+use crate::git::names::short_name;
 use crate::model::{GitChange, GitKey, Move, branch_of, path_from_text};
 
 /// Only so much of a reflog's end is read.
 const TAIL: u64 = 256 << 10;
-/// By the start of an entry's message. The first match counts.
+/// The kinds of move, by the start of an entry's message. The first match counts.
 const MOVES: [(&str, Move); 12] = [
     ("commit (amend)", Move::Amend),
     ("commit (merge)", Move::Merge),
@@ -67,6 +67,7 @@ pub fn explain(disk: &dyn Disk, layout: &Layout, changes: &mut [GitChange]) -> i
     Ok(())
 }
 
+/// The last entries of a reflog, oldest first.
 fn tail(disk: &dyn Disk, path: &Path) -> io::Result<Vec<Line>> {
     let Some(stat) = disk.stat(path)?.filter(crate::model::Stat::is_file) else {
         return Ok(Vec::new());
@@ -74,20 +75,18 @@ fn tail(disk: &dyn Disk, path: &Path) -> io::Result<Vec<Line>> {
     let bytes = disk
         .open(path, Access::Read)?
         .bytes(stat.size.saturating_sub(TAIL), stat.size.min(TAIL))?;
-    let parse = |line: &str| {
-        let mut words = line.split(' ');
-        Some(Line {
-            old: words.next()?.into(),
-            new: words.next()?.into(),
-            message: line.split_once('\t').unwrap_or_default().1.into(),
-        })
-    };
-    Ok(String::from_utf8_lossy(&bytes)
-        .lines()
-        .filter_map(parse)
-        .collect())
+    // A line that has been cut at the start may still parse, so it is dropped here.
+    let is_cut = stat.size > TAIL;
+    let lines = gix::refs::file::log::iter::forward(&bytes).skip(usize::from(is_cut));
+    let lines = lines.flatten().map(|line| Line {
+        old: line.previous_oid.to_string(),
+        new: line.new_oid.to_string(),
+        message: line.message.to_string(),
+    });
+    Ok(lines.collect())
 }
 
+/// The moves in `log` that make up the change to its ref.
 fn moves(log: &[Line], change: &GitChange) -> Vec<Move> {
     let is_first = |line: &Line| match &change.before {
         Some(before) => line.old == *before,
@@ -124,6 +123,7 @@ fn moves(log: &[Line], change: &GitChange) -> Vec<Move> {
         .collect()
 }
 
+/// The same for HEAD. Of a switch, it only tells whether HEAD stayed at its commit.
 fn moves_of_head(log: &[Line], change: &GitChange) -> Vec<Move> {
     let (Some(before), Some(after)) = (&change.before, &change.after) else {
         return vec![Move::Other];

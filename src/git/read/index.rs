@@ -27,7 +27,7 @@ fn malformed(why: impl Into<Box<dyn std::error::Error + Send + Sync>>) -> io::Er
     io::Error::new(io::ErrorKind::InvalidData, why)
 }
 
-/// `bytes` are those of the file at `path`, if there is one.
+/// Parses an index. `bytes` are those of the file at `path`, if there is one.
 pub fn decode(bytes: Option<&[u8]>, path: &Path, hash: Kind) -> io::Result<State> {
     let empty = State::new(hash);
     let Some(bytes) = bytes else {
@@ -44,6 +44,7 @@ pub fn decode(bytes: Option<&[u8]>, path: &Path, hash: Kind) -> io::Result<State
     Ok(joined.into())
 }
 
+/// Adds a row for each path, with a line for each of its stages.
 pub fn add_rows(index: &State, table: &mut Table) -> io::Result<()> {
     let (mut key, mut value) = (Vec::new(), Vec::new());
     let prefix = GitKey::Staged("").text();
@@ -64,6 +65,7 @@ pub fn add_rows(index: &State, table: &mut Table) -> io::Result<()> {
     Ok(())
 }
 
+/// Parses the value of a row.
 pub fn stages(value: Option<&str>) -> impl Iterator<Item = Staged> {
     value.unwrap_or_default().lines().filter_map(|line| {
         let [mode, id, stage, flags] = line.split(' ').collect::<Vec<_>>()[..] else {

@@ -1,14 +1,30 @@
 //! Removing a linked worktree whole, and putting it back.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use super::index;
-use super::layout::Layout;
-use crate::apply::{AreaDraft, Drafted};
+use crate::apply::{AreaDraft, DraftResult, Drafted, refusal};
 use crate::disk::Disk;
 use crate::error::{Error, Result};
-use crate::model::{Area, Nanos, RelPath, path_from_text};
+use crate::git::read::{Layout, index};
+use crate::model::{Area, GitChange, GitKey, Nanos, RelPath, path_from_text};
 use crate::store::Store;
+
+/// The folder that goes with each worktree that `changes` added.
+pub fn added<'a>(
+    disk: &dyn Disk,
+    changes: impl Iterator<Item = &'a GitChange>,
+    since: Nanos,
+) -> Result<Vec<PathBuf>> {
+    let mut folders = Vec::new();
+    for change in changes {
+        if let (GitKey::Worktree(_), None, Some(top)) =
+            (change.key(), &change.before, &change.after)
+        {
+            folders.push(outermost_folder(disk, &path_from_text(top)?, since).to_owned());
+        }
+    }
+    Ok(folders)
+}
 
 /// The folder that goes with a worktree at `top`: the highest that was made for it since `since`,
 /// and holds nothing else.
@@ -33,12 +49,10 @@ pub fn removal(
     layout: &Layout,
     name: &str,
     folder: &Path,
-) -> Result<(Vec<Drafted>, Vec<Nanos>)> {
+) -> DraftResult<(Vec<Drafted>, Vec<Nanos>)> {
     let data = layout.shared.join("worktrees").join(path_from_text(name)?);
     if disk.stat(&data.join("locked"))?.is_some() || root.starts_with(folder) {
-        return Err(Error::invalid(format!(
-            "the worktree {name} is locked or in use"
-        )));
+        return Err(refusal(format!("the worktree {name} is locked or in use")));
     }
     let mut areas = Vec::new();
     let mut times = Vec::new();
@@ -63,7 +77,7 @@ pub fn removal(
 }
 
 /// The areas that bring back what `removed` took away.
-pub fn restoration(disk: &dyn Disk, root: &Path, removed: &[Area]) -> Result<Vec<Drafted>> {
+pub fn restoration(disk: &dyn Disk, root: &Path, removed: &[Area]) -> DraftResult<Vec<Drafted>> {
     let mut areas = Vec::new();
     for area in removed.iter().rev() {
         let base = root.join(path_from_text(&area.base)?);
@@ -74,7 +88,7 @@ pub fn restoration(disk: &dyn Disk, root: &Path, removed: &[Area]) -> Result<Vec
                     "{} is in the way of a worktree",
                     step.path.under(&base).display()
                 );
-                return Err(Error::invalid(message));
+                return Err(refusal(message));
             }
             draft.set(&step.path, step.old.clone())?;
         }

@@ -5,22 +5,26 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use crate::disk::Disk;
+use crate::home::Location;
+use crate::log::Log;
 use crate::model::hash::fit_json;
-use crate::model::{GitChange, GitKey, branch_of, escape, os_name};
+use crate::model::{GitChange, GitKey, RelPath, branch_of, escape, os_name};
 
 /// No file of git's that turnback reads whole is larger.
 pub const MAX_FILE: u64 = 1 << 30;
 
+/// The folders that hold the data of one worktree.
 pub struct Layout {
     /// The worktree's own folder, with HEAD and the index.
     pub own: PathBuf,
     /// The one that all worktrees share, with the refs. In the main worktree they are the same.
     pub shared: PathBuf,
+    /// A hash of the inode and birth time of `own`. It tells a replaced repository from the same one.
     pub identity: u64,
 }
 
 impl Layout {
-    /// Returns `None` if `worktree` is none.
+    /// Finds the folders of `worktree`. Returns `None` if that is no worktree.
     pub fn find(disk: &dyn Disk, worktree: &Path) -> io::Result<Option<Self>> {
         let mut own = worktree.join(".git");
         let Some(mut stat) = disk.stat(&own)? else {
@@ -30,10 +34,10 @@ impl Layout {
             own = disk.resolve(&own)?;
             if disk.stat(&own)?.is_some_and(|stat| stat.is_file()) {
                 let text = read_line(disk, &own)?.unwrap_or_default();
-                let Some(target) = text.strip_prefix(b"gitdir: ") else {
+                let Ok(target) = gix::discover::parse::gitdir(&text) else {
                     return Ok(None);
                 };
-                own = disk.resolve(&worktree.join(os_name(target)))?;
+                own = disk.resolve(&worktree.join(target))?;
             }
             match disk.stat(&own)? {
                 Some(found) => stat = found,
@@ -52,6 +56,7 @@ impl Layout {
         }))
     }
 
+    /// The hash function that names the repository's objects.
     pub fn object_hash(&self, disk: &dyn Disk) -> io::Result<gix::hash::Kind> {
         let text = disk
             .read(&self.shared.join("config"), MAX_FILE)?
@@ -106,7 +111,19 @@ impl Layout {
     }
 }
 
-/// A file of one line, without the line's end.
+/// The top of the worktree that the workspace's folder `top` stands for. That lies above the root
+/// if the session records only a subfolder of it.
+pub fn worktree_of(location: &Location, log: &Log, top: &RelPath) -> PathBuf {
+    let place = top.under(&location.root);
+    let levels = log.header().and_then(|header| header.worktree_above);
+    let has_own = || matches!(location.disk().stat(&place.join(".git")), Ok(Some(_)));
+    match levels.filter(|_| top.is_root() && !has_own()) {
+        Some(levels) => place.ancestors().nth(levels).unwrap_or(&place).to_owned(),
+        None => place,
+    }
+}
+
+/// Reads a file of one line, without the line's end.
 pub fn read_line(disk: &dyn Disk, path: &Path) -> io::Result<Option<Vec<u8>>> {
     let text = disk.read(path, MAX_FILE)?;
     Ok(text.map(|text| text.trim_ascii_end().to_vec()))

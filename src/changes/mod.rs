@@ -1,0 +1,101 @@
+//! What an operation will write, and what stands in its way.
+//!
+//! The files, git and the paths outside the workspace are planned apart. Each plan gives one
+//! [`Changes`], and the three are merged before anything is reported or written.
+
+mod choices;
+
+use std::collections::HashMap;
+use std::path::PathBuf;
+
+use crate::apply::Drafted;
+use crate::log::event::Applied;
+use crate::model::{Clash, Entry, Notice, ObjectId, PathNote, PathNoteKind, Reason, RelPath, Step};
+use crate::plan::OnConflict;
+use crate::protocol::rewind::{ConflictChoices, GitWork};
+use choices::Conflicts;
+
+#[derive(Default)]
+pub struct Changes {
+    /// The writes in the recorded workspace, sorted by path.
+    pub steps: Vec<Step>,
+    /// The results of merges that those write, which are not in the store yet.
+    pub merged: HashMap<ObjectId, Vec<u8>>,
+    /// The writes in git, and outside the recorded workspace.
+    pub areas: Vec<Drafted>,
+    /// The event that will tell of those.
+    pub applied: Applied,
+    /// The work in git that they take back, in words.
+    pub git_work: Vec<GitWork>,
+
+    pub conflicts: Vec<PathNote>,
+    /// The lines behind those conflicts.
+    pub clashes: Vec<Clash>,
+    /// What has changed and cannot be taken back.
+    pub unprotected: Vec<PathNote>,
+    pub notices: Vec<Notice>,
+    /// The operation is a redo, so keeping its conflicts leaves git as it is too.
+    pub takes_no_git_choice: bool,
+    /// A conflict asks for a choice about git, and choosing to undo it would not be refused.
+    pub can_undo_git: bool,
+
+    /// The worktrees that the work added. Each goes whole or stays whole.
+    pub added_worktrees: Vec<PathBuf>,
+    /// Each `.git` that is written whole.
+    pub whole_repositories: Vec<PathBuf>,
+    /// What is now at the paths outside the recorded workspace, on which the plan depends.
+    pub found_outside: Vec<(RelPath, Entry)>,
+}
+
+impl Changes {
+    /// Adds the changes of another place after these.
+    pub fn merge(&mut self, other: Self) {
+        self.steps.extend(other.steps);
+        self.merged.extend(other.merged);
+        self.areas.extend(other.areas);
+        self.applied.git.extend(other.applied.git);
+        self.applied.beyond = self.applied.beyond.take().or(other.applied.beyond);
+        self.git_work.extend(other.git_work);
+        self.conflicts.extend(other.conflicts);
+        self.clashes.extend(other.clashes);
+        self.unprotected.extend(other.unprotected);
+        self.notices.extend(other.notices);
+        self.takes_no_git_choice |= other.takes_no_git_choice;
+        self.can_undo_git |= other.can_undo_git;
+        self.added_worktrees.extend(other.added_worktrees);
+        self.whole_repositories.extend(other.whole_repositories);
+        self.found_outside.extend(other.found_outside);
+    }
+
+    /// Adds a conflict about the state of the repository whose worktree is at `top`.
+    pub fn add_git_conflict(&mut self, top: &RelPath, kind: PathNoteKind, text: String) {
+        self.conflicts.push(PathNote {
+            in_git: true,
+            ..Reason::new(kind, text).at(&top.join(b".git"))
+        });
+    }
+
+    pub fn has_conflict(&self, kind: PathNoteKind) -> bool {
+        self.conflicts.iter().any(|note| note.kind == kind)
+    }
+
+    pub fn writes_nothing(&self) -> bool {
+        self.steps.is_empty() && self.areas.is_empty()
+    }
+
+    /// The choices that would settle the conflicts. Returns `None` if `given` settles them all.
+    pub fn choices(&self, given: OnConflict) -> Option<ConflictChoices> {
+        let conflicts = Conflicts {
+            notes: &self.conflicts,
+            has_clashes: !self.clashes.is_empty(),
+            is_redo: self.takes_no_git_choice,
+            can_undo_git: self.can_undo_git,
+        };
+        conflicts.choices(given)
+    }
+
+    /// Whether conflicts stop the whole operation, under this choice.
+    pub fn is_blocked(&self, given: OnConflict) -> bool {
+        self.choices(given).is_some()
+    }
+}

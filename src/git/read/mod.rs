@@ -1,0 +1,19 @@
+//! Reading a repository from its files, without running git.
+//!
+//! 1. `layout` finds its folders.
+//! 2. `cache` tells from a few stats whether a part of it needs reading at all.
+//! 3. `state` reads HEAD, the refs, the stash and the worktrees, and `index` what is staged.
+//! 4. `table` stores the result, and compares it with the last one.
+//! 5. `reflog` says how each ref that differs came to move.
+
+mod cache;
+pub mod index;
+mod layout;
+mod reflog;
+mod state;
+pub mod table;
+
+pub use cache::{Watch, WatchCache};
+pub use layout::{Layout, worktree_of};
+pub use reflog::explain;
+pub use state::{Part, Reading, packed_ref, read};

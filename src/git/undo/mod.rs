@@ -1,0 +1,177 @@
+//! Planning what an undo, a redo or a revert does about git: leave it, ask, or take it back too.
+//!
+//! To take one repository back:
+//!
+//! 1. `repository` reads what it holds now.
+//! 2. `reverse` works out what it should hold. For the stash, `stash` does.
+//! 3. `draft` checks that this can be done, and has `rewrite` draft git's own files, and `worktree`
+//!    the removal or the return of a linked worktree.
+//!
+//! A `.git` that was removed comes back from its mirror instead. That is in `whole`.
+
+mod draft;
+mod repository;
+mod request;
+mod reverse;
+mod rewrite;
+mod stash;
+mod whole;
+mod worktree;
+
+use super::describe::{GitAction, actions, summary};
+use super::history::History;
+use super::mirror::restore::GONE;
+use super::net::net_changes;
+use super::read::worktree_of;
+use crate::apply::{DraftError, DraftResult, refusal};
+use crate::changes::Changes;
+use crate::error::Result;
+use crate::model::{GitChoice, Notice, PathNoteKind, RelPath};
+use crate::protocol::rewind::GitWork;
+use repository::Repository;
+pub use request::Request;
+
+/// Plans the writes in each repository, and says what stands in their way.
+pub fn plan(request: Request) -> Result<Changes> {
+    let mut changes = plan_each(request)?;
+    changes.takes_no_git_choice = request.is_redo;
+    if changes.has_conflict(PathNoteKind::Git) {
+        let trial = plan_each(Request {
+            choice: Some(GitChoice::Undo),
+            ..request
+        });
+        // An error in the trial may pass. If not, it is reported when the person makes that choice.
+        let is_refused = trial.is_ok_and(|trial| trial.has_conflict(PathNoteKind::GitBlocked));
+        changes.can_undo_git = !is_refused;
+    }
+    Ok(changes)
+}
+
+fn plan_each(request: Request) -> Result<Changes> {
+    let mut changes = Changes::default();
+    // A repository sorts before the worktrees inside it.
+    for (top, history) in &request.histories.by_repository {
+        let place = top.under(&request.location.root);
+        let mut added = changes.added_worktrees.iter();
+        if added.any(|worktree| place.starts_with(worktree)) {
+            continue;
+        }
+        let planned = match whole::Case::of(history) {
+            Some(case) => whole::plan(request, top, history, case, &mut changes),
+            None => plan_repository(request, top, history, &mut changes),
+        };
+        match planned {
+            Ok(()) => {}
+            Err(DraftError::Refusal(why)) => {
+                changes.add_git_conflict(top, PathNoteKind::GitBlocked, why);
+            }
+            Err(DraftError::Failure(error)) => return Err(error),
+        }
+    }
+    Ok(changes)
+}
+
+/// Plans for a repository that has been there throughout.
+fn plan_repository(
+    request: Request,
+    top: &RelPath,
+    history: &History,
+    changes: &mut Changes,
+) -> DraftResult<()> {
+    let Request {
+        location, choice, ..
+    } = request;
+    let worktree = worktree_of(location, request.log, top);
+    let Some(repository) = Repository::read(location, top, worktree, history)? else {
+        let is_needed = choice == Some(GitChoice::Undo) && !history.chosen.is_empty();
+        return if is_needed {
+            Err(refusal(GONE))
+        } else {
+            Ok(())
+        };
+    };
+    let standing = history.standing(&repository.now);
+    let actions = actions(&standing);
+    let added = worktree::added(location.disk(), standing.values(), request.histories.since)?;
+    changes.added_worktrees.extend(added);
+
+    if let Some(switch) = history.switch_since(&repository.now)
+        && choice != Some(GitChoice::Keep)
+        && (!actions.is_empty() || request.has_files_in(top))
+    {
+        let why = format!("{switch}; switch back first, or keep git as it is");
+        return Err(refusal(why));
+    }
+    if choice == Some(GitChoice::Undo) {
+        take_back(request, top, history, &repository, &actions, changes)
+    } else {
+        leave_or_ask(choice, top, &actions, changes);
+        Ok(())
+    }
+}
+
+/// Says what stays in git. With no choice made, anything but an addition is a conflict.
+fn leave_or_ask(
+    choice: Option<GitChoice>,
+    top: &RelPath,
+    actions: &[GitAction],
+    changes: &mut Changes,
+) {
+    let Some(GitWork { path, did }) = summary(top, actions) else {
+        return;
+    };
+    let did = did.join(", ");
+    let place = if top.is_root() { "git" } else { &path };
+    let message = if choice == Some(GitChoice::Keep) {
+        format!("this stays in {place}: the agent {did}")
+    } else if actions.iter().all(|action| action.only_adds) {
+        format!("this stays in {place} unless you choose to undo git too: the agent {did}")
+    } else {
+        let text = format!("the agent {did}; choose whether to undo git too, or to keep it");
+        return changes.add_git_conflict(top, PathNoteKind::Git, text);
+    };
+    changes.notices.push(Notice::git_stays(choice, message));
+}
+
+fn take_back(
+    request: Request,
+    top: &RelPath,
+    history: &History,
+    repository: &Repository,
+    actions: &[GitAction],
+    changes: &mut Changes,
+) -> DraftResult<()> {
+    let writes = draft::draft(request, repository, history)?;
+    changes.notices.extend(writes.notices);
+    if writes.changes.is_empty() {
+        return Ok(());
+    }
+    let disk = request.location.disk();
+    let held_lock = writes.areas.iter().find_map(|area| area.held_lock(disk));
+    let conflict = if let Some(lock) = held_lock {
+        let text = format!("git holds {}; try again when it is done", lock.display());
+        Some((PathNoteKind::InUse, text))
+    } else if !writes.clashes.is_empty() {
+        Some((PathNoteKind::ChangedSince, writes.clashes.join(", ")))
+    } else if history.in_doubt {
+        let text = "it may be your work: git changed during a call that seems not to have run it";
+        Some((PathNoteKind::Doubt, text.into()))
+    } else {
+        None
+    };
+    if let Some((kind, text)) = conflict {
+        changes.add_git_conflict(top, kind, text);
+        if !request.overwrites(kind) {
+            return Ok(());
+        }
+    }
+    // An undo names the work that it takes back, and a redo the work that it writes again.
+    changes.git_work.extend(if request.is_redo {
+        summary(top, &super::actions(&net_changes(&writes.changes)))
+    } else {
+        summary(top, actions)
+    });
+    changes.areas.extend(writes.areas);
+    changes.applied.git.push((top.clone(), writes.changes));
+    Ok(())
+}

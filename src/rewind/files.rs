@@ -1,0 +1,232 @@
+//! Planning the writes in the recorded workspace: feeding the pure planner with what is there now.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+
+use super::choose::Operation;
+use crate::apply::DatabaseFinder;
+use crate::changes::Changes;
+use crate::error::Result;
+use crate::history::first_changes_since;
+use crate::home::Location;
+use crate::log::event::JobRecord;
+use crate::model::{Content, ObjectId, PathNoteKind, Reason, RelPath, Step, Tree, sqlite};
+use crate::plan::{self, Database, OnConflict, Plan, PlanRequest, Reversal, Workspace};
+use crate::protocol::rewind::Choices;
+use crate::record::capture::{observe, observe_forcing};
+use crate::record::jobs;
+use crate::scan::Reach;
+use crate::transaction::{Reader, Transaction};
+
+const READ: u16 = 0o4;
+const SET_GROUP: u16 = 0o2000;
+
+/// The paths whose current state a plan for these reversals depends on.
+pub fn concerned_paths(reversals: &[Reversal]) -> BTreeSet<RelPath> {
+    let mut paths = BTreeSet::new();
+    for Reversal { change, .. } in reversals {
+        // What the turns left unrecorded is left alone, so there is no need to read it.
+        if change.after.is_skipped() && !change.outgrows_the_store() {
+            paths.remove(&change.path);
+        } else {
+            paths.insert(change.path.clone());
+        }
+    }
+    paths
+}
+
+/// Plans the writes that take back the operation's files, apart from those at or below `keep`.
+pub fn plan(
+    transaction: &mut Transaction,
+    operation: &Operation,
+    choices: &Choices,
+    keep: &[RelPath],
+    concerned: &BTreeSet<RelPath>,
+    stopping: &[JobRecord],
+) -> Result<Changes> {
+    let reversals = &operation.files;
+    let mut databases = Vec::new();
+    if !operation.keep_files {
+        databases = find_databases(transaction, reversals, stopping)?;
+    }
+    // With no file to write and no token to give or check, the files need not be read.
+    let mut to_read = BTreeSet::new();
+    if !operation.keep_files || choices.dry_run || choices.plan.is_some() {
+        to_read.clone_from(concerned);
+    }
+    let on_conflict = choices.on_conflict;
+    let mut plan = verified_plan(
+        transaction,
+        reversals,
+        &databases,
+        on_conflict,
+        keep,
+        to_read,
+    )?;
+
+    let notes = |reasons: BTreeMap<RelPath, Reason>| -> Vec<_> {
+        reasons
+            .iter()
+            .map(|(path, reason)| reason.at(path))
+            .collect()
+    };
+    let conflicts = notes(plan.conflicts);
+    plan.clashes
+        .retain(|clash| conflicts.iter().any(|note| note.path == clash.path));
+    Ok(Changes {
+        steps: plan.steps,
+        merged: plan.merged,
+        conflicts,
+        clashes: plan.clashes,
+        unprotected: notes(plan.unprotected),
+        ..Changes::default()
+    })
+}
+
+/// Looks for databases in the workspace.
+pub fn database_finder(reader: Reader<'_>) -> DatabaseFinder<'_> {
+    DatabaseFinder {
+        disk: reader.disk(),
+        store: reader.store,
+        root: &reader.location.root,
+    }
+}
+
+/// The databases that the reversals touch. Each goes back to just before its first reversal.
+fn find_databases(
+    transaction: &mut Transaction,
+    reversals: &[Reversal],
+    stopping: &[JobRecord],
+) -> Result<Vec<Database>> {
+    let changes = reversals.iter().map(|reversal| &reversal.change);
+    let mains = database_finder(transaction.reader()).among(changes)?;
+    let mut since = HashMap::new();
+    for Reversal { change, seq, .. } in reversals.iter().filter(|_| !mains.is_empty()) {
+        let main = sqlite::main_file(&change.path);
+        if mains.contains(&main) {
+            since.entry(main).or_insert(*seq);
+        }
+    }
+    let Some(&earliest) = since.values().min() else {
+        return Ok(Vec::new());
+    };
+    // The parts that the turns did not change matter too, whoever has changed them since.
+    observe(transaction, Reach::Changed)?;
+    let reader = transaction.reader();
+    let Some(tree) = reader.tree() else {
+        return Ok(Vec::new());
+    };
+    let since = |part: &RelPath| since.get(&sqlite::main_file(part)).copied();
+    let firsts = first_changes_since(reader.log, earliest, since)?;
+    let start_of = |part: &RelPath| match firsts.get(part) {
+        Some(first) => first.before.clone(),
+        None => tree.get(part).into_owned(),
+    };
+    let ending = jobs::pids_to_stop(stopping);
+    Ok(database_finder(reader).describe(&mains, start_of, &ending))
+}
+
+/// Returns a plan for which three things are sure: each path that it writes has just been read and
+/// stored, this user may write there, and each version that it writes can be read back.
+///
+/// It starts by reading the `forced` paths. If the plan then writes others, or breaks one of the
+/// other two, it is made again with that knowledge.
+fn verified_plan(
+    transaction: &mut Transaction,
+    reversals: &[Reversal],
+    databases: &[Database],
+    on_conflict: OnConflict,
+    keep: &[RelPath],
+    mut forced: BTreeSet<RelPath>,
+) -> Result<Plan> {
+    let (disk, root) = (transaction.location().disk(), &transaction.location().root);
+    let folds_names = disk.folds_names(root);
+    // Where names fold, a new file elsewhere in a folder may have taken one of these names.
+    let reach = if folds_names {
+        Reach::Changed
+    } else {
+        Reach::Forced
+    };
+    let mut lost = HashSet::new();
+    let mut barred = BTreeMap::new();
+    let mut paths_read = 0;
+    loop {
+        if forced.len() > paths_read {
+            observe_forcing(transaction, reach, &forced)?;
+            paths_read = forced.len();
+        }
+        let reader = transaction.reader();
+        let workspace = Workspace {
+            lost: &lost,
+            barred: &barred,
+            protected: reader.scanner.wider_paths(),
+            folds_names,
+            folds_case: disk.folds_case(root),
+        };
+        let plan = plan::plan(&PlanRequest {
+            reversals,
+            databases,
+            tree: reader.tree().unwrap_or(&Tree::default()),
+            read: &|content| reader.store.read(&content.id, content.size),
+            on_conflict,
+            keep,
+            workspace: Some(workspace),
+        })?;
+        forced.extend(plan.steps.iter().map(|step| step.path.clone()));
+        let newly_lost = lost_versions(reader, &plan)?;
+        let barred_before = barred.len();
+        barred.extend(forbidden_steps(reader.location, &plan));
+        if forced.len() == paths_read && newly_lost.is_empty() && barred.len() == barred_before {
+            return Ok(plan);
+        }
+        lost.extend(newly_lost);
+    }
+}
+
+/// The paths of the steps that this user may not take, each with the reason.
+fn forbidden_steps(location: &Location, plan: &Plan) -> Vec<(RelPath, Reason)> {
+    let forbid = |step: &Step| {
+        let reason = Reason::new(PathNoteKind::NotPermitted, why_forbidden(location, step)?);
+        Some((step.path.clone(), reason))
+    };
+    let forbidden = location.disk().map(&plan.steps, 64, forbid);
+    forbidden.into_iter().flatten().collect()
+}
+
+fn why_forbidden(location: &Location, step: &Step) -> Option<&'static str> {
+    if step.keeps_folder() {
+        return None;
+    }
+    let disk = location.disk();
+    let path = step.path.under(&location.root);
+    if let Some(why) = disk.why_unchangeable(&path) {
+        return Some(why);
+    }
+    // If its group cannot be set, a new entry gets this user's, and that group gets its rights.
+    let (mode, (_, group)) = (step.new.mode()?, step.new.owner()?);
+    let favours_group = (mode >> 3) & !mode & READ != 0;
+    let inherits_group = || {
+        let folder = disk.stat(path.parent()?).ok()??;
+        Some(folder.gid == group && folder.mode & SET_GROUP != 0)
+    };
+    (favours_group && !disk.may_set_group(group) && inherits_group() != Some(true))
+        .then_some("only its group may read it, and you cannot give it to that group")
+}
+
+/// The versions that the plan writes, and that the store cannot give back.
+fn lost_versions(reader: Reader, plan: &Plan) -> Result<Vec<ObjectId>> {
+    let written = plan.steps.iter().filter_map(|step| step.new.content());
+    let needed: Vec<Content> = written
+        .filter(|content| !plan.merged.contains_key(&content.id))
+        .collect();
+    let store = reader.store;
+    let checks = reader
+        .disk()
+        .map(&needed, 8, |content| store.prefetch(*content));
+    let mut lost = Vec::new();
+    for (content, is_intact) in needed.iter().zip(checks) {
+        if !is_intact? {
+            lost.push(content.id);
+        }
+    }
+    Ok(lost)
+}

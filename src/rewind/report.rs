@@ -1,0 +1,102 @@
+//! The last stage: telling in an [`Outcome`] what an operation does.
+
+use super::choose::Operation;
+use super::token::stale;
+use crate::apply::Inspector;
+use crate::changes::Changes;
+use crate::error::Result;
+use crate::history::turn_refs;
+use crate::home::Location;
+use crate::log::beyond::shown;
+use crate::model::{Notice, NoticeKind, PathNoteKind, Reason, Step};
+use crate::plan::OnConflict;
+use crate::protocol::rewind::{Choices, FileChange, Outcome, OutcomeStatus};
+use crate::record::notices;
+use crate::transaction::Reader;
+
+/// The outcome if there is nothing to do. A request with a token expected something, and is stale.
+pub fn nothing(
+    location: &Location,
+    choices: &Choices,
+    notices: impl IntoIterator<Item = Notice>,
+) -> Result<Outcome> {
+    if choices.plan.is_some() {
+        return Err(stale());
+    }
+    let mut outcome = Outcome {
+        session: location.id.clone(),
+        ..Outcome::default()
+    };
+    outcome.warn(notices);
+    Ok(outcome)
+}
+
+pub fn nothing_recorded(location: &Location) -> Notice {
+    let (id, root) = (&location.id, location.root.display());
+    let message = format!("session {id:?} has recorded nothing in {root}");
+    Notice::new(NoticeKind::NothingRecorded, message)
+}
+
+/// An outcome that says what the operation concerns, and not yet what it writes.
+pub fn begin(reader: Reader, operation: &Operation) -> Result<Outcome> {
+    let mut outcome = Outcome {
+        session: reader.location.id.clone(),
+        turns: turn_refs(reader.log, &operation.turns)?,
+        call: operation.call.map(|call| call.0),
+        ..Outcome::default()
+    };
+    outcome.warn(notices::standing(reader));
+    outcome.warn(operation.notices.clone());
+    Ok(outcome)
+}
+
+/// Adds what is written, and what stands in the way, to an outcome that has its status already.
+pub fn describe(changes: &Changes, on_conflict: OnConflict, outcome: &mut Outcome) {
+    outcome.conflicts.clone_from(&changes.conflicts);
+    outcome.clashes.clone_from(&changes.clashes);
+    outcome.choices = changes.choices(on_conflict);
+    outcome.unprotected.clone_from(&changes.unprotected);
+    if outcome.status == OutcomeStatus::Conflict {
+        return;
+    }
+    outcome.warn(changes.notices.clone());
+    outcome.git.clone_from(&changes.git_work);
+    for Step { path, old, new } in &changes.steps {
+        outcome.files.extend(FileChange::of_file(path, old, new));
+        outcome
+            .folders
+            .extend(FileChange::of_folder(path, old, new));
+    }
+    if let Some(written) = &changes.applied.beyond {
+        for change in &written.changes {
+            let file = FileChange::of_file(&change.path, &change.before, &change.after);
+            let path = shown(&written.root, &change.path);
+            outcome
+                .outside
+                .extend(file.map(|file| FileChange { path, ..file }));
+        }
+    }
+}
+
+/// Lists as unprotected each folder that has not taken its new mode or owner. One that belongs to
+/// someone else does not, and that is no error.
+pub fn add_refused_folders(location: &Location, steps: &[Step], outcome: &mut Outcome) {
+    let inspector = Inspector {
+        disk: location.disk(),
+        root: &location.root,
+    };
+    for step in steps {
+        if inspector
+            .entry(&step.path, &[])
+            .is_ok_and(|found| found != step.new)
+        {
+            let note = Reason::new(
+                PathNoteKind::NotPermitted,
+                "its mode, owner or attributes could not be set",
+            )
+            .at(&step.path);
+            outcome.folders.retain(|folder| folder.path != note.path);
+            outcome.unprotected.push(note);
+        }
+    }
+}
