@@ -1,9 +1,9 @@
 //! The `turnback` command, as people and other programs use it.
 
+mod agent_commands;
 mod helper;
 mod history;
 mod hooks;
-mod inside;
 mod install;
 mod json;
 mod protect;

@@ -1,5 +1,6 @@
 //! Results as a person reads them.
 
+pub mod choices;
 pub mod history;
 pub mod lists;
 pub mod names;

@@ -6,6 +6,7 @@ use turnback::{
     Action, GitWork, Job, NoticeKind, Outcome, OutcomeStatus, PathNote, PathNoteKind, Session,
 };
 
+use super::choices::{self, GIT_UNDO};
 use super::lists::{by_folder, first_lines, outermost, split_regenerable, worth_listing};
 use super::next_step;
 use super::spelling::Spelling;
@@ -44,6 +45,7 @@ impl Verb {
     }
 }
 
+/// Shows what was written, what stood in the way, and what the person can do next.
 pub fn outcome(
     screen: &mut Screen,
     session: &Session,
@@ -110,12 +112,13 @@ pub fn outcome(
     if is_done {
         way_back(screen, verb, spelling, outcome);
     } else if outcome.status == OutcomeStatus::Conflict {
-        ways_out(screen, verb, spelling, outcome);
+        ways_out(screen, spelling, outcome);
     }
     next_step::suggestion(screen, session, spelling, outcome);
     suggest_protection(screen, session, &outcome.unprotected);
 }
 
+/// Says how to take back what was just done.
 fn way_back(screen: &mut Screen, verb: Verb, spelling: &Spelling, outcome: &Outcome) {
     let opposite = spelling.command(if verb == Verb::Undo { "redo" } else { "undo" });
     screen.line(format!("{DIM}`{opposite}` takes this back.{DIM:#}"));
@@ -124,72 +127,41 @@ fn way_back(screen: &mut Screen, verb: Verb, spelling: &Spelling, outcome: &Outc
         .iter()
         .any(|notice| notice.kind == NoticeKind::GitStays)
     {
-        let again = match (verb, outcome.turns.first()) {
-            (Verb::Undo, Some(turn)) => spelling.command(&format!("undo {}", turn.seq)),
-            _ => spelling.command("revert …"),
+        let words = match (verb, outcome.turns.first()) {
+            (Verb::Undo, Some(turn)) => format!("undo {}", turn.seq),
+            _ => "revert …".into(),
         };
-        let choice = spelling.choice("--git undo", "git-undo");
+        let in_shell = || spelling.command(&format!("{words} {}", GIT_UNDO.in_shell));
+        let again = spelling
+            .again(Some(GIT_UNDO.choice))
+            .unwrap_or_else(in_shell);
         screen.line(format!(
-            "{DIM}To take back the work in git too: `{opposite}`, then `{again} {choice}`.{DIM:#}"
+            "{DIM}To take back the work in git too: `{opposite}`, then `{again}`.{DIM:#}"
         ));
     }
 }
 
-fn ways_out(screen: &mut Screen, verb: Verb, spelling: &Spelling, outcome: &Outcome) {
-    let conflicts = &outcome.conflicts;
-    let is_in_git = |note: &PathNote| note.path.rsplit('/').next() == Some(".git");
-    screen.line(match spelling {
-        Spelling::Shell { .. } => "Run it again with:".into(),
-        Spelling::Agent { again, .. } => format!("Type `{}` again with:", spelling.command(again)),
+/// Lists the choices that would settle the conflicts.
+fn ways_out(screen: &mut Screen, spelling: &Spelling, outcome: &Outcome) {
+    screen.line(match spelling.again(None) {
+        Some(again) => format!("Type `{again}` again with:"),
+        None => "Run it again with:".into(),
     });
-    let offer = |in_shell, in_agent, effect: &str| {
-        let width = spelling
-            .choice("--on-conflict overwrite", "overwrite")
-            .len();
-        format!("  {:width$}  {effect}", spelling.choice(in_shell, in_agent))
-    };
-    if conflicts.iter().any(|note| note.kind == PathNoteKind::Git) {
-        screen.line(offer(
-            "--git undo",
-            "git-undo",
-            "take back the files, and return git to how it was",
+    let widths = choices::ALL.iter().map(|any| spelling.choice(any).len());
+    let width = widths.max().unwrap_or_default();
+    for offer in outcome.choices.iter().flat_map(choices::offered) {
+        let instead = spelling.replaced_by(offer.choice);
+        let instead = instead.map(|word| format!(" (in place of {word})"));
+        screen.line(format!(
+            "  {:width$}  {}{}",
+            spelling.choice(offer),
+            offer.effect,
+            instead.unwrap_or_default()
         ));
     }
-    if verb != Verb::Redo && conflicts.iter().any(is_in_git) {
-        screen.line(offer(
-            "--git keep",
-            "git-keep",
-            "take back the files alone; git then shows them as changes",
-        ));
-    }
-    if verb == Verb::Redo || !conflicts.iter().all(is_in_git) {
-        screen.line(offer(
-            "--on-conflict keep",
-            "keep",
-            "leave those paths as they are, and do the rest",
-        ));
-    }
-    if !outcome.clashes.is_empty() {
-        screen.line(offer(
-            "--on-conflict markers",
-            "markers",
-            "the same, but write conflict markers where lines clash",
-        ));
-    }
-    let mut others = conflicts
-        .iter()
-        .filter(|note| note.kind != PathNoteKind::Git)
-        .peekable();
-    if others.peek().is_none() {
-        return;
-    }
-    if others.all(|note| note.kind.can_be_overwritten()) {
-        screen.line(offer(
-            "--on-conflict overwrite",
-            "overwrite",
-            "replace them; what they hold now is stored first",
-        ));
-    } else {
+    let has_a_cause =
+        |note: &PathNote| note.kind != PathNoteKind::Git && !note.kind.can_be_overwritten();
+    if outcome.conflicts.iter().any(has_a_cause) {
         screen.line("or remove the cause first. Overwriting cannot settle all of these.");
     }
 }

@@ -1,11 +1,17 @@
 //! Writing a command as the person would give it.
 
+use super::choices::{Choice, Wording};
+
 /// How the person gives a command, where they read the outcome.
 pub enum Spelling {
     /// `program` runs turnback on the same session.
     Shell { program: String },
-    /// `again` is the command that was given, without its `prefix` and its choices.
-    Agent { prefix: &'static str, again: String },
+    /// `typed` is the command that was given, without its `prefix` and the `given` choices.
+    Agent {
+        prefix: &'static str,
+        typed: String,
+        given: Vec<Choice>,
+    },
 }
 
 impl Spelling {
@@ -16,11 +22,33 @@ impl Spelling {
         }
     }
 
-    /// One choice, which has these two forms.
-    pub fn choice(&self, in_shell: &'static str, in_agent: &'static str) -> &'static str {
+    pub fn choice(&self, wording: &Wording) -> &'static str {
         match self {
-            Self::Shell { .. } => in_shell,
-            Self::Agent { .. } => in_agent,
+            Self::Shell { .. } => wording.in_shell,
+            Self::Agent { .. } => wording.in_agent,
         }
+    }
+
+    /// The command that was typed into an agent, with its choices. An `added` choice takes the place
+    /// of any that it excludes.
+    pub fn again(&self, added: Option<Choice>) -> Option<String> {
+        let Self::Agent { typed, given, .. } = self else {
+            return None;
+        };
+        let is_kept = |choice: &Choice| !added.is_some_and(|added| added.excludes(*choice));
+        let mut line = self.command(typed);
+        for choice in given.iter().copied().filter(is_kept).chain(added) {
+            line = line + " " + choice.in_agent();
+        }
+        Some(line)
+    }
+
+    /// The word of the command that has to go if `choice` is added to it.
+    pub fn replaced_by(&self, choice: Choice) -> Option<&'static str> {
+        let Self::Agent { given, .. } = self else {
+            return None;
+        };
+        let earlier = given.iter().find(|earlier| earlier.excludes(choice))?;
+        Some(earlier.in_agent())
     }
 }

@@ -58,6 +58,7 @@
  * @property {FileChange[]} folders
  * @property {PathNote[]} conflicts
  * @property {Clash[]} [clashes]
+ * @property {{git: string[], onConflict: string[]}} [choices] What would settle the conflicts.
  * @property {PathNote[]} unprotected
  * @property {FileChange[]} [outside]
  * @property {GitWork[]} [git]

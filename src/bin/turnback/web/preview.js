@@ -140,25 +140,28 @@ function radios({ key, isApplying }, { legend, choices, chosen, choose }) {
 /** @param {Question} question @param {Outcome} plan */
 function choices(question, plan) {
   const { session, method, target } = question;
-  const touchesGit = plan.conflicts.some(({ path }) => path.split('/').at(-1) === '.git') || plan.notices.some(({ kind }) => kind === 'gitStays');
-  const offersGit = (method === 'undo' || method === 'revert') && (touchesGit || target.git !== undefined);
-  const needsGitChoice = offersGit && plan.conflicts.some(({ kind }) => kind === 'git' || kind === 'gitBlocked');
+  const { git = [], onConflict = [] } = plan.choices ?? {};
+  // Without a conflict, git can still be asked about, and an answer can be changed.
+  const mayChooseGit = target.git !== undefined || plan.notices.some(({ kind }) => kind === 'gitStays');
+  const offersGit = git.length > 0 || (mayChooseGit && (method === 'undo' || method === 'revert'));
+  // Git comes first, since that answer can change which files are in conflict.
+  const needsGitChoice = git.length > 0 && plan.conflicts.some(({ kind }) => kind === 'git' || kind === 'gitBlocked');
   const aboutGit = {
     legend: 'What should happen in git?',
-    choices: Object.entries(GIT_CHOICES),
+    choices: Object.entries(GIT_CHOICES).filter(([value]) => git.length === 0 || git.includes(value) || value === target.git),
     chosen: target.git,
     choose: (/** @type {string} */ git) => preview(session, method, { ...target, git }),
   };
   const aboutConflicts = {
     legend: 'What should happen to the conflicts?',
-    choices: Object.entries(CONFLICT_CHOICES).filter(([value]) => value !== 'markers' || plan.clashes),
+    choices: Object.entries(CONFLICT_CHOICES).filter(([value]) => onConflict.includes(value)),
     chosen: question.onConflict,
     choose: (/** @type {string} */ value) => {
       question.onConflict = value;
       redraw();
     },
   };
-  return [offersGit && radios(question, aboutGit), plan.conflicts.length > 0 && !needsGitChoice && radios(question, aboutConflicts)];
+  return [offersGit && radios(question, aboutGit), onConflict.length > 0 && !needsGitChoice && radios(question, aboutConflicts)];
 }
 
 /** @param {Question} question @param {Outcome} plan */
@@ -183,7 +186,7 @@ function footer(question) {
   const { session, method, target, plan, error, onConflict, isApplying = false } = question;
   const isWaiting = isApplying || !(plan || error);
   const canApply = plan && plan.status !== 'nothing' && !error;
-  const isUndecided = Boolean(plan?.conflicts.length) && !onConflict;
+  const isUndecided = Boolean(plan?.choices) && !onConflict;
   const again = (/** @type {Target} */ target) => () => preview(session, method, target);
   return make(
     'footer',

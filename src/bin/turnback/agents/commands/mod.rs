@@ -5,9 +5,7 @@
 pub mod words;
 
 use serde::Serialize;
-use turnback::{
-    ErrorKind, Outcome, OutcomeStatus, Page, PathNote, PathNoteKind, Redo, Session, TurnRef, Undo,
-};
+use turnback::{ErrorKind, Outcome, OutcomeStatus, Page, PathNote, Redo, Session, TurnRef, Undo};
 
 use self::words::{Name, Only, Words};
 use super::conversation::forks;
@@ -15,6 +13,7 @@ use crate::agents::hosts::Host;
 use crate::client::Client;
 use crate::error::{CommandError, Result};
 use crate::show;
+use crate::show::choices;
 use crate::show::outcome::Verb;
 use crate::show::spelling::Spelling;
 use crate::terminal::{Screen, block, plain};
@@ -39,7 +38,7 @@ pub struct Answer {
     pub conflicts: Vec<PathNote>,
     pub unprotected: Vec<PathNote>,
     /// The words, one of which the command needs next if conflicts have stopped it.
-    pub choices: &'static [&'static str],
+    pub choices: Vec<&'static str>,
 }
 
 impl Answer {
@@ -113,7 +112,8 @@ impl AgentCommand<'_> {
         let first_turn = outcome.turns.first();
         let spelling = Spelling::Agent {
             prefix: self.host.command_prefix,
-            again: words.again(first_turn.map(|turn| turn.seq)),
+            typed: words.without_choices(first_turn.map(|turn| turn.seq)),
+            given: words.choices(),
         };
         let mut screen = Screen::default();
         show::outcome::outcome(&mut screen, self.session, verb, &spelling, &outcome);
@@ -125,15 +125,12 @@ impl AgentCommand<'_> {
         let takes_prompt = is_done && verb == Verb::Undo && words.only != Some(Only::Files);
         // A turn without an id is a revert or a restore, which the person never typed.
         let prompt = first_turn.filter(|turn| takes_prompt && turn.id.is_some());
-        let would_stop = outcome.conflicts.iter().any(|note| {
-            words.on_conflict.is_none() || note.path.rsplit('/').next() == Some(".git")
-        });
         Ok(Answer {
             text: screen.into_text(),
-            is_refused: !is_done && would_stop,
+            is_refused: outcome.choices.is_some(),
             is_done,
             prompt: prompt.map(|turn| turn.text.clone()),
-            choices: choices(words, &outcome),
+            choices: next_words(words, &outcome),
             turns: outcome.turns,
             conflicts: outcome.conflicts,
             unprotected: outcome.unprotected,
@@ -174,24 +171,19 @@ impl AgentCommand<'_> {
     }
 }
 
+/// The answers to one open question, each of which can be added to the command as it was given.
 /// Git is asked about first, since that answer can change which files are in conflict.
-fn choices(words: &Words, outcome: &Outcome) -> &'static [&'static str] {
-    let conflicts = &outcome.conflicts;
-    let has = |kind| conflicts.iter().any(|note| note.kind == kind);
-    let may_choose_git = words.name == Name::Undo && words.git.is_none();
-    if has(PathNoteKind::GitBlocked) && may_choose_git {
-        &["git-keep"]
-    } else if has(PathNoteKind::Git) && may_choose_git {
-        &["git-keep", "git-undo"]
-    } else if conflicts.is_empty() || words.on_conflict.is_some() {
-        &[]
-    } else {
-        let can_overwrite = conflicts.iter().all(|note| note.kind.can_be_overwritten());
-        match (can_overwrite, outcome.clashes.is_empty()) {
-            (true, true) => &["keep", "overwrite"],
-            (true, false) => &["keep", "markers", "overwrite"],
-            (false, true) => &["keep"],
-            (false, false) => &["keep", "markers"],
-        }
-    }
+fn next_words(words: &Words, outcome: &Outcome) -> Vec<&'static str> {
+    let given = words.choices();
+    let offered = outcome.choices.iter().flat_map(choices::offered);
+    let open: Vec<_> = offered
+        .filter(|offer| !given.iter().any(|choice| choice.excludes(offer.choice)))
+        .collect();
+    let Some(first) = open.first() else {
+        return Vec::new();
+    };
+    open.iter()
+        .filter(|offer| offer.choice.excludes(first.choice))
+        .map(|offer| offer.in_agent)
+        .collect()
 }

@@ -3,6 +3,7 @@
 use turnback::{GitChoice, OnConflict};
 
 use crate::agents::hosts::command_table::TABLE;
+use crate::show::choices::{self, Choice};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Name {
@@ -71,45 +72,42 @@ pub fn parse(line: &str) -> Option<Result<Words, Name>> {
 impl Words {
     /// Adds a word. Returns whether the command takes it, and has none of its group yet.
     fn take(&mut self, word: &str) -> bool {
-        match (self.name, word) {
-            (Name::Turns, _) => false,
-            (_, "preview") => !std::mem::replace(&mut self.is_preview, true),
-            (_, "keep") => self.on_conflict.replace(OnConflict::Keep).is_none(),
-            (_, "overwrite") => self.on_conflict.replace(OnConflict::Overwrite).is_none(),
-            (_, "markers") => self.on_conflict.replace(OnConflict::Markers).is_none(),
-            (Name::Undo, "files") => self.only.replace(Only::Files).is_none(),
-            (Name::Undo, "conversation") => self.only.replace(Only::Conversation).is_none(),
-            (Name::Undo, "git-keep") => self.git.replace(GitChoice::Keep).is_none(),
-            (Name::Undo, "git-undo") => self.git.replace(GitChoice::Undo).is_none(),
-            (_, number) => number
+        let wording = choices::ALL.iter().find(|wording| wording.in_agent == word);
+        match (self.name, word, wording.map(|wording| wording.choice)) {
+            (Name::Turns, ..) => false,
+            (_, "preview", _) => !std::mem::replace(&mut self.is_preview, true),
+            (Name::Undo, "files", _) => self.only.replace(Only::Files).is_none(),
+            (Name::Undo, "conversation", _) => self.only.replace(Only::Conversation).is_none(),
+            (Name::Undo, _, Some(Choice::Git(choice))) => self.git.replace(choice).is_none(),
+            (_, _, Some(Choice::OnConflict(choice))) => self.on_conflict.replace(choice).is_none(),
+            (_, number, _) => number
                 .parse()
                 .is_ok_and(|turn| self.turn.replace(turn).is_none()),
         }
     }
 
-    /// The command again, for `turn`, without a preview. The person adds one more choice to it.
-    pub fn again(&self, turn: Option<u64>) -> String {
-        let turn = if self.name == Name::Undo {
-            turn
-        } else {
-            self.turn
+    /// The choices that have been made.
+    pub fn choices(&self) -> Vec<Choice> {
+        let on_conflict = self.on_conflict.map(Choice::OnConflict);
+        self.git
+            .map(Choice::Git)
+            .into_iter()
+            .chain(on_conflict)
+            .collect()
+    }
+
+    /// The command as it is typed, without its choices or a preview. An undo names its `first_turn`.
+    pub fn without_choices(&self, first_turn: Option<u64>) -> String {
+        let turn = match self.name {
+            Name::Undo => first_turn,
+            _ => self.turn,
         };
-        let turn = turn.map(|turn| turn.to_string());
-        let words = [
-            Some(if self.name == Name::Redo {
-                "redo"
-            } else {
-                "undo"
-            }),
-            turn.as_deref(),
-            self.only.map(|only| {
-                if only == Only::Files {
-                    "files"
-                } else {
-                    "conversation"
-                }
-            }),
-        ];
-        words.into_iter().flatten().collect::<Vec<_>>().join(" ")
+        let mut words = vec![self.name.word().to_owned()];
+        words.extend(turn.map(|turn| turn.to_string()));
+        words.extend(self.only.map(|only| match only {
+            Only::Files => "files".into(),
+            Only::Conversation => "conversation".into(),
+        }));
+        words.join(" ")
     }
 }

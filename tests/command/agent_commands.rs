@@ -283,6 +283,57 @@ fn a_conflict_quotes_no_lines_inside_an_agent() {
 }
 
 #[test]
+fn following_the_hints_settles_conflicts_in_git_and_in_files_in_any_order() {
+    for (first, second) in [
+        ("git-undo", "keep"),
+        ("git-keep", "overwrite"),
+        ("keep", "git-undo"),
+        ("markers", "git-keep"),
+    ] {
+        let sandbox = Sandbox::repository("");
+        sandbox.sh("git branch topic");
+        let chat = Chat::new(&sandbox, "claude", "chat");
+        chat.work("git branch -qD topic; echo agent >a");
+        sandbox.sh("echo mine >a");
+        let mut answer = chat.command("/undo");
+        for word in [first, second] {
+            assert!(answer.contains(&format!("\n  {word} ")), "{word}: {answer}");
+            let again = answer.split('`').find(|part| part.starts_with("/undo"));
+            answer = chat.command(&format!("{} {word}", again.unwrap()));
+        }
+        assert!(answer.starts_with("Undid"), "{first} {second}: {answer}");
+    }
+}
+
+#[test]
+fn the_hint_for_git_keeps_the_other_words() {
+    let sandbox = Sandbox::repository("");
+    let chat = Chat::new(&sandbox, "claude", "chat");
+    chat.work("git branch topic; echo agent >a");
+    let answer = chat.command("/undo files keep");
+    assert!(answer.contains(" files keep git-undo`."), "{answer}");
+}
+
+#[test]
+fn a_plugin_is_offered_one_question_at_a_time() {
+    let sandbox = Sandbox::repository("");
+    sandbox.sh("git branch topic");
+    let chat = Chat::new(&sandbox, "claude", "chat");
+    chat.work("git branch -qD topic; echo agent >a");
+    sandbox.sh("echo mine >a");
+    for (line, choices) in [
+        ("undo", &["git-undo", "git-keep"][..]),
+        ("undo keep", &["git-undo", "git-keep"]),
+        ("undo git-undo", &["keep", "markers", "overwrite"]),
+        ("undo git-undo keep", &[]),
+    ] {
+        let answer = chat.ask("plugin.command", &json!({"line": line}));
+        assert_eq!(answer["choices"], json!(choices), "{line}");
+        assert_eq!(answer["isRefused"], !choices.is_empty(), "{line}");
+    }
+}
+
+#[test]
 fn a_piped_test_run_counts_by_its_output() {
     let sandbox = Sandbox::repository("");
     let chat = Chat::new(&sandbox, "claude", "chat");
