@@ -19,7 +19,8 @@ async function scope(ctx, { name, arguments: given, agent, signal }, root) {
   const folder = moved ?? agent.session.header.cwd ?? root;
   const path = { write: given?.file_path, edit: given?.file_path, str_replace_editor: given?.path }[name];
   if (typeof path === 'string' && path) return { kind: 'edit', paths: [resolve(folder, path)] };
-  return { kind: 'other', folder: typeof given?.workdir === 'string' ? resolve(folder, given.workdir) : folder };
+  const kind = name === 'bash' ? 'shell' : 'other';
+  return { kind, folder: typeof given?.workdir === 'string' ? resolve(folder, given.workdir) : folder };
 }
 
 /** @param {any} result */
