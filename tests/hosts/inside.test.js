@@ -58,7 +58,7 @@ class Chat {
     if (this.agent.completes?.includes(line)) await this.terminal.press('Enter');
     await this.terminal.until(`${line} is answered`, check instanceof RegExp ? () => check.test(this.terminal.screen) : check);
     const screen = await this.terminal.rests();
-    await this.terminal.press('C-e', 'C-u');
+    await this.terminal.clearLine();
     assert.deepEqual([this.model.requests.length, this.turns.length], before);
     return screen;
   }

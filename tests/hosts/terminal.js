@@ -2,17 +2,20 @@
 
 import { execFileSync, spawnSync } from 'node:child_process';
 import { join } from 'node:path';
-import { setTimeout as sleep } from 'node:timers/promises';
 import { until } from './sandbox.js';
 
 /** A working agent changes its screen more often than this. */
 const REST_MS = 1500;
+/** An agent takes keys that follow each other sooner than this for pasted text, or for one key. */
+const KEY_GAP_MS = 400;
 let opened = 0;
 
 export class Terminal {
   #sandbox;
   #socket;
   #isClosed = false;
+  /** When the agent was last seen to take a key. */
+  #lastKeyAt = 0;
 
   constructor(sandbox, program, words) {
     this.#sandbox = sandbox;
@@ -64,18 +67,27 @@ export class Terminal {
     return last;
   }
 
-  /** Keys that follow each other at once would count as pasted. */
-  async press(...keys) {
-    await sleep(400);
+  /** Sends keys, and waits until `isTaken` says from the screens before and after that the agent has them. */
+  async #send(keys, isTaken) {
+    await until('the next key counts by itself', () => Date.now() - this.#lastKeyAt > KEY_GAP_MS);
+    const before = this.screen;
     this.#tmux('send-keys', ...keys);
-    await sleep(400);
+    await this.until(`the agent takes ${keys.join(' ')}`, () => isTaken(before, this.screen));
+    this.#lastKeyAt = Date.now();
   }
 
-  async type(text) {
+  press(key) {
+    return this.#send([key], (before, after) => after !== before);
+  }
+
+  /** Empties the prompt. That shows no change if it was empty already. */
+  clearLine() {
+    return this.#send(['C-e', 'C-u'], () => true);
+  }
+
+  type(text) {
     // The same words may be there already, from an earlier answer.
-    const before = this.screen;
-    this.#tmux('send-keys', '-l', text);
-    await this.until(`the screen shows ${text}`, () => this.screen !== before && this.screen.includes(text));
+    return this.#send(['-l', text], (before, after) => after !== before && after.includes(text));
   }
 
   async say(text) {

@@ -1,25 +1,33 @@
-// The real agents in a terminal, while a person saves files, refuses calls and interrupts.
+// The real agents at work, while a person saves files, refuses calls and interrupts.
 
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
-import { setTimeout as sleep } from 'node:timers/promises';
 import { setUpClaude, setUpCodex, setUpGemini } from './agents.js';
+import { bash, Harness } from './harness.js';
 import { Model } from './model.js';
-import { Sandbox } from './sandbox.js';
+import { Sandbox, until } from './sandbox.js';
 import { Terminal } from './terminal.js';
 
 const SCRIPTS = `echo 'echo agent >made.txt' >quick.sh; echo 'echo agent >made.txt; sleep 600' >slow.sh
   echo 'sleep 4; echo agent >made.txt' >late.sh; echo notes >notes.txt`;
+
+/** An agent tells only roughly when a tool started, so a save just before that is in doubt. Waiting longer does no harm. */
+const SAVE_TO_ANSWER_MS = 1900;
 
 /** `agent` says how to drive one, and whether it tells enough for undo to ask nothing. */
 async function exercise(t, sandbox, model, terminal, agent) {
   const lastCall = () => sandbox.turnback('log').turns.at(-1)?.calls.at(-1);
   const hasMade = () => sandbox.read('made.txt')[0];
   let saves = 0;
-  const save = async () => {
-    await sleep(500);
-    sandbox.sh(`echo 'saved by the person, time ${++saves}' | tee mine.txt >>notes.txt`);
-    await sleep(1500);
+  const save = () => sandbox.sh(`echo 'saved by the person, time ${++saves}' | tee mine.txt >>notes.txt`);
+  const saveDuringCall = async () => {
+    await terminal.until('the call has begun', () => lastCall()?.status === 'open');
+    const versions = () => sandbox.turnback('log', 'notes.txt').versions.length;
+    const before = versions();
+    save();
+    const savedAt = Date.now();
+    await terminal.until('the save is recorded', () => versions() > before);
+    await terminal.until('the save is clearly earlier than the answer', () => Date.now() - savedAt > SAVE_TO_ANSWER_MS);
   };
   const escape = async () => {
     await terminal.press('Escape');
@@ -37,7 +45,7 @@ async function exercise(t, sandbox, model, terminal, agent) {
   await t.test('a save while approval waits', async () => {
     await terminal.say(model.script('approved', agent.asking('sh quick.sh')));
     await terminal.shows(agent.question);
-    await save();
+    await saveDuringCall();
     await terminal.press('Enter');
     await terminal.until('the call has ended', () => hasMade() && lastCall().status !== 'open');
     await terminal.shows(/Done\./);
@@ -47,9 +55,10 @@ async function exercise(t, sandbox, model, terminal, agent) {
   await t.test('a save before and after a denial', async () => {
     await terminal.say(model.script('denied', agent.asking('sh ./quick.sh')));
     await terminal.shows(agent.question);
-    await save();
+    await saveDuringCall();
     await escape();
-    await save();
+    await terminal.rests();
+    save();
     undoSparingThePerson();
   });
 
@@ -59,12 +68,12 @@ async function exercise(t, sandbox, model, terminal, agent) {
       if (agent.question.test(terminal.screen)) await terminal.press('Enter');
       return hasMade();
     });
-    await sleep(500);
     assert.throws(() => sandbox.turnback('undo'), /is busy with call/);
     await escape();
     await agent.afterEsc?.();
     await terminal.until('the command has ended', () => !sandbox.runs('slow.sh'));
-    await save();
+    await terminal.rests();
+    save();
     undoSparingThePerson();
   });
 }
@@ -120,4 +129,17 @@ test('Codex in a terminal', async (t) => {
     sandbox.turnback('undo');
     assert.deepEqual(sandbox.read('made.txt'), [null]);
   });
+});
+
+test('DeepSeek Harness, while a shell command only reads', async (t) => {
+  const harness = await Harness.start(t, (sandbox) => sandbox.sh(`${SCRIPTS}; mkfifo gate`));
+  const { sandbox } = harness;
+  await harness.open();
+  await harness.send('look', bash('cat gate | head'), bash('sh quick.sh'));
+  await until('the command runs', () => sandbox.runs('cat\0gate'));
+  sandbox.sh('rm notes.txt; echo go on >gate');
+  await harness.idle();
+  assert.deepEqual(sandbox.read('made.txt'), ['agent']);
+  assert.deepEqual(sandbox.turnback('undo').conflicts, []);
+  assert.deepEqual(sandbox.read('notes.txt', 'made.txt'), [null, null]);
 });
