@@ -184,7 +184,7 @@ impl Differ<'_> {
         }
     }
 
-    /// Returns `None` if the file is too large to compare.
+    /// The bytes of one side. Returns `None` if the file is too large to compare.
     fn bytes_of(&self, entry: &Entry, path: &str) -> Result<Option<Vec<u8>>> {
         match entry {
             Entry::File { size, .. } if *size > MAX_TEXT_BYTES => Ok(None),
@@ -202,7 +202,8 @@ impl Differ<'_> {
         }
     }
 
-    /// A patch that is to be applied has no way to write a stray byte in a line.
+    /// The bytes as text, if they are that. A patch that is to be applied has no way to write a
+    /// stray byte in a line.
     fn as_text<'a>(&self, bytes: &'a [u8]) -> Option<Cow<'a, str>> {
         let can_be_written = self.style.blob_hash.is_none() || str::from_utf8(bytes).is_ok();
         (is_text(bytes) && can_be_written).then(|| escape(bytes))

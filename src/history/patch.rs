@@ -33,7 +33,8 @@ impl<'a> Side<'a> {
         Self { mode: None, ..self }
     }
 
-    /// In quotes and with C escapes, if it holds anything but plain text.
+    /// The path as a patch names it: in quotes and with C escapes, if it holds anything but plain
+    /// text.
     fn name(self, prefix: &str) -> String {
         let is_special =
             |character: char| character.is_control() || matches!(character, '"' | '\\');
@@ -100,7 +101,7 @@ pub fn binary_notice(old: Side, new: Side) -> String {
     )
 }
 
-/// Both versions in full, so that the patch also applies in reverse.
+/// A binary patch. It has both versions in full, so that the patch also applies in reverse.
 pub fn binary(hash: gix::hash::Kind, old: (Side, &[u8]), new: (Side, &[u8])) -> Result<String> {
     let blob = |(side, bytes): (Side, &[u8])| {
         let id = side
@@ -121,7 +122,7 @@ pub fn binary(hash: gix::hash::Kind, old: (Side, &[u8]), new: (Side, &[u8])) -> 
     Ok(text)
 }
 
-/// A letter for the length, and then five digits for each four bytes.
+/// Adds a line in base 85: a letter for the length, and five digits for each four bytes.
 fn push_base85_line(text: &mut String, bytes: &[u8]) {
     let length = bytes.len() as u8;
     let letter = if length <= 26 {

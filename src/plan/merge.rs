@@ -8,7 +8,7 @@ use super::draft::ReadContent;
 use crate::error::Result;
 use crate::model::{Attributes, Content, Entry, MAX_TEXT_BYTES, ObjectId, Owner, is_text};
 
-/// Two texts of up to this many lines are compared in about a second at worst.
+/// Texts of up to this many lines are always merged. That takes about a second at worst.
 const ALWAYS_QUICK_LINES: usize = 100_000;
 /// Longer texts are merged only if this many comparisons of lines find all their differences.
 const MAX_COMPARISONS: usize = 50_000_000;
@@ -114,7 +114,7 @@ impl Series {
         }
     }
 
-    /// The file has got to `state`.
+    /// Notes that the file has got to `state`, and drops the result before that.
     pub fn advance(&mut self, state: &Entry, merged: &mut HashMap<ObjectId, Vec<u8>>) {
         let id = state.content().map(|content| content.id);
         if let Some(superseded) = self.last.take_if(|last| Some(*last) != id) {

@@ -43,7 +43,7 @@ pub fn reverse_path(
             state = first.change.before.clone();
             continue;
         }
-        let Reach { target, barrier } = how_far_back(run, unknown_start);
+        let StoppingPoint { target, barrier } = how_far_back(run, unknown_start);
         let stops_here = barrier.is_some();
         if let Some(reason) = barrier {
             draft.add_unprotected(path, reason);
@@ -160,21 +160,21 @@ fn doubt_in(run: &[&Reversal]) -> Option<Reason> {
     run.iter().find_map(|reversal| reversal.doubt.clone())
 }
 
-/// How far back a run of changes can be taken.
+/// The state to which a run of changes can be taken back.
 #[derive(Default)]
-struct Reach<'a> {
+struct StoppingPoint<'a> {
     /// The earliest state that can be returned to, if there is one.
     target: Option<&'a Entry>,
     /// Why that is not the state from before the run.
     barrier: Option<Reason>,
 }
 
-fn how_far_back<'a>(run: &[&'a Reversal], unknown_start: Option<SkipReason>) -> Reach<'a> {
+fn how_far_back<'a>(run: &[&'a Reversal], unknown_start: Option<SkipReason>) -> StoppingPoint<'a> {
     let (Some(first), Some(last)) = (run.first(), run.last()) else {
-        return Reach::default();
+        return StoppingPoint::default();
     };
     if last.change.after.is_skipped() {
-        return Reach {
+        return StoppingPoint {
             target: None,
             barrier: last.change.why_unprotected(),
         };
@@ -183,7 +183,7 @@ fn how_far_back<'a>(run: &[&'a Reversal], unknown_start: Option<SkipReason>) -> 
     let is_barrier = |reversal: &&Reversal| reversal.change.is_barrier();
     if let Some(index) = run.iter().rposition(is_barrier) {
         let target = states_from(index).find(|state| !state.is_skipped());
-        return Reach {
+        return StoppingPoint {
             target,
             barrier: run[index].change.why_unprotected(),
         };
@@ -191,11 +191,11 @@ fn how_far_back<'a>(run: &[&'a Reversal], unknown_start: Option<SkipReason>) -> 
     match unknown_start {
         // The target is never "absent". What is there now may be the very thing that was not
         // recorded, moved away and back.
-        Some(why) => Reach {
+        Some(why) => StoppingPoint {
             target: states_from(0).find(|state| state.is_recorded()),
             barrier: Some(why.reason()),
         },
-        None => Reach {
+        None => StoppingPoint {
             target: Some(&first.change.before),
             barrier: None,
         },

@@ -286,7 +286,8 @@ pub struct Outcome {
     pub plan: Option<String>,
 }
 
-/// The choices that would settle the conflicts of an [`Outcome`]. None of them would be refused.
+/// The choices that would settle the conflicts of an [`Outcome`]. One that is known to be refused is
+/// left out.
 ///
 /// Ask again with one from each list that is not empty, and with the choices already made. Ask about
 /// git first, since taking git back can bring up further conflicts.

@@ -516,6 +516,10 @@ fn undoing_git_is_offered_only_if_it_would_not_be_refused() {
         sandbox.sh(afterwards);
         let outcome = session.undo(Undo::last_turn()).unwrap();
         assert_eq!(outcome.choices.unwrap().git, offered, "{afterwards}");
+        let says_why = outcome.conflicts[0]
+            .reason
+            .ends_with("topic/x is in the way of topic");
+        assert_eq!(says_why, offered == [GitChoice::Keep]);
         let choice = *offered.last().unwrap();
         assert_eq!(
             done(session.undo(Undo::last_turn().git(choice))).choices,

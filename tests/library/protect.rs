@@ -1,4 +1,4 @@
-//! The wider scope: ignored and large files, targets outside the root, and git's own files.
+//! Protection: ignored and large files, targets outside the root, and git's own files.
 
 use turnback::{
     Call, NoticeKind, OnConflict, Options, OutcomeStatus, PathNoteKind, Redo, Revert, Session,

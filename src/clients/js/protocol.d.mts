@@ -552,7 +552,7 @@ export interface Outcome {
   files: FileChange[];
   /** The folders made or removed, or given other permissions. The root is `.`. */
   folders: FileChange[];
-  /** The files at a call's targets beyond the recorded workspace, which protection covers. A path outside the root is absolute. */
+  /** The files at a call's targets outside the recorded workspace, which protection covers. A path outside the root is absolute. */
   outside?: FileChange[];
   /** The work in git that is taken back, or that a redo brings back. */
   git?: GitWork[];
@@ -613,7 +613,7 @@ export interface Clash {
   wanted: string;
 }
 
-/** The choices that would settle the conflicts of an `Outcome`. None of them would be refused. */
+/** The choices that would settle the conflicts of an `Outcome`. One that is known to be refused is left out. */
 export interface ConflictChoices {
   /** Values for `Undo::git` or `Revert::git`. Empty if git needs no choice, and for a redo. */
   git: GitChoice[];

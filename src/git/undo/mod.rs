@@ -36,15 +36,28 @@ pub fn plan(request: Request) -> Result<Changes> {
     let mut changes = plan_each(request)?;
     changes.takes_no_git_choice = request.is_redo;
     if changes.has_conflict(PathNoteKind::Git) {
-        let trial = plan_each(Request {
-            choice: Some(GitChoice::Undo),
-            ..request
-        });
-        // An error in the trial may pass. If not, it is reported when the person makes that choice.
-        let is_refused = trial.is_ok_and(|trial| trial.has_conflict(PathNoteKind::GitBlocked));
-        changes.can_undo_git = !is_refused;
+        add_advice(request, &mut changes);
     }
     Ok(changes)
+}
+
+/// Finds out whether undoing git would be refused, and says so in each conflict that asks.
+fn add_advice(request: Request, changes: &mut Changes) {
+    let choice = Some(GitChoice::Undo);
+    // An error in the trial may pass. If not, it is reported when the person makes that choice.
+    let trial = plan_each(Request { choice, ..request }).unwrap_or_default();
+    let mut conflicts = trial.conflicts.iter();
+    let refusal = conflicts.find(|note| note.kind == PathNoteKind::GitBlocked);
+    changes.can_undo_git = refusal.is_none();
+    let advice = match refusal {
+        Some(note) => format!("; {} cannot be taken back: {}", note.path, note.reason),
+        None => "; choose whether to undo git too, or to keep it".into(),
+    };
+    for note in &mut changes.conflicts {
+        if note.kind == PathNoteKind::Git {
+            note.reason += &advice;
+        }
+    }
 }
 
 fn plan_each(request: Request) -> Result<Changes> {
@@ -127,12 +140,12 @@ fn leave_or_ask(
     } else if actions.iter().all(|action| action.only_adds) {
         format!("this stays in {place} unless you choose to undo git too: the agent {did}")
     } else {
-        let text = format!("the agent {did}; choose whether to undo git too, or to keep it");
-        return changes.add_git_conflict(top, PathNoteKind::Git, text);
+        return changes.add_git_conflict(top, PathNoteKind::Git, format!("the agent {did}"));
     };
     changes.notices.push(Notice::git_stays(choice, message));
 }
 
+/// Adds the writes that take one repository back, unless a conflict stands in their way.
 fn take_back(
     request: Request,
     top: &RelPath,

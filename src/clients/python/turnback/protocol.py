@@ -532,7 +532,7 @@ class Outcome:
     folders: list[FileChange]
     """The folders made or removed, or given other permissions. The root is `.`."""
     outside: list[FileChange] = field(default_factory=list)
-    """The files at a call's targets beyond the recorded workspace, which protection covers. A path outside the root is absolute."""
+    """The files at a call's targets outside the recorded workspace, which protection covers. A path outside the root is absolute."""
     git: list[GitWork] = field(default_factory=list)
     """The work in git that is taken back, or that a redo brings back."""
     conflicts: list[PathNote]
@@ -597,7 +597,7 @@ class Clash:
 
 @dataclass(frozen=True, kw_only=True)
 class ConflictChoices:
-    """The choices that would settle the conflicts of an `Outcome`. None of them would be refused."""
+    """The choices that would settle the conflicts of an `Outcome`. One that is known to be refused is left out."""
 
     git: list[GitChoice]
     """Values for `Undo::git` or `Revert::git`. Empty if git needs no choice, and for a redo."""
