@@ -1,63 +1,32 @@
-//! Giving each change that a scan found to an open call, or to the person.
+//! Which calls may have made each change that a scan found.
+//!
+//! A call that only reads, or that declares other paths, cannot have. A change that no call can have
+//! made is the person's. The others go on to `ruling`.
 
 use std::cmp::Reverse;
 use std::collections::{HashMap, HashSet};
-use std::time::Duration;
 
+use super::doubt::ABANDONED_AFTER;
 use crate::log::event::Watched;
-use crate::model::is_usual_output;
 
 use crate::log::{OpenCall, State};
 use crate::model::hash::fit_json;
-use crate::model::{CallSeq, Caveat, Change, Entry, Nanos, RelPath, Sighting, Sign, TurnSeq};
-
-/// If a call never ends, a change made later than this into it may well be the person's.
-pub const PATIENCE: Duration = Duration::from_mins(1);
-
-/// What changes this soon after a build began is taken to be its own work, unless its processes
-/// were watched and not seen to write.
-const BUILD_START: Duration = Duration::from_millis(150);
+use crate::model::{CallSeq, Caveat, Change, Entry, Nanos, RelPath, Sighting, TurnSeq};
 
 /// A call that may have made a change.
-struct Claimant<'a> {
+struct Candidate<'a> {
     call: &'a OpenCall,
     /// It has ended, but the capture at its end failed.
     end_failed: bool,
 }
 
-impl Claimant<'_> {
+impl Candidate<'_> {
     fn began(&self) -> Nanos {
         self.call.begin.file_clock.nanos()
     }
 
     fn names(&self, sighting: &Sighting) -> bool {
-        sighting.path.is_in_any(&self.call.begin.named)
-    }
-
-    fn sign_for(&self, sighting: &Sighting) -> Option<Sign> {
-        // A shell command runs in a process of its own, so the agent was only drawing its screen.
-        let agent_only_drew =
-            self.call.begin.is_shell() && !self.names(sighting) && !self.declares(sighting);
-        let is_late = sighting.changed_at.since(self.began()) > BUILD_START;
-        let is_said_to_build =
-            self.call.begin.builds && (is_late || sighting.sign == Some(Sign::Unclear));
-        let is_seen_to_build = sighting.sign == Some(Sign::DuringBuild);
-        let is_unusual = (sighting.before.is_file() || sighting.after.is_file())
-            && !self.names(sighting)
-            && !is_usual_output(
-                &sighting.path.to_string(),
-                &sighting.before,
-                &sighting.after,
-            );
-        match sighting.sign {
-            Some(Sign::NoToolWrote) => sighting.sign,
-            Some(Sign::UnclearInAgent) if agent_only_drew => Some(Sign::NoToolWrote),
-            _ if is_unusual && (is_said_to_build || is_seen_to_build) => Some(Sign::DuringBuild),
-            _ if is_seen_to_build => Some(Sign::ToolWrote),
-            Some(Sign::UnclearInBuild) if is_unusual => Some(Sign::DuringBuild),
-            Some(Sign::Unclear | Sign::UnclearInBuild | Sign::UnclearInAgent) => None,
-            sign => sign,
-        }
+        self.call.begin.names(&sighting.path)
     }
 
     /// Whether the call declared this path, or a path that this folder leads to.
@@ -80,7 +49,7 @@ impl Claimant<'_> {
 
 /// The calls that may have made the changes of one scan, with the strongest claim first.
 pub struct Claims<'a> {
-    claimants: Vec<Claimant<'a>>,
+    candidates: Vec<Candidate<'a>>,
     /// Calls that have ended, and of which a watcher may have missed a change.
     watched: &'a [(OpenCall, Watched)],
 }
@@ -88,41 +57,42 @@ pub struct Claims<'a> {
 impl<'a> Claims<'a> {
     /// `ending` is the call at whose end the scan is made, if any.
     pub fn of(state: &'a State, ending: Option<CallSeq>) -> Self {
-        let mut claimants = Vec::new();
+        let mut candidates = Vec::new();
         for call in state
             .calls
             .open
             .iter()
             .filter(|call| !call.begin.is_read_only())
         {
-            claimants.push(Claimant {
+            candidates.push(Candidate {
                 call,
                 end_failed: false,
             });
         }
         for call in &state.calls.uncaptured {
-            claimants.push(Claimant {
+            candidates.push(Candidate {
                 call,
                 end_failed: true,
             });
         }
         // The newest turn comes first, so that undoing it takes the change back. Within a turn,
         // a call that is known to end comes before one that may never do so.
-        claimants.sort_by_key(|Claimant { call, .. }| {
+        candidates.sort_by_key(|Candidate { call, .. }| {
             Reverse((call.begin.turn, Some(call.seq()) == ending, call.seq()))
         });
         Self {
-            claimants,
+            candidates,
             watched: &state.calls.watched,
         }
     }
 
     /// The file clock when the oldest of the calls began.
     pub fn since(&self) -> Option<Nanos> {
-        self.claimants.iter().map(Claimant::began).min()
+        self.candidates.iter().map(Candidate::began).min()
     }
 
-    /// `sightings` are sorted by path. One that only found a new inode is no change.
+    /// Makes changes of `sightings`, which are sorted by path, each with the calls that may have made
+    /// it. A sighting that only found a new inode is no change.
     pub fn attribute(&self, mut sightings: Vec<Sighting>) -> Vec<Change> {
         let known = sightings.iter().map(|sighting| &sighting.before);
         let recorded = known.filter(|before| before.is_recorded());
@@ -133,34 +103,34 @@ impl<'a> Claims<'a> {
         let mut changes: Vec<Change> = Vec::new();
         let mut moved_folders = HashSet::new();
         for sighting in sightings {
-            if let Some(claimant) = self.missed_by_watcher(&sighting) {
-                changes.push(calls_change(&claimant, sighting));
+            if let Some(candidate) = self.missed_by_watcher(&sighting) {
+                changes.push(calls_change(&candidate, sighting));
                 continue;
             }
             let is_touched = since.is_some_and(|since| !is_only_rescoped(&sighting, since));
-            let Some(claimant) = self.claimant_for(&sighting).filter(|_| is_touched) else {
+            let Some(candidate) = self.candidate_for(&sighting).filter(|_| is_touched) else {
                 changes.push(persons_change(sighting));
                 continue;
             };
             let came_with_folder = moved_folders.contains(sighting.path.parent_bytes());
             let inode = sighting.after.identity();
             let is_from_afar = inode.is_some_and(|inode| !recorded_inodes.contains(&inode));
-            let born = earlier_birth(&sighting, claimant.began(), came_with_folder)
+            let born = earlier_birth(&sighting, candidate.began(), came_with_folder)
                 .filter(|_| is_from_afar);
             if born.is_some() && sighting.after.is_folder() {
                 moved_folders.insert(sighting.path.clone());
             }
             changes.push(Change {
                 born: born.map(Nanos::micros),
-                also: self.others_than(claimant, &sighting),
-                ..calls_change(claimant, sighting)
+                also: self.others_than(candidate, &sighting),
+                ..calls_change(candidate, sighting)
             });
         }
         changes
     }
 
     /// The call that was running when a file was written, if that is only found after its end.
-    fn missed_by_watcher(&self, sighting: &Sighting) -> Option<Claimant<'a>> {
+    fn missed_by_watcher(&self, sighting: &Sighting) -> Option<Candidate<'a>> {
         let Sighting {
             before,
             after,
@@ -181,15 +151,15 @@ impl<'a> Claims<'a> {
                 && call.begin.may_change(&sighting.path)
         };
         let (call, _) = self.watched.iter().rfind(was_running)?;
-        Some(Claimant {
+        Some(Candidate {
             call,
             end_failed: false,
         })
     }
 
     /// The other calls that may have changed the path.
-    fn others_than(&self, chosen: &Claimant, sighting: &Sighting) -> Vec<(TurnSeq, CallSeq)> {
-        let calls = self.claimants.iter().map(|claimant| claimant.call);
+    fn others_than(&self, chosen: &Candidate, sighting: &Sighting) -> Vec<(TurnSeq, CallSeq)> {
+        let calls = self.candidates.iter().map(|candidate| candidate.call);
         calls
             .filter(|call| call.seq() != chosen.call.seq() && call.begin.may_change(&sighting.path))
             .map(|call| (call.begin.turn, call.seq()))
@@ -198,20 +168,20 @@ impl<'a> Claims<'a> {
 
     /// A call that declared the path, or else one that named it, or else one that may change
     /// anything.
-    fn claimant_for(&self, sighting: &Sighting) -> Option<&Claimant<'a>> {
+    fn candidate_for(&self, sighting: &Sighting) -> Option<&Candidate<'a>> {
         let declaring = self
-            .claimants
+            .candidates
             .iter()
-            .find(|claimant| claimant.declares(sighting));
+            .find(|candidate| candidate.declares(sighting));
         let naming = || {
-            self.claimants
+            self.candidates
                 .iter()
-                .find(|claimant| claimant.names(sighting))
+                .find(|candidate| candidate.names(sighting))
         };
         declaring.or_else(naming).or_else(|| {
-            self.claimants
+            self.candidates
                 .iter()
-                .find(|claimant| claimant.call.begin.paths.is_none())
+                .find(|candidate| candidate.call.begin.paths.is_none())
         })
     }
 }
@@ -223,22 +193,18 @@ fn persons_change(sighting: Sighting) -> Change {
     }
 }
 
-fn calls_change(claimant: &Claimant, sighting: Sighting) -> Change {
-    let caveat = if claimant.call.begin.capture_failed {
+fn calls_change(candidate: &Candidate, sighting: Sighting) -> Change {
+    let caveat = if candidate.call.begin.capture_failed {
         Some(Caveat::BeginFailed)
     } else {
-        claimant.end_failed.then_some(Caveat::EndFailed)
+        candidate.end_failed.then_some(Caveat::EndFailed)
     };
     Change {
-        turn: Some(claimant.call.begin.turn),
-        call: Some(claimant.call.seq()),
-        declared: claimant.declares(&sighting),
-        named: claimant.names(&sighting),
-        at: Some(sighting.changed_at.at_the_latest().micros()),
-        sign: claimant.sign_for(&sighting),
-        late: sighting.changed_at.since(claimant.began()) > PATIENCE,
+        turn: Some(candidate.call.begin.turn),
+        call: Some(candidate.call.seq()),
+        late: sighting.changed_at.since(candidate.began()) > ABANDONED_AFTER,
         caveat,
-        ..persons_change(sighting)
+        ..Change::sighted(sighting)
     }
 }
 
@@ -289,11 +255,13 @@ fn date_by_new_folders(sightings: &mut [Sighting]) {
 
 #[cfg(test)]
 mod tests {
+    use std::time::Duration;
+
     use super::*;
     use crate::log::Place;
     use crate::log::event::CallBegin;
     use crate::model::samples::{file, folder, path};
-    use crate::model::{EventSeq, Offset, SkipReason, ToolKind};
+    use crate::model::{EventSeq, Offset, SkipReason};
 
     const START: Nanos = Nanos(1_000_000_000_123_000);
 
@@ -310,20 +278,13 @@ mod tests {
                 frame: Offset::START,
             },
             begin,
+            has_changes: false,
+            run: None,
         }
     }
 
     fn sighting(name: &str, before: Entry, after: Entry) -> Sighting {
-        Sighting {
-            path: path(name),
-            before,
-            after,
-            stat: None,
-            changed_at: START,
-            was_silent: false,
-            is_wider: false,
-            sign: None,
-        }
+        Sighting::new(path(name), before, after, None, START)
     }
 
     fn edit(name: &str) -> Sighting {
@@ -398,36 +359,6 @@ mod tests {
         assert!(is_the_calls(at(4), false) && is_the_calls(at(8), true));
         assert!(!is_the_calls(at(8), false) && !is_the_calls(at(12), true));
         assert!(!is_the_calls(START - Duration::from_millis(4), true));
-    }
-
-    #[test]
-    fn a_build_that_only_prints_raises_doubt_and_proves_nothing() {
-        let sign_of = |name| {
-            let sighting = Sighting {
-                sign: Some(Sign::UnclearInBuild),
-                ..edit(name)
-            };
-            attribute(&[call(2, 1, None)], None, sighting).sign
-        };
-        assert_eq!(sign_of("main.rs"), Some(Sign::DuringBuild));
-        assert_eq!(sign_of("Cargo.lock"), None);
-    }
-
-    #[test]
-    fn the_agents_own_output_explains_a_write_unless_the_call_is_a_shell_command() {
-        let sign_of = |kind, name| {
-            let mut call = call(2, 1, None);
-            call.begin.kind = kind;
-            call.begin.named = vec![path("named")];
-            let sighting = Sighting {
-                sign: Some(Sign::UnclearInAgent),
-                ..edit(name)
-            };
-            attribute(&[call], None, sighting).sign
-        };
-        assert_eq!(sign_of(Some(ToolKind::Shell), "a"), Some(Sign::NoToolWrote));
-        assert_eq!(sign_of(Some(ToolKind::Shell), "named"), None);
-        assert_eq!(sign_of(None, "a"), None);
     }
 
     #[test]

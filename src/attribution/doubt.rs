@@ -1,13 +1,19 @@
-//! Why a change that was given to a call may not be that call's after all.
+//! Why a change should not be taken back unasked: its logged verdict, or what has come to light
+//! since.
 
 use std::collections::HashMap;
 use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use crate::log::event::CallBegin;
 use crate::model::{
-    Caveat, Change, EventSeq, Micros, PathNoteKind, Reason, RelPath, Sign, TurnSeq,
+    Activity, Caveat, Change, Doubt, EventSeq, Micros, PathNoteKind, Reason, RelPath, TurnSeq,
+    Verdict,
 };
+
+/// If a call never ends, a change made later than this into it may well be the person's.
+pub const ABANDONED_AFTER: Duration = Duration::from_mins(1);
 
 pub type Period = RangeInclusive<Micros>;
 
@@ -34,20 +40,26 @@ impl TimedChange {
 
     /// Whether its call had probably stopped running by then.
     pub fn is_too_late(&self) -> bool {
-        self.change.late && self.call_never_ended && self.change.sign != Some(Sign::ToolWrote)
+        self.change.late && self.call_never_ended && !self.tool_was_writing()
+    }
+
+    fn tool_was_writing(&self) -> bool {
+        matches!(
+            self.change.activity,
+            Some(Activity::Writing | Activity::WritingThisFile)
+        )
     }
 
     /// Whether nothing shows that its call was running, or had ever run.
-    fn is_unwitnessed(&self) -> bool {
+    fn may_not_have_run(&self) -> bool {
         let Change {
             before,
             after,
             named,
-            sign,
             ..
         } = &self.change;
         let concerns_file = before.is_file_or_link() || after.is_file_or_link();
-        let is_shown = *sign == Some(Sign::ToolWrote) || (*named && after.is_absent());
+        let is_shown = self.tool_was_writing() || (*named && after.is_absent());
         self.call_never_ended && self.call_had_agent && concerns_file && !is_shown
     }
 }
@@ -95,22 +107,9 @@ fn why_not_the_agents(timed: &TimedChange, root: &Path, rivals: &[Rival]) -> Opt
     if timed.change.caveat == Some(Caveat::EndFailed) {
         return Some("the capture after the call failed, so this may hold later edits".into());
     }
-    let by_sign = match timed.change.sign {
-        Some(Sign::NoToolWrote) => {
-            Some("it was saved while none of the agent's processes was writing")
-        }
-        Some(Sign::DuringBuild) => {
-            Some("it changed during tests or a build, which seldom write such a file")
-        }
-        Some(Sign::Refused) => Some("it changed during a call that was refused"),
-        Some(Sign::Early) => Some("it changed before the tool is said to have started"),
-        _ if timed.is_unwitnessed() => {
-            Some("it changed during a call that was interrupted or refused")
-        }
-        _ => None,
-    };
-    if let Some(why) = by_sign {
-        return Some(format!("it may be yours: {why}"));
+    let logged = timed.change.verdict.and_then(Verdict::doubt);
+    if let Some(doubt) = logged.or(timed.may_not_have_run().then_some(Doubt::Interrupted)) {
+        return Some(doubt.reason().text.into());
     }
     if let Some(turn) = timed
         .overlapping_turn

@@ -1,19 +1,30 @@
-//! Whose change it is: a call's, the person's, or in doubt.
+//! Whose change it is: the agent's, the person's, or in doubt. The stages, in order:
 //!
-//! These are pure functions. `claims` decides when a change is logged. `doubt` adds what can only
-//! be known later, when the change is about to be taken back. `remains` finds what the agent
-//! has only moved or copied into place.
+//! 1. While a call is open, `write_monitor` takes `samples` of what the agent's processes write.
+//! 2. A scan finds changes. `claims` says which calls may have made each, and `activity` what the
+//!    samples show for its moment.
+//! 3. `ruling` adds what shows when changes are seen together, and [`judge`] in `verdict` decides.
+//!    That is the whole rule. The verdict is logged, and the end of the call may revise it.
+//! 4. When a change is to be taken back, `doubt` adds what only then is known: that its call never
+//!    ended, or that other work overlapped it. `only_copy` finds what was merely moved into place.
+//!
+//! All but the monitor are pure functions. `record::attribute` feeds them.
 
+mod activity;
 mod claims;
 mod doubt;
-mod evidence;
-mod losses;
-mod outputs;
-mod remains;
+mod only_copy;
+mod ruling;
+mod samples;
+#[cfg(test)]
+mod tests;
+mod verdict;
 mod write_monitor;
 
-pub use claims::{Claims, PATIENCE};
-pub use doubt::{Rival, TimedChange, doubt_about};
-pub use evidence::Evidence;
-pub use remains::mark_only_copies;
-pub use write_monitor::{RecordSave, WriteMonitor};
+pub use activity::{FileWrite, Observer};
+pub use claims::Claims;
+pub use doubt::{ABANDONED_AFTER, Rival, TimedChange, doubt_about};
+pub use only_copy::{Evidence, mark_only_copies};
+pub use ruling::{Claimant, rule};
+pub use verdict::{CallFacts, ChangeFacts, CommandKind, Expected, Run, judge};
+pub use write_monitor::WriteMonitor;

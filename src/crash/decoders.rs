@@ -86,19 +86,23 @@ fn confined(sim: &Sim, work: impl FnOnce(Session)) {
     );
 }
 
-/// The bytes as a command line, as a process's arguments, and as a command's output.
+/// The bytes as a command line, as each file that it runs, and as its output.
 pub fn shell(bytes: &[u8]) {
     let text = String::from_utf8_lossy(bytes);
     crate::shell::result_in_output(&text);
-    let words: Vec<_> = text.split(' ').map(String::from).collect();
-    crate::shell::is_test_or_build(&words);
+    crate::shell::WrittenInOutput::parse(&text).names(&text, true);
     let sim = recorded();
-    crate::shell::Script::parse(&text).targets(crate::shell::Shell {
-        disk: &sim.bystander(),
+    let disk = sim.bystander();
+    let shell = crate::shell::Shell {
+        disk: &disk,
         folder: ROOT.into(),
         variables: std::collections::HashMap::new(),
         environment: &|_| None,
-    });
+    };
+    crate::shell::Script::parse(&text).targets(shell.clone());
+    for command in [&text, "python a; make; npm test; patch -i a"] {
+        crate::shell::Script::parse(command).foresee(shell.clone(), &|_| Some(text.to_string()));
+    }
     confined(&sim, |session| {
         let arguments = crate::Json::of(&serde_json::json!({"command": text})).expect("it is JSON");
         let call = crate::Call::new("fuzzed", "bash")

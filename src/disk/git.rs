@@ -1,8 +1,11 @@
 //! What turnback learns of a repository through gix: its configuration and its objects.
 
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use gix::sec::Permission;
+
+use crate::model::{Nanos, Stat};
 
 /// Where a repository keeps the things that decide what is recorded.
 pub struct GitFacts {
@@ -14,6 +17,32 @@ pub struct GitFacts {
     /// The index has composed names, whatever form the disk has.
     pub precomposes: bool,
     repository: gix::ThreadSafeRepository,
+}
+
+/// Git's index, with the stat that each file had when git last wrote or read it.
+pub struct IndexedFiles(gix::index::File);
+
+impl IndexedFiles {
+    /// Whether the index has `path` with this stat, or lacks it if there is none. A path with a
+    /// conflict has no stat in the index, and always counts.
+    pub fn describes(&self, path: &[u8], stat: Option<&Stat>) -> bool {
+        let Some(entries) = self.0.entry_range(path.into()) else {
+            return stat.is_none();
+        };
+        self.0.entries()[entries].iter().any(|entry| {
+            let mtime = entry.stat.mtime;
+            let mtime = Nanos(0) + Duration::new(mtime.secs.into(), mtime.nsecs);
+            // Some builds of git keep whole seconds.
+            let is_same = |stat: &Stat| {
+                (mtime..=mtime.at_the_latest()).contains(&stat.mtime)
+                    && entry.stat.size == stat.size as u32
+            };
+            let is_left_out = entry
+                .flags
+                .contains(gix::index::entry::Flags::SKIP_WORKTREE);
+            entry.stage_raw() != 0 || stat.map_or(is_left_out, is_same)
+        })
+    }
 }
 
 impl GitFacts {
@@ -58,18 +87,27 @@ impl GitFacts {
 
     /// Passes each path in the index to `visit`, sorted. A sparse folder ends in `/`.
     pub fn each_tracked(&self, mut visit: impl FnMut(&[u8])) -> Result<(), String> {
-        let index = gix::index::File::at(
-            &self.index,
-            self.object_hash(),
-            true,
-            gix::index::decode::Options::default(),
-        )
-        .map_err(|why| why.to_string())?;
+        let index = self.read_index()?;
         index
             .entries()
             .iter()
             .for_each(|entry| visit(entry.path(&index)));
         Ok(())
+    }
+
+    /// The index, or `None` if it cannot be read.
+    pub fn indexed_files(&self) -> Option<IndexedFiles> {
+        self.read_index().ok().map(IndexedFiles)
+    }
+
+    fn read_index(&self) -> Result<gix::index::File, String> {
+        gix::index::File::at(
+            &self.index,
+            self.object_hash(),
+            true,
+            gix::index::decode::Options::default(),
+        )
+        .map_err(|why| why.to_string())
     }
 
     pub fn object_hash(&self) -> gix::hash::Kind {

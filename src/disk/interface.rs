@@ -1,10 +1,9 @@
 //! What the library asks of a file system. The real disk and the simulated one both provide it.
 
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::sync::atomic::AtomicU64;
 
 use super::git::GitFacts;
 use super::users::User;
@@ -147,15 +146,65 @@ pub trait Disk: Send + Sync {
     }
     /// A watcher for `root`, which may keep a file in `store`. `None` where events cannot be
     /// trusted.
-    fn watcher(&self, _root: &Path, _store: &Path) -> Option<Box<dyn Watcher>> {
+    fn watcher(&self, _root: &Path, _store: &Path, _on_save: OnSave) -> Option<Box<dyn Watcher>> {
         None
+    }
+    /// A meter for the process `pid` and its descendants, which work in `root`. `None` where the
+    /// system does not tell.
+    fn write_meter(&self, _pid: u32, _root: &Path) -> Option<Box<dyn WriteMeter>> {
+        None
+    }
+    /// Whether writing a new file in `folder` always shows as [`Written::dirtied`].
+    fn counts_dirtied_pages(&self, _folder: &Path) -> bool {
+        false
     }
 }
 
+/// Measures what an agent's processes write.
+pub trait WriteMeter: Send {
+    /// What they have written since the last sample. `None` once the agent has ended.
+    fn sample(&mut self) -> Option<Sample>;
+}
+
+/// What an agent's processes have written between two samples.
+#[derive(Default)]
+pub struct Sample {
+    /// By the processes that it has started.
+    pub tools: Written,
+    /// By its own process.
+    pub agent: Written,
+    /// Some process has started or ended since the first sample, so a command may be running.
+    pub runs_tool: bool,
+    /// The inodes in the workspace that tools have open for writing.
+    pub open_files: Vec<u64>,
+}
+
+/// What some processes have written.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub struct Written {
+    /// To any file, pipe or terminal.
+    pub bytes: u64,
+    /// They have changed a page of some file that was clean before.
+    pub dirtied: bool,
+    /// One of them could not be measured, and may have written anything.
+    pub hidden: bool,
+}
+
+impl Written {
+    pub fn add(&mut self, more: Self) {
+        self.bytes += more.bytes;
+        self.dirtied |= more.dirtied;
+        self.hidden |= more.hidden;
+    }
+}
+
+/// Is told, on a watcher's thread, of each path that is saved or renamed, and of each new folder.
+pub type OnSave = Arc<dyn Fn(&RelPath) + Send + Sync>;
+
 /// Where things have changed since a watcher was last asked.
 pub enum Hints {
-    /// At or below these paths, and nowhere else.
-    At(BTreeSet<RelPath>),
+    /// At or below these paths, and nowhere else. Each has the time at which its last event came.
+    At(BTreeMap<RelPath, Nanos>),
     Anywhere,
 }
 
@@ -165,8 +214,6 @@ pub trait Watcher: Send + Sync {
     fn watch(&self, folder: &RelPath, device: u64) -> bool;
     /// Whether some folder cannot be watched, as past the system's limit or on a network mount.
     fn is_incomplete(&self) -> bool;
-    /// Grows whenever data is written to a file.
-    fn save_count(&self) -> Arc<AtomicU64>;
     /// Waits for every event raised before this call, and hands them over. Returns `None` if this
     /// watcher is of no more use.
     fn drain(&mut self) -> Option<Hints>;

@@ -1,329 +1,191 @@
-//! Measuring how much a process and its descendants write. Only Linux tells, and it needs no
-//! privilege there.
+//! Measuring how much a process and its descendants write. Linux tells that without any privilege.
 
-/// What a tree of processes has written between two samples.
+use std::collections::{BTreeMap, HashSet};
+use std::path::{Path, PathBuf};
+
+use procfs::process::{FDPermissions, FDTarget, Process};
+
+use super::interface::{Sample, WriteMeter, Written};
+
+/// The magic numbers of ext2 to ext4, XFS, Btrfs, F2FS and overlayfs.
+const WITH_PAGE_CACHE: [u32; 5] = [0xEF53, 0x5846_5342, 0x9123_683E, 0xF2F5_2010, 0x794C_7630];
+/// A process's further descriptors are not looked at, so that a sample stays cheap.
+const MOST_DESCRIPTORS: usize = 64;
+
+/// Whether writing a new file in `folder` always shows as [`Written::dirtied`].
+pub fn counts_dirtied_pages(folder: &Path) -> bool {
+    let magic = rustix::fs::statfs(folder)
+        .ok()
+        .and_then(|volume| volume.f_type.try_into().ok());
+    magic.is_some_and(|magic| WITH_PAGE_CACHE.contains(&magic))
+}
+
+/// The kernel's counters of one process, or their sum.
 #[derive(Clone, Copy, Default, PartialEq)]
-pub struct Writing {
-    pub all: Written,
-    /// By the processes that are no part of tests or a build.
-    pub outside_builds: Written,
-    /// The tree's processes are not just those of the first sample. Otherwise no command is running.
-    pub runs_tool: bool,
-    /// What the top process wrote to any file, pipe or terminal while no command was running.
-    pub top_bytes: u64,
+struct Counts {
+    bytes: u64,
+    dirtied: u64,
 }
 
-/// What some processes have written.
-#[derive(Clone, Copy, Default, PartialEq)]
-pub struct Written {
-    /// To any file, pipe or terminal. The top process's own are left out, since it draws its
-    /// screen all the time.
-    pub bytes: u64,
-    /// They have changed a page of some file that was clean before.
-    pub dirtied: bool,
-    /// One of them could not be measured, and may have written anything.
-    pub hidden: bool,
-}
+impl Counts {
+    fn plus(self, other: Self) -> Self {
+        Self {
+            bytes: self.bytes + other.bytes,
+            dirtied: self.dirtied + other.dirtied,
+        }
+    }
 
-impl Written {
-    pub fn add(&mut self, more: Self) {
-        self.bytes += more.bytes;
-        self.dirtied |= more.dirtied;
-        self.hidden |= more.hidden;
+    /// What has been written since the counters stood at `earlier`.
+    fn since(self, earlier: Self) -> Written {
+        Written {
+            bytes: self.bytes.saturating_sub(earlier.bytes),
+            dirtied: self.dirtied > earlier.dirtied,
+            // The counts of a process that has left may cover up what others wrote.
+            hidden: self.bytes < earlier.bytes || self.dirtied < earlier.dirtied,
+        }
     }
 }
 
-/// Whether a process with these arguments only tests or builds.
-pub type IsBuild = fn(&[String]) -> bool;
+/// Follows the tree of processes below an agent.
+pub struct ProcessMeter {
+    agent: i32,
+    root: PathBuf,
+    /// An orphan stays a member. When one is reaped, its counts go to its parent.
+    members: BTreeMap<i32, Process>,
+    outsiders: HashSet<i32>,
+    members_at_start: Vec<i32>,
+    /// The counts at the last sample, of each member that could be read.
+    counts: BTreeMap<i32, Counts>,
+    /// The page faults of the agent's reaped children. This changes whenever it reaps one.
+    reaped_faults: u64,
+    /// The members that had a file below the root open for writing at the last sample.
+    writers: HashSet<i32>,
+}
 
-pub use system::{WriteMeter, counts_dirtied_pages};
-
-#[cfg(target_os = "linux")]
-mod system {
-    use std::collections::{BTreeMap, HashSet};
-    use std::path::{Path, PathBuf};
-
-    use procfs::process::{FDPermissions, FDTarget, Process};
-
-    use super::{IsBuild, Writing, Written};
-
-    /// The magic numbers of ext2 to ext4, XFS, Btrfs, F2FS and overlayfs.
-    const WITH_PAGE_CACHE: [u32; 5] = [0xEF53, 0x5846_5342, 0x9123_683E, 0xF2F5_2010, 0x794C_7630];
-    /// A process's further descriptors are not looked at, so that a sample stays cheap.
-    const MOST_DESCRIPTORS: usize = 64;
-
-    /// Whether writing a new file below `root` always shows as [`Written::dirtied`].
-    pub fn counts_dirtied_pages(root: &Path) -> bool {
-        let magic = rustix::fs::statfs(root)
-            .ok()
-            .and_then(|volume| volume.f_type.try_into().ok());
-        magic.is_some_and(|magic| WITH_PAGE_CACHE.contains(&magic))
+impl ProcessMeter {
+    pub fn start(pid: u32, root: &Path) -> Option<Self> {
+        let agent = pid.try_into().ok()?;
+        let mut meter = Self {
+            agent,
+            root: root.to_owned(),
+            members: BTreeMap::from([(agent, Process::new(agent).ok()?)]),
+            outsiders: HashSet::new(),
+            members_at_start: Vec::new(),
+            counts: BTreeMap::new(),
+            reaped_faults: 0,
+            writers: HashSet::new(),
+        };
+        meter.sample()?;
+        meter.members_at_start = meter.members.keys().copied().collect();
+        Some(meter)
     }
 
-    /// Sums of the kernel's counters.
-    #[derive(Clone, Copy, Default)]
-    struct Counts {
-        bytes: u64,
-        dirtied: u64,
-    }
-
-    impl Counts {
-        fn add(&mut self, more: Self) {
-            self.bytes += more.bytes;
-            self.dirtied += more.dirtied;
-        }
-
-        fn minus(self, other: Self) -> Self {
-            Self {
-                bytes: self.bytes.saturating_sub(other.bytes),
-                dirtied: self.dirtied.saturating_sub(other.dirtied),
-            }
-        }
-
-        fn is_below(self, other: Self) -> bool {
-            self.bytes < other.bytes || self.dirtied < other.dirtied
-        }
-
-        fn written(self, hidden: bool) -> Written {
-            Written {
-                bytes: self.bytes,
-                dirtied: self.dirtied > 0,
-                hidden,
-            }
-        }
-    }
-
-    #[derive(Default)]
-    struct Totals {
-        all: Counts,
-        builds: Counts,
-        top: Counts,
-        bytes_by_member: BTreeMap<i32, u64>,
-    }
-
-    impl Totals {
-        fn outside_builds(&self) -> Counts {
-            self.all.minus(self.builds)
-        }
-    }
-
-    pub struct WriteMeter {
-        top: i32,
-        /// An orphan stays a member. When one is reaped, its counts go to its parent.
-        members: BTreeMap<i32, Process>,
-        is_build: IsBuild,
-        /// The members that test or build, with their descendants.
-        builders: HashSet<i32>,
-        outsiders: HashSet<i32>,
-        /// The members at the first sample.
-        elders: Vec<i32>,
-        totals: Totals,
-        /// Changes whenever the top process reaps a child.
-        reaped_faults: u64,
-        root: PathBuf,
-        /// The inodes of the files below the root that each member has open for writing.
-        outputs: BTreeMap<i32, Vec<u64>>,
-    }
-
-    impl WriteMeter {
-        pub fn start(pid: u32, root: &Path, is_build: IsBuild) -> Option<Self> {
-            let top = pid.try_into().ok()?;
-            let mut meter = Self {
-                top,
-                members: BTreeMap::from([(top, Process::new(top).ok()?)]),
-                outsiders: HashSet::new(),
-                elders: Vec::new(),
-                is_build,
-                builders: HashSet::new(),
-                totals: Totals::default(),
-                reaped_faults: 0,
-                root: root.to_owned(),
-                outputs: BTreeMap::new(),
+    fn read_counts(&self) -> BTreeMap<i32, Counts> {
+        let read = |(&pid, process): (&i32, &Process)| {
+            let io = process.io().ok()?;
+            let counts = Counts {
+                bytes: io.wchar,
+                dirtied: io.write_bytes,
             };
-            meter.sample()?;
-            meter.elders = meter.members.keys().copied().collect();
-            Some(meter)
-        }
+            Some((pid, counts))
+        };
+        self.members.iter().filter_map(read).collect()
+    }
 
-        /// Returns `None` once the top process has ended.
-        pub fn sample(&mut self) -> Option<Writing> {
-            self.update_members()?;
-            self.update_builders();
-            let faults_before = self.faults_of_reaped()?;
-            let (totals, mut unread) = self.read_totals();
-            // A child that is reaped while the counts are read belongs to both samples.
-            let has_reaped = self.faults_of_reaped()? != self.reaped_faults;
-            self.reaped_faults = faults_before;
-            // Some agents hide their counts. Their tools still show while they run.
-            unread.retain(|&pid| pid != self.top || has_reaped);
+    fn faults_of_reaped(&self) -> Option<u64> {
+        Some(self.members.get(&self.agent)?.stat().ok()?.cminflt)
+    }
 
-            let earlier = &self.totals;
-            let mut by_all = totals.all.minus(earlier.all);
-            let has_newcomers = !self.members.keys().eq(&self.elders);
-            let runs_tool = has_reaped || has_newcomers;
-            let by_top = totals.top.minus(earlier.top);
-            // A reaped child's counts cannot be told from its parent's.
-            if !has_reaped {
-                by_all.bytes = by_all.bytes.saturating_sub(by_top.bytes);
-            }
-            let by_others = by_all.minus(totals.builds.minus(earlier.builds));
-            // The counts of a member that has left may cover up what others wrote.
-            let is_any_hidden = !unread.is_empty() || totals.all.is_below(earlier.all);
-            let (others, others_earlier) = (totals.outside_builds(), earlier.outside_builds());
-            let have_others_moved =
-                others.is_below(others_earlier) || others.dirtied > others_earlier.dirtied;
-            let is_other_hidden = unread.iter().any(|pid| !self.builders.contains(pid))
-                || (is_any_hidden && have_others_moved);
-            let writing = Writing {
-                all: by_all.written(is_any_hidden),
-                outside_builds: by_others.written(is_other_hidden),
-                runs_tool,
-                top_bytes: if runs_tool { 0 } else { by_top.bytes },
-            };
-            self.outputs = self.read_outputs(&totals);
-            self.totals = totals;
-            Some(writing)
-        }
-
-        /// The inodes below the root that commands had open for writing at the last sample.
-        pub fn outputs(&self) -> Vec<u64> {
-            self.outputs.values().flatten().copied().collect()
-        }
-
-        /// Looks only at the members that have just written, or that had an output before.
-        fn read_outputs(&self, totals: &Totals) -> BTreeMap<i32, Vec<u64>> {
-            let mut outputs = BTreeMap::new();
-            for (pid, process) in &self.members {
-                let has_written =
-                    totals.bytes_by_member.get(pid) != self.totals.bytes_by_member.get(pid);
-                if *pid == self.top || !(has_written || self.outputs.contains_key(pid)) {
-                    continue;
-                }
-                let descriptors = process.fd().into_iter().flatten().flatten();
-                for descriptor in descriptors.take(MOST_DESCRIPTORS) {
-                    if descriptor.mode().contains(FDPermissions::WRITE)
-                        && let FDTarget::Path(path) = descriptor.target
-                        && path.starts_with(&self.root)
-                        && let Ok(stat) =
-                            rustix::fs::stat(format!("/proc/{pid}/fd/{}", descriptor.fd))
-                    {
-                        outputs
-                            .entry(*pid)
-                            .or_insert_with(Vec::new)
-                            .push(stat.st_ino);
-                    }
-                }
-            }
-            outputs
-        }
-
-        /// Also returns the members whose counts cannot be read.
-        fn read_totals(&self) -> (Totals, Vec<i32>) {
-            let mut totals = Totals::default();
-            let mut unread = Vec::new();
-            for (&pid, process) in &self.members {
-                let Ok(io) = process.io() else {
-                    unread.push(pid);
-                    continue;
-                };
-                let counts = Counts {
-                    bytes: io.wchar,
-                    dirtied: io.write_bytes,
-                };
-                totals.all.add(counts);
-                totals.bytes_by_member.insert(pid, counts.bytes);
-                if pid == self.top {
-                    totals.top = counts;
-                }
-                if self.builders.contains(&pid) {
-                    totals.builds.add(counts);
-                }
-            }
-            (totals, unread)
-        }
-
-        fn faults_of_reaped(&self) -> Option<u64> {
-            Some(self.members.get(&self.top)?.stat().ok()?.cminflt)
-        }
-
-        /// The arguments are read at each sample, since a process may go on to run another program.
-        fn update_builders(&mut self) {
-            self.builders.retain(|pid| self.members.contains_key(pid));
-            for (&pid, process) in &self.members {
-                if pid == self.top || self.builders.contains(&pid) {
-                    continue;
-                }
-                let has_building_parent = process
-                    .stat()
-                    .is_ok_and(|stat| self.builders.contains(&stat.ppid));
-                if has_building_parent
-                    || process
-                        .cmdline()
-                        .is_ok_and(|arguments| (self.is_build)(&arguments))
-                {
-                    self.builders.insert(pid);
-                }
+    /// The inodes below the root that tools have open for writing. Only the processes that have
+    /// just written, or that had such a file before, are looked at.
+    fn open_files(&mut self, counts: &BTreeMap<i32, Counts>) -> Vec<u64> {
+        let earlier_writers = std::mem::take(&mut self.writers);
+        let mut inodes = Vec::new();
+        for (pid, process) in &self.members {
+            let has_written = counts.get(pid) != self.counts.get(pid);
+            if *pid != self.agent && (has_written || earlier_writers.contains(pid)) {
+                let own = files_open_for_writing(process, &self.root);
+                self.writers.extend(own.first().map(|_| *pid));
+                inodes.extend(own);
             }
         }
+        inodes
+    }
 
-        fn update_members(&mut self) -> Option<()> {
-            let entries = std::fs::read_dir("/proc").ok()?.flatten();
-            let mut pids: Vec<i32> = entries
-                .filter_map(|entry| entry.file_name().to_str()?.parse().ok())
-                .collect();
-            pids.sort_unstable();
-            self.members
-                .retain(|pid, _| pids.binary_search(pid).is_ok());
-            self.outsiders.retain(|pid| pids.binary_search(pid).is_ok());
-            self.members.get(&self.top)?;
+    /// Finds the processes that have come and gone. Returns `None` if the agent has ended.
+    fn update_members(&mut self) -> Option<()> {
+        let entries = std::fs::read_dir("/proc").ok()?.flatten();
+        let mut pids: Vec<i32> = entries
+            .filter_map(|entry| entry.file_name().to_str()?.parse().ok())
+            .collect();
+        pids.sort_unstable();
+        self.members
+            .retain(|pid, _| pids.binary_search(pid).is_ok());
+        self.outsiders.retain(|pid| pids.binary_search(pid).is_ok());
+        self.members.get(&self.agent)?;
 
-            // What turnback itself stores is no work of a tool.
-            let own = std::process::id().cast_signed();
-            pids.retain(|pid| {
-                !self.members.contains_key(pid) && !self.outsiders.contains(pid) && *pid != own
-            });
-            let with_parent = |&pid: &i32| {
-                let process = Process::new(pid).ok()?;
-                Some((process.stat().ok()?.ppid, process))
-            };
-            let mut newcomers: Vec<_> = pids.iter().filter_map(with_parent).collect();
-            while let Some(index) = newcomers
-                .iter()
-                .position(|(parent, _)| self.members.contains_key(parent))
-            {
-                let (_, process) = newcomers.swap_remove(index);
-                self.members.insert(process.pid, process);
-            }
-            self.outsiders
-                .extend(newcomers.iter().map(|(_, process)| process.pid));
-            Some(())
+        // What turnback itself stores is no work of a tool.
+        let own = std::process::id().cast_signed();
+        pids.retain(|pid| {
+            !self.members.contains_key(pid) && !self.outsiders.contains(pid) && *pid != own
+        });
+        let with_parent = |&pid: &i32| {
+            let process = Process::new(pid).ok()?;
+            Some((process.stat().ok()?.ppid, process))
+        };
+        let mut newcomers: Vec<_> = pids.iter().filter_map(with_parent).collect();
+        while let Some(index) = newcomers
+            .iter()
+            .position(|(parent, _)| self.members.contains_key(parent))
+        {
+            let (_, process) = newcomers.swap_remove(index);
+            self.members.insert(process.pid, process);
         }
+        self.outsiders
+            .extend(newcomers.iter().map(|(_, process)| process.pid));
+        Some(())
     }
 }
 
-#[cfg(not(target_os = "linux"))]
-mod system {
-    use std::path::Path;
+impl WriteMeter for ProcessMeter {
+    fn sample(&mut self) -> Option<Sample> {
+        self.update_members()?;
+        let faults_before = self.faults_of_reaped()?;
+        let counts = self.read_counts();
+        // A child that is reaped while the counts are read belongs to both samples.
+        let has_reaped = self.faults_of_reaped()? != self.reaped_faults;
+        self.reaped_faults = faults_before;
 
-    use super::{IsBuild, Writing};
-
-    pub fn counts_dirtied_pages(_root: &Path) -> bool {
-        false
+        // A reaped child's counts cannot be told from its parent's.
+        let is_tool = |pid: &i32| *pid != self.agent || has_reaped;
+        let written_by = |is_counted: &dyn Fn(&i32) -> bool| {
+            let total = |counts: &BTreeMap<i32, Counts>| {
+                let counted = counts.iter().filter(|(pid, _)| is_counted(pid));
+                counted.fold(Counts::default(), |sum, (_, counts)| sum.plus(*counts))
+            };
+            let mut written = total(&counts).since(total(&self.counts));
+            let mut members = self.members.keys();
+            written.hidden |= members.any(|pid| is_counted(pid) && !counts.contains_key(pid));
+            written
+        };
+        let sample = Sample {
+            tools: written_by(&is_tool),
+            agent: written_by(&|pid| !is_tool(pid)),
+            runs_tool: has_reaped || !self.members.keys().eq(&self.members_at_start),
+            open_files: self.open_files(&counts),
+        };
+        self.counts = counts;
+        Some(sample)
     }
+}
 
-    pub enum WriteMeter {}
-
-    impl WriteMeter {
-        pub fn start(_pid: u32, _root: &Path, _is_build: IsBuild) -> Option<Self> {
-            None
-        }
-
-        pub fn sample(&mut self) -> Option<Writing> {
-            match *self {}
-        }
-
-        pub fn outputs(&self) -> Vec<u64> {
-            match *self {}
-        }
-    }
+fn files_open_for_writing(process: &Process, root: &Path) -> Vec<u64> {
+    let descriptors = process.fd().into_iter().flatten().flatten();
+    descriptors
+        .take(MOST_DESCRIPTORS)
+        .filter(|descriptor| descriptor.mode().contains(FDPermissions::WRITE))
+        .filter(|descriptor| matches!(&descriptor.target, FDTarget::Path(path) if path.starts_with(root)))
+        .filter_map(|descriptor| rustix::fs::stat(format!("/proc/{}/fd/{}", process.pid, descriptor.fd)).ok())
+        .map(|stat| stat.st_ino)
+        .collect()
 }

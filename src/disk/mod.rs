@@ -8,6 +8,7 @@ mod helpers;
 mod interface;
 #[cfg(target_os = "linux")]
 mod linux;
+#[cfg(target_os = "linux")]
 mod meter;
 mod parallel;
 pub mod process;
@@ -23,10 +24,11 @@ mod users;
 mod walk;
 mod watch;
 
-pub use git::GitFacts;
+pub use git::{GitFacts, IndexedFiles};
 pub use helpers::{absent_as_none, is_absent};
-pub use interface::{Access, Disk, File, Folder, Hints, Lock, Watcher};
-pub use meter::{WriteMeter, Writing, Written, counts_dirtied_pages};
+pub use interface::{
+    Access, Disk, File, Folder, Hints, Lock, OnSave, Sample, Watcher, WriteMeter, Written,
+};
 pub use parallel::locked;
 pub use real::RealDisk;
 pub use system::native;

@@ -8,7 +8,7 @@ use std::time::SystemTime;
 use super::folding::folds_case;
 use super::git::GitFacts;
 use super::helpers::absent_as_none;
-use super::interface::{Access, Disk, File, Folder, Lock, Watcher};
+use super::interface::{Access, Disk, File, Folder, Lock, OnSave, Watcher};
 use super::system::{self, RealFolder, native};
 use super::watch::SystemWatcher;
 use crate::error::IoContext;
@@ -298,8 +298,18 @@ impl Disk for RealDisk {
         GitFacts::read(path)
     }
 
-    fn watcher(&self, root: &Path, store: &Path) -> Option<Box<dyn Watcher>> {
-        Some(Box::new(SystemWatcher::start(root, store)?))
+    fn watcher(&self, root: &Path, store: &Path, on_save: OnSave) -> Option<Box<dyn Watcher>> {
+        Some(Box::new(SystemWatcher::start(root, store, on_save)?))
+    }
+
+    #[cfg(target_os = "linux")]
+    fn write_meter(&self, pid: u32, root: &Path) -> Option<Box<dyn super::WriteMeter>> {
+        Some(Box::new(super::meter::ProcessMeter::start(pid, root)?))
+    }
+
+    #[cfg(target_os = "linux")]
+    fn counts_dirtied_pages(&self, folder: &Path) -> bool {
+        super::meter::counts_dirtied_pages(folder)
     }
 }
 

@@ -4,20 +4,19 @@
 //! drain writes to a file of its own, the cookie, and waits for that event. The queue is ordered,
 //! so every earlier change has then been seen.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::io::{Seek, Write};
 use std::path::{Path, PathBuf};
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Condvar, Mutex};
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
-use notify::event::{EventKind, ModifyKind};
+use notify::event::{AccessKind, AccessMode, CreateKind, EventKind, ModifyKind};
 use notify::{EventKindMask, RecursiveMode, Watcher as _};
 
-use super::interface::{Hints, Watcher};
+use super::interface::{Hints, OnSave, Watcher};
 use super::parallel::locked;
 use super::system;
-use crate::model::RelPath;
+use crate::model::{Nanos, RelPath};
 
 /// More hints than this cost as much as a whole sweep.
 const MAX_HINTS: usize = 20_000;
@@ -40,23 +39,23 @@ struct Watches {
 }
 
 /// Where the thread that receives events leaves them.
-#[derive(Default)]
 struct Inbox {
     events: Mutex<Events>,
     changed: Condvar,
-    save_count: Arc<AtomicU64>,
+    on_save: OnSave,
 }
 
 #[derive(Default)]
 struct Events {
-    paths: BTreeSet<RelPath>,
+    /// Each with the time at which its last event came.
+    paths: BTreeMap<RelPath, Nanos>,
     /// The system's queue overflowed, or reported an error.
     some_lost: bool,
     cookies_seen: u64,
 }
 
 impl SystemWatcher {
-    pub fn start(root: &Path, store: &Path) -> Option<Self> {
+    pub fn start(root: &Path, store: &Path, on_save: OnSave) -> Option<Self> {
         if !system::reports_every_change(root) {
             return None;
         }
@@ -64,7 +63,11 @@ impl SystemWatcher {
             .prefix("cookie-")
             .tempfile_in(store)
             .ok()?;
-        let inbox = Arc::new(Inbox::default());
+        let inbox = Arc::new(Inbox {
+            events: Mutex::default(),
+            changed: Condvar::new(),
+            on_save,
+        });
         let handler = {
             let inbox = inbox.clone();
             let root = root.to_owned();
@@ -154,19 +157,18 @@ impl Watcher for SystemWatcher {
         locked(&self.watches).incomplete
     }
 
-    fn save_count(&self) -> Arc<AtomicU64> {
-        self.inbox.save_count.clone()
-    }
-
     fn drain(&mut self) -> Option<Hints> {
         let events = self.take_events()?;
         let mut watches = locked(&self.watches);
-        if events.some_lost || events.paths.contains(RelPath::ROOT) || watches.folders.is_empty() {
+        if events.some_lost
+            || events.paths.contains_key(RelPath::ROOT)
+            || watches.folders.is_empty()
+        {
             watches.folders.clear();
             return Some(Hints::Anywhere);
         }
         // A folder that was moved or replaced has lost its watches.
-        for path in &events.paths {
+        for path in events.paths.keys() {
             watches.forget(path);
         }
         Some(Hints::At(events.paths))
@@ -211,15 +213,21 @@ impl Inbox {
             .paths
             .iter()
             .filter_map(|path| RelPath::within(root, path));
-        let is_write = matches!(event.kind, EventKind::Modify(ModifyKind::Data(_)));
+        let is_save = matches!(
+            event.kind,
+            EventKind::Access(AccessKind::Close(AccessMode::Write))
+                | EventKind::Modify(ModifyKind::Name(_))
+                | EventKind::Create(CreateKind::Folder)
+        );
+        let now = Nanos::from(SystemTime::now());
         for path in inside {
-            if is_write {
-                self.save_count.fetch_add(1, Relaxed);
+            if is_save && !path.is_root() {
+                (self.on_save)(&path);
             }
-            events.paths.insert(path);
+            events.paths.insert(path, now);
         }
         if events.paths.len() > MAX_HINTS {
-            events.paths = BTreeSet::from([RelPath::default()]);
+            events.paths = BTreeMap::from([(RelPath::default(), now)]);
         }
     }
 }

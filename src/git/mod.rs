@@ -2,8 +2,8 @@
 //!
 //! In the order in which they come into play:
 //!
-//! 1. `read` gives a repository's state as a table of keys and values. The differences between two
-//!    such tables are logged as [`GitChange`](crate::model::GitChange)s.
+//! 1. `read` gives a repository's state as a table of keys and values. `record` compares it with
+//!    the last one, and the differences are logged as [`GitChange`](crate::model::GitChange)s.
 //! 2. `mirror` keeps a copy of the whole `.git` under protection, in case a call removes it.
 //! 3. `history` holds the logged changes that an undo concerns, and `net` sums them up.
 //! 4. `describe` puts them in words, and says whether they only added to the repository.
@@ -18,6 +18,7 @@ pub mod mirror;
 mod names;
 mod net;
 mod read;
+mod record;
 pub mod undo;
 
 pub use describe::{actions, summary};
@@ -25,4 +26,5 @@ pub use history::Histories;
 pub use net::{net_changes, without_other_worktrees};
 #[cfg(any(test, fuzzing))]
 pub use read::index;
-pub use read::{Layout, Part, Reading, WatchCache, explain, read, table, worktree_of};
+pub use read::{Layout, WatchCache, table, worktree_of};
+pub use record::{observe, store_again};

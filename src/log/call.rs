@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::beyond::Saved;
+use super::revision::Revision;
 use crate::model::{CallSeq, Entry, Micros, RelPath, SkipReason, TestResult, ToolKind, TurnSeq};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -26,13 +27,13 @@ pub struct CallBegin {
     /// All that the call may change; empty for a read-only call.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub paths: Option<Vec<RelPath>>,
-    /// The paths that its command is sure to write, if it writes at all.
+    /// The paths that its command, or a script that this runs, names as written.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub named: Vec<RelPath>,
-    /// Its command only tests or builds.
-    #[serde(default, skip_serializing_if = "Not::not")]
-    pub builds: bool,
-    /// Its command names git.
+    /// `None` if the call came with no command.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub command: Option<CommandEffects>,
+    /// Its command may change something in git.
     #[serde(default, skip_serializing_if = "Not::not")]
     pub runs_git: bool,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -59,6 +60,48 @@ pub struct CallBegin {
     pub file_clock: Micros,
     #[serde(default, skip_serializing_if = "Not::not")]
     pub capture_failed: bool,
+}
+
+/// What a command was seen to do, from its text.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+#[expect(clippy::struct_excessive_bools, reason = "each is a field in the log")]
+pub struct CommandEffects {
+    /// Globs for what it names as written, beside the plain paths in [`CallBegin::named`].
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub writes: Vec<String>,
+    /// Globs for what it may run a formatter on.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub formats: Vec<String>,
+    /// It has git write files in the worktree.
+    #[serde(default, skip_serializing_if = "Not::not")]
+    pub checks_out: bool,
+    /// All that it runs is known, and so is what that writes.
+    #[serde(default, skip_serializing_if = "Not::not")]
+    pub is_known: bool,
+    /// It runs tests, a build or an installer, which write their usual outputs.
+    #[serde(default, skip_serializing_if = "Not::not")]
+    pub builds: bool,
+    /// It works through a daemon or a container.
+    #[serde(default, skip_serializing_if = "Not::not")]
+    pub delegates: bool,
+}
+
+impl CommandEffects {
+    pub fn may_format(&self, path: &RelPath) -> bool {
+        any_covers(&self.formats, path)
+    }
+}
+
+/// Whether one of `globs` matches `path`, or a folder above it.
+fn any_covers(globs: &[String], path: &RelPath) -> bool {
+    let matches = |path: &RelPath| {
+        let mode = gix::glob::wildmatch::Mode::NO_MATCH_SLASH_LITERAL;
+        let mut globs = globs.iter();
+        globs.any(|glob| gix::glob::wildmatch(glob.as_str().into(), path.as_bytes().into(), mode))
+    };
+    let is_covered = |folder: RelPath| !folder.is_root() && matches(&folder);
+    !globs.is_empty() && (matches(path) || path.ancestors().any(is_covered))
 }
 
 /// The process that runs a call's tool.
@@ -96,6 +139,12 @@ impl CallBegin {
             .any(|declared| declared.covers(path))
     }
 
+    /// Whether its command, or a script that this runs, names `path` as written.
+    pub fn names(&self, path: &RelPath) -> bool {
+        let by_glob = |command: &CommandEffects| any_covers(&command.writes, path);
+        path.is_in_any(&self.named) || self.command.as_ref().is_some_and(by_glob)
+    }
+
     pub fn may_change(&self, path: &RelPath) -> bool {
         self.paths.is_none() || self.declares(path)
     }
@@ -113,15 +162,31 @@ pub struct CallEnd {
     /// The `requestId` of the request.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub request: Option<String>,
-    /// When its tool started, if that was well after the call began.
+    /// When its tool started, if that was well after the call began. Only format 2 has this.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub started: Option<Micros>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub run: Option<ToolRun>,
+    /// The verdicts on earlier changes that this end has changed.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub revised: Vec<Revision>,
     /// Set if its capture relied on a watcher, which may have missed a change.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub watched: Option<Watched>,
     /// What a summary of tests at the end of its output said.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub tests: Option<TestResult>,
+}
+
+/// How a call's tool ran.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct ToolRun {
+    /// When it started, if it had to wait, as for approval.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub started: Option<Micros>,
+    /// It ran for so short a time that nobody else is likely to have done anything meanwhile.
+    #[serde(default, skip_serializing_if = "Not::not")]
+    pub quick: bool,
 }
 
 /// When a call ended, by both clocks.

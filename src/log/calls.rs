@@ -6,7 +6,9 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::call::{CallBegin, CallEnd, CallStatus, Watched};
+use super::format2::LateStarts;
 use super::places::{OpenCall, Place};
+use super::revision::Revision;
 use crate::model::{CallSeq, EventSeq, Micros, TurnSeq};
 
 /// How many of the calls that turnback has closed may still get their late end.
@@ -24,8 +26,10 @@ pub struct Calls {
     pub watched: Vec<(OpenCall, Watched)>,
     /// Calls that turnback has closed, and whose real end may still arrive.
     pub abandoned: VecDeque<OpenCall>,
-    /// When the tools started that had to wait. A refused one has the latest time there is.
-    pub late_starts: BTreeMap<CallSeq, Micros>,
+    /// The revised verdicts, by the event that they concern, oldest first.
+    pub(super) revisions: BTreeMap<EventSeq, Vec<Revision>>,
+    /// Only the verdicts of format 2 depend on this.
+    pub(super) late_starts: LateStarts,
     /// The turn that each subagent works for.
     pub subagents: BTreeMap<String, TurnSeq>,
     /// The last few calls to end, each with the id of the request that ended it.
@@ -46,7 +50,19 @@ impl Calls {
             arguments: Value::Null,
             ..begin.clone()
         };
-        self.open.push(OpenCall { place, begin });
+        self.open.push(OpenCall {
+            place,
+            begin,
+            has_changes: false,
+            run: None,
+        });
+    }
+
+    /// Notes which open calls may have made some logged change.
+    pub(super) fn note_changes(&mut self, may_be_of: impl Fn(CallSeq) -> bool) {
+        for call in &mut self.open {
+            call.has_changes = call.has_changes || may_be_of(call.seq());
+        }
     }
 
     /// Takes in the end at `seq`. Returns false if its call was not open: the late end of an
@@ -57,9 +73,14 @@ impl Calls {
             return false;
         };
         let mut call = self.open.remove(index);
+        call.run = end.run;
         call.begin.probes = Vec::new();
         if let Some(saved) = &mut call.begin.saved {
             saved.targets.clear();
+        }
+        for revision in &end.revised {
+            let of_event = self.revisions.entry(revision.event).or_default();
+            of_event.push(revision.clone());
         }
         let never = (end.status == CallStatus::Refused).then_some(Micros::MAX);
         if let Some(start) = never.or(end.started) {

@@ -8,10 +8,12 @@ use serde_json::value::RawValue;
 
 use super::beyond::Beyond;
 pub use super::call::{
-    Agent, CallBegin, CallEnd, CallStatus, JobRecord, Probe, Unrecorded, UnrecordedChange, Watched,
+    Agent, CallBegin, CallEnd, CallStatus, CommandEffects, JobRecord, Probe, ToolRun, Unrecorded,
+    UnrecordedChange, Watched,
 };
 pub use super::git::{Applied, GitSeen, GitState, Intent, Kept};
 use super::message_head::what_turnback_reads;
+use super::revision::Revision;
 use super::surface_op::SurfaceOp;
 use crate::model::{
     Change, Entry, EventSeq, Micros, Millis, Notice, ObjectId, Protection, RelPath, Scope, TurnSeq,
@@ -348,6 +350,22 @@ impl Event {
             source_event_seqs: None,
             ignorable: false,
             late: false,
+        }
+    }
+
+    /// Gives some of its changes the claim that a later event has revised.
+    pub(super) fn revise(&mut self, revision: &Revision) {
+        let changes = match &mut self.body {
+            Body::Git(seen) => return seen.set_claim(&revision.claim),
+            Body::Observed(logged) => &mut logged.changes,
+            Body::Beyond(logged) => &mut logged.changes,
+            _ => return,
+        };
+        for change in changes
+            .get_mut(revision.changes.clone())
+            .unwrap_or_default()
+        {
+            change.set_claim(revision.claim.clone());
         }
     }
 

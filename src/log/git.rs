@@ -7,7 +7,8 @@ use serde::{Deserialize, Serialize};
 
 use super::beyond::Beyond;
 use crate::model::{
-    Area, CallSeq, Content, EventSeq, GitChange, Micros, ObjectId, RelPath, TurnSeq,
+    Activity, Area, CallSeq, Claim, Content, EventSeq, GitChange, Micros, ObjectId, RelPath,
+    TurnSeq,
 };
 use crate::store::Extent;
 
@@ -32,19 +33,32 @@ pub struct GitSeen {
     pub turn: Option<TurnSeq>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub call: Option<CallSeq>,
-    /// Nothing shows that this call ran git.
+    /// The changes may be the person's all the same.
     #[serde(default, skip_serializing_if = "Not::not")]
     pub in_doubt: bool,
     /// When the changes were made, at the latest.
     pub at: Micros,
+    /// When the first of them was made, at the latest. Format 2 does not have this.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub since: Option<Micros>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub activity: Option<Activity>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub pack: Option<Extent>,
+}
+
+impl GitSeen {
+    pub fn set_claim(&mut self, claim: &Claim) {
+        (self.turn, self.call) = claim.call.unzip();
+        self.in_doubt = claim.verdict.doubt().is_some();
+    }
 }
 
 /// What the next look at a repository is compared with.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct GitState {
-    /// Of git's folder.
+    /// A hash of the inode and birth time of `.git`, which tells a replaced repository from the
+    /// same one.
     pub identity: u64,
     /// Three tables in the store: the worktree's own things, those that all worktrees share, and
     /// the index. `None` for one that has never been readable.

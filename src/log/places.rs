@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::event::CallBegin;
+use super::event::{CallBegin, ToolRun};
 use crate::model::{CallSeq, EventSeq, Millis, Offset, TurnSeq};
 
 /// Where to find an event: its number, and a frame at or before the one that holds it.
@@ -21,7 +21,7 @@ impl Place {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Turn {
-    /// Of its user message.
+    /// Where its user message is.
     pub place: Place,
     pub time: Millis,
     /// That time with the clock's offset, which orders it among the workspace's sessions.
@@ -64,6 +64,10 @@ pub struct OpenCall {
     pub place: Place,
     /// Without its arguments, which may be long.
     pub begin: CallBegin,
+    /// Some change that it may have made is logged already, so its end may revise a verdict.
+    pub has_changes: bool,
+    /// Set once it has ended.
+    pub run: Option<ToolRun>,
 }
 
 impl OpenCall {

@@ -8,20 +8,20 @@ use serde::Deserialize;
 
 use super::event::{BadLine, Body, Event, Header};
 use super::file::{Bookmark, LogFile, damaged, lines};
+use super::format2;
 use super::frame::MAX_TEXT;
-use super::narrow::narrow;
 use super::places::Place;
 use super::state::State;
 use crate::disk::{Access, Disk};
 use crate::error::{Error, ErrorKind, Result};
 use crate::model::{EventSeq, Offset, bad_json, bytes};
 
-pub const VERSION: u32 = 2;
+pub const VERSION: u32 = 3;
 pub const FILE: &str = "log.zst";
 /// Holds the [`State`] at some point of the log, so that a new process need not read it all.
 pub const CACHE: &str = "history.cache";
 /// Changes with the shape of [`State`]. A cache of any other version is ignored.
-const CACHE_MAGIC: [u8; 8] = *b"tbfold\0\x06";
+const CACHE_MAGIC: [u8; 8] = *b"tbfold\0\x07";
 /// The cache is written again once the log has grown by this much, or by an eighth of the cache.
 const CACHE_AFTER: u64 = if cfg!(any(test, fuzzing)) {
     2 << 10
@@ -112,11 +112,10 @@ impl Log {
         Ok(prompt)
     }
 
-    /// Whether it was begun in an earlier format, and has not been upgraded yet.
-    pub fn is_outdated(&self) -> bool {
+    /// The format that it is in by now. It is the current one until a header is written.
+    pub fn version(&self) -> u32 {
         let begun_as = self.header().map(|header| header.log_version);
-        let version = self.state.upgraded_to.or(begun_as);
-        version.is_some_and(|version| version < VERSION)
+        self.state.upgraded_to.or(begun_as).unwrap_or(VERSION)
     }
 
     pub fn state(&self) -> &State {
@@ -207,11 +206,21 @@ impl Log {
         Ok(())
     }
 
-    /// Passes on each event from `start` to the end, staged ones included. Each change belongs to
-    /// whom it is now known to.
+    /// Passes on each event from `start` to the end, staged ones included. Each change has its
+    /// latest verdict.
     pub fn each_event(&self, start: Place, mut visit: impl FnMut(Event)) -> Result<()> {
-        let mut visit = |mut event| {
-            narrow(&mut event, &self.state.calls.late_starts);
+        let mut visit = |mut event: Event| {
+            format2::add_verdicts(&mut event, &self.state.calls.late_starts);
+            for revision in self
+                .state
+                .calls
+                .revisions
+                .get(&event.seq)
+                .into_iter()
+                .flatten()
+            {
+                event.revise(revision);
+            }
             visit(event);
         };
         self.file.frames().each_line(start.frame, |offset, line| {

@@ -275,6 +275,9 @@ impl State {
     }
 
     fn end_call(&mut self, seq: EventSeq, time: Millis, end: &CallEnd) {
+        if !end.revised.is_empty() {
+            self.last_change = seq;
+        }
         let was_open = self.calls.end(seq, end);
         if was_open && end.status != CallStatus::Abandoned {
             self.last_recorded = time;
@@ -300,6 +303,7 @@ impl State {
 
     fn add_beyond(&mut self, seq: EventSeq, logged: &Beyond) {
         self.grow_pack(logged.pack);
+        self.calls.note_changes(|call| logged.call == Some(call));
         self.last_beyond = seq;
         self.last_change = seq;
         if logged
@@ -314,6 +318,7 @@ impl State {
     fn see_git(&mut self, seq: EventSeq, seen: &GitSeen) {
         self.grow_pack(seen.pack);
         self.git.see(seq, seen);
+        self.calls.note_changes(|call| seen.call == Some(call));
         if seen.turn.is_some() {
             self.rewinds.clear();
         }
@@ -321,6 +326,8 @@ impl State {
 
     fn add_changes(&mut self, seq: EventSeq, changes: &ChangeSet) {
         self.grow_pack(changes.pack);
+        let may_be_of = |call| changes.changes.iter().any(|change| change.may_be_of(call));
+        self.calls.note_changes(may_be_of);
         for (path, entry) in changes.entries() {
             self.since_baseline.push((path.clone(), entry.clone()));
         }

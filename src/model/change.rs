@@ -12,6 +12,7 @@ use super::path::RelPath;
 use super::seq::{CallSeq, TurnSeq};
 use super::stat::Stat;
 use super::time::{Micros, Nanos};
+use super::verdict::{Activity, Claim, Verdict};
 
 /// A difference that a scan found, with the evidence of when and how it came about. `before` and
 /// `after` are equal if only the inode is new.
@@ -22,41 +23,38 @@ pub struct Sighting {
     pub after: Entry,
     /// The stat of what is there now.
     pub stat: Option<Stat>,
-    /// The entry's ctime, or its folder's if it is gone.
+    /// The entry's ctime. If it is gone, when its file event came, or else its folder's ctime.
     pub changed_at: Nanos,
+    /// That time is its folder's, which any later change in the folder has moved on.
+    pub dated_by_folder: bool,
     /// A watcher was running, and raised no event for it.
     pub was_silent: bool,
     /// Only the wider scope takes in what is there now.
     pub is_wider: bool,
-    pub sign: Option<Sign>,
+    pub activity: Option<Activity>,
 }
 
-/// What speaks for or against a change being its call's.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub enum Sign {
-    /// The agent's processes were writing files at that moment.
-    ToolWrote,
-    /// They were not.
-    NoToolWrote,
-    /// They were watched, and neither showed. This is never logged.
-    #[serde(skip)]
-    Unclear,
-    /// The same, and only tests or a build can have written it. This is never logged.
-    #[serde(skip)]
-    UnclearInBuild,
-    /// The same, and only the agent's own process can have written it. This is never logged.
-    #[serde(skip)]
-    UnclearInAgent,
-    /// Only tests or a build were running, and those seldom write such a file.
-    DuringBuild,
-    /// It looks like the call's work, but the call was refused. This is never logged.
-    #[serde(skip)]
-    Refused,
-    /// It looks like the call's work, but came before the tool is said to have started. This is
-    /// never logged.
-    #[serde(skip)]
-    Early,
+impl Sighting {
+    /// A difference with no more evidence than its time and the stat of what is there now.
+    pub fn new(
+        path: RelPath,
+        before: Entry,
+        after: Entry,
+        stat: Option<Stat>,
+        changed_at: Nanos,
+    ) -> Self {
+        Self {
+            path,
+            before,
+            after,
+            dated_by_folder: stat.is_none(),
+            stat,
+            changed_at,
+            was_silent: false,
+            is_wider: false,
+            activity: None,
+        }
+    }
 }
 
 /// A change in the log, and whose it was.
@@ -73,10 +71,10 @@ pub struct Change {
     /// The call that is taken to have made it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub call: Option<CallSeq>,
-    /// That call named this path.
+    /// That call declared this path.
     #[serde(default, skip_serializing_if = "Not::not")]
     pub declared: bool,
-    /// That call's command names this path as one that it writes.
+    /// That call's command, a script of it or its output names this path as written.
     #[serde(default, skip_serializing_if = "Not::not")]
     pub named: bool,
     /// Only the wider scope takes in what is there afterwards.
@@ -85,11 +83,17 @@ pub struct Change {
     /// The other calls that may have made it, the likeliest first.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub also: Vec<(TurnSeq, CallSeq)>,
-    /// When a call's change was made, at the latest.
+    /// When it was made, at the latest. Only a change that a call may have made has this.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub at: Option<Micros>,
+    /// That time is its folder's, so the change may be much older.
+    #[serde(default, skip_serializing_if = "Not::not")]
+    pub dated_by_folder: bool,
+    #[serde(rename = "sign", default, skip_serializing_if = "Option::is_none")]
+    pub activity: Option<Activity>,
+    /// Set if some call may have made it. Undo leaves a change that has no turn.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub sign: Option<Sign>,
+    pub verdict: Option<Verdict>,
     /// It happened so long into the call that it is in doubt if the call never ends.
     #[serde(default, skip_serializing_if = "Not::not")]
     pub late: bool,
@@ -129,6 +133,40 @@ impl Change {
             after,
             ..Self::default()
         }
+    }
+
+    /// A change that belongs to no turn yet, with the evidence of its sighting.
+    pub fn sighted(sighting: Sighting) -> Self {
+        Self {
+            wider: sighting.is_wider,
+            at: Some(sighting.changed_at.at_the_latest().micros()),
+            dated_by_folder: sighting.dated_by_folder,
+            activity: sighting.activity,
+            ..Self::new(sighting.path, sighting.before, sighting.after)
+        }
+    }
+
+    /// Whether `call` is among those that may have made it.
+    pub fn may_be_of(&self, call: CallSeq) -> bool {
+        self.call == Some(call) || self.also.iter().any(|(_, other)| *other == call)
+    }
+
+    pub fn claim(&self) -> Claim {
+        Claim {
+            verdict: self.verdict.unwrap_or(Verdict::Agent),
+            call: self.turn.zip(self.call),
+            also: self.also.clone(),
+            declared: self.declared,
+            named: self.named,
+        }
+    }
+
+    pub fn set_claim(&mut self, claim: Claim) {
+        self.verdict = Some(claim.verdict);
+        (self.turn, self.call) = claim.call.unzip();
+        self.also = claim.also;
+        self.declared = claim.declared;
+        self.named = claim.named;
     }
 
     /// Whether undo goes back no further than to just after this change.

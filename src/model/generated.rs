@@ -1,7 +1,5 @@
 //! The one table of what a tool can make again: dependencies, caches, build output and logs.
 
-use super::entry::Entry;
-
 /// How much a name in the table proves, from least to most.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Generated {
@@ -70,20 +68,20 @@ pub fn is_regenerable(ignored_path: &str) -> bool {
     Generated::of_path(ignored_path).is_some()
 }
 
-/// Whether tests, builds and installers usually make this change, at a path that may be tracked.
-pub fn is_usual_output(path: &str, before: &Entry, after: &Entry) -> bool {
+/// Whether tests, builds and installers usually write this path, which may be tracked.
+pub fn is_usual_output(path: &str, was_file: bool, is_program: bool) -> bool {
     let name = path.rsplit('/').next().unwrap_or(path);
     if REPORT_ENDINGS.split(' ').any(|end| name.ends_with(end)) {
         return true;
     }
     // `src/build/x.rs` may well be a source.
-    if before.is_file_or_link() {
+    if was_file {
         return Generated::of_path(path) == Some(Generated::Always)
             || Generated::of_name(name).is_some();
     }
     let is_product = match extension_of(name) {
         Some(extension) => lists(PRODUCT_EXTENSIONS, extension),
-        None => after.is_file() && after.mode().is_some_and(|mode| mode & 0o100 != 0),
+        None => is_program,
     };
     is_product || Generated::of_path(path).is_some()
 }
@@ -98,7 +96,6 @@ pub fn looks_like_a_log(path: &str) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::model::samples::file;
 
     #[test]
     fn a_folders_name_does_not_make_an_existing_file_an_output() {
@@ -113,9 +110,8 @@ mod tests {
             ("lib.so", false, true),
             ("src/x.rs", false, false),
         ] {
-            let from = |before| is_usual_output(path, &before, &file("new"));
-            let found = (from(file("old")), from(Entry::Absent));
-            assert_eq!(found, (edit, creation), "{path}");
+            let found = [true, false].map(|was_file| is_usual_output(path, was_file, false));
+            assert_eq!(found, [edit, creation], "{path}");
         }
     }
 }

@@ -24,10 +24,11 @@ mod text;
 mod time;
 mod tool;
 mod tree;
+mod verdict;
 
 pub use abs_path::AbsPath;
 pub use attributes::{ACCESS_LIST, Attributes};
-pub use change::{Area, Caveat, Change, Sighting, Sign, Step};
+pub use change::{Area, Caveat, Change, Sighting, Step};
 pub use entry::{Entry, Owner, SkipReason};
 pub use generated::{
     GENERATED_FOLDER_MARKERS, Generated, is_regenerable, is_usual_output, looks_like_a_log,
@@ -48,3 +49,4 @@ pub use text::{
 pub use time::{COARSEST_TICK, DAY, Micros, Millis, Nanos};
 pub use tool::{TestResult, ToolKind};
 pub use tree::Tree;
+pub use verdict::{Activity, Claim, Doubt, Verdict};

@@ -9,17 +9,17 @@ use crate::apply::{DatabaseFinder, Inspector, store_file};
 use crate::disk::{Disk, Walk};
 use crate::error::Result;
 use crate::home::Location;
-use crate::log::OpenCall;
-use crate::log::beyond::{Beyond, Saved};
-use crate::log::event::{Body, Explanation};
+use crate::log::beyond::Saved;
+use crate::log::event::Body;
+use crate::log::{Log, OpenCall};
 use crate::model::hash::fit_json;
 use crate::model::{
-    AbsPath, Change, Content, Entry, Kind, Nanos, SkipReason, Stat, bad_json, sqlite,
+    AbsPath, Change, Content, Entry, Kind, Nanos, Sighting, SkipReason, Stat, bad_json, sqlite,
 };
 use crate::scan::is_made_by_a_tool;
 use crate::shell::{Extent, Target};
 use crate::store::{PutError, Store};
-use crate::transaction::Transaction;
+use crate::transaction::Reader;
 
 /// No file is begun after this long, which leaves time within a hook's limit.
 const TIME_LIMIT: Duration = Duration::from_secs(10);
@@ -237,24 +237,23 @@ fn main_file(path: &AbsPath) -> AbsPath {
     AbsPath::from_top(sqlite::main_file(path.below_top()))
 }
 
-/// Logs how the call's saved targets have changed since it began.
-pub fn log_changes(transaction: &mut Transaction, call: &OpenCall) -> Result<()> {
-    let Some(saved) = &call.begin.saved else {
-        return Ok(());
-    };
-    let location = transaction.location();
-    let bytes = transaction
-        .store()
-        .read(&saved.listing.id, saved.listing.size)?;
-    let Some(before) = bytes.and_then(|bytes| serde_json::from_slice::<Listing>(&bytes).ok())
+/// Finds how the call's saved targets have changed since the log last told of them. Their new
+/// versions go into the store's open batch. The inner error says why they cannot be compared.
+pub fn look_again(
+    reader: Reader,
+    call: &OpenCall,
+    saved: &Saved,
+) -> Result<Result<Vec<Sighting>, String>> {
+    let location = reader.location;
+    let bytes = reader.store.read(&saved.listing.id, saved.listing.size)?;
+    let Some(mut before) = bytes.and_then(|bytes| serde_json::from_slice::<Listing>(&bytes).ok())
     else {
-        let reason = "the store lost what was saved outside the workspace".into();
-        return transaction
-            .append(Body::Failed(Explanation { reason }))
-            .map(drop);
+        return Ok(Err(
+            "the store lost what was saved outside the workspace".into()
+        ));
     };
-    let allowance = Allowance::new(location.disk(), transaction.settings().protect_cap_bytes());
-    let mut reader = Saver::new(location, transaction.store(), allowance);
+    let allowance = Allowance::new(location.disk(), reader.settings.protect_cap_bytes());
+    let mut lister = Saver::new(location, reader.store, allowance);
     let was = |path: &AbsPath| {
         before
             .entries
@@ -263,15 +262,10 @@ pub fn log_changes(transaction: &mut Transaction, call: &OpenCall) -> Result<()>
     };
     let mut found = Found::new();
     for target in &saved.targets {
-        let Some(entries) = reader.walk(target, &Extent::All, &|folder| was(folder).is_folder())
+        let Some(entries) = lister.walk(target, &Extent::All, &|folder| was(folder).is_folder())
         else {
-            let reason = format!(
-                "{} has grown too large to look at",
-                target.shown(&location.root_from_top())
-            );
-            return transaction
-                .append(Body::Failed(Explanation { reason }))
-                .map(drop);
+            let target = target.shown(&location.root_from_top());
+            return Ok(Err(format!("{target} has grown too large to look at")));
         };
         found.extend(entries);
     }
@@ -282,21 +276,41 @@ pub fn log_changes(transaction: &mut Transaction, call: &OpenCall) -> Result<()>
             *why_not = was(path).why_skipped().or(Some(SkipReason::Outside));
         }
     }
-    let after = reader.read_all(found, &before)?;
-
-    let changes = differences(&before, &after);
-    let pack = transaction.store_mut().finish_batch(false)?;
-    if !changes.is_empty() || pack.is_some() {
-        transaction.append(Body::Beyond(Beyond {
-            turn: Some(call.begin.turn),
-            call: Some(call.seq()),
-            root: location.root_from_top(),
-            targets: saved.targets.clone(),
-            changes,
-            pack,
-        }))?;
+    let after = lister.read_all(found, &before)?;
+    if call.has_changes {
+        before.catch_up(reader.log, call)?;
     }
-    Ok(())
+    let changes = differences(&before, &after).into_iter();
+    Ok(Ok(changes
+        .map(|change| dated(location, call, change))
+        .collect()))
+}
+
+impl Listing {
+    /// Applies the changes that are logged for `call` so far.
+    fn catch_up(&mut self, log: &Log, call: &OpenCall) -> Result<()> {
+        log.each_event(call.place, |event| match event.body {
+            Body::Beyond(logged) if logged.call == Some(call.seq()) => {
+                for Change { path, after, .. } in logged.changes {
+                    self.entries.insert(AbsPath::from_top(path), (after, None));
+                }
+            }
+            _ => {}
+        })
+    }
+}
+
+/// Adds the time of a change: the ctime of its path, or of the nearest folder that is still there.
+fn dated(location: &Location, call: &OpenCall, change: Change) -> Sighting {
+    let disk = location.disk();
+    let place = change.path.under(location.top());
+    let nearest = place.ancestors().find_map(|place| disk.stat(place).ok()?);
+    // What came with a renamed folder keeps its old ctime.
+    let ctime = nearest.map(|stat| stat.ctime);
+    let ctime = ctime.filter(|ctime| ctime.at_the_latest() >= call.begin.file_clock.nanos());
+    let stat = nearest.filter(|_| !change.after.is_absent());
+    let changed_at = ctime.unwrap_or_else(|| disk.now());
+    Sighting::new(change.path, change.before, change.after, stat, changed_at)
 }
 
 /// The changes between two listings. If one part of a database has changed, the others are listed

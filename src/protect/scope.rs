@@ -67,7 +67,7 @@ fn measure(location: &Location, settings: &Settings) -> Result<Vec<(RelPath, u64
         return Ok(Vec::new());
     }
     let above = worktree_above(home.disk(), root);
-    let scanner = Scanner::new(home.shared_disk(), root, above, home.path(), folder, false);
+    let scanner = Scanner::new(home.shared_disk(), root, above, home.path(), folder, None);
     scanner.measure_wider_scope(
         &Store::open(home.shared_disk(), folder, &[]),
         settings.rules()?,

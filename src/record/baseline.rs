@@ -7,8 +7,8 @@ use std::time::Duration;
 use crate::error::{Error, ErrorKind, Result};
 use crate::home::Location;
 use crate::home::{StoredSession, is_too_wide, is_worktree};
+use crate::log::State;
 use crate::log::event::{Baseline, Body, Explanation};
-use crate::log::{self, State};
 use crate::model::{EventSeq, RelPath, Sighting, Tree};
 use crate::protocol::record::Progress;
 use crate::scan::stat_cache::StatCache;
@@ -226,10 +226,10 @@ fn find_lender(location: &Location) -> Option<(StoredSession, State)> {
     let mut siblings = location.siblings().ok()?.into_iter().take(SIBLINGS_TRIED);
     siblings.find_map(|sibling| {
         let log = location.home.peek(&sibling.folder)?;
-        // A first baseline of an earlier format knows too little about its entries.
-        let is_current = log.header()?.log_version == log::VERSION;
+        // A first baseline of format 1 knows too little about its entries.
+        let is_complete = log.header()?.log_version > 1;
         let state = log.into_state();
-        (is_current && state.first_baseline.is_some()).then_some((sibling, state))
+        (is_complete && state.first_baseline.is_some()).then_some((sibling, state))
     })
 }
 

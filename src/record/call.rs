@@ -1,11 +1,12 @@
 //! Beginning and ending calls, and closing those whose end never came.
 
 use std::path::PathBuf;
-use std::time::Duration;
 
 use super::agent;
+use super::attribute;
 use super::capture::capture;
 use super::describe::{Described, describe};
+use super::ending::Ending;
 use super::first_snapshot::Need;
 use super::jobs;
 use super::notices::{self, capture_failed};
@@ -16,16 +17,12 @@ use crate::history::call_result;
 use crate::home::check_id;
 use crate::log::event::{Body, CallBegin, CallEnd, CallStatus, JobRecord, Watched};
 use crate::log::{OpenCall, State};
-use crate::model::{CallSeq, EventSeq, Micros, Notice, NoticeKind, RelPath, TestResult, TurnSeq};
-use crate::protect::save;
+use crate::model::{CallSeq, EventSeq, Nanos, Notice, NoticeKind, RelPath, TestResult, TurnSeq};
 use crate::protocol::call::{Call, CallBegun, CallEnded, End};
 use crate::scan::Reach;
 use crate::shell::result_in_output;
 use crate::transaction::Shared;
 use crate::transaction::{Reader, Transaction};
-
-/// A tool's end is reported this long after it, at most, unless the machine is very busy.
-const REPORT_DELAY: Duration = Duration::from_millis(300);
 
 pub fn begin(session: &Shared, call: &Call) -> Result<CallBegun> {
     check_id("a call", &call.id)?;
@@ -80,19 +77,8 @@ pub fn begin(session: &Shared, call: &Call) -> Result<CallBegun> {
             transaction.skip_flush();
         }
         event.probes = probes::before_call(transaction, &to_probe);
-        // A process that begins a call for another one to run, and watches no files, is about to
-        // end.
-        let stays = call.detached != Some(true) || transaction.reader().scanner.is_watching();
-        if let Some(agent) = event
-            .agent
-            .as_ref()
-            .filter(|_| stays && !event.is_read_only())
-        {
-            let recorder = transaction.recorder();
-            let save_count = recorder.scanner.save_count();
-            recorder
-                .monitor
-                .watch(agent.pid, &session.location().root, save_count);
+        if !event.is_read_only() {
+            follow(transaction, call, &event);
         }
         event.holder.clone_from(&call.holder);
         if call.detached != Some(true) && call.holder.is_none() {
@@ -111,6 +97,24 @@ pub fn begin(session: &Shared, call: &Call) -> Result<CallBegun> {
         notices::keep(transaction, &begun.notices)?;
         Ok(begun)
     })
+}
+
+/// Has the threads that gather evidence follow the call's tool.
+fn follow(transaction: &mut Transaction, call: &Call, event: &CallBegin) {
+    let location = transaction.location();
+    let first_save_after = transaction.reader().config.quick_tool / 5;
+    let recorder = transaction.recorder();
+    // A process that begins a call for another one to run, and watches no files, is about to end.
+    let stays = call.detached != Some(true) || recorder.scanner.is_watching();
+    let agent = event.agent.as_ref().filter(|_| stays);
+    if let Some(agent) = agent {
+        recorder
+            .monitor
+            .watch(location.home.shared_disk(), agent.pid, &location.root);
+    }
+    if agent.is_some() || recorder.scanner.is_watching() {
+        recorder.saves.start(first_save_after);
+    }
 }
 
 /// Saves what the call may destroy. Returns a notice for whatever could not be saved.
@@ -248,12 +252,9 @@ pub fn end(session: &Shared, end: &End) -> Result<CallEnded> {
         return Err(unknown_call(&end.id));
     }
     // This is read before the wait for the lock.
-    let now = session.location().disk().now();
-    let started = end
-        .duration_ms
-        .map(|millis| (now - Duration::from_millis(millis) - REPORT_DELAY).micros());
+    let reported = session.location().disk().now();
     session.write_capturing(|transaction, failure| {
-        log_end(transaction, end, jobs.clone(), started, failure)
+        log_end(transaction, end, jobs.clone(), reported, failure)
     })
 }
 
@@ -261,7 +262,7 @@ fn log_end(
     transaction: &mut Transaction,
     end: &End,
     jobs: Vec<JobRecord>,
-    started: Option<Micros>,
+    reported: Nanos,
     failure: Option<&Error>,
 ) -> Result<CallEnded> {
     let state = transaction.state();
@@ -278,23 +279,30 @@ fn log_end(
 
     transaction.note_activity()?;
     let captures = !was_closed && !call.begin.is_read_only();
-    let watched = (captures && transaction.reader().scanner.is_watching()).then(|| Watched {
-        file_clock: transaction.location().disk().file_clock().micros(),
-        ended: transaction.now(),
-    });
+    let ending = Ending::of(transaction.reader(), &call, end, reported);
+    let reader = transaction.reader();
+    let reach = if reader.config.sweeps_after_calls {
+        Reach::Everywhere
+    } else {
+        Reach::Changed
+    };
+    let watched =
+        (captures && reach == Reach::Changed && reader.scanner.is_watching()).then(|| Watched {
+            file_clock: transaction.location().disk().file_clock().micros(),
+            ended: transaction.now(),
+        });
     if captures {
-        capture(
-            transaction,
-            Reach::Changed,
-            Some(call.seq()),
-            Need::Paths(&[]),
-            failure,
-        )?;
+        capture(transaction, reach, Some(&ending), Need::Paths(&[]), failure)?;
     }
     if !was_closed && end.refused != Some(true) {
         probes::log_changes(transaction, &call)?;
-        save::log_changes(transaction, &call)?;
+        targets::log_changes(transaction, &call, Some(&ending))?;
     }
+    let revised = if call.has_changes && !was_closed {
+        attribute::revise(transaction.reader(), &call, &ending)?
+    } else {
+        Vec::new()
+    };
     if call.begin.is_read_only() && jobs.is_empty() {
         transaction.skip_flush();
     }
@@ -305,7 +313,9 @@ fn log_end(
         status: status_of(end),
         jobs,
         capture_failed: captures && failure.is_some(),
-        started: started.filter(|&started| captures && started > call.begin.began),
+        started: None,
+        run: ending.run.finished(),
+        revised,
         watched,
         tests: tests.filter(|&tests| tests != TestResult::Unknown),
         request: end.request_id.clone(),
@@ -369,6 +379,8 @@ pub fn abandon(
             jobs: Vec::new(),
             capture_failed,
             started: None,
+            run: None,
+            revised: Vec::new(),
             watched: None,
             tests: None,
             request: None,
@@ -383,7 +395,7 @@ pub fn probe_open_calls(transaction: &mut Transaction, calls: &[CallSeq]) -> Res
     for call in transaction.state().calls.open.clone() {
         if calls.contains(&call.seq()) {
             probes::log_changes(transaction, &call)?;
-            save::log_changes(transaction, &call)?;
+            targets::log_changes(transaction, &call, None)?;
         }
     }
     Ok(())

@@ -3,16 +3,18 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
+use super::attribute;
 use super::baseline;
+use super::ending::Ending;
 use super::first_snapshot::{self, Need};
-use super::format1::upgrade_if_due;
-use super::git_record;
-use super::write_evidence;
+use super::upgrade::upgrade_if_due;
 use crate::attribution::Claims;
 use crate::error::{Error, Result};
+use crate::git;
 use crate::home::Queue;
 use crate::log::event::{Body, ChangeSet, Explanation};
-use crate::model::{CallSeq, RelPath};
+use crate::log::{OpenCall, State};
+use crate::model::RelPath;
 use crate::protect::scope;
 use crate::scan::{Reach, ScanRequest};
 use crate::transaction::Shared;
@@ -41,6 +43,7 @@ pub fn prepare(session: &Shared) -> Result<()> {
     }
 }
 
+/// Logs all that has changed within `reach`, in the files and in git.
 pub fn observe(transaction: &mut Transaction, reach: Reach) -> Result<()> {
     scan_and_log(transaction, reach, &BTreeSet::new(), None, Need::Everything)
 }
@@ -54,12 +57,29 @@ pub fn observe_forcing(
     scan_and_log(transaction, reach, forced, None, Need::Everything)
 }
 
+/// Logs the new versions of some files that have just been saved.
+pub fn observe_saved(transaction: &mut Transaction, saved: &BTreeSet<RelPath>) -> Result<()> {
+    scan_files(
+        transaction,
+        Reach::Saved(saved),
+        &BTreeSet::new(),
+        None,
+        Need::Paths(&[]),
+    )
+}
+
+/// Logs what has changed in git alone.
+pub fn observe_git(transaction: &mut Transaction) -> Result<()> {
+    let claimant = git_claimant(transaction.state(), None);
+    log_git(transaction, claimant.as_ref(), None)
+}
+
 /// The observation at the start or end of a turn or call. `ending` is the call that ends, if one
 /// does. If a first attempt has failed, this only logs that `failure`.
 pub fn capture(
     transaction: &mut Transaction,
     reach: Reach,
-    ending: Option<CallSeq>,
+    ending: Option<&Ending>,
     need: Need,
     failure: Option<&Error>,
 ) -> Result<()> {
@@ -76,15 +96,16 @@ fn scan_and_log(
     transaction: &mut Transaction,
     reach: Reach,
     forced: &BTreeSet<RelPath>,
-    ending: Option<CallSeq>,
+    ending: Option<&Ending>,
     need: Need,
 ) -> Result<()> {
     scope::update(transaction, reach)?;
-    let claimant = git_record::claimant(transaction.state());
+    // Scanning the files settles the calls whose capture failed.
+    let claimant = git_claimant(transaction.state(), ending);
     let settles_calls = !transaction.state().calls.uncaptured.is_empty();
     scan_files(transaction, reach, forced, ending, need)?;
     if reach != Reach::Forced || settles_calls {
-        git_record::observe(transaction, claimant.as_ref())?;
+        log_git(transaction, claimant.as_ref(), ending)?;
     }
     Ok(())
 }
@@ -93,7 +114,7 @@ fn scan_files(
     transaction: &mut Transaction,
     mut reach: Reach,
     forced: &BTreeSet<RelPath>,
-    ending: Option<CallSeq>,
+    ending: Option<&Ending>,
     need: Need,
 ) -> Result<()> {
     let has_tree = baseline::load_tree(transaction)?;
@@ -136,7 +157,7 @@ fn scan_files(
     if settles_calls && reach == Reach::Forced {
         reach = Reach::Changed;
     }
-    let calls_since = Claims::of(transaction.state(), ending).since();
+    let calls_since = Claims::of(transaction.state(), None).since();
     let mut sightings = transaction.recorder().scan(&ScanRequest {
         reach,
         forced,
@@ -148,14 +169,17 @@ fn scan_files(
     if is_partial {
         first_snapshot::take_in(transaction, &mut sightings)?;
     }
+    if matches!(reach, Reach::Saved(_)) {
+        // A build's ignored output has no version to keep.
+        sightings.retain(|sighting| !sighting.after.is_skipped());
+    }
     let pack = transaction.store_mut().finish_batch(false)?;
-    write_evidence::add_signs(transaction, &mut sightings);
     let renewed: Vec<_> = sightings
         .iter()
         .filter(|sighting| sighting.before == sighting.after)
         .map(|sighting| (sighting.path.clone(), sighting.after.clone()))
         .collect();
-    let changes = Claims::of(transaction.state(), ending).attribute(sightings);
+    let changes = attribute::files(transaction.reader(), sightings, ending);
 
     if !changes.is_empty() || !renewed.is_empty() || pack.is_some() || settles_calls {
         let until = transaction.now();
@@ -165,6 +189,45 @@ fn scan_files(
             pack,
             until,
         }))?;
+    }
+    Ok(())
+}
+
+/// The call with the best claim on what has changed in git. One that declares its paths runs no git.
+fn git_claimant(state: &State, ending: Option<&Ending>) -> Option<OpenCall> {
+    let calls = state.calls.open.iter().chain(&state.calls.uncaptured);
+    let able = calls.filter(|call| call.begin.paths.is_none() && !state.git.has_written);
+    let ends = |call: &OpenCall| ending.is_some_and(|ending| ending.call == call.seq());
+    able.max_by_key(|call| (call.begin.runs_git, call.begin.turn, ends(call), call.seq()))
+        .cloned()
+}
+
+fn log_git(
+    transaction: &mut Transaction,
+    claimant: Option<&OpenCall>,
+    ending: Option<&Ending>,
+) -> Result<()> {
+    let location = transaction.location();
+    let recorder = transaction.recorder();
+    let tops = recorder.scanner.repository_tops();
+    let found = git::observe(
+        location,
+        recorder.log,
+        recorder.store,
+        recorder.git_cache,
+        tops,
+    )?;
+    if found.has_lost_state {
+        let reason = "the store lost its record of git's state".into();
+        transaction.append(Body::Failed(Explanation { reason }))?;
+    }
+    for mut seen in found.repositories {
+        let has_changed = seen.removed.is_some() || !seen.changes.is_empty();
+        if let Some(call) = claimant.filter(|_| has_changed) {
+            attribute::git(transaction.reader(), call, &mut seen, ending);
+        }
+        seen.pack = transaction.store_mut().finish_batch(false)?;
+        transaction.append(Body::Git(seen))?;
     }
     Ok(())
 }

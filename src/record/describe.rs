@@ -1,23 +1,20 @@
 //! What a request to begin a call says of the work to come.
 
-use std::collections::HashMap;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use serde_json::Value;
 
-use super::agent;
+use super::{agent, command};
 use crate::disk::Disk;
 use crate::error::{Error, Result};
 use crate::home::Location;
 use crate::log::event::CallBegin;
 use crate::model::{Notice, NoticeKind, RelPath, ToolKind, shorten};
 use crate::protocol::call::Call;
-use crate::shell::{Script, Shell, Target, command_in};
+use crate::shell::{Script, Target, command_in};
 
 /// How much of an argument is logged. The whole new text of a file need not be logged there too.
 const MAX_ARGUMENT: usize = 4096;
-/// How many of the paths that a command surely writes are logged.
-const MAX_NAMED: usize = 64;
 
 /// A call's first event, and where to look before it runs.
 pub struct Described {
@@ -38,12 +35,7 @@ impl Described {
     pub fn targets(&self, disk: &dyn Disk) -> Vec<Target> {
         let mut targets: Vec<_> = self.declared.iter().cloned().map(Target::whole).collect();
         if let Some((script, folder)) = &self.script {
-            let shell = Shell {
-                disk,
-                folder: folder.clone(),
-                variables: HashMap::new(),
-                environment: &|name| std::env::var(name).ok(),
-            };
+            let shell = command::shell_in(disk, folder);
             targets.extend(script.targets(shell));
         }
         targets
@@ -89,9 +81,7 @@ pub fn describe(location: &Location, call: Call) -> Result<Described> {
     if let Some(script) = &script {
         let written = script.written_paths(std::env::home_dir().as_deref());
         to_probe.extend(written.iter().map(|path| folder.join(path)));
-        event.runs_git = script.runs_git();
-        event.builds = event.is_shell() && script.only_tests_or_builds();
-        event.named = named_paths(location, script, &folder);
+        command::foresee(location, script, &folder, &mut event);
     }
     shorten_strings(&mut event.arguments);
     Ok(Described {
@@ -110,14 +100,6 @@ fn is_shell_by_name(call: &CallBegin) -> bool {
     let tool = call.tool.as_deref().unwrap_or_default();
     matches!(call.kind, None | Some(ToolKind::Other))
         && NAMES.split(' ').any(|name| name.eq_ignore_ascii_case(tool))
-}
-
-/// The paths in the workspace that a script surely writes, if it starts in `folder`.
-fn named_paths(location: &Location, script: &Script, folder: &Path) -> Vec<RelPath> {
-    let written = script.surely_written_paths().into_iter().take(MAX_NAMED);
-    let resolved = written.filter_map(|path| location.disk().resolve(&folder.join(path)).ok());
-    let inside = resolved.filter_map(|path| RelPath::within(&location.root, &path));
-    inside.filter(|path| !path.is_root()).collect()
 }
 
 /// What the call may change, as [`CallBegin::paths`] has it, and a notice for each declared path

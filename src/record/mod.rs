@@ -1,19 +1,32 @@
-//! Recording turns and calls.
+//! Recording turns and calls. For a call the stages are, in order:
+//!
+//! 1. `describe` reads what the request says of the work to come, and `command` what a shell will do.
+//! 2. `capture` logs what has changed so far, `probes` notes the unrecorded paths that the call
+//!    names, and `call` logs its beginning.
+//! 3. While the tool runs, `saves` records each file that is saved.
+//! 4. At the end `capture` looks again, `attribute` says whose each change is, and `call` logs the
+//!    end.
+//!
+//! `turn` does the same for a turn. `baseline`, `first_snapshot`, `expiry` and `upgrade` keep the
+//! known tree ready for all that.
 
 pub mod agent;
-pub mod baseline;
+mod attribute;
+mod baseline;
 pub mod call;
 pub mod capture;
-pub mod describe;
+mod command;
+mod describe;
+mod ending;
+mod expected;
 pub mod expiry;
-pub mod first_snapshot;
-pub mod format1;
-pub mod git_record;
+mod first_snapshot;
 pub mod jobs;
-pub mod late_result;
+mod late_result;
 pub mod notices;
-pub mod probes;
-pub mod targets;
+mod probes;
+pub mod saves;
+mod targets;
 pub mod turn;
+mod upgrade;
 pub mod workspace;
-pub mod write_evidence;

@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 
-use crate::attribution::{PATIENCE, Rival, TimedChange};
+use crate::attribution::{ABANDONED_AFTER, Rival, TimedChange};
 use crate::error::Result;
 use crate::history::{Selection, Work};
 use crate::home::Location;
@@ -69,7 +69,7 @@ fn possible_roots(own_root: &Path, changes: &[TimedChange]) -> Vec<PathBuf> {
 }
 
 fn may_have_worked_since(home: &Home, stored: &StoredSession, since: Micros) -> bool {
-    if stored.may_be_written_since(since.nanos() - PATIENCE) {
+    if stored.may_be_written_since(since.nanos() - ABANDONED_AFTER) {
         return true;
     }
     // A call that began long before may still be running.
@@ -126,7 +126,7 @@ fn read_rival(
         let end = if is_alive {
             Micros::MAX
         } else {
-            (call.began.nanos() + PATIENCE).micros()
+            (call.began.nanos() + ABANDONED_AFTER).micros()
         };
         open_calls.push((call.clone(), call.began..=end));
     }

@@ -5,8 +5,8 @@ use crate::home::Presence;
 use crate::log::OpenCall;
 use crate::model::{CallSeq, TurnSeq};
 use crate::protocol::rewind::Choices;
-use crate::record::capture::observe;
-use crate::record::{agent, call, git_record};
+use crate::record::capture::{observe, observe_git};
+use crate::record::{agent, call};
 use crate::scan::Reach;
 use crate::transaction::{Reader, Transaction};
 
@@ -50,8 +50,8 @@ pub fn settle(
         && !transaction.reader().scanner.is_watching();
     if transaction.state().awaits_changes() || may_find_more {
         observe(transaction, Reach::Changed)?;
-    } else if !transaction.log().is_outdated() {
-        git_record::observe(transaction, None)?;
+    } else if transaction.log().version() > 1 {
+        observe_git(transaction)?;
     }
     if choices.dry_run {
         call::probe_open_calls(transaction, &closing)?;

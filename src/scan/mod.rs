@@ -12,6 +12,7 @@ mod policy;
 mod repository;
 mod request;
 mod rules;
+mod saves;
 mod scanner;
 mod shortcut;
 pub mod stat_cache;
@@ -21,5 +22,6 @@ mod wide;
 
 pub use request::{Reach, ScanRequest};
 pub use rules::Rules;
+pub use saves::{RecordSaves, SaveRecorder};
 pub use scanner::{ScanRules, Scanner};
 pub use wide::is_made_by_a_tool;

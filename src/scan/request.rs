@@ -10,20 +10,21 @@ pub const MAX_DEPTH: usize = 256;
 
 /// How much of the workspace a scan looks at.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Reach {
+pub enum Reach<'a> {
     /// Everywhere, and whatever has left the scope is no longer recorded. This is for the start of
     /// a turn, since one call may ignore a file and the next delete it.
     EverywhereWithNewScope,
     Everywhere,
-
     /// Wherever something may have changed. That is everywhere, unless a watcher knows better.
     Changed,
+    /// Only the files that have just been saved. The watcher's hints stay for the next scan.
+    Saved(&'a BTreeSet<RelPath>),
     /// The forced paths alone.
     Forced,
 }
 
 pub struct ScanRequest<'a> {
-    pub reach: Reach,
+    pub reach: Reach<'a>,
     /// Paths that are about to be written. They are read and stored, whatever the rules and the
     /// stat cache say.
     pub forced: &'a BTreeSet<RelPath>,

@@ -1,8 +1,7 @@
 //! What a process knows of the workspace between scans, and where each scan has to look.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
-use std::sync::atomic::AtomicU64;
 use std::sync::{Arc, Mutex};
 
 use super::focus::Focus;
@@ -13,14 +12,17 @@ use super::rules::Rules;
 use super::stat_cache::StatCache;
 use super::sweep::{Found, Sweep};
 use super::walk::walk_root;
-use crate::disk::{Disk, Hints, Watcher, locked};
+use crate::disk::{Disk, Hints, OnSave, Watcher, locked};
 use crate::error::Result;
 use crate::log::event::ChangeSet;
-use crate::model::{Entry, Notice, Rank, RelPath, Sighting, Stat, Tree};
+use crate::model::{Entry, Nanos, Notice, Rank, RelPath, Sighting, Stat, Tree};
 use crate::store::Store;
 
 /// How many paths that raise no events are checked on every call. The rest wait for the turn's end.
 const MAX_UNWATCHED: usize = 64;
+
+/// When the last file event came for each of some paths.
+type EventTimes = BTreeMap<RelPath, Nanos>;
 
 /// What the watcher's hints rely on. If either changes, the next scan looks everywhere.
 #[derive(Clone, Copy, PartialEq)]
@@ -48,7 +50,8 @@ pub struct Scanner {
     tree: Option<Tree>,
     cache: StatCache,
     repositories: Repositories,
-    wants_watcher: bool,
+    /// What a watcher tells of each save. `None` if no watcher is wanted.
+    on_save: Option<OnSave>,
     watcher: Option<Box<dyn Watcher>>,
     /// Set while the watcher has missed nothing since the last scan.
     watched: Option<WatchBasis>,
@@ -66,7 +69,7 @@ impl Scanner {
         worktree_above: Option<usize>,
         home: &Path,
         store_folder: &Path,
-        wants_watcher: bool,
+        on_save: Option<OnSave>,
     ) -> Self {
         let home = match RelPath::within(root, home) {
             // A home that is the root itself still keeps its sessions out.
@@ -81,7 +84,7 @@ impl Scanner {
             tree: None,
             cache: StatCache::default(),
             repositories: Repositories::new(root, worktree_above),
-            wants_watcher,
+            on_save,
             watcher: None,
             watched: None,
             to_check: BTreeSet::new(),
@@ -141,11 +144,6 @@ impl Scanner {
         }
     }
 
-    /// See [`Watcher::save_count`].
-    pub fn save_count(&self) -> Option<Arc<AtomicU64>> {
-        self.watcher.as_ref().map(|watcher| watcher.save_count())
-    }
-
     pub fn is_watching(&self) -> bool {
         self.watched.is_some()
     }
@@ -182,8 +180,8 @@ impl Scanner {
             root_identity: stat.identity(),
             rules_fingerprint: rules.current.fingerprint(),
         });
-        let follows_events = request.reach != Reach::Forced;
-        let mut focus = self.focus(request, basis);
+        let follows_events = !matches!(request.reach, Reach::Forced | Reach::Saved(_));
+        let (mut focus, event_times) = self.focus(request, basis);
         let hints_are_complete = !focus.whole;
         focus.whole |= matches!(
             request.reach,
@@ -226,8 +224,9 @@ impl Scanner {
         self.wider = found.wider.into_iter().map(|(path, _)| path).collect();
         for sighting in &mut found.sightings {
             sighting.is_wider = self.wider.contains(&sighting.path);
+            date_by_event(sighting, &event_times);
         }
-        if hints_are_complete {
+        if hints_are_complete && !matches!(request.reach, Reach::Saved(_)) {
             focus.whole = false;
             for sighting in &mut found.sightings {
                 sighting.was_silent = !focus.covers(&sighting.path);
@@ -278,30 +277,35 @@ impl Scanner {
             .collect())
     }
 
-    /// The forced paths, and wherever something may have changed.
-    fn focus(&mut self, request: &ScanRequest, basis: Option<WatchBasis>) -> Focus {
+    /// The forced paths, and wherever something may have changed. Also returns when the file events
+    /// for those places came.
+    fn focus(&mut self, request: &ScanRequest, basis: Option<WatchBasis>) -> (Focus, EventTimes) {
         let mut focus = Focus::default();
         for path in request.forced {
             focus.add(path, true);
         }
         self.to_check.extend(self.repositories.refresh(&*self.disk));
-        if request.reach == Reach::Forced {
-            return focus;
+        if let Reach::Saved(paths) = request.reach {
+            for path in paths {
+                focus.add(path, false);
+            }
+        }
+        if matches!(request.reach, Reach::Forced | Reach::Saved(_)) {
+            return (focus, EventTimes::new());
         }
         let to_check = std::mem::take(&mut self.to_check);
-        match self.take_hints(basis) {
-            Some(hints) => {
-                for path in hints.iter().chain(&to_check) {
-                    focus.add(path, false);
-                }
-            }
-            None => focus.whole = true,
+        let Some(hints) = self.take_hints(basis) else {
+            focus.whole = true;
+            return (focus, EventTimes::new());
+        };
+        for path in hints.keys().chain(&to_check) {
+            focus.add(path, false);
         }
-        focus
+        (focus, hints)
     }
 
     /// The watcher's hints, if they are complete. Starts a new watcher where one is needed.
-    fn take_hints(&mut self, basis: Option<WatchBasis>) -> Option<BTreeSet<RelPath>> {
+    fn take_hints(&mut self, basis: Option<WatchBasis>) -> Option<EventTimes> {
         // Until this scan has succeeded, the next one cannot rely on hints.
         let earlier = self.watched.take();
         if self
@@ -310,17 +314,19 @@ impl Scanner {
             .is_some_and(|watcher| watcher.is_incomplete())
         {
             self.watcher = None;
-            self.wants_watcher = false;
+            self.on_save = None;
         }
         let root_of = |basis: Option<WatchBasis>| basis.map(|basis| basis.root_identity);
         let hints = match &mut self.watcher {
             Some(watcher) if root_of(earlier) == root_of(basis) => watcher.drain(),
             _ => None,
         };
-        if hints.is_none() && self.wants_watcher {
+        if hints.is_none()
+            && let Some(on_save) = self.on_save.clone()
+        {
             // The old watcher goes first, since the system limits how many there may be.
             self.watcher = None;
-            self.watcher = self.disk.watcher(&self.root, &self.store_folder);
+            self.watcher = self.disk.watcher(&self.root, &self.store_folder, on_save);
         }
         match hints? {
             Hints::At(paths) if basis.is_some() && earlier == basis => Some(paths),
@@ -367,6 +373,22 @@ impl Scanner {
         };
         walk_root(&sweep, root, focus)?;
         Ok(std::mem::take(&mut locked(&sweep.found)))
+    }
+}
+
+/// Gives a removal the time of its file event, or of the event for a folder that went with it.
+fn date_by_event(sighting: &mut Sighting, event_times: &EventTimes) {
+    if !sighting.dated_by_folder {
+        return;
+    }
+    let of_folder = || {
+        let folders = sighting.path.ancestors();
+        folders.filter_map(|folder| event_times.get(&folder)).max()
+    };
+    if let Some(&time) = event_times.get(&sighting.path).or_else(of_folder) {
+        // Both come after the removal, and an event may be late.
+        sighting.changed_at = sighting.changed_at.min(time);
+        sighting.dated_by_folder = false;
     }
 }
 

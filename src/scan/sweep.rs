@@ -143,16 +143,7 @@ impl Sweep<'_> {
         if item.known.is_folder() && !after.is_folder() {
             self.report_all_below(&path, &after.unlisted_child(), changed_at);
         }
-        let sighting = Sighting {
-            path,
-            before: item.known.clone(),
-            after,
-            stat: stat.copied(),
-            changed_at,
-            was_silent: false,
-            is_wider: false,
-            sign: None,
-        };
+        let sighting = Sighting::new(path, item.known.clone(), after, stat.copied(), changed_at);
         let mut found = locked(&self.found);
         found.hard_link_changed |= stat.is_some_and(|stat| stat.is_file() && stat.links > 1);
         found.sightings.push(sighting);
@@ -161,15 +152,8 @@ impl Sweep<'_> {
 
     /// Notes that everything known below `folder` is now `after`.
     pub fn report_all_below(&self, folder: &RelPath, after: &Entry, changed_at: Nanos) {
-        let sightings = self.tree.below(folder).map(|(path, before)| Sighting {
-            path,
-            before: before.clone(),
-            after: after.clone(),
-            stat: None,
-            changed_at,
-            was_silent: false,
-            is_wider: false,
-            sign: None,
+        let sightings = self.tree.below(folder).map(|(path, before)| {
+            Sighting::new(path, before.clone(), after.clone(), None, changed_at)
         });
         locked(&self.found).sightings.extend(sightings);
     }

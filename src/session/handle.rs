@@ -24,12 +24,11 @@ use crate::protocol::rewind::{Outcome, Redo, Restore, Revert, Undo};
 use crate::protocol::turn::Suggestion;
 use crate::protocol::upkeep::{Doctor, Report, Resumable, SessionInfo};
 use crate::record::call;
-use crate::record::capture::{capture, prepare};
-use crate::record::first_snapshot::Need;
+use crate::record::capture::prepare;
+use crate::record::saves;
 use crate::record::turn;
 use crate::record::workspace;
 use crate::rewind::{self, other_sessions};
-use crate::scan::Reach;
 use crate::transaction::Config;
 use crate::transaction::Shared;
 use crate::upkeep::doctor;
@@ -64,11 +63,10 @@ impl Session {
         }
         let shared = Arc::new(shared);
         let if_still_open = Arc::downgrade(&shared);
-        shared.on_save(Arc::new(move || {
+        shared.record_saves_with(Arc::new(move |saved| {
             if let Some(shared) = if_still_open.upgrade() {
-                let _ = shared.write(|transaction| {
-                    capture(transaction, Reach::Changed, None, Need::Paths(&[]), None)
-                });
+                // The call's end finds whatever this misses, and reports a failure that lasts.
+                let _ = saves::record(&shared, saved);
             }
         }));
         Ok(Self(shared))

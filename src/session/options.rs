@@ -89,6 +89,23 @@ impl Options {
         self
     }
 
+    /// Follows file events to record each save during a call, but still looks everywhere at the
+    /// call's end. This suits a process that exits before the turn ends.
+    #[doc(hidden)]
+    pub fn watch_saves_only(mut self) -> Self {
+        self.config.watch = true;
+        self.config.sweeps_after_calls = true;
+        self
+    }
+
+    /// For how long a tool may run and still be given all that changed meanwhile. Tests set this, so
+    /// that their results do not depend on how busy the machine is.
+    #[doc(hidden)]
+    pub fn quick_tool(mut self, limit: std::time::Duration) -> Self {
+        self.config.quick_tool = limit;
+        self
+    }
+
     /// Has `tell` called once an operation has waited a second for another process, with words such
     /// as `process 4242 (turnback)`. Only Linux says which it is.
     pub fn on_wait(mut self, tell: impl Fn(&str) + Send + Sync + 'static) -> Self {

@@ -167,7 +167,13 @@ impl Invocation {
         })
     }
 
-    fn effect(&self) -> Effect {
+    /// Whether a daemon or the like does its work. The program's own row speaks for subcommands.
+    pub fn delegates(&self) -> bool {
+        let own_row = || find_row(self.words.get(..1).unwrap_or_default()).0;
+        self.row.delegates || own_row().delegates
+    }
+
+    pub fn effect(&self) -> Effect {
         let holds = match self.row.effect {
             Effect::Reads => self.surely_reads(),
             Effect::Tests | Effect::Builds => {

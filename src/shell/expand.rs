@@ -31,7 +31,7 @@ pub struct Shell<'a> {
 }
 
 /// The pattern that matches `text` alone.
-fn literal(text: &str) -> String {
+pub fn literal(text: &str) -> String {
     let escape = |character: char| {
         let is_special = character == '\\' || PATTERN_SIGNS.contains(&character);
         is_special.then_some('\\').into_iter().chain([character])

@@ -28,12 +28,25 @@ impl Script {
     /// Each path that it names and may change, absolute or relative to where it starts. Any word
     /// may be a path, so most of these do not exist.
     pub fn written_paths(&self, home: Option<&Path>) -> Vec<PathBuf> {
-        self.paths(home, &[Alters, Edits, Copies, Archives, Unknown])
-    }
-
-    /// Those of the [`Self::written_paths`] that a redirection or a well-known program is given.
-    pub fn surely_written_paths(&self) -> Vec<PathBuf> {
-        self.paths(None, &[Alters, Edits, Copies])
+        // A `cd` may fail, or end with its subshell, so the earlier folders stay possible.
+        let mut folders = vec![PathBuf::new()];
+        let mut paths = Vec::new();
+        for pipeline in self.all_pipelines() {
+            for folder in pipeline
+                .runs()
+                .filter_map(|run| folder_entered_by(run, home))
+            {
+                folders.extend(folders.last().map(|current| current.join(folder)));
+            }
+            let words = pipeline
+                .words(&[Alters, Edits, Copies, Archives, Unknown])
+                .chain(pipeline.redirections());
+            for path in words.filter_map(|word| path_in(word, home)) {
+                let recent = folders.iter().rev().take(MAX_FOLDERS);
+                paths.extend(recent.map(|folder| folder.join(&path)));
+            }
+        }
+        paths
     }
 
     /// The folders that it enters or gives to `git -C`, absolute or relative to where it starts.
@@ -50,26 +63,6 @@ impl Script {
         }
         folders.truncate(MAX_FOLDERS);
         folders
-    }
-
-    fn paths(&self, home: Option<&Path>, accesses: &[Access]) -> Vec<PathBuf> {
-        // A `cd` may fail, or end with its subshell, so the earlier folders stay possible.
-        let mut folders = vec![PathBuf::new()];
-        let mut paths = Vec::new();
-        for pipeline in self.all_pipelines() {
-            for folder in pipeline
-                .runs()
-                .filter_map(|run| folder_entered_by(run, home))
-            {
-                folders.extend(folders.last().map(|current| current.join(folder)));
-            }
-            let words = pipeline.words(accesses).chain(pipeline.redirections());
-            for path in words.filter_map(|word| path_in(word, home)) {
-                let recent = folders.iter().rev().take(MAX_FOLDERS);
-                paths.extend(recent.map(|folder| folder.join(&path)));
-            }
-        }
-        paths
     }
 }
 
@@ -221,22 +214,6 @@ mod tests {
             ("rm a; echo 'cut short", &["a"]),
         ] {
             assert_eq!(written(script), paths, "{script}");
-        }
-    }
-
-    #[test]
-    fn a_path_is_not_surely_written_if_a_wrapper_changes_the_folder() {
-        for (script, paths) in [
-            ("env -u X rm a", &["a"][..]),
-            ("env -C d rm a >b", &["b"]),
-            ("uv run --directory d sh -c 'rm a'", &[]),
-        ] {
-            let wanted: Vec<_> = paths.iter().map(PathBuf::from).collect();
-            assert_eq!(
-                Script::parse(script).surely_written_paths(),
-                wanted,
-                "{script}"
-            );
         }
     }
 

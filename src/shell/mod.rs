@@ -2,13 +2,16 @@
 //!
 //! [`Script::parse`] reads the text once (`script`). Each command in it loses its wrappers
 //! (`command`) and finds its row in the one table (`programs`). The questions are methods of
-//! [`Script`], in `effects`, `mentions`, `targets` and `test_run`.
+//! [`Script`], in `effects`, `foresight`, `mentions`, `targets` and `test_run`.
 
 mod arguments;
 mod command;
 mod conditions;
 mod effects;
 mod expand;
+mod foresight;
+mod literals;
+mod makefile;
 mod mentions;
 mod program;
 mod programs;
@@ -16,10 +19,11 @@ mod script;
 mod targets;
 mod test_output;
 mod test_run;
+mod written_in_output;
 
-pub use effects::is_test_or_build;
-pub use expand::Shell;
+pub use expand::{Shell, literal};
 pub use script::{Pipeline, Script, command_in};
 pub use targets::{Extent, Target};
 pub use test_output::result_in_output;
 pub use test_run::TestRun;
+pub use written_in_output::WrittenInOutput;

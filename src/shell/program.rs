@@ -22,6 +22,43 @@ pub struct Program {
     pub targets: Targets,
     /// Whether it passes on the end of its input as it is.
     pub keeps_the_end: bool,
+    pub changes: Changes,
+    /// Whether a daemon, a container or another user's process does its work.
+    pub delegates: bool,
+    /// Whether it may change git's data, although its words do not name git.
+    pub writes_git: bool,
+}
+
+/// What a program changes in the project, where its [`Effect`] does not tell.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Changes {
+    Unknown,
+    /// Nothing but its [`Targets`].
+    Targets,
+    /// It makes its operands, or touches them.
+    Creates,
+    /// A build's usual outputs.
+    Outputs,
+    /// The same, and these manifests if it is given packages.
+    Installs(&'static str),
+    /// The formatting of its operands. If options are listed, it needs one of them to write.
+    Formats(&'static str),
+    /// The same, but it may change more than formatting.
+    Fixes(&'static str),
+    /// Files, which match git's index afterwards.
+    ChecksOut,
+    /// The same, but some may not match.
+    Merges,
+    /// The files that a patch names.
+    Patches,
+    /// What the shell script that it is given does.
+    ShellScript,
+    /// What the script in another language that it is given does.
+    OtherScript,
+    /// What a script in `package.json` does.
+    PackageScript,
+    /// What the rules of a makefile do.
+    Recipes,
 }
 
 /// What else a program runs.
@@ -127,6 +164,9 @@ pub const fn row(names: &'static str) -> Program {
         access: Access::Unknown,
         targets: Targets::None,
         keeps_the_end: false,
+        changes: Changes::Unknown,
+        delegates: false,
+        writes_git: false,
     }
 }
 
@@ -151,4 +191,7 @@ setters! {
     files sets access: Access,
     targets sets targets: Targets,
     keeps_the_end sets keeps_the_end: bool,
+    changes sets changes: Changes,
+    delegates sets delegates: bool,
+    writes_git sets writes_git: bool,
 }

@@ -1,6 +1,10 @@
 //! The table of well-known programs.
 
 use super::conditions::{awk_reads, has_no_goal, has_no_operand, only_checks_types, sed_reads};
+use super::program::Changes::{
+    self, ChecksOut, Creates, Fixes, Formats, Installs, Merges, OtherScript, Outputs,
+    PackageScript, Patches, Recipes, ShellScript,
+};
 use super::program::Condition::{Check, Only, Without};
 use super::program::Effect::{Builds, Prepares, Reads, Tests};
 use super::program::{Access, Program, Runs, Targets, row};
@@ -21,7 +25,7 @@ pub static PROGRAMS: &[Program] = &[
     row("env").runs(WRAPS).when(Without("-S --split-string")).moves("-C --chdir")
         .values("-u -C -P --unset --chdir"),
     row("sudo doas").runs(WRAPS).moves("-D -i -R --chdir --login --chroot")
-        .values("-u -g -p -C -D -R -T -U --user --group --prompt --chdir --chroot"),
+        .values("-u -g -p -C -D -R -T -U --user --group --prompt --chdir --chroot").delegates(true),
     row("builtin busybox chronic cross-env nohup unbuffer").runs(WRAPS),
     row("exec").runs(WRAPS).values("-a"),
     row("setsid").runs(Runs::Detached),
@@ -38,9 +42,12 @@ pub static PROGRAMS: &[Program] = &[
         .values("-I -n -P -L -d").targets(Targets::Xargs),
     row("sh bash").sub("-c").runs(Runs::Script).does(Reads).when(Without("")),
     row("zsh dash").sub("-c").runs(Runs::Script),
-    row("sh bash zsh dash").values("-o -O"),
-    row("docker").sub("exec, run, compose exec, compose run").runs(Runs::Somewhere),
-    row("docker-compose").sub("exec, run").runs(Runs::Somewhere),
+    row("sh bash zsh dash").values("-o -O").changes(ShellScript),
+    row("docker").sub("exec, run, compose exec, compose run").runs(Runs::Somewhere).delegates(true),
+    row("docker-compose").sub("exec, run").runs(Runs::Somewhere).delegates(true),
+    row("at code dmypy docker docker-compose emacsclient kubectl launchctl mysql nx podman psql \
+         redis-cli screen service ssh su systemctl systemd-run tmux vagrant watchman bazel sbt \
+         buck2 mvnd turbo").delegates(true),
 
     // Programs that read.
     row("cargo gcc git go java make node npm pip python ruby rustc").sub("--version")
@@ -51,90 +58,128 @@ pub static PROGRAMS: &[Program] = &[
          hexdump id jq md5sum nl nproc od paste pgrep printenv ps rev seq sha1sum sha256sum \
          strings tac tr uname wc whoami zcat").does(Reads).files(Access::Reads),
     row("cat tail").does(Reads).files(Access::Reads).keeps_the_end(true),
-    row("base64 less").files(Access::Reads),
+    row("base64 less").files(Access::Reads).changes(Changes::Targets),
     row("file").does(Reads).when(Without("-C --compile")).files(Access::None),
     row("tree").does(Reads).when(Without("-o -R")).files(Access::None),
     row("rg").does(Reads).when(Without("--pre --hostname-bin")).files(Access::Reads),
     row("fd").does(Reads).when(Without("-x -X --exec --exec-batch")),
     row("find").does(Reads).targets(Targets::Find)
-        .when(Without("-delete -exec -execdir -ok -okdir -fls -fprint -fprint0 -fprintf")),
+        .when(Without("-delete -exec -execdir -ok -okdir -fls -fprint -fprint0 -fprintf"))
+        .changes(Changes::Targets),
     row("sort").does(Reads).files(Access::Edits).targets(Targets::ValuesOf("-o --output"))
-        .when(Without("-o -T --output --compress-program --temporary-directory")),
+        .when(Without("-o -T --output --compress-program --temporary-directory"))
+        .changes(Changes::Targets),
     row("sed").does(Reads).when(Check(sed_reads)).files(Access::Edits)
-        .targets(Targets::OperandsWith("-i --in-place")),
+        .targets(Targets::OperandsWith("-i --in-place")).changes(Changes::Targets),
     row("awk").does(Reads).when(Check(awk_reads)).files(Access::Edits),
     row("uniq").does(Reads).when(Check(has_no_operand)).files(Access::Edits),
 
     // The shell's own state.
     row("cd").does(Reads).files(Access::None).targets(Targets::EntersFolder),
-    row("pushd").does(Prepares).files(Access::None).targets(Targets::EntersFolder),
-    row("popd").does(Prepares).targets(Targets::LeavesFolder),
-    row(". source").does(Prepares).files(Access::None),
-    row("set").does(Prepares),
+    row("pushd").does(Prepares).files(Access::None).targets(Targets::EntersFolder)
+        .changes(Changes::Targets),
+    row("popd").does(Prepares).targets(Targets::LeavesFolder).changes(Changes::Targets),
+    row(". source").does(Prepares).files(Access::None).changes(ShellScript),
+    row("set").does(Prepares).changes(Changes::Targets),
+    row("break continue exit kill read return shift umask wait yes").changes(Changes::Targets),
 
     // Programs that write.
-    row("mkdir").does(Prepares).files(Access::Alters).targets(Targets::MakesFolders),
-    row("rm").does(Prepares).files(Access::Alters).targets(Targets::Operands),
-    row("tee").does(Prepares).files(Access::Edits).targets(Targets::Operands).keeps_the_end(true),
-    row("rmdir shred unlink").files(Access::Alters).targets(Targets::Operands),
+    row("mkdir").does(Prepares).files(Access::Alters).targets(Targets::MakesFolders)
+        .changes(Creates),
+    row("rm").does(Prepares).files(Access::Alters).targets(Targets::Operands)
+        .changes(Changes::Targets),
+    row("tee").does(Prepares).files(Access::Edits).targets(Targets::Operands).keeps_the_end(true)
+        .changes(Changes::Targets),
+    row("rmdir shred unlink").files(Access::Alters).targets(Targets::Operands)
+        .changes(Changes::Targets),
     row("truncate").files(Access::Alters).targets(Targets::Operands)
-        .values("-s -r --size --reference"),
-    row("chgrp chmod chown setfacl touch").files(Access::Alters),
-    row("rimraf trash").targets(Targets::Operands),
-    row("cp").files(Access::Copies).targets(Targets::Copy).values("-t --target-directory"),
-    row("mv").files(Access::Copies).targets(Targets::Move).values("-t --target-directory"),
-    row("ln").files(Access::Edits).targets(Targets::Copy).values("-t --target-directory"),
+        .values("-s -r --size --reference").changes(Changes::Targets),
+    row("chgrp chmod chown setfacl touch").files(Access::Alters).changes(Creates),
+    row("rimraf trash").targets(Targets::Operands).changes(Changes::Targets),
+    row("cp").files(Access::Copies).targets(Targets::Copy).values("-t --target-directory")
+        .changes(Changes::Targets),
+    row("mv").files(Access::Copies).targets(Targets::Move).values("-t --target-directory")
+        .changes(Changes::Targets),
+    row("ln").files(Access::Edits).targets(Targets::Copy).values("-t --target-directory")
+        .changes(Changes::Targets),
     row("install").files(Access::Copies).targets(Targets::Copy)
-        .values("-t --target-directory -m -o -g"),
+        .values("-t --target-directory -m -o -g").changes(Changes::Targets),
     row("rsync").files(Access::Copies).targets(Targets::Rsync)
         .values("-e -f --rsh --exclude --include --filter --exclude-from --include-from --chmod \
                  --files-from --log-file --chown --backup-dir --link-dest --max-size --bwlimit"),
-    row("dd").files(Access::Edits).targets(Targets::ValuesOf("of")),
+    row("dd").files(Access::Edits).targets(Targets::ValuesOf("of")).changes(Changes::Targets),
     row("bzip2 gzip xz").files(Access::Copies).targets(Targets::OperandsWithout("-c -k --keep")),
     row("gunzip").targets(Targets::OperandsWithout("-c -k --keep")),
     row("zstd").files(Access::Copies),
     row("7z tar zip").files(Access::Archives),
-    row("perl").targets(Targets::OperandsWith("-i --in-place")),
-    row("curl").targets(Targets::ValuesOf("-o --output")),
+    row("perl").targets(Targets::OperandsWith("-i --in-place")).changes(OtherScript),
+    row("curl").targets(Targets::ValuesOf("-o --output")).changes(Changes::Targets),
     row("wget").targets(Targets::ValuesOf("-O --output-document")),
-    row("sqlite3").targets(Targets::Sqlite).values("-cmd -init -separator -newline -nullvalue"),
+    row("sqlite3").targets(Targets::Sqlite).values("-cmd -init -separator -newline -nullvalue")
+        .changes(Changes::Targets),
+    row("patch").changes(Patches).values("-p -i -d --input --directory"),
+    row("Rscript deno lua php ruby ts-node tsx").changes(OtherScript),
 
     // Git.
     row("git").does(Reads).when(Without("-O --output --open-files-in-pager --ext-diff"))
         .sub("blame, cat-file, check-ignore, describe, diff, grep, log, ls-files, ls-tree, \
               merge-base, rev-list, rev-parse, shortlog, show, show-ref, status"),
-    row("git").sub("branch").does(Reads).when(Only("-a -r -v -vv --all --list --show-current")),
-    row("git").sub("remote").does(Reads).when(Only("-v")),
-    row("git").sub("tag").does(Reads).when(Only("-l --list")),
+    row("git").sub("branch").does(Reads).when(Only("-a -r -v -vv --all --list --show-current"))
+        .changes(Changes::Targets),
+    row("git").sub("remote").does(Reads).when(Only("-v")).changes(Changes::Targets),
+    row("git").sub("tag").does(Reads).when(Only("-l --list")).changes(Changes::Targets),
     row("git").sub("stash list").does(Reads).when(Only("")),
     row("git").sub("worktree list").does(Reads).when(Only("--porcelain")),
-    row("git").sub("clean").targets(Targets::GitClean),
-    row("git").sub("stash").targets(Targets::GitStash),
+    row("git").sub("clean").targets(Targets::GitClean).changes(Merges),
+    row("git").sub("stash").targets(Targets::GitStash).changes(Merges),
     row("git").sub("worktree remove").targets(Targets::GitWorktree),
-    row("git").sub("rm, submodule deinit").targets(Targets::GitPaths),
+    row("git").sub("rm, submodule deinit").targets(Targets::GitPaths).changes(Changes::Targets),
+    row("git").sub("mv").targets(Targets::Move).changes(Changes::Targets),
+    row("git").sub("apply").changes(Patches),
+    row("git").sub("add, commit, config, fetch, init, ls-remote, push, reflog")
+        .changes(Changes::Targets),
+    row("git").sub("am, checkout, cherry-pick, merge, pull, rebase, reset, restore, revert, switch")
+        .changes(ChecksOut),
     row("git").values("-C -c -e --exclude"),
+    row("gh").sub("co, pr checkout, pr merge, repo sync").changes(ChecksOut).writes_git(true),
+    row("gh").sub("pr create").changes(Changes::Targets).writes_git(true),
+    row("gh").sub("issue develop, repo clone, repo create, repo fork").writes_git(true),
+    row("gh").sub("release download, run download"),
+    row("gh").sub("api, auth, issue, pr, release, repo, run, search, status, workflow")
+        .changes(Changes::Targets),
+    row("gh").values("-R --repo"),
 
     // JavaScript.
-    row("npm pnpm yarn bun").sub("test, t, run test").does(Tests),
-    row("npm pnpm yarn bun").sub("run build").does(Builds),
+    row("npm pnpm yarn bun").sub("test, t, run test").does(Tests).changes(PackageScript),
+    row("npm pnpm yarn bun").sub("run build").does(Builds).changes(PackageScript),
     row("pnpm yarn").sub("jest, mocha, vitest").does(Tests),
-    row("pnpm yarn vite next").sub("build").does(Builds),
+    row("pnpm yarn vite next").sub("build").does(Builds).changes(PackageScript),
     row("npm pnpm yarn").sub("exec, dlx").runs(WRAPS)
         .moves("-C -F -r -w --cwd --dir --filter --recursive --workspaces"),
     row("npx bunx").runs(WRAPS).when(Without("-c --call")).moves("-w --workspaces")
         .values("-p -w --package --prefix --workspace"),
-    row("npm").values("-C -p -w --package --prefix --workspace"),
-    row("pnpm yarn bun").values("-C -F -p --cwd --dir --filter --package --prefix"),
+    row("npm pnpm yarn bun").sub("add, ci, i, install, remove, rm, uninstall, update, upgrade")
+        .changes(Installs("package.json")),
+    row("npm pnpm yarn").sub("version").changes(Installs("package.json")).writes_git(true),
+    row("npm pnpm yarn").sub("info, list, ls, outdated, view, why").changes(Changes::Targets),
+    row("npm").values("-C -p -w --package --prefix --workspace").changes(PackageScript),
+    row("pnpm yarn bun").values("-C -F -p --cwd --dir --filter --package --prefix")
+        .changes(PackageScript),
     row("node").sub("--test").does(Tests),
-    row("node").runs(Runs::File).values("-r --require --import"),
+    row("node").runs(Runs::File).values("-r --require --import").changes(OtherScript),
     row("jest mocha vitest").does(Tests),
     row("deno playwright").sub("test").does(Tests),
-    row("eslint").does(Builds),
+    row("eslint").does(Builds).changes(Fixes("--fix")),
     row("tsc").does(Builds).when(Check(only_checks_types)),
+    row("esbuild parcel rollup tsup webpack").changes(Outputs),
+    row("prettier").changes(Formats("-w --write")),
+    row("biome").sub("format").changes(Formats("--write")),
+    row("biome oxlint stylelint").changes(Fixes("--apply --fix --write")),
+    row("deno dprint").sub("fmt").changes(Formats("")),
 
     // Python. Each of its versions goes by `python`.
     row("python").sub("-m").runs(WRAPS),
-    row("python").runs(Runs::File).values("-W -X"),
+    row("python").runs(Runs::File).values("-W -X").changes(OtherScript),
     row("uv").sub("run, tool run").runs(WRAPS).moves("--directory"),
     row("uvx").runs(WRAPS).moves("--directory").values(UV_OPTIONS),
     row("uv").values(UV_OPTIONS),
@@ -146,7 +191,15 @@ pub static PROGRAMS: &[Program] = &[
     row("nox py.test pytest tox unittest").does(Tests),
     row("manage.py").sub("test").does(Tests),
     row("mypy pyright").does(Builds),
-    row("ruff").sub("check").does(Builds),
+    row("ruff").sub("check").does(Builds).changes(Fixes("--fix")),
+    row("ruff").sub("format").changes(Formats("")),
+    row("black").changes(Formats("")),
+    row("autopep8 yapf").changes(Formats("-i --in-place")),
+    row("isort").changes(Fixes("")),
+    row("compileall flake8 py_compile pylint venv").changes(Outputs),
+    row("pip pip3").changes(Installs("")),
+    row("uv poetry pdm").sub("add, remove").changes(Installs("pyproject.toml")),
+    row("uv poetry pdm").sub("build, install, lock, pip install, sync, venv").changes(Outputs),
 
     // Other languages, and build systems.
     row("bazel cargo dart dotnet flutter go mix rails rake sbt swift").sub("test").does(Tests),
@@ -158,16 +211,29 @@ pub static PROGRAMS: &[Program] = &[
     row("go").values("-C"),
     row("bundle").sub("exec").runs(WRAPS),
     row("ctest phpunit rspec").does(Tests),
-    row("make gmake gradle gradlew").sub("test, check").does(Tests),
-    row("make gmake gradle gradlew").sub("all, build").does(Builds),
+    row("make gmake gradle gradlew").sub("test, check").does(Tests).changes(Recipes),
+    row("make gmake gradle gradlew").sub("all, build").does(Builds).changes(Recipes),
     row("make gmake").does(Builds).when(Check(has_no_goal))
-        .values("-C -f -I -l --directory --file"),
-    row("gradle gradlew").values("-p -x -D -P --project-dir"),
+        .values("-C -f -I -l --directory --file").changes(Recipes),
+    row("gradle gradlew").values("-p -x -D -P --project-dir").delegates(true),
     row("mvn mvnw").sub("test, verify").does(Tests),
     row("mvn mvnw").sub("compile, package").does(Builds),
     row("mvn mvnw").values("-f -pl -D -P -T"),
     row("cmake").sub("--build").does(Builds),
     row("ninja").does(Builds),
+    row("c++ cc clang clang++ g++ gcc javac rustc shellcheck").changes(Outputs),
+    row("cargo").sub("add, remove, rm").changes(Installs("Cargo.toml")),
+    row("cargo").sub("fetch, install, metadata, tree, update").changes(Outputs),
+    row("go").sub("get, mod download, mod tidy").changes(Installs("go.mod go.sum")),
+    row("bundle").sub("add, install, remove").changes(Installs("Gemfile")),
+    row("composer").sub("install, remove, require").changes(Installs("composer.json")),
+    row("cargo go terraform zig").sub("fmt").changes(Formats("")),
+    row("dart mix").sub("format").changes(Formats("")),
+    row("rustfmt").changes(Formats("")),
+    row("clang-format").changes(Formats("-i")),
+    row("gofmt shfmt").changes(Formats("-w")),
+    row("goimports").changes(Fixes("-w")),
+    row("rubocop").changes(Fixes("-a -A --autocorrect*")),
 ];
 
 const UV_OPTIONS: &str = "-p -w --with --with-editable --with-requirements --from --python \

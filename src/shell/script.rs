@@ -30,6 +30,8 @@ pub struct Script {
     /// Whether it does nothing but run its commands. It has no substitution, job in the background,
     /// here-document or redirection that writes, and nothing that could not be read.
     pub(super) is_plain: bool,
+    /// Whether all of it could be read.
+    pub(super) is_whole: bool,
     /// How many shells it runs in.
     depth: usize,
 }
@@ -49,6 +51,8 @@ pub enum Step {
     Read(Words),
     /// A redirection to a file. The grammar takes any arguments that follow for more files.
     Write(Words),
+    /// The text of a here-document.
+    Input(String),
     EnterSubshell,
     LeaveSubshell,
 }
@@ -99,6 +103,7 @@ impl Script {
         if let Some(tree) = syntax_tree(&script.text) {
             let is_valid = !tree.root_node().has_error() && !script.is_cut_short();
             script.is_plain = is_valid;
+            script.is_whole = is_valid;
             script.add(tree.root_node(), 0, is_valid, &mut false);
         }
         script
@@ -127,6 +132,7 @@ impl Script {
     fn add(&mut self, node: Node, nesting: usize, decides_status: bool, pipefail: &mut bool) {
         if nesting > MAX_NESTING {
             self.is_plain = false;
+            self.is_whole = false;
             return;
         }
         let kind = node.kind();
@@ -192,6 +198,12 @@ impl Script {
                 ));
             }
             "file_redirect" => self.add_redirection(node),
+            "heredoc_redirect" => {
+                let mut parts = parts_of(node).into_iter();
+                let body = parts.find(|(part, _)| part.kind() == "heredoc_body");
+                let text = body.and_then(|(body, _)| self.text.get(body.byte_range()));
+                self.push(Step::Input(text.unwrap_or_default().into()));
+            }
             "subshell" | "command_substitution" => self.push(Step::EnterSubshell),
             _ => {}
         }

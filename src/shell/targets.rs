@@ -63,12 +63,7 @@ impl Extent {
 impl Script {
     /// What it visibly overwrites or deletes, if it starts in `shell`.
     pub fn targets(&self, shell: Shell) -> Vec<Target> {
-        let mut finder = Finder {
-            shell,
-            targets: Vec::new(),
-            last_found: Vec::new(),
-            made_folders: Vec::new(),
-        };
+        let mut finder = Finder::new(shell);
         finder.script(self);
         finder.targets.truncate(MAX_TARGETS);
         finder.targets
@@ -76,44 +71,61 @@ impl Script {
 }
 
 /// Follows a script's steps as a shell would, and collects their targets.
-struct Finder<'a> {
-    shell: Shell<'a>,
-    targets: Vec<Target>,
+pub(super) struct Finder<'a> {
+    pub shell: Shell<'a>,
+    pub targets: Vec<Target>,
     /// What the last `find` would list, for an `xargs` after it.
-    last_found: Vec<Target>,
+    pub last_found: Vec<Target>,
     /// What the script's `mkdir` has named so far.
     made_folders: Vec<PathBuf>,
+    /// The shells around the subshell that it is in.
+    outer_shells: Vec<Shell<'a>>,
 }
 
-impl Finder<'_> {
+impl<'a> Finder<'a> {
+    pub fn new(shell: Shell<'a>) -> Self {
+        Self {
+            shell,
+            targets: Vec::new(),
+            last_found: Vec::new(),
+            made_folders: Vec::new(),
+            outer_shells: Vec::new(),
+        }
+    }
+
     fn script(&mut self, script: &Script) {
-        let mut outer_shells = Vec::new();
         for step in script.steps() {
-            match step {
-                _ if self.targets.len() > MAX_TARGETS => return,
-                Step::Run(run) => self.run(run, script),
-                Step::Assign(name, word) => {
-                    let values = self.shell.expand_unsplit(word);
-                    self.shell.variables.insert(name.clone(), values);
-                }
-                Step::Each(name, words) => {
-                    let values = self.expand(&words.written);
-                    self.shell.variables.insert(name.clone(), values);
-                }
-                Step::Write(files) => {
-                    let file = files.written.get(..1).unwrap_or_default();
-                    self.add(&self.expand(file), &Extent::All);
-                }
-                Step::Read(_) => {}
-                Step::EnterSubshell => outer_shells.push(self.shell.clone()),
-                Step::LeaveSubshell => {
-                    self.shell = outer_shells.pop().unwrap_or(self.shell.clone());
-                }
+            if self.targets.len() > MAX_TARGETS {
+                return;
+            }
+            self.step(step, script);
+        }
+    }
+
+    pub fn step(&mut self, step: &Step, script: &Script) {
+        match step {
+            Step::Run(run) => self.run(run, script),
+            Step::Assign(name, word) => {
+                let values = self.shell.expand_unsplit(word);
+                self.shell.variables.insert(name.clone(), values);
+            }
+            Step::Each(name, words) => {
+                let values = self.expand(&words.written);
+                self.shell.variables.insert(name.clone(), values);
+            }
+            Step::Write(files) => {
+                let file = files.written.get(..1).unwrap_or_default();
+                self.add(&self.expand(file), &Extent::All);
+            }
+            Step::Read(_) | Step::Input(_) => {}
+            Step::EnterSubshell => self.outer_shells.push(self.shell.clone()),
+            Step::LeaveSubshell => {
+                self.shell = self.outer_shells.pop().unwrap_or(self.shell.clone());
             }
         }
     }
 
-    fn expand(&self, written: &[String]) -> Vec<String> {
+    pub fn expand(&self, written: &[String]) -> Vec<String> {
         let words = written.iter().flat_map(|word| self.shell.expand(word));
         words.take(MAX_TARGETS).collect()
     }
@@ -131,15 +143,7 @@ impl Finder<'_> {
     fn run(&mut self, run: &Run, script: &Script) {
         // A variable may hold the program, or a part of an inner script.
         let command = Command::new(&self.expand(&run.written));
-        let git_folders = command.program.git_folders();
-        let is_elsewhere = command.changes_folder() || !git_folders.is_empty();
-        let outer = (is_elsewhere || command.script().is_some()).then(|| self.shell.clone());
-        if command.changes_folder() {
-            self.shell.folder.clear();
-        }
-        for folder in git_folders {
-            self.enter(Some(folder));
-        }
+        let outer = self.move_for(&command);
         match &run.inner {
             Some(inner) if command.script() == Some(&inner.text) => self.script(inner),
             _ if let Some(inner) = script.parse_inner(&command) => self.script(&inner),
@@ -150,7 +154,21 @@ impl Finder<'_> {
         }
     }
 
-    fn program(&mut self, program: &Invocation) {
+    /// Enters the folder in which a command runs. Returns the shell to go back to after it, if any.
+    pub fn move_for(&mut self, command: &Command) -> Option<Shell<'a>> {
+        let git_folders = command.program.git_folders();
+        let is_elsewhere = command.changes_folder() || !git_folders.is_empty();
+        let outer = (is_elsewhere || command.script().is_some()).then(|| self.shell.clone());
+        if command.changes_folder() {
+            self.shell.folder.clear();
+        }
+        for folder in git_folders {
+            self.enter(Some(folder));
+        }
+        outer
+    }
+
+    pub fn program(&mut self, program: &Invocation) {
         let arguments = program.arguments();
         let operands = &arguments.operands[..];
         let or_here = if operands.is_empty() {
@@ -193,7 +211,7 @@ impl Finder<'_> {
     }
 
     /// Follows a `cd`. One that fails leaves the shell where it is, and the script goes on there.
-    fn enter(&mut self, folder: Option<&str>) {
+    pub fn enter(&mut self, folder: Option<&str>) {
         let home = self.shell.expand("~");
         let path = folder
             .or(home.first().map(String::as_str))

@@ -134,8 +134,9 @@ impl<'a> Transaction<'a> {
             let _ = journal::remove(self.location.disk(), &self.location.folder);
         }
         let mut open_calls = self.state().calls.open.iter();
-        if !open_calls.any(|call| call.begin.agent.is_some() && !call.begin.is_read_only()) {
+        if open_calls.all(|call| call.begin.is_read_only()) {
             self.lock.resident.monitor.rest();
+            self.lock.resident.saves.rest();
         }
         self.lock.resident.check_in(self.loaded);
         Ok(())

@@ -7,7 +7,7 @@ use crate::git::WatchCache;
 use crate::home::Presence;
 use crate::log::Log;
 use crate::model::Sighting;
-use crate::scan::{ScanRequest, ScanRules, Scanner};
+use crate::scan::{SaveRecorder, ScanRequest, ScanRules, Scanner};
 use crate::settings::LiveSettings;
 use crate::store::Store;
 
@@ -18,6 +18,7 @@ pub struct Recorder<'a> {
     pub scanner: &'a mut Scanner,
     pub git_cache: &'a mut WatchCache,
     pub monitor: &'a mut WriteMonitor,
+    pub saves: &'a mut SaveRecorder,
     pub presence: &'a mut Presence,
     pub settings: &'a mut LiveSettings,
 }
@@ -30,6 +31,7 @@ impl<'a> Recorder<'a> {
             scanner: &mut loaded.scanner,
             git_cache: &mut loaded.git_cache,
             monitor: &mut resident.monitor,
+            saves: &mut resident.saves,
             presence: &mut resident.presence,
             settings: &mut resident.settings,
         }

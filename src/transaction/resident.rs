@@ -1,9 +1,10 @@
 //! What a process keeps of a session between operations, and the lock that guards it.
 
 use std::sync::{Arc, Mutex, MutexGuard};
+use std::time::Duration;
 
 use crate::attribution::WriteMonitor;
-use crate::disk::{Access, locked};
+use crate::disk::{Access, OnSave, locked};
 use crate::error::Result;
 use crate::git::WatchCache;
 use crate::home::Location;
@@ -11,12 +12,12 @@ use crate::home::{Presence, Queue, Reservation, SessionLock, worktree_above};
 use crate::log::Log;
 use crate::log::event::Body;
 use crate::protocol::record::Progress;
-use crate::scan::Scanner;
+use crate::scan::{SaveRecorder, Scanner};
 use crate::settings::{LiveSettings, Settings};
 use crate::store::Store;
 
 /// How long a wait for the lock lasts before the embedder hears of it.
-const TELL_OF_WAIT_AFTER: std::time::Duration = std::time::Duration::from_secs(1);
+const TELL_OF_WAIT_AFTER: Duration = Duration::from_secs(1);
 
 pub type ProgressFn = Arc<dyn Fn(Progress) + Send + Sync>;
 
@@ -24,11 +25,16 @@ pub type WaitFn = Arc<dyn Fn(&str) + Send + Sync>;
 
 /// What the embedder chose when it opened the session.
 #[derive(Clone)]
+#[expect(clippy::struct_excessive_bools, reason = "each is an option")]
 pub struct Config {
     pub settings: Settings,
     pub watch: bool,
+    /// A call's end looks everywhere, whatever the watcher says.
+    pub sweeps_after_calls: bool,
     pub auto_gc: bool,
     pub snapshots_in_steps: bool,
+    /// All that changes while a tool runs for less than this is taken to be its work.
+    pub quick_tool: Duration,
     pub on_wait: Option<WaitFn>,
     pub on_progress: Option<ProgressFn>,
 }
@@ -38,18 +44,29 @@ impl Default for Config {
         Self {
             settings: Settings::default(),
             watch: true,
+            sweeps_after_calls: false,
             auto_gc: true,
             snapshots_in_steps: false,
+            quick_tool: quick_tool(),
             on_wait: None,
             on_progress: None,
         }
     }
 }
 
+/// A quarter of a second. Tests set the variable, so that their results do not depend on how busy
+/// the machine is.
+fn quick_tool() -> Duration {
+    let millis = std::env::var("TURNBACK_QUICK_TOOL_MS").ok();
+    Duration::from_millis(millis.and_then(|millis| millis.parse().ok()).unwrap_or(250))
+}
+
+/// What a process keeps of a session for as long as it has it open.
 pub struct Resident {
     pub settings: LiveSettings,
     pub presence: Presence,
     pub monitor: WriteMonitor,
+    pub saves: SaveRecorder,
     /// As the last operation left it. After a failure it is `None`, and is read from the disk
     /// again.
     loaded: Option<Loaded>,
@@ -67,6 +84,7 @@ impl Resident {
             )?,
             presence: Presence::new(location.home.shared_disk(), &location.folder),
             monitor: WriteMonitor::default(),
+            saves: SaveRecorder::new(location.home.shared_disk()),
             loaded: None,
             reservation: None,
         })
@@ -79,7 +97,7 @@ impl Resident {
         {
             return Ok(loaded);
         }
-        let mut loaded = Loaded::open(location, config)?;
+        let mut loaded = Loaded::open(location, config.watch.then(|| self.saves.listener()))?;
         loaded.catch_up()?;
         Ok(loaded)
     }
@@ -162,7 +180,7 @@ pub struct Loaded {
 }
 
 impl Loaded {
-    fn open(location: &Location, config: &Config) -> Result<Self> {
+    fn open(location: &Location, on_save: Option<OnSave>) -> Result<Self> {
         let Location {
             home, root, folder, ..
         } = location;
@@ -181,7 +199,7 @@ impl Loaded {
                 worktree_above,
                 home.path(),
                 folder,
-                config.watch,
+                on_save,
             ),
         })
     }

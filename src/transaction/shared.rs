@@ -4,12 +4,12 @@ use std::sync::Mutex;
 
 use super::resident::{Config, Exclusive, Resident};
 use super::{Reader, Transaction};
-use crate::attribution::RecordSave;
 use crate::disk::locked;
 use crate::error::{Error, ErrorKind, Remedy, Result};
 use crate::home::Collector;
 use crate::home::Location;
 use crate::home::Queue;
+use crate::scan::RecordSaves;
 use crate::settings::Settings;
 
 pub struct Shared {
@@ -127,8 +127,9 @@ impl Shared {
         (settings.values().clone(), settings.problem().cloned())
     }
 
-    pub fn on_save(&self, record_save: RecordSave) {
-        locked(&self.resident).monitor.on_save(record_save);
+    /// Says how to record the files that are saved while a call is open.
+    pub fn record_saves_with(&self, record: RecordSaves) {
+        locked(&self.resident).saves.record_with(record);
     }
 
     pub fn start_gc_if_due(&self) {

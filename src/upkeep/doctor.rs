@@ -11,7 +11,6 @@ use crate::model::{Content, ObjectId, RelPath, TurnSeq, path_to_text};
 use crate::protocol::upkeep::{Problem, Report};
 use crate::record::call;
 use crate::record::capture::observe;
-use crate::record::git_record;
 use crate::scan::{Reach, stat_cache};
 use crate::store::{PutError, Store};
 use crate::transaction::Shared;
@@ -243,7 +242,11 @@ fn heal(transaction: &mut Transaction, survey: &Survey) -> Result<Vec<Problem>> 
     }
     if !survey.broken.is_empty() {
         copy_from_workspace(transaction.reader(), survey)?;
-        git_record::store_again(transaction)?;
+        crate::git::store_again(
+            transaction.location(),
+            transaction.log(),
+            transaction.store(),
+        )?;
         transaction.store_mut().finish_batch(false)?;
         copy_from_siblings(transaction.reader(), survey)?;
         transaction.store_mut().finish_batch(false)?;

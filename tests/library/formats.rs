@@ -175,7 +175,7 @@ fn newer_formats_are_refused_by_name() {
     for (file, bytes, named) in [
         (
             "log.zst",
-            frame(r#"{"logVersion":3,"storeVersion":1}"#, 0),
+            frame(r#"{"logVersion":4,"storeVersion":1}"#, 0),
             "the log in",
         ),
         (

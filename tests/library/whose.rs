@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use turnback::{Call, Diff, End, ErrorKind, OutcomeStatus, Prompt, Session, ToolKind, Undo};
+use turnback::{Call, Diff, End, ErrorKind, GitChoice, OutcomeStatus, Prompt, Session, Undo};
 
 use crate::support::{Sandbox, paths, shell_call, undo, written};
 
@@ -25,187 +25,210 @@ fn what_changes_during_a_refused_call_is_the_persons() {
     );
 }
 
-#[test]
-fn undo_returns_to_what_the_person_saved_while_approval_waited() {
-    let sandbox = Sandbox::repository("");
-    let session = sandbox.open();
-    session.begin_turn("work").unwrap();
-    session.begin_call(shell_call("./deploy")).unwrap();
-    sandbox.sh("echo mine >a; echo mine >b");
-    session.prepare().unwrap();
-    sandbox.sh("sleep 2.5");
-    let started = std::time::Instant::now();
-    sandbox.sh("echo agent >a");
-    let end = End::new("call").duration(started.elapsed() + Duration::from_secs(1));
-    assert_eq!(session.end_call(end).unwrap().changed, ["a"]);
-    assert!(
-        sandbox.open().diff(Diff::last_turn()).unwrap()[0]
-            .patch
-            .contains("-mine\n+agent")
-    );
-    undo(&sandbox.open());
-    assert_eq!([sandbox.read("a"), sandbox.read("b")], ["mine\n", "mine\n"]);
-}
-
-#[test]
-fn a_source_that_changes_during_tests_is_in_doubt() {
-    let sandbox = Sandbox::repository("");
-    let session = sandbox.open();
-    session.begin_turn("work").unwrap();
-    let call = shell_call("cargo test 2>&1 | tee output").kind(ToolKind::Shell);
-    let during = || sandbox.sh("sleep 0.3; echo mine >lock.py; echo 1 >Cargo.lock; echo 1 >output");
-    session.record(call, during).capture.unwrap();
-    let outcome = preview(&session);
-    assert_eq!(
-        (written(&outcome), paths(&outcome.conflicts)),
-        (vec!["Cargo.lock", "output"], vec!["lock.py"])
-    );
-}
-
-#[test]
-#[cfg(target_os = "linux")]
-fn a_save_while_the_agent_writes_nothing_is_in_doubt_and_its_running_tool_makes_undo_wait() {
-    let sandbox = Sandbox::repository("mkfifo ../go ../running");
-    let script = "read go <../go; echo agent >a; (echo >../running; exec sleep 600)";
-    let mut agent = sandbox
-        .program("sh")
-        .args(["-c", &format!("{script}; true")])
-        .spawn()
-        .unwrap();
-    let session = sandbox.open();
+/// A session in which no tool counts as quick, with a turn begun.
+fn with_slow_tools(sandbox: &Sandbox, watch: bool) -> Session {
+    let options = sandbox.options().quick_tool(Duration::ZERO).watch(watch);
+    let session = options.open(&sandbox.root, "chat").unwrap();
     session.begin_turn("work").unwrap();
     session
-        .begin_call(Call::new("c", "bash").agent(agent.id()).detached(true))
-        .unwrap();
-    sandbox.sh("sleep 1; echo mine >b; sleep 1; echo >../go; read running <../running; sleep 1");
-    let busy = session.undo(Undo::last_turn());
-    let ended = session.end_call(End::new("c").job(turnback::Job::process(agent.id())));
-    let outcome = session.undo(Undo::last_turn().on_conflict(turnback::OnConflict::Keep));
-    let _ = (agent.kill(), agent.wait());
-    assert_eq!(busy.unwrap_err().kind(), ErrorKind::Busy);
-    ended.unwrap();
+}
+
+/// The paths that undo would write, and those that it would ask about.
+fn taken_and_asked(session: &Session) -> [String; 2] {
+    let outcome = session.undo(Undo::last_turn().dry_run(true).git(GitChoice::Keep));
     let outcome = outcome.unwrap();
-    assert_eq!(
-        (written(&outcome), paths(&outcome.conflicts)),
-        (vec!["a"], vec!["b"])
-    );
+    [written(&outcome), paths(&outcome.conflicts)].map(|paths| paths.join(" "))
 }
 
 #[test]
-#[cfg(target_os = "linux")]
-fn an_agent_that_draws_its_screen_has_not_written_what_the_person_appends() {
-    let sandbox = Sandbox::repository("mkfifo ../go ../input");
-    let script = "read go <../go; cat ../input & while :; do echo spinner; done >/dev/null";
-    let mut agent = sandbox.program("sh").args(["-c", script]).spawn().unwrap();
-    let session = sandbox.open();
-    session.begin_turn("work").unwrap();
-    let call = Call::new("c", "bash").agent(agent.id()).detached(true);
-    session.begin_call(call).unwrap();
-    // Opening the tool's input waits until the tool runs, and keeps it running.
-    sandbox.sh("sleep 1; echo >../go; exec 3>../input; sleep 1; echo mine >>b; sleep 1");
-    let ended = session.end_call("c");
-    let _ = (agent.kill(), agent.wait());
-    ended.unwrap();
-    assert_eq!(paths(&preview(&session).conflicts), ["b"]);
+fn without_process_evidence_the_command_and_its_output_decide() {
+    let setup = r#"echo "open('made.txt', 'w').write(open('b').read())" >gen.py; echo 'x=f(a,b)' >x.py
+        echo 'sed -i s/a/c/ a' >fix.sh; echo {} >package.json; commit
+        git switch -qc other; echo other >a; git rm -q src/m; commit; git switch -q -"#;
+    // The command, what happens while it runs, its output, and then what undo takes and asks.
+    for (command, meanwhile, output, taken, asked) in [
+        (
+            "cargo test | tee out",
+            "echo 1 >out; echo 1 >Cargo.lock; echo mine >b",
+            "",
+            "Cargo.lock out",
+            "",
+        ),
+        ("make -j 6", "rm b; mv src/m src/n", "", "", ""),
+        (
+            "npm install left-pad",
+            "echo 1 >package.json; echo mine >b",
+            "",
+            "package.json",
+            "",
+        ),
+        (
+            "python3 gen.py",
+            "echo 1 >made.txt; echo mine >b",
+            "",
+            "made.txt",
+            "b",
+        ),
+        (
+            "sh fix.sh && pytest",
+            "echo c >a; echo mine >b",
+            "",
+            "a",
+            "",
+        ),
+        (
+            "./tool",
+            "echo 1 >made.txt; rm b",
+            "Created made.txt",
+            "made.txt",
+            "b",
+        ),
+        (
+            "./tool",
+            "echo 1 >made.txt",
+            "made.txt:1: error",
+            "",
+            "made.txt",
+        ),
+        (
+            "black . && pytest",
+            "echo 'x = f(a, b)' >x.py; echo '# mine' >>gen.py",
+            "",
+            "x.py",
+            "",
+        ),
+        (
+            "git switch other && make",
+            "git switch -q other; echo mine >b",
+            "",
+            "a src/m",
+            "",
+        ),
+        ("docker compose run app", "echo 1 >a", "", "", "a"),
+    ] {
+        for watch in [false, true] {
+            let sandbox = Sandbox::repository(setup);
+            let session = with_slow_tools(&sandbox, watch);
+            session.begin_call(shell_call(command)).unwrap();
+            sandbox.sh(meanwhile);
+            session.end_call(End::new("call").output(output)).unwrap();
+            assert_eq!(taken_and_asked(&session), [taken, asked], "{command}");
+        }
+    }
 }
 
 #[test]
-#[cfg(target_os = "linux")]
-fn what_the_person_appends_while_a_dialog_is_drawn_is_in_doubt() {
+fn the_end_of_a_call_revises_what_was_logged_while_it_ran() {
     let sandbox = Sandbox::repository("");
-    let script = "while :; do echo dialog; done >/dev/null";
-    let mut agent = sandbox.program("sh").args(["-c", script]).spawn().unwrap();
-    let session = sandbox.open();
-    session.begin_turn("work").unwrap();
-    let call = shell_call("./deploy").kind(ToolKind::Shell);
-    let call = call.agent(agent.id()).detached(true);
-    session.begin_call(call).unwrap();
-    sandbox.sh("sleep 1; echo mine >>b; sleep 1");
-    let ended = session.end_call("call");
-    let _ = (agent.kill(), agent.wait());
-    ended.unwrap();
-    assert_eq!(paths(&preview(&session).conflicts), ["b"]);
-}
-
-#[test]
-#[cfg(target_os = "linux")]
-fn what_the_person_appends_while_a_build_in_a_script_only_prints_is_in_doubt() {
-    // On a busy machine the build may not get to print at that moment. The reason differs then.
-    assert!((0..10).any(|_| reason_for_an_append_during_a_build().contains("a build")));
-}
-
-#[cfg(target_os = "linux")]
-fn reason_for_an_append_during_a_build() -> String {
-    let sandbox = Sandbox::repository("mkfifo ../stop; ln -s \"$(command -v yes)\" ../ninja");
-    let script = "PATH=..:$PATH ninja >/dev/null & read stop <../stop; kill $!";
-    let mut agent = sandbox.program("sh").args(["-c", script]).spawn().unwrap();
-    let session = sandbox.open();
-    session.begin_turn("work").unwrap();
-    let call = shell_call("./script").agent(agent.id()).detached(true);
-    session.begin_call(call).unwrap();
-    sandbox.sh("sleep 1; echo mine >>b; sleep 1");
-    let ended = session.end_call("call");
-    sandbox.sh("echo >../stop");
-    agent.wait().unwrap();
-    ended.unwrap();
-    let conflicts = preview(&session).conflicts;
-    assert_eq!(paths(&conflicts), ["b"]);
-    conflicts[0].reason.clone()
-}
-
-/// Has an agent run `script` as its tool, while the person does `meanwhile`. The script starts at
-/// `echo >../go`. Returns the paths that undo would write, and those that it would ask about.
-#[cfg(target_os = "linux")]
-fn beside_a_script(script: &str, meanwhile: &str) -> [Vec<String>; 2] {
-    let sandbox = Sandbox::repository("mkfifo ../go ../step ../stop");
-    let agent = format!("read go <../go; ({script}); read stop <../stop");
-    let mut agent = sandbox
-        .program("bash")
-        .args(["-c", &agent])
-        .spawn()
+    let session = with_slow_tools(&sandbox, false);
+    session.begin_call(shell_call("./tool")).unwrap();
+    sandbox.sh("echo 1 >made.txt; echo mine >b");
+    assert_eq!(taken_and_asked(&session), ["", "b made.txt"]);
+    session
+        .end_call(End::new("call").output("wrote made.txt"))
         .unwrap();
-    // With no watcher, nothing is recorded before the call's end.
-    let unwatched = sandbox.options().watch(false);
-    let session = unwatched.open(&sandbox.root, "default").unwrap();
+    assert_eq!(taken_and_asked(&sandbox.open()), ["made.txt", "b"]);
+}
+
+#[test]
+fn a_commit_is_the_agents_only_if_its_command_writes_in_git() {
+    for (command, status, subject) in [
+        ("git commit -qam work", OutcomeStatus::Done, "change\n"),
+        ("gh run watch", OutcomeStatus::Done, "work\n"),
+        ("./tool", OutcomeStatus::Conflict, "work\n"),
+    ] {
+        let sandbox = Sandbox::repository("echo more >a");
+        let session = with_slow_tools(&sandbox, false);
+        let commit = || sandbox.sh("git commit -qam work");
+        session.record(shell_call(command), commit).capture.unwrap();
+        let outcome = session
+            .undo(Undo::last_turn().git(GitChoice::Undo))
+            .unwrap();
+        let found = (outcome.status, sandbox.sh("git log -1 --format=%s"));
+        assert_eq!(found, (status, subject.into()), "{command}");
+    }
+}
+
+#[test]
+fn undo_returns_to_what_the_person_saved_while_approval_waited() {
+    let sandbox = Sandbox::repository("echo old >../outside/notes");
+    let options = sandbox.options().protect(true);
+    let session = options.open(&sandbox.root, "chat").unwrap();
     session.begin_turn("work").unwrap();
-    let call = shell_call("./script").agent(agent.id());
-    session.begin_call(call).unwrap();
-    sandbox.sh(&format!("sleep 1; echo >../go; {meanwhile}; echo >../stop"));
+    let tool = "echo agent >a; echo agent >../outside/notes";
+    session.begin_call(shell_call(tool)).unwrap();
+    sandbox.sh("echo mine >a; echo mine >b; echo mine >../outside/notes");
+    // A preview records all that, as the helper would.
+    preview(&session);
+    sandbox.sh("sleep 3");
+    let started = std::time::Instant::now();
+    sandbox.sh(tool);
+    let end = End::new("call").duration(started.elapsed());
+    assert!(!session.end_call(end).unwrap().changed.contains(&"b".into()));
+    let diffs = sandbox.open().diff(Diff::last_turn()).unwrap();
+    assert!(diffs[0].patch.contains("-mine\n+agent"));
+    undo(&session);
+    let found = ["a", "b", "../outside/notes"].map(|path| sandbox.read(path));
+    assert_eq!(found, ["mine\n"; 3]);
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_save_that_the_command_overwrites_is_stored_first() {
+    let sandbox = Sandbox::repository("mkdir src/dist; echo old >src/dist/x; commit");
+    let session = with_slow_tools(&sandbox, true);
+    session.begin_call(shell_call("./tool")).unwrap();
+    for path in ["src/dist/x", "src/new/y"] {
+        sandbox.sh(&format!("mkdir -p src/new; echo mine >{path}"));
+        let is_logged = || {
+            let events = serde_json::to_string(&session.events().unwrap()).unwrap();
+            events.contains(&format!("\"path\":\"{path}\""))
+        };
+        wait_until(is_logged);
+    }
+    sandbox.sh("echo agent >src/dist/x");
     session.end_call("call").unwrap();
-    agent.wait().unwrap();
-    let outcome = preview(&session);
-    [written(&outcome), paths(&outcome.conflicts)]
-        .map(|paths| paths.into_iter().map(String::from).collect())
+    let newest = session.versions("src/dist/x").unwrap().pop().unwrap();
+    let mut stored = Vec::new();
+    session
+        .read_before("src/dist/x", newest.seq, &mut stored)
+        .unwrap();
+    assert_eq!(stored, b"mine\n");
 }
 
-#[test]
 #[cfg(target_os = "linux")]
-fn what_a_command_writes_bit_by_bit_is_the_agents() {
-    let slowly =
-        "for bit in $(seq 20); do echo $bit; echo $bit >&2; echo $bit >&3; sleep 0.05; done";
-    let script = format!("{slowly} >new 2>a 3>>b");
-    let [taken_back, asked] = beside_a_script(&script, "true");
-    assert!(taken_back == ["a", "b", "new"], "{asked:?}");
+fn wait_until(mut is_met: impl FnMut() -> bool) {
+    let deadline = std::time::Instant::now() + Duration::from_mins(2);
+    while !is_met() {
+        assert!(std::time::Instant::now() < deadline, "it never happened");
+        std::thread::sleep(Duration::from_millis(5));
+    }
 }
 
+/// This runs the real sampler. Nothing tells when it has begun, so each try gives it longer.
 #[test]
 #[cfg(target_os = "linux")]
-fn a_save_to_a_file_that_the_command_has_closed_is_in_doubt() {
-    let script = "{ echo agent; sleep 0.2; } >a; echo >../step
-        while test ! -e ../done; do echo; read -t 0.01 <>../go; done >/dev/null";
-    let meanwhile = "read step <../step; sleep 1; seq 9999 >a; sleep 1; touch ../done";
-    let [_, asked] = beside_a_script(script, meanwhile);
-    assert_eq!(asked, ["a"]);
-}
-
-#[test]
-#[cfg(target_os = "linux")]
-fn a_save_that_replaces_a_file_which_the_command_holds_open_is_in_doubt() {
-    let script = "exec 3>>a; echo >../step
-        while test ! -e ../done; do echo; read -t 0.01 <>../go; done >/dev/null";
-    let meanwhile = "read step <../step; sleep 1; seq 9999 >new; mv new a; sleep 1; touch ../done";
-    let [_, asked] = beside_a_script(script, meanwhile);
-    assert_eq!(asked, ["a"]);
+fn the_agents_processes_are_watched_and_a_running_tool_makes_undo_wait() {
+    let mut head_start = Duration::from_millis(100);
+    wait_until(|| {
+        let sandbox = Sandbox::repository("mkfifo ../go ../running");
+        let script = "read go <../go; (echo >../running; exec sleep 600); true";
+        let mut agent = sandbox.program("sh").args(["-c", script]).spawn().unwrap();
+        let session = with_slow_tools(&sandbox, true);
+        let call = shell_call("./tool").agent(agent.id()).detached(true);
+        session.begin_call(call).unwrap();
+        std::thread::sleep(head_start);
+        head_start *= 2;
+        sandbox.sh("seq 9999 >b; echo >../go; read running <../running");
+        let busy = session.undo(Undo::last_turn());
+        let ended = session.end_call(End::new("call").job(turnback::Job::process(agent.id())));
+        let found = taken_and_asked(&session);
+        let stopped = session.undo(Undo::last_turn().on_conflict(turnback::OnConflict::Keep));
+        let _ = (agent.kill(), agent.wait());
+        assert_eq!(busy.unwrap_err().kind(), ErrorKind::Busy);
+        assert!(ended.is_ok() && stopped.is_ok() && found[0].is_empty());
+        found[1].is_empty()
+    });
 }
 
 #[test]

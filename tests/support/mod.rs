@@ -11,6 +11,10 @@ use turnback::{
     path_to_text,
 };
 
+/// Every tool counts as quick, unless a test says otherwise. So no verdict depends on how busy the
+/// machine is.
+const ALWAYS_QUICK: std::time::Duration = std::time::Duration::from_hours(1);
+
 /// Each path's kind and mode, and its bytes or target.
 pub type Listing = BTreeMap<String, (String, Vec<u8>)>;
 
@@ -162,6 +166,10 @@ impl Sandbox {
         command
             .env("GIT_CONFIG_NOSYSTEM", "1")
             .env("TURNBACK_HELPER_IDLE_SECONDS", "0");
+        command.env(
+            "TURNBACK_QUICK_TOOL_MS",
+            ALWAYS_QUICK.as_millis().to_string(),
+        );
         // Git's upkeep would go on in `.git` after a commit has returned.
         command.env("GIT_CONFIG_PARAMETERS", "'maintenance.auto=false'");
         if cfg!(windows) {
@@ -218,7 +226,7 @@ impl Sandbox {
     }
 
     pub fn options(&self) -> Options {
-        Options::new().home(self.home())
+        Options::new().home(self.home()).quick_tool(ALWAYS_QUICK)
     }
 
     pub fn open(&self) -> Session {

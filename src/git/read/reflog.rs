@@ -6,7 +6,7 @@ use std::path::Path;
 use super::layout::Layout;
 use crate::disk::{Access, Disk};
 use crate::git::names::short_name;
-use crate::model::{GitChange, GitKey, Move, branch_of, path_from_text};
+use crate::model::{GitChange, GitKey, Move, Nanos, branch_of, path_from_text};
 
 /// Only so much of a reflog's end is read.
 const TAIL: u64 = 256 << 10;
@@ -30,10 +30,18 @@ struct Line {
     old: String,
     new: String,
     message: String,
+    /// When it was written, at the latest.
+    time: Nanos,
 }
 
-/// Fills in `how` and `elsewhere`, for changes that have just been found.
-pub fn explain(disk: &dyn Disk, layout: &Layout, changes: &mut [GitChange]) -> io::Result<()> {
+/// Fills in `how` and `elsewhere`, for changes that have just been found. Returns when the first of
+/// the branches began to move, if their reflogs tell.
+pub fn explain(
+    disk: &dyn Disk,
+    layout: &Layout,
+    changes: &mut [GitChange],
+) -> io::Result<Option<Nanos>> {
+    let mut first_moves = Vec::new();
     let is_branch = |change: &GitChange| change.key.starts_with(GitKey::BRANCHES);
     if changes.iter().any(is_branch) {
         let other_heads = layout.other_heads(disk)?;
@@ -48,7 +56,10 @@ pub fn explain(disk: &dyn Disk, layout: &Layout, changes: &mut [GitChange]) -> i
                 .shared
                 .join("logs")
                 .join(path_from_text(&change.key).unwrap_or_default());
-            change.how = moves(&tail(disk, &log)?, change);
+            let log = tail(disk, &log)?;
+            change.how = moves(&log, change);
+            let is_first = |line: &&Line| Some(&line.old) == change.before.as_ref();
+            first_moves.extend(log.iter().rfind(is_first).map(|line| line.time));
         }
     }
     let has_moved_branch = changes.iter().any(is_branch);
@@ -64,7 +75,7 @@ pub fn explain(disk: &dyn Disk, layout: &Layout, changes: &mut [GitChange]) -> i
             moves_of_head(&log, change)
         };
     }
-    Ok(())
+    Ok(first_moves.into_iter().min())
 }
 
 /// The last entries of a reflog, oldest first.
@@ -82,6 +93,12 @@ fn tail(disk: &dyn Disk, path: &Path) -> io::Result<Vec<Line>> {
         old: line.previous_oid.to_string(),
         new: line.new_oid.to_string(),
         message: line.message.to_string(),
+        time: Nanos(
+            line.signature
+                .seconds()
+                .saturating_add(1)
+                .saturating_mul(1_000_000_000),
+        ),
     });
     Ok(lines.collect())
 }

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use crate::log::event::{CallBegin, CallEnd, CallStatus};
+use crate::log::event::{CallBegin, CallEnd, CallStatus, ToolRun};
 use crate::model::{CallSeq, EventSeq, Millis, TestResult};
 
 pub struct CallRun {
@@ -17,6 +17,7 @@ pub struct Ending {
     pub seq: EventSeq,
     pub time: Millis,
     pub status: CallStatus,
+    pub run: Option<ToolRun>,
     /// What a summary of tests in its output said.
     pub tests: Option<TestResult>,
 }
@@ -54,6 +55,7 @@ impl Calls {
                 seq,
                 time,
                 status: end.status,
+                run: end.run,
                 tests: end.tests,
             });
         }

@@ -4,11 +4,12 @@ use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
 use std::time::Duration;
 
-use super::calls::Calls;
+use super::calls::{CallRun, Calls, Ending};
+use crate::attribution::{CallFacts, ChangeFacts, CommandKind, Expected, Run, judge};
 use crate::git::{self, Histories};
 use crate::history::selection::Selection;
-use crate::log::event::GitSeen;
-use crate::model::{EventSeq, GitChange, Millis, Nanos, RelPath, TurnSeq};
+use crate::log::event::{CallStatus, GitSeen};
+use crate::model::{EventSeq, GitChange, Millis, Nanos, RelPath, TurnSeq, Verdict};
 use crate::protocol::rewind::GitWork;
 
 /// Files are stamped by a clock that lags this much at most.
@@ -52,6 +53,34 @@ enum Origin {
 /// The end of the millisecond in which an event was logged.
 fn logged_by(time: Millis) -> Nanos {
     time.plus(1).nanos()
+}
+
+/// The time in which a change in a linked worktree counts as this call's. Nothing is recorded there,
+/// so the change's time is all that is known of it.
+fn agents_period(CallRun { begin, ending, .. }: &CallRun) -> Option<RangeInclusive<Nanos>> {
+    // An edit of a file in the worktree declares no path in the workspace.
+    if begin.is_read_only() && !begin.is_edit() {
+        return None;
+    }
+    let run = match ending {
+        Some(ending) if ending.status == CallStatus::Refused => Run::Refused,
+        Some(Ending { run: Some(run), .. }) => Run::Finished(*run),
+        _ => Run::Unfinished,
+    };
+    let call = CallFacts {
+        run,
+        command: CommandKind::of(begin, run),
+        is_otherwise_quiet: false,
+    };
+    let change = ChangeFacts {
+        at: run.started().unwrap_or(begin.file_clock.nanos()),
+        expected: begin.runs_git.then_some(Expected::Output),
+        ..ChangeFacts::default()
+    };
+    let ended = ending
+        .as_ref()
+        .map_or(Nanos(i64::MAX), |ending| logged_by(ending.time));
+    (judge(&call, &change) == Verdict::Agent).then_some(change.at..=ended)
 }
 
 impl GitChanges {
@@ -131,11 +160,7 @@ impl GitChanges {
         };
         for (call, run) in calls.iter() {
             if call.0 >= selection.after().0 && selection.has_turn(run.begin.turn) {
-                let ended = run.ending.as_ref().map(|ending| logged_by(ending.time));
-                let began = run.begin.file_clock.nanos();
-                histories
-                    .busy
-                    .push(began..=ended.unwrap_or(Nanos(i64::MAX)));
+                histories.busy.extend(agents_period(run));
                 let saved = run.begin.saved.iter().flat_map(|saved| &saved.targets);
                 histories.saved_targets.extend(saved.cloned());
             }

@@ -6,7 +6,7 @@ use super::calls::Calls;
 use crate::error::{Error, Result};
 use crate::history::selection::Selection;
 use crate::log::beyond::{Beyond, is_targeted, shown};
-use crate::model::{AbsPath, Change, EventSeq, PathNote, PathNoteKind, Reason};
+use crate::model::{AbsPath, Change, Doubt, EventSeq, PathNote, Reason, Verdict};
 use crate::plan::Reversal;
 use crate::protocol::rewind::FileChange;
 
@@ -24,7 +24,10 @@ pub struct OutsideReversals {
 
 impl OutsideChanges {
     /// Keeps an event if it is selected.
-    pub(super) fn add(&mut self, seq: EventSeq, logged: Beyond, selection: &Selection) {
+    pub(super) fn add(&mut self, seq: EventSeq, mut logged: Beyond, selection: &Selection) {
+        logged
+            .changes
+            .retain(|change| change.verdict != Some(Verdict::Person));
         if selection.has_every_path() && selection.has_work(seq, logged.turn, logged.call) {
             self.0.push((seq, logged));
         }
@@ -40,13 +43,9 @@ impl OutsideChanges {
                 if saved.is_none_or(|saved| saved.targets != logged.targets) {
                     return Err(unnamed());
                 }
-                let text =
-                    "it may be yours: it changed during a call that was interrupted or refused";
-                doubt = calls
-                    .never_ended(call)
-                    .then(|| Reason::new(PathNoteKind::Doubt, text));
+                doubt = calls.never_ended(call).then_some(Doubt::Interrupted);
             }
-            reversals.add(seq, logged, doubt.as_ref())?;
+            reversals.add(seq, logged, doubt)?;
         }
         Ok(reversals)
     }
@@ -88,16 +87,17 @@ fn why_unsaved(change: &Change) -> Option<Reason> {
 
 impl OutsideReversals {
     /// Adds the changes of an event. One at a path that is no target must never be written.
-    pub fn add(&mut self, seq: EventSeq, logged: Beyond, doubt: Option<&Reason>) -> Result<()> {
+    pub fn add(&mut self, seq: EventSeq, logged: Beyond, doubt: Option<Doubt>) -> Result<()> {
         for change in logged.changes {
             if !is_targeted(&logged.targets, &change.path) {
                 return Err(unnamed());
             }
-            self.reversals.push(Reversal {
-                change,
-                seq,
-                doubt: doubt.cloned(),
-            });
+            let doubt = change
+                .verdict
+                .and_then(Verdict::doubt)
+                .or(doubt)
+                .map(Doubt::reason);
+            self.reversals.push(Reversal { change, seq, doubt });
         }
         self.targets.extend(logged.targets);
         Ok(())

@@ -31,6 +31,8 @@ pub struct Invocation {
 pub enum Purpose {
     /// It records, by default in the session `default`.
     Recording,
+    /// The same, in a process that stays for as long as one command runs.
+    Running,
     /// The same, in a process that stays and follows file events.
     Resident,
     /// It looks or takes back, by default in the session that was last active.
@@ -107,6 +109,9 @@ impl Invocation {
                 .watch(false)
                 .on_progress(self.progress.reporter())
                 .on_wait(say_waiting);
+        }
+        if purpose == Purpose::Running {
+            options = options.watch_saves_only();
         }
         if let Some(root) = &self.root {
             options = options.root(root);

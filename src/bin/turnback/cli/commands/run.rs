@@ -104,7 +104,7 @@ fn begin(
     let line = shlex::try_join(words.iter().map(AsRef::as_ref)).map_err(CommandError::invalid)?;
     let arguments = Json::of(&json!({"command": line}))?;
 
-    let session = invocation.open(Purpose::Recording)?;
+    let session = invocation.open(Purpose::Running)?;
     session.check_settings()?;
     // Protection reads a command's variables from this process's own environment.
     let has_helper = helper::is_running(session.store()) && !session.protects();

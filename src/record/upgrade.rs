@@ -1,4 +1,4 @@
-//! Bringing a session of format 1 up to format 2, which knows more about each entry.
+//! Bringing a session of an earlier format up to the current one.
 
 use super::baseline::log_baseline;
 use crate::disk::Disk;
@@ -8,16 +8,26 @@ use crate::model::{Attributes, Entry, RelPath};
 use crate::transaction::Transaction;
 use crate::{log, store};
 
-/// Logs a baseline with inodes and attributes. Without it, the first call to edit a file would seem
-/// to have added the file's access list, and undo would remove that.
+/// Logs that the session is in the current format from here on. An earlier release then refuses
+/// it, and so cannot overlook a verdict.
 pub fn upgrade_if_due(transaction: &mut Transaction) -> Result<()> {
-    if !transaction.log().is_outdated() {
+    let version = transaction.log().version();
+    if version == log::VERSION {
         return Ok(());
     }
     transaction.append(Body::Upgrade(Upgrade {
         log_version: log::VERSION,
         store_version: store::VERSION,
     }))?;
+    if version == 1 {
+        complete_baseline(transaction)?;
+    }
+    Ok(())
+}
+
+/// Logs a baseline with the inodes and attributes that format 1 lacks. Without it, the first call
+/// to edit a file would seem to have added the file's access list, and undo would remove that.
+fn complete_baseline(transaction: &mut Transaction) -> Result<()> {
     transaction.pin_scope()?;
     let Some(tree) = transaction.tree() else {
         return Ok(());

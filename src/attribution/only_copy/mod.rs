@@ -1,10 +1,20 @@
-//! Telling the agent's own new files from what is left of something that was never recorded.
+//! Telling the agent's own new files from the only copy of something that was never recorded.
+//!
+//! After `mv .env env.bak`, deleting the new file would lose the ignored one for good. `evidence`
+//! gathers what the log knows, `losses` lists what unrecorded things are gone, and `outputs` says
+//! which files a command may have made of them.
+
+mod evidence;
+mod losses;
+mod outputs;
+
+pub use evidence::Evidence;
+
 use std::collections::{HashMap, HashSet};
 
-use super::evidence::Evidence;
-use super::losses::{Loss, Losses, Severity};
-use super::outputs::Outputs;
 use crate::model::{CallSeq, Caveat, Change, Entry, RelPath, sqlite};
+use losses::{Loss, Losses, Severity};
+use outputs::Outputs;
 
 /// Gives a caveat to each change that may have put the only copy of something in place.
 /// `changes` are all that would be taken back, oldest first.
@@ -14,9 +24,9 @@ pub fn mark_only_copies(evidence: &Evidence, mut changes: Vec<&mut Change>) {
     if evidence.losses.is_empty() && !changes.iter().any(is_suspect) {
         return;
     }
-    let mut judge = Judge::new(evidence, &changes);
+    let mut tracer = Tracer::new(evidence, &changes);
     for change in &mut changes {
-        if let Some(caveat) = judge.verdict(change) {
+        if let Some(caveat) = tracer.caveat_for(change) {
             change.caveat = Some(caveat);
         }
     }
@@ -48,8 +58,8 @@ impl Origins {
     }
 }
 
-/// Goes through some changes in order.
-struct Judge<'a> {
+/// Follows inodes and contents through some changes, in order.
+struct Tracer<'a> {
     evidence: &'a Evidence,
     losses: Losses<'a>,
     outputs: HashMap<CallSeq, Outputs>,
@@ -68,7 +78,7 @@ struct Judge<'a> {
     copied_folders: HashMap<RelPath, Option<CallSeq>>,
 }
 
-impl<'a> Judge<'a> {
+impl<'a> Tracer<'a> {
     fn new(evidence: &'a Evidence, changes: &[&mut Change]) -> Self {
         let mut starts = HashMap::new();
         let mut safe = Origins::default();
@@ -111,7 +121,7 @@ impl<'a> Judge<'a> {
         }
     }
 
-    fn verdict(&mut self, change: &Change) -> Option<Caveat> {
+    fn caveat_for(&mut self, change: &Change) -> Option<Caveat> {
         let start = self.starts.get(&change.path)?;
         let is_same_folder = start.is_folder() && change.after.is_folder();
         if !change.after.is_recorded() || is_same_folder {

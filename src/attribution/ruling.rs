@@ -1,0 +1,254 @@
+//! Putting some changes before [`judge`], and giving each to the call with the strongest claim.
+//!
+//! This works out the facts that only show when changes are seen together: bursts, the two halves
+//! of a rename, and a folder with its contents.
+
+use std::cmp::Reverse;
+use std::collections::{HashMap, HashSet};
+use std::time::Duration;
+
+use super::samples::Span;
+use super::verdict::{CallFacts, ChangeFacts, CommandKind, Expected, Run, judge};
+use crate::log::OpenCall;
+use crate::model::{
+    Activity, CallSeq, Change, Claim, Doubt, Nanos, RelPath, TurnSeq, Verdict, sqlite,
+};
+
+/// So many changes at once are more than an editor's "save all".
+const BURST_SIZE: usize = 8;
+/// The changes of one burst follow each other within this time.
+const BURST_GAP: Duration = Duration::from_millis(30);
+/// Quiet processes write elsewhere this seldom at most, and at the start and the end of a call.
+const STRAY_WRITE_EVERY: Duration = Duration::from_millis(400);
+/// The writing that a sample shows is taken to be that of a change this near to it.
+const SAME_MOMENT: Duration = Duration::from_millis(15);
+
+/// A call that may have made some of the changes.
+pub struct Claimant<'a> {
+    pub call: &'a OpenCall,
+    pub run: Run,
+    /// The stretches since it began in which the agent's processes wrote to files, if they were
+    /// watched.
+    pub writing: Option<Vec<Span>>,
+}
+
+/// Says why a call was to be expected to make a change, if it was.
+pub type Expects<'a> = &'a dyn Fn(&OpenCall, &Change) -> Option<Expected>;
+
+/// What one call's claim on one change is worth.
+type Finding = (Verdict, Option<Expected>);
+
+/// Gives a verdict to each change that names a call, and moves it to the call with the best claim.
+/// `changes` are oldest first.
+pub fn rule(claimants: &[Claimant], changes: &mut [Change], expects: Expects) {
+    let mut findings: HashMap<(CallSeq, usize), Finding> = HashMap::new();
+    for claimant in claimants {
+        let call = claimant.call.seq();
+        let claimed = changes.iter().enumerate();
+        let (indexes, claimed): (Vec<usize>, Vec<&Change>) =
+            claimed.filter(|(_, change)| change.may_be_of(call)).unzip();
+        let keys = indexes.into_iter().map(|index| (call, index));
+        findings.extend(keys.zip(weigh(claimant, &claimed, expects)));
+    }
+    let is_unfinished = |call: CallSeq| {
+        let mut claimants = claimants.iter();
+        claimants.any(|claimant| claimant.call.seq() == call && claimant.run == Run::Unfinished)
+    };
+    for (index, change) in changes.iter_mut().enumerate() {
+        let finding_of = |call| findings.get(&(call, index)).copied();
+        if let Some(claim) = strongest_claim(&change.claim(), finding_of, is_unfinished) {
+            change.set_claim(claim);
+        }
+    }
+}
+
+/// Picks among the calls of an `earlier` claim. Returns `None` if that has none.
+fn strongest_claim(
+    earlier: &Claim,
+    finding_of: impl Fn(CallSeq) -> Option<Finding>,
+    is_unfinished: impl Fn(CallSeq) -> bool,
+) -> Option<Claim> {
+    // A call without a finding has ended. Unless it holds the change, it was not sure to have made it.
+    let standing = |call| {
+        if earlier.call != Some(call) {
+            return (Verdict::Doubt(Doubt::NoEvidence), None);
+        }
+        let declared = earlier.declared.then_some(Expected::Declared);
+        let named = earlier.named.then_some(Expected::Named);
+        (earlier.verdict, declared.or(named))
+    };
+    let weighed =
+        |call: (TurnSeq, CallSeq)| (call, finding_of(call.1).unwrap_or_else(|| standing(call)));
+    let mut calls: Vec<(_, Finding)> = earlier.calls().map(weighed).collect();
+    calls.sort_by_key(|(_, (verdict, expected))| Reverse((verdict.strength(), *expected)));
+    let &(best, (verdict, expected)) = calls.first()?;
+    let call = (verdict != Verdict::Person).then_some(best);
+    // The end of an unfinished call may yet show that it made the change.
+    calls.retain(|(other, (theirs, _))| {
+        let may_yet = verdict != Verdict::Agent && is_unfinished(other.1);
+        Some(*other) != call && (*theirs != Verdict::Person || may_yet)
+    });
+    Some(Claim {
+        verdict,
+        call,
+        also: calls.into_iter().map(|(call, _)| call).collect(),
+        declared: call.is_some() && expected == Some(Expected::Declared),
+        named: call.is_some() && expected == Some(Expected::Named),
+    })
+}
+
+/// Judges all the changes that one call may have made.
+fn weigh(claimant: &Claimant, changes: &[&Change], expects: Expects) -> Vec<Finding> {
+    let mut facts: Vec<ChangeFacts> = changes
+        .iter()
+        .map(|change| ChangeFacts {
+            at: change.at.unwrap_or_default().nanos(),
+            expected: expects(claimant.call, change),
+            activity: change.activity,
+            is_removal: change.after.is_absent(),
+            is_unrecorded: !change.before.is_recorded() && !change.after.is_recorded(),
+            ..ChangeFacts::default()
+        })
+        .collect();
+    let renames = renames(changes);
+    mark_followed(claimant.run, changes, &mut facts);
+    mark_bursts(changes, &renames, &mut facts);
+    let times: Vec<Nanos> = facts.iter().map(|facts| facts.at).collect();
+    let call = claimant.facts(times);
+    let mut verdicts: Vec<Verdict> = facts.iter().map(|facts| judge(&call, facts)).collect();
+    share_verdicts(changes, &renames, &mut verdicts);
+    let expected = facts.iter().map(|facts| facts.expected);
+    verdicts.into_iter().zip(expected).collect()
+}
+
+impl Claimant<'_> {
+    /// What is known of the call, given the times of the changes that it may have made.
+    pub fn facts(&self, mut times: Vec<Nanos>) -> CallFacts {
+        times.sort_unstable();
+        let is_stray = |span: &&Span| {
+            let first = times.partition_point(|&time| time + SAME_MOMENT < span.start);
+            let is_later = |&time: &Nanos| time > span.end + SAME_MOMENT;
+            times.get(first).is_none_or(is_later)
+        };
+        let is_quiet = |writing: &Vec<Span>| {
+            let latest = times
+                .last()
+                .copied()
+                .max(writing.last().map(|span| span.end));
+            let length = latest
+                .unwrap_or_default()
+                .since(self.call.begin.began.nanos());
+            let allowed = 2 + length.as_millis() / STRAY_WRITE_EVERY.as_millis();
+            writing.iter().filter(is_stray).count() as u128 <= allowed
+        };
+        CallFacts {
+            run: self.run,
+            command: CommandKind::of(&self.call.begin, self.run),
+            is_otherwise_quiet: self.writing.as_ref().is_some_and(is_quiet),
+        }
+    }
+}
+
+/// The pairs of changes in which an inode leaves one path and arrives at another.
+fn renames(changes: &[&Change]) -> Vec<(usize, usize)> {
+    let moves = changes.iter().enumerate();
+    let moves = moves.filter(|(_, change)| change.before.identity() != change.after.identity());
+    let departures: HashMap<u64, usize> = moves
+        .clone()
+        .filter_map(|(index, change)| Some((change.before.identity()?, index)))
+        .collect();
+    let pair = |(to, change): (usize, &&Change)| {
+        let from = *departures.get(&change.after.identity()?)?;
+        (changes[from].path != change.path).then_some((from, to))
+    };
+    moves.filter_map(pair).collect()
+}
+
+fn mark_followed(run: Run, changes: &[&Change], facts: &mut [ChangeFacts]) {
+    let Some(started) = run.started() else {
+        return;
+    };
+    let mut changed_later = HashSet::new();
+    for (change, facts) in changes.iter().zip(facts).rev() {
+        facts.is_followed = changed_later.contains(&change.path);
+        if facts.at >= started {
+            changed_later.insert(&change.path);
+        }
+    }
+}
+
+/// Finds the bursts among the changes of files that nothing else explains.
+fn mark_bursts(changes: &[&Change], renames: &[(usize, usize)], facts: &mut [ChangeFacts]) {
+    let renamed_away: HashSet<usize> = renames.iter().map(|&(from, _)| from).collect();
+    let counts = |&index: &usize| {
+        let Change { before, after, .. } = changes[index];
+        (before.is_file_or_link() || after.is_file_or_link())
+            && facts[index].expected.is_none()
+            && facts[index].activity != Some(Activity::Idle)
+            && !(after.is_absent() && renamed_away.contains(&index))
+    };
+    // A removal that is dated by its folder may be far older than the writes with the same time.
+    let mut unexplained: Vec<(bool, Nanos, usize)> = (0..changes.len())
+        .filter(counts)
+        .map(|index| (changes[index].dated_by_folder, facts[index].at, index))
+        .collect();
+    unexplained.sort_unstable();
+    let bursts =
+        unexplained.chunk_by(|one, next| one.0 == next.0 && next.1.since(one.1) <= BURST_GAP);
+    for burst in bursts {
+        let paths: HashSet<_> = burst
+            .iter()
+            .map(|&(.., index)| &changes[index].path)
+            .collect();
+        for &(.., index) in burst {
+            facts[index].is_in_burst = paths.len() >= BURST_SIZE;
+        }
+    }
+}
+
+/// Makes the changes that are one act agree, so that undo never takes back half of it.
+fn share_verdicts(changes: &[&Change], renames: &[(usize, usize)], verdicts: &mut [Verdict]) {
+    fn stronger(one: Verdict, other: Verdict) -> Verdict {
+        std::cmp::max_by_key(other, one, |verdict| verdict.strength())
+    }
+    for &(from, to) in renames {
+        let shared = stronger(verdicts[from], verdicts[to]);
+        (verdicts[from], verdicts[to]) = (shared, shared);
+    }
+
+    let main_of = |change: &Change| sqlite::main_file(&change.path);
+    let parts = changes
+        .iter()
+        .filter(|change| main_of(change) != change.path);
+    let mut databases: HashMap<RelPath, Verdict> =
+        parts.map(|part| (main_of(part), Verdict::Person)).collect();
+    let is_folder = |change: &Change| change.before.is_folder() != change.after.is_folder();
+    let folders = changes.iter().filter(|change| is_folder(change));
+    let mut contents: HashMap<&RelPath, Option<Verdict>> =
+        folders.map(|folder| (&folder.path, None)).collect();
+    for (change, &verdict) in changes.iter().zip(&*verdicts) {
+        if let Some(shared) = databases.get_mut(&main_of(change)) {
+            *shared = stronger(*shared, verdict);
+        }
+        if contents.is_empty() || (is_folder(change) && verdict != Verdict::Agent) {
+            continue;
+        }
+        for folder in change.path.ancestors() {
+            if let Some(shared) = contents.get_mut(&folder) {
+                *shared = Some(stronger(shared.unwrap_or(verdict), verdict));
+            }
+        }
+    }
+    for (change, verdict) in changes.iter().zip(verdicts) {
+        if let Some(&shared) = databases.get(&main_of(change)) {
+            *verdict = shared;
+        }
+        // A folder comes and goes with what is in it.
+        if let Some(&Some(shared)) = contents.get(&change.path)
+            && is_folder(change)
+            && *verdict != Verdict::Agent
+        {
+            *verdict = shared;
+        }
+    }
+}

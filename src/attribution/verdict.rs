@@ -1,0 +1,170 @@
+//! The one rule for whose a change is: in files, in git, and outside the workspace.
+//!
+//! [`judge`] weighs one change against one call. It reads no clock and no disk, so its answer
+//! follows from the two sets of facts alone.
+
+use std::time::Duration;
+
+use crate::log::event::{CallBegin, ToolRun};
+use crate::model::{Activity, Doubt, Nanos, Verdict};
+
+/// How late the end of a tool may be reported on a busy machine. Its start, which is worked out
+/// from that, is then wrong by as much.
+const LATE_REPORT: Duration = Duration::from_secs(2);
+
+/// What is known of a call.
+#[derive(Clone, Copy, Debug)]
+pub struct CallFacts {
+    pub run: Run,
+    pub command: CommandKind,
+    /// Its processes wrote next to nothing, apart from the changes that were found.
+    pub is_otherwise_quiet: bool,
+}
+
+/// When a call's tool ran.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Run {
+    /// The call has not ended.
+    Unfinished,
+    /// The tool was not allowed to run.
+    Refused,
+    Finished(ToolRun),
+}
+
+impl Run {
+    pub fn finished(self) -> Option<ToolRun> {
+        match self {
+            Self::Finished(run) => Some(run),
+            Self::Unfinished | Self::Refused => None,
+        }
+    }
+
+    /// When the tool started, if it had to wait.
+    pub fn started(self) -> Option<Nanos> {
+        Some(self.finished()?.started?.nanos())
+    }
+}
+
+/// How much a call's command tells.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum CommandKind {
+    /// The call has none, as with an edit tool or an embedder's own.
+    Absent,
+    /// It may write anything.
+    Unknown,
+    /// It works through a daemon or a container, whose writing cannot be seen.
+    Delegating,
+    /// All that it runs is known, and so is what that writes.
+    Known,
+}
+
+impl CommandKind {
+    pub fn of(call: &CallBegin, run: Run) -> Self {
+        match &call.command {
+            None => Self::Absent,
+            Some(command) if command.delegates => Self::Delegating,
+            // What git has written shows only at the end, in its index.
+            Some(command) if command.checks_out && run == Run::Unfinished => Self::Unknown,
+            Some(command) if command.is_known => Self::Known,
+            Some(_) => Self::Unknown,
+        }
+    }
+}
+
+/// Why a call was to be expected to make a change, from the weakest reason to the strongest.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Expected {
+    /// One of its programs is known to write such a path.
+    Output,
+    /// Its command, a script that this runs, or its output names the path as written.
+    Named,
+    /// The host said that it would change the path.
+    Declared,
+}
+
+/// What is known of a change, in the light of one call.
+#[derive(Clone, Copy, Debug, Default)]
+#[expect(clippy::struct_excessive_bools, reason = "each is a fact of its own")]
+pub struct ChangeFacts {
+    /// When it was made, at the latest.
+    pub at: Nanos,
+    pub expected: Option<Expected>,
+    /// `None` if the agent's processes were not watched, or if that showed nothing for sure. It
+    /// never shows who removed or renamed something.
+    pub activity: Option<Activity>,
+    pub is_removal: bool,
+    /// It is one of too many at once for an editor's "save all".
+    pub is_in_burst: bool,
+    /// The same path changed once more after the tool had started.
+    pub is_followed: bool,
+    /// It concerns only something unrecorded, which undo names and never writes.
+    pub is_unrecorded: bool,
+}
+
+/// Says whose a change is that was made while a call was open. The first row that fits decides.
+///
+/// A call that only reads, or that declares other paths, never gets this far: see `claims`.
+pub fn judge(call: &CallFacts, change: &ChangeFacts) -> Verdict {
+    // 1. The tool was not running.
+    if let Some(verdict) = while_not_running(call.run, change) {
+        return verdict;
+    }
+
+    // 2. The agent's processes were watched, and wrote nothing then.
+    if change.activity == Some(Activity::Idle) {
+        // Something else may have written for the tool.
+        let may_have_had_help = change.expected.is_some()
+            || matches!(call.command, CommandKind::Absent | CommandKind::Delegating);
+        return if may_have_had_help {
+            Verdict::Doubt(Doubt::Idle)
+        } else {
+            Verdict::Person
+        };
+    }
+
+    // 3. The call was to be expected to write there.
+    if change.expected.is_some() || change.activity == Some(Activity::WritingThisFile) {
+        return Verdict::Agent;
+    }
+
+    // 4. The moment, or the sheer number of changes, leaves little room for anyone else.
+    let was_quick = call.run.finished().is_some_and(|run| run.quick);
+    let wrote_just_then = call.is_otherwise_quiet && change.activity == Some(Activity::Writing);
+    if was_quick || wrote_just_then || change.is_in_burst {
+        return Verdict::Agent;
+    }
+
+    match call.command {
+        // 5. All that the command runs is known, and none of it writes such a path.
+        CommandKind::Known if !change.is_unrecorded => Verdict::Person,
+        // 6. There is no command to go by.
+        CommandKind::Absent => Verdict::Agent,
+        // 7. Anything else.
+        _ => Verdict::Doubt(Doubt::NoEvidence),
+    }
+}
+
+/// The verdict on a change that was made while the tool awaited approval, or in a call that was
+/// refused. `None` if the tool was running.
+fn while_not_running(run: Run, change: &ChangeFacts) -> Option<Verdict> {
+    let is_idle = change.activity == Some(Activity::Idle);
+    let was_writing = change.activity.is_some() && !is_idle;
+    let is_expected = change.expected.is_some() && !is_idle;
+    let started = match run {
+        Run::Refused if was_writing || is_expected => return Some(Verdict::Doubt(Doubt::Refused)),
+        Run::Refused => return Some(Verdict::Person),
+        Run::Finished(_) => run.started().filter(|&started| change.at < started)?,
+        Run::Unfinished => return None,
+    };
+    // The start is only inferred from a duration. So a change that looks like the tool's work may
+    // be just that, and the report late.
+    let is_close = started.since(change.at) <= LATE_REPORT;
+    let is_unexplained = is_expected && !change.is_followed;
+    if is_close && (was_writing || is_unexplained) {
+        None
+    } else if was_writing || is_unexplained || (is_close && (is_expected || change.is_removal)) {
+        Some(Verdict::Doubt(Doubt::Early))
+    } else {
+        Some(Verdict::Person)
+    }
+}

@@ -1,0 +1,211 @@
+//! Looking at each repository, and finding what has changed in it since the log last told.
+
+use std::collections::{BTreeSet, HashMap, HashSet};
+use std::io;
+use std::path::PathBuf;
+
+use super::read::{Layout, Part, Reading, WatchCache, explain, read, worktree_of};
+use crate::error::Result;
+use crate::home::Location;
+use crate::log::Log;
+use crate::log::event::{GitSeen, GitState};
+use crate::model::{GitChange, GitKey, Nanos, RelPath, path_to_text};
+use crate::store::Store;
+
+/// What one look at all the repositories has found.
+#[derive(Default)]
+pub struct Found {
+    /// Those that have changed. Whose changes these are is not decided yet.
+    pub repositories: Vec<GitSeen>,
+    /// The store no longer has some earlier state, so changes may be missing.
+    pub has_lost_state: bool,
+}
+
+/// Looks at the repositories at `tops` and at those that the log knows. Their new states go into the
+/// store's open batch.
+pub fn observe(
+    location: &Location,
+    log: &Log,
+    store: &Store,
+    cache: &mut WatchCache,
+    mut tops: BTreeSet<RelPath>,
+) -> Result<Found> {
+    let (disk, state) = (location.disk(), log.state());
+    // Until the first snapshot is whole, every call declares its paths, and so runs no git.
+    if !state.has_whole_baseline() || state.disabled.is_some() {
+        return Ok(Found::default());
+    }
+    tops.extend(state.git.repositories.keys().cloned());
+    cache.load_once(disk, &location.folder);
+    let mut shared_folders = HashSet::new();
+    let mut worktrees = Vec::new();
+    for top in tops {
+        let layout = match Layout::find(disk, &worktree_of(location, log, &top)) {
+            Err(error) if error.kind() == io::ErrorKind::PermissionDenied => continue,
+            layout => layout?,
+        };
+        let is_first = layout
+            .as_ref()
+            .is_none_or(|layout| shared_folders.insert(layout.shared.clone()));
+        worktrees.push(Worktree {
+            top,
+            layout,
+            is_first,
+        });
+    }
+    worktrees.sort_by_key(|worktree| worktree.is_first);
+    let mut look = Look {
+        location,
+        log,
+        store,
+        cache,
+        branch_holders: HashMap::new(),
+        found: Found::default(),
+    };
+    for worktree in &worktrees {
+        look.at_worktree(worktree)?;
+    }
+    look.cache.save(disk, &location.folder);
+    Ok(look.found)
+}
+
+struct Worktree {
+    top: RelPath,
+    /// `None` if it is gone.
+    layout: Option<Layout>,
+    /// Of the worktrees of one repository, the first answers for all that they share. Each other
+    /// one answers for the branches that it has had checked out.
+    is_first: bool,
+}
+
+/// One look at all the repositories, while it goes on.
+struct Look<'a> {
+    location: &'a Location,
+    log: &'a Log,
+    store: &'a Store,
+    cache: &'a mut WatchCache,
+    /// The name of the linked worktree that has moved a branch, by the repository's folder and the
+    /// branch's name.
+    branch_holders: HashMap<(PathBuf, String), String>,
+    found: Found,
+}
+
+impl Look<'_> {
+    fn at_worktree(&mut self, worktree: &Worktree) -> Result<()> {
+        let ledger = &self.log.state().git;
+        let layout = worktree.layout.as_ref();
+        let known = ledger.repositories.get(&worktree.top).copied();
+        let identity = layout.map(|layout| layout.identity);
+        let same = known.filter(|known| Some(known.identity) == identity);
+        let removed = known.filter(|_| same.is_none()).map(|known| known.identity);
+        let mut seen = GitSeen {
+            repository: worktree.top.clone(),
+            removed,
+            kept: removed.is_some_and(|identity| ledger.kept.contains(&identity)),
+            ..GitSeen::default()
+        };
+        if let Some(layout) = layout {
+            let mut state = same.unwrap_or(GitState {
+                identity: layout.identity,
+                tables: [None; 3],
+            });
+            for part in Part::ALL {
+                self.at_part(layout, part, &mut state, &mut seen)?;
+            }
+            if !seen.changes.is_empty() {
+                let first_move = explain(self.location.disk(), layout, &mut seen.changes)?;
+                seen.since = seen
+                    .since
+                    .into_iter()
+                    .chain(first_move.map(Nanos::micros))
+                    .min();
+                self.share_out(layout, worktree.is_first, &mut seen.changes)?;
+            }
+            seen.state = Some(state);
+        }
+        if removed.is_some() {
+            seen.at = self.location.disk().now().micros();
+        }
+        if removed.is_some() || seen.since.is_none() {
+            seen.since = Some(seen.at);
+        }
+        if seen.state != known {
+            self.found.repositories.push(seen);
+        }
+        Ok(())
+    }
+
+    /// Reads one part unless the cache vouches for it, and adds its changes to `seen`.
+    fn at_part(
+        &mut self,
+        layout: &Layout,
+        part: Part,
+        state: &mut GitState,
+        seen: &mut GitSeen,
+    ) -> Result<()> {
+        let disk = self.location.disk();
+        let known = &mut state.tables[part as usize];
+        let key = format!("{} {}", part as usize, seen.repository);
+        if self.cache.confirms(disk, &key, *known) {
+            return Ok(());
+        }
+        let read_at = disk.file_clock();
+        let Some(Reading { table, watch }) = read(disk, layout, part)? else {
+            return Ok(());
+        };
+        let name = table.name();
+        if *known != Some(name) {
+            let at = watch.changed_at.micros();
+            seen.at = seen.at.max(at);
+            seen.since = Some(seen.since.map_or(at, |since| since.min(at)));
+            match table.store(self.store, *known)? {
+                Some(changes) => seen.changes.extend(changes),
+                None => self.found.has_lost_state |= known.is_some(),
+            }
+            *known = Some(name);
+        }
+        self.cache.remember(key, watch, name, read_at);
+        Ok(())
+    }
+
+    /// Leaves each change to a shared branch with the worktree that answers for it.
+    fn share_out(
+        &mut self,
+        layout: &Layout,
+        is_first: bool,
+        changes: &mut Vec<GitChange>,
+    ) -> Result<()> {
+        let branch = |change: &GitChange| (layout.shared.clone(), change.key.clone());
+        if is_first {
+            for change in changes {
+                let holder = self.branch_holders.get(&branch(change)).cloned();
+                change.elsewhere = holder.or(change.elsewhere.take());
+            }
+            return Ok(());
+        }
+        layout.drop_shared_changes(self.location.disk(), changes)?;
+        let name = path_to_text(layout.own.file_name().unwrap_or_default());
+        for change in changes {
+            if matches!(change.key(), GitKey::Ref(_)) {
+                self.branch_holders.insert(branch(change), name.clone());
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Stores each repository's state once more, which mends the tables that are still current.
+pub fn store_again(location: &Location, log: &Log, store: &Store) -> Result<()> {
+    let disk = location.disk();
+    for top in log.state().git.repositories.keys() {
+        let Some(layout) = Layout::find(disk, &worktree_of(location, log, top))? else {
+            continue;
+        };
+        for part in Part::ALL {
+            if let Some(reading) = read(disk, &layout, part)? {
+                reading.table.store(store, None)?;
+            }
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,261 @@
+//! Gathering the evidence for whose each change is, and having `attribution` judge it.
+
+use super::ending::Ending;
+use super::expected::Expectations;
+use crate::attribution::{
+    ChangeFacts, Claimant, Claims, Expected, FileWrite, Observer, Run, judge, rule,
+};
+use crate::error::Result;
+use crate::log::event::{Body, GitSeen};
+use crate::log::{OpenCall, Revision};
+use crate::model::{CallSeq, Change, Claim, Content, Doubt, EventSeq, Sighting, Verdict};
+use crate::transaction::Reader;
+
+/// A longer file is not read to see whether it has only been added to.
+const LONGEST_COMPARED: u64 = 4 << 20;
+
+/// Turns what a scan found into changes, each with its verdict.
+pub fn files(reader: Reader, mut sightings: Vec<Sighting>, ending: Option<&Ending>) -> Vec<Change> {
+    add_activity(reader, &mut sightings);
+    let claims = Claims::of(reader.state, ending.map(|ending| ending.call));
+    let mut changes = claims.attribute(sightings);
+    rule_on_files(reader, &mut changes, ending);
+    changes
+}
+
+fn rule_on_files(reader: Reader, changes: &mut [Change], ending: Option<&Ending>) {
+    if changes
+        .iter()
+        .all(|change| change.claim().calls().next().is_none())
+    {
+        return;
+    }
+    let expectations = Expectations::new(reader, ending);
+    let expects = |call: &OpenCall, change: &Change| expectations.of(call, change);
+    rule(&claimants(reader, changes, ending), changes, &expects);
+}
+
+/// Turns what has become of a call's protected targets into changes, each with its verdict.
+pub fn targets(
+    reader: Reader,
+    call: &OpenCall,
+    mut sightings: Vec<Sighting>,
+    ending: Option<&Ending>,
+) -> Vec<Change> {
+    add_activity(reader, &mut sightings);
+    let of_call = |sighting: Sighting| Change {
+        turn: Some(call.begin.turn),
+        call: Some(call.seq()),
+        ..Change::sighted(sighting)
+    };
+    let mut changes: Vec<Change> = sightings.into_iter().map(of_call).collect();
+    rule_on_targets(reader, &mut changes, ending);
+    changes
+}
+
+fn rule_on_targets(reader: Reader, changes: &mut [Change], ending: Option<&Ending>) {
+    // A path is a target because the call declares it, or its command names it.
+    let expects = |_: &OpenCall, _: &Change| Some(Expected::Named);
+    rule(&claimants(reader, changes, ending), changes, &expects);
+}
+
+/// Gives what has changed in a repository to a call, or to the person.
+pub fn git(reader: Reader, call: &OpenCall, seen: &mut GitSeen, ending: Option<&Ending>) {
+    seen.activity = observe(reader, |observer| observer.at_git_change(seen.at.nanos())).flatten();
+    seen.set_claim(&claim_on_git(reader, call, seen, false, ending));
+}
+
+/// `is_followed` if the repository changed once more after the tool had started.
+fn claim_on_git(
+    reader: Reader,
+    call: &OpenCall,
+    seen: &GitSeen,
+    is_followed: bool,
+    ending: Option<&Ending>,
+) -> Claim {
+    let facts = claimant(reader, call, ending).facts(Vec::new());
+    let last = ChangeFacts {
+        at: seen.at.nanos(),
+        expected: call.begin.runs_git.then_some(Expected::Output),
+        // Removing `.git` writes nothing.
+        activity: seen.activity.filter(|_| seen.removed.is_none()),
+        is_removal: seen.removed.is_some(),
+        is_followed,
+        ..ChangeFacts::default()
+    };
+    // A commit can be given any date, and its reflog entry then has that too.
+    let since = seen.since.filter(|&since| since >= call.begin.file_clock);
+    let first = ChangeFacts {
+        at: since.unwrap_or(seen.at).nanos(),
+        ..last
+    };
+    // The index cannot be taken back in part, so changes of both kinds are in doubt together.
+    let verdict = match (judge(&facts, &first), judge(&facts, &last)) {
+        (first, last) if first == last => last,
+        _ => Verdict::Doubt(Doubt::Early),
+    };
+    Claim {
+        verdict,
+        call: (verdict != Verdict::Person).then_some((call.begin.turn, call.seq())),
+        also: Vec::new(),
+        declared: false,
+        named: false,
+    }
+}
+
+/// Judges once more all that a call may have changed, now that it has ended. Returns the verdicts
+/// that differ from the logged ones.
+pub fn revise(reader: Reader, call: &OpenCall, ending: &Ending) -> Result<Vec<Revision>> {
+    let mut files = Logged::default();
+    let mut targets = Logged::default();
+    let mut repositories = Vec::new();
+    reader
+        .log
+        .each_event(call.place, |event| match event.body {
+            Body::Observed(logged) => files.add(event.seq, logged.changes, ending.call),
+            Body::Beyond(logged) => targets.add(event.seq, logged.changes, ending.call),
+            Body::Git(seen) if seen.call == Some(ending.call) => {
+                repositories.push((event.seq, seen));
+            }
+            _ => {}
+        })?;
+    let mut revisions = Vec::new();
+    files.revise(&mut revisions, |changes| {
+        rule_on_files(reader, changes, Some(ending));
+    });
+    targets.revise(&mut revisions, |changes| {
+        rule_on_targets(reader, changes, Some(ending));
+    });
+    for (index, (event, seen)) in repositories.iter().enumerate() {
+        let is_followed = repositories[index + 1..].iter().any(|(_, later)| {
+            later.repository == seen.repository && Some(later.at.nanos()) >= ending.run.started()
+        });
+        let claim = claim_on_git(reader, call, seen, is_followed, Some(ending));
+        if claim.call.is_none() || claim.verdict.doubt().is_some() != seen.in_doubt {
+            Revision::push(&mut revisions, *event, 0, claim);
+        }
+    }
+    Ok(revisions)
+}
+
+/// The logged changes that one call may have made.
+#[derive(Default)]
+struct Logged {
+    changes: Vec<Change>,
+    /// For each, its event and its position there.
+    places: Vec<(EventSeq, usize)>,
+}
+
+impl Logged {
+    fn add(&mut self, event: EventSeq, changes: Vec<Change>, call: CallSeq) {
+        for (index, change) in changes.into_iter().enumerate() {
+            if change.may_be_of(call) {
+                self.changes.push(change);
+                self.places.push((event, index));
+            }
+        }
+    }
+
+    fn revise(mut self, revisions: &mut Vec<Revision>, rule_on: impl Fn(&mut [Change])) {
+        let logged: Vec<Claim> = self.changes.iter().map(Change::claim).collect();
+        rule_on(&mut self.changes);
+        for ((change, logged), (event, index)) in self.changes.iter().zip(logged).zip(self.places) {
+            let claim = change.claim();
+            if claim != logged {
+                Revision::push(revisions, event, index, claim);
+            }
+        }
+    }
+}
+
+/// The calls that may have made some of these changes, as far as the state still holds them.
+fn claimants<'a>(
+    reader: Reader<'a>,
+    changes: &[Change],
+    ending: Option<&Ending>,
+) -> Vec<Claimant<'a>> {
+    let calls = &reader.state.calls;
+    let is_concerned = |call: &OpenCall| changes.iter().any(|change| change.may_be_of(call.seq()));
+    let unsettled = calls.open.iter().chain(&calls.uncaptured);
+    let mut claimants: Vec<Claimant> = unsettled
+        .filter(|call| is_concerned(call))
+        .map(|call| claimant(reader, call, ending))
+        .collect();
+    // A write that raised no file event is found after its call has ended.
+    let unjudged: Vec<&Change> = changes
+        .iter()
+        .filter(|change| change.verdict.is_none())
+        .collect();
+    for (call, _) in &calls.watched {
+        if unjudged
+            .iter()
+            .any(|change| change.call == Some(call.seq()))
+        {
+            let run = Run::Finished(call.run.unwrap_or_default());
+            claimants.push(Claimant {
+                call,
+                run,
+                writing: None,
+            });
+        }
+    }
+    claimants
+}
+
+fn claimant<'a>(reader: Reader, call: &'a OpenCall, ending: Option<&Ending>) -> Claimant<'a> {
+    let own_ending = ending.filter(|ending| ending.call == call.seq());
+    let began = call.begin.began.nanos();
+    Claimant {
+        call,
+        run: own_ending.map_or(Run::Unfinished, |ending| ending.run),
+        writing: observe(reader, |observer| observer.samples.file_writes_since(began)),
+    }
+}
+
+/// Notes for each written file what the agent's processes were doing just then.
+fn add_activity(reader: Reader, sightings: &mut [Sighting]) {
+    let calls = reader.state.calls.open.iter().map(|call| &call.begin);
+    let calls: Vec<_> = calls.filter(|call| !call.is_read_only()).collect();
+    // The samples say nothing of a tool that some other process runs.
+    let is_one_agent = calls.iter().all(|call| {
+        call.agent
+            .as_ref()
+            .is_some_and(|agent| reader.monitor.is_watching(agent.pid))
+    });
+    if !is_one_agent || !sightings.iter().any(|sighting| sighting.after.is_file()) {
+        return;
+    }
+    observe(reader, |observer| {
+        for sighting in sightings {
+            // A shell command runs in a process of its own, unless the agent carries it out itself.
+            let may_be_in_process = calls
+                .iter()
+                .any(|call| !call.is_shell() || call.names(&sighting.path));
+            sighting.activity = sighting.stat.as_ref().and_then(|stat| {
+                observer.at_write(&FileWrite {
+                    before: &sighting.before,
+                    after: &sighting.after,
+                    stat,
+                    may_be_in_process,
+                })
+            });
+        }
+    });
+}
+
+/// Shows the monitor's samples to `look`. `None` if there are none.
+fn observe<T>(reader: Reader, look: impl FnOnce(&Observer) -> T) -> Option<T> {
+    let extends = |old: Content, new: Content| match reader.store.read(&new.id, LONGEST_COMPARED) {
+        Ok(Some(bytes)) => bytes.get(..old.size as usize).map(Content::of) == Some(old),
+        _ => true,
+    };
+    reader.monitor.with_samples(|samples| {
+        let (disk, root) = (reader.disk(), &reader.location.root);
+        let device = disk.stat(root).ok().flatten().map(|stat| stat.device);
+        look(&Observer {
+            samples,
+            counted_device: device.filter(|_| disk.counts_dirtied_pages(root)),
+            extends: &extends,
+        })
+    })
+}

@@ -1,0 +1,45 @@
+//! What the end of a call tells: when its tool ran, and what it printed.
+
+use std::time::Duration;
+
+use crate::attribution::Run;
+use crate::log::OpenCall;
+use crate::log::event::ToolRun;
+use crate::model::{CallSeq, Nanos};
+use crate::protocol::call::End;
+use crate::transaction::Reader;
+
+/// A tool's end is reported this long after it, at most, unless the machine is very busy.
+const REPORT_DELAY: Duration = Duration::from_millis(300);
+
+/// What the end of a call tells about its changes.
+pub struct Ending<'a> {
+    pub call: CallSeq,
+    pub run: Run,
+    /// The end of what the tool printed.
+    pub output: Option<&'a str>,
+}
+
+impl<'a> Ending<'a> {
+    /// The ending of `call`, as `end` reported it at the time `reported`.
+    pub fn of(reader: Reader, call: &OpenCall, end: &'a End, reported: Nanos) -> Self {
+        let began = call.begin.began.nanos();
+        let duration = end.duration_ms.map(Duration::from_millis);
+        let started = duration.map(|duration| reported - duration - REPORT_DELAY);
+        let finished = Run::Finished(ToolRun {
+            started: started
+                .filter(|&started| started > began)
+                .map(Nanos::micros),
+            quick: duration.unwrap_or(reported.since(began)) < reader.config.quick_tool,
+        });
+        Self {
+            call: call.seq(),
+            run: if end.refused == Some(true) {
+                Run::Refused
+            } else {
+                finished
+            },
+            output: end.output.as_deref(),
+        }
+    }
+}

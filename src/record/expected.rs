@@ -1,0 +1,120 @@
+//! Whether a call was to be expected to make a change, going by what it declares, runs and prints.
+
+use std::cell::RefCell;
+use std::collections::HashMap;
+
+use super::ending::Ending;
+use crate::attribution::Expected;
+use crate::disk::IndexedFiles;
+use crate::git::worktree_of;
+use crate::log::OpenCall;
+use crate::model::{Change, Entry, RelPath, is_usual_output};
+use crate::shell::WrittenInOutput;
+use crate::transaction::Reader;
+
+/// A longer file is not read to see whether only its formatting has changed.
+const LONGEST_COMPARED: u64 = 4 << 20;
+/// What formatters add, drop and exchange, beside white space.
+const PUNCTUATION: &[u8] = b"\"'`,;()[]{}\\_*-|";
+
+/// Answers that for the changes of one scan.
+pub struct Expectations<'a> {
+    reader: Reader<'a>,
+    ending: Option<&'a Ending<'a>>,
+    output: WrittenInOutput,
+    /// Git's index of each repository that has been asked about.
+    indexes: RefCell<HashMap<RelPath, Option<IndexedFiles>>>,
+}
+
+impl<'a> Expectations<'a> {
+    pub fn new(reader: Reader<'a>, ending: Option<&'a Ending<'a>>) -> Self {
+        let output = ending.and_then(|ending| ending.output);
+        Self {
+            reader,
+            ending,
+            output: output.map(WrittenInOutput::parse).unwrap_or_default(),
+            indexes: RefCell::default(),
+        }
+    }
+
+    /// The strongest reason to expect `change` of `call`, which may have made it.
+    pub fn of(&self, call: &OpenCall, change: &Change) -> Option<Expected> {
+        let Change {
+            path,
+            before,
+            after,
+            ..
+        } = change;
+        if call.begin.paths.is_some() {
+            return Some(Expected::Declared);
+        }
+        let text = path.to_string();
+        let ending = self.ending.filter(|ending| ending.call == call.seq());
+        let is_in_output = ending.is_some() && self.output.names(&text, before.is_absent());
+        if call.begin.names(path) || is_in_output {
+            return Some(Expected::Named);
+        }
+
+        let command = call.begin.command.as_ref()?;
+        let is_program = after.is_file() && after.mode().is_some_and(|mode| mode & 0o100 != 0);
+        // Git writes its index last. A quick tool gets the change without this costly look.
+        let was_slow = ending
+            .and_then(|ending| ending.run.finished())
+            .is_some_and(|run| !run.quick);
+        let is_output = (command.builds
+            && is_usual_output(&text, before.is_file_or_link(), is_program))
+            || (command.may_format(path) && self.differs_in_formatting_alone(before, after))
+            || (command.checks_out && was_slow && self.is_as_git_left_it(change));
+        is_output.then_some(Expected::Output)
+    }
+
+    /// Whether two files hold the same characters, apart from their order, their case and what
+    /// formatters change.
+    fn differs_in_formatting_alone(&self, before: &Entry, after: &Entry) -> bool {
+        let count_characters = |entry: &Entry| {
+            let bytes = self
+                .reader
+                .store
+                .read(&entry.content()?.id, LONGEST_COMPARED);
+            let mut counts = [0u32; 256];
+            for byte in bytes.ok()?? {
+                if !byte.is_ascii_whitespace() && !PUNCTUATION.contains(&byte) {
+                    counts[usize::from(byte.to_ascii_lowercase())] += 1;
+                }
+            }
+            Some(counts)
+        };
+        count_characters(before).is_some_and(|counts| count_characters(after) == Some(counts))
+    }
+
+    /// Whether the index says of the changed path just what is on the disk now. That holds for what
+    /// git has checked out or removed, and not for what the person has saved or deleted.
+    fn is_as_git_left_it(&self, change: &Change) -> bool {
+        if !change.before.is_file_or_link() && !change.after.is_file_or_link() {
+            return false;
+        }
+        let Reader {
+            location,
+            log,
+            state,
+            ..
+        } = self.reader;
+        let tops = state.git.repositories.keys();
+        let Some(top) = tops.filter(|top| top.covers(&change.path)).max() else {
+            return false;
+        };
+        let worktree = worktree_of(location, log, top);
+        let place = change.path.under(&location.root);
+        let mut indexes = self.indexes.borrow_mut();
+        let read_index = || location.disk().git(&worktree)?.indexed_files();
+        let index = indexes.entry(top.clone()).or_insert_with(read_index);
+        match (
+            index,
+            RelPath::within(&worktree, &place),
+            location.disk().stat(&place),
+        ) {
+            (Some(index), Some(path), Ok(stat)) => index.describes(path.as_bytes(), stat.as_ref()),
+            _ => false,
+        }
+    }
+}
