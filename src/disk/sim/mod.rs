@@ -11,4 +11,6 @@ pub use content::Survival;
 pub use machine::Sim;
 pub use process::Process;
 pub use volume::Traits;
+#[cfg(test)]
+pub use world::FlushSite;
 pub use world::{Fault, Flushes};

@@ -1,57 +1,78 @@
 //! A fault at every disk call of each story, and again at every call of the recovery.
 
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock, Mutex};
 
+use rayon::iter::Either;
 use rayon::prelude::*;
 
 use crate::crash::history::Injection;
 use crate::crash::rig::Rig;
-use crate::crash::tests::stories::{kill, stories};
+use crate::crash::tests::stories::{Story, kill, stories};
 use crate::crash::tests::sweep::{both_disks, cuts, kills, sweep};
-use crate::disk::sim::{Fault, Survival, Traits};
+use crate::disk::sim::{Fault, Flushes, Survival, Traits};
 
-/// Sweeps the stories that `chosen` accepts, by their name and their disk. Returns how many crash
-/// states met the oracle.
+/// A story that has been swept on one kind of disk.
+pub struct Swept {
+    pub traits: Traits,
+    pub story: Story,
+    /// How many crash states met the oracle.
+    pub states: u64,
+    pub flushes: Arc<Mutex<Flushes>>,
+}
+
+/// Every story on both disks, with a kill at every change. Two tests need this, and it runs once.
+pub static KILLED: LazyLock<Vec<Swept>> =
+    LazyLock::new(|| sweep_all(&both_disks(), |_, _| true, &kills, &|_| Vec::new()));
+
+/// Sweeps the stories that `chosen` accepts, by their name and their disk. Panics if the oracle
+/// objects.
 fn sweep_all(
     disks: &[Traits],
     chosen: fn(&str, Traits) -> bool,
     injections: &(dyn Fn(u32) -> Vec<Injection> + Sync),
     in_recovery: &(dyn Fn(u32) -> Vec<Injection> + Sync),
-) -> u64 {
+) -> Vec<Swept> {
     let mut cases = Vec::new();
     for &traits in disks {
         let stories = stories().into_iter();
         let stories = stories.filter(|(name, ..)| chosen(name, traits));
         cases.extend(stories.map(|story| (traits, story)));
     }
-    let results: Vec<_> = cases
-        .par_iter()
-        .map(|(traits, (_, steps, action))| {
-            let start = || Rig::new(*traits, Arc::default()).after(steps);
-            sweep(&start, *action, injections, in_recovery)
-        })
-        .collect();
-    let mut total = 0;
-    let mut objections = Vec::new();
-    for ((traits, (name, ..)), result) in cases.iter().zip(results) {
-        match result {
-            Ok(0) => objections.push(format!("no fault struck {name}")),
-            Ok(states) => total += states,
-            Err(why) => objections.push(format!("{name} on {traits:?}, {why}")),
+    let sweep_one = |(traits, story): (Traits, Story)| {
+        let (name, steps, action) = &story;
+        let flushes: Arc<Mutex<Flushes>> = Arc::default();
+        let start = || Rig::new(traits, flushes.clone()).after(steps);
+        match sweep(&start, *action, injections, in_recovery) {
+            Ok(0) => Err(format!("no fault struck {name}")),
+            Ok(states) => Ok(Swept {
+                traits,
+                story,
+                states,
+                flushes,
+            }),
+            Err(why) => Err(format!("{name} on {traits:?}, {why}")),
         }
-    }
+    };
+    let (swept, objections): (Vec<Swept>, Vec<String>) = cases
+        .into_par_iter()
+        .map(sweep_one)
+        .partition_map(|result| result.map_or_else(Either::Right, Either::Left));
     assert!(
-        total > 0 && objections.is_empty(),
+        !swept.is_empty() && objections.is_empty(),
         "{}",
         objections.join("\n")
     );
-    println!("{total} crash states met the oracle");
-    total
+    println!("{} crash states met the oracle", count_states(&swept));
+    swept
+}
+
+fn count_states(swept: &[Swept]) -> u64 {
+    swept.iter().map(|swept| swept.states).sum()
 }
 
 #[test]
 fn a_kill_or_a_power_cut_at_every_change() {
-    sweep_all(&both_disks(), |_, _| true, &kills, &|_| Vec::new());
+    assert_eq!(KILLED.len(), both_disks().len() * stories().len());
 }
 
 #[test]
@@ -94,7 +115,7 @@ fn crash_twice_everywhere(round: u32) -> u64 {
     // Within 25 rounds, each of the five cuts is followed by each of the five.
     let first = |after| crash(after, round);
     let second = |after| crash(after, round + round / 5);
-    sweep_all(&[traits], |_, _| true, &first, &second)
+    count_states(&sweep_all(&[traits], |_, _| true, &first, &second))
 }
 
 #[test]
