@@ -27,6 +27,8 @@ pub struct Changes {
     pub applied: Applied,
     /// The work in git that they take back, in words.
     pub git_work: Vec<GitWork>,
+    /// The work in git that stays.
+    pub git_left: Vec<GitWork>,
 
     pub conflicts: Vec<PathNote>,
     /// The lines behind those conflicts.
@@ -56,6 +58,7 @@ impl Changes {
         self.applied.git.extend(other.applied.git);
         self.applied.beyond = self.applied.beyond.take().or(other.applied.beyond);
         self.git_work.extend(other.git_work);
+        self.git_left.extend(other.git_left);
         self.conflicts.extend(other.conflicts);
         self.clashes.extend(other.clashes);
         self.unprotected.extend(other.unprotected);

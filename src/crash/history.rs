@@ -23,6 +23,10 @@ pub enum Action {
     /// An undo or a revert that takes git back too.
     UndoGit(u8, OnConflict),
     RevertGit(u8, OnConflict),
+    /// Completes the last undo with every path that it left, or else undoes a turn with all of them.
+    UndoAlso(OnConflict),
+    /// Completes the last undo in git, or else undoes a turn with git.
+    CompleteGit(OnConflict),
     Redo(OnConflict),
     /// This number counts the undone turns back from the newest.
     BringBack(u8, OnConflict),
@@ -164,7 +168,8 @@ fn episode(input: &mut Unstructured) -> Result<Vec<Step>> {
                 Step::Exit(input.arbitrary()?),
             ]);
         }
-        10..15 => Undo(back, on_conflict),
+        10..14 => Undo(back, on_conflict),
+        14 => UndoAlso(on_conflict),
         15..17 => Redo(on_conflict),
         17 => BringBack(back, on_conflict),
         18 => Revert(back, on_conflict),
@@ -207,7 +212,8 @@ fn with_git(input: &mut Unstructured, mut steps: Vec<Step>) -> Result<Vec<Step>>
         }
         if let Step::Act(_, action) | Step::Crash(_, action, _) = step {
             *action = match *action {
-                Action::Undo(back, choice) if input.ratio(7, 8)? => Action::UndoGit(back, choice),
+                Action::Undo(back, choice) if input.ratio(3, 4)? => Action::UndoGit(back, choice),
+                Action::UndoAlso(choice) if input.ratio(3, 4)? => Action::CompleteGit(choice),
                 Action::Revert(back, choice) => Action::RevertGit(back, choice),
                 other => other,
             };

@@ -90,6 +90,14 @@ impl Resident {
                 let undo = Undo::turn(message(back)).git(GitChoice::Undo);
                 session.undo(undo.on_conflict(choice).force(true)).map(Some)
             }
+            Action::UndoAlso(choice) => {
+                let undo = Undo::last_turn().also(".");
+                session.undo(undo.on_conflict(choice).force(true)).map(Some)
+            }
+            Action::CompleteGit(choice) => {
+                let undo = Undo::last_turn().git(GitChoice::Undo);
+                session.undo(undo.on_conflict(choice).force(true)).map(Some)
+            }
             Action::RevertGit(back, choice) => {
                 let revert = Revert::of(message(back)).git(GitChoice::Undo);
                 session

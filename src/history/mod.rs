@@ -1,6 +1,7 @@
 //! Views of a session's log: the timeline, versions, diffs, and the work of some turns. Nothing
 //! here writes.
 
+mod account;
 mod checkpoint;
 mod diff;
 mod latest;
@@ -14,6 +15,7 @@ mod undo_writes;
 mod versions;
 mod work;
 
+pub use account::Account;
 pub use diff::{DiffStyle, diff};
 pub use latest::newest_turn;
 pub use put_back::{put_back_before, put_back_between};

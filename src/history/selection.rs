@@ -52,6 +52,11 @@ impl Selection {
         Self::new(turn.place, turn.place.seq, vec![turn.seq()])
     }
 
+    /// The changes of these turns, undone or not. They are sorted, and start with `first`.
+    pub fn of_turns(first: &Turn, turns: Vec<TurnSeq>) -> Self {
+        Self::new(first.place, first.place.seq, turns)
+    }
+
     /// What a call may have changed while it ran. Of two calls that overlap, either may have made a
     /// change that neither declared.
     pub fn during(call: &OpenCall) -> Self {
@@ -119,7 +124,7 @@ impl Selection {
     /// The changes of `first`, and of every later turn that is not undone.
     pub fn turns_from(state: &State, first: &Turn) -> Self {
         let turns = state.standing_from(first.seq()).map(Turn::seq).collect();
-        Self::new(first.place, first.place.seq, turns)
+        Self::of_turns(first, turns)
     }
 
     /// The changes after the event `seq`, of any turn that is not undone.

@@ -19,27 +19,32 @@ pub struct UndoWrites {
 impl UndoWrites {
     pub fn read(log: &Log, undo: &ActiveRewind) -> Result<Self> {
         let mut writes = Self::default();
-        for event in log.events_at(undo.written)? {
+        for event in log.events_at(undo.written.iter().copied())? {
             let changes = event.changes().iter().cloned();
             let reversals = changes.map(|change| Reversal::certain(change, event.seq));
             writes.files.extend(reversals);
         }
 
-        let start = undo.applied.unwrap_or(undo.place);
-        if undo.applied.is_none() && log.state().git.last_event < start.seq {
+        let start = undo.applied.first().copied().unwrap_or(undo.place);
+        if undo.applied.is_empty() && log.state().git.last_event < start.seq {
             return Ok(writes);
         }
         let git = &mut writes.git;
-        let mut outside = None;
+        let mut outside = Vec::new();
+        let is_own = |seq| undo.applied.iter().any(|place| place.seq == seq);
         log.each_event(start, |event| match event.body {
-            Body::Applied(applied) if event.seq == start.seq => {
+            Body::Applied(applied) if is_own(event.seq) => {
+                // Git is written once, by the undo or in completing it. What came before is past.
+                if !applied.git.is_empty() {
+                    *git = Histories::default();
+                }
                 git.since = event.time.nanos();
                 git.busy.push(Nanos::default()..=event.time.plus(1).nanos());
                 for (top, changes) in applied.git {
                     let history = git.by_repository.entry(top).or_default();
                     history.add_chosen(changes, None);
                 }
-                outside = applied.beyond;
+                outside.extend(applied.beyond.map(|logged| (event.seq, logged)));
             }
             Body::Git(seen) => {
                 let history = git.by_repository.entry(seen.repository).or_default();
@@ -47,8 +52,8 @@ impl UndoWrites {
             }
             _ => {}
         })?;
-        if let Some(logged) = outside {
-            writes.outside.add(start.seq, logged, None)?;
+        for (seq, logged) in outside {
+            writes.outside.add(seq, logged, None)?;
         }
         Ok(writes)
     }

@@ -14,9 +14,11 @@ pub use super::call::{
 pub use super::git::{Applied, GitSeen, GitState, Intent, Kept};
 use super::message_head::what_turnback_reads;
 use super::revision::Revision;
+use super::stayed::Stayed;
 use super::surface_op::SurfaceOp;
 use crate::model::{
-    Change, Entry, EventSeq, Micros, Millis, Notice, ObjectId, Protection, RelPath, Scope, TurnSeq,
+    Change, Entry, EventSeq, GitChoice, Micros, Millis, Notice, ObjectId, Protection, RelPath,
+    Scope, TurnSeq,
 };
 use crate::store::Extent;
 
@@ -106,14 +108,34 @@ pub struct Rewind {
     pub end: EventSeq,
     /// Empty if only the files go back.
     pub shadowed_seqs: Vec<EventSeq>,
+    /// The undo that this one completes. It then takes no turn of its own.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub completes: Option<EventSeq>,
+    /// What was chosen about git.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub git: Option<GitChoice>,
+    #[serde(default, skip_serializing_if = "Stayed::is_empty")]
+    pub stayed: Stayed,
 }
 
 impl Rewind {
+    /// Completes the undo at the event `undo`, which took the turns from `start` on.
+    pub fn completing(undo: EventSeq, start: TurnSeq) -> Self {
+        Self {
+            start,
+            end: EventSeq(start.0),
+            shadowed_seqs: Vec::new(),
+            completes: Some(undo),
+            git: None,
+            stayed: Stayed::default(),
+        }
+    }
+
     /// The same undo, with its messages left visible.
-    pub fn of_files_alone(&self) -> Self {
+    pub fn of_files_alone(self) -> Self {
         Self {
             shadowed_seqs: Vec::new(),
-            ..*self
+            ..self
         }
     }
 }

@@ -5,6 +5,7 @@ use std::ops::RangeInclusive;
 use super::event::Rewind;
 use super::places::Turn;
 use super::state::State;
+use super::stayed::Stayed;
 use crate::model::{EventSeq, TurnSeq};
 
 impl State {
@@ -38,6 +39,9 @@ impl State {
             start,
             end: *shadowed_seqs.last()?,
             shadowed_seqs,
+            completes: None,
+            git: None,
+            stayed: Stayed::default(),
         })
     }
 

@@ -14,10 +14,12 @@ mod places;
 mod revision;
 mod session_log;
 mod state;
+mod stayed;
 mod surface_op;
 
 pub use places::{ActiveRewind, OpenCall, Place, Turn};
 pub use revision::Revision;
 pub use session_log::{CACHE, FILE, Log, VERSION};
 pub use state::State;
+pub use stayed::Stayed;
 pub use surface_op::SurfaceOp;

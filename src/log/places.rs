@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::event::{CallBegin, ToolRun};
-use crate::model::{CallSeq, EventSeq, Millis, Offset, TurnSeq};
+use crate::model::{CallSeq, EventSeq, GitChoice, Millis, Offset, TurnSeq};
 
 /// Where to find an event: its number, and a frame at or before the one that holds it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -37,6 +37,9 @@ pub struct Turn {
     pub id: Option<String>,
     /// What git had checked out when it began. Only format 1 tells that here.
     pub head: Option<String>,
+    /// What the undos since the previous prompt have left of the agent's work, in words.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub stayed: Vec<String>,
     pub undone: bool,
     pub compacted: bool,
 }
@@ -51,10 +54,12 @@ impl Turn {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct ActiveRewind {
     pub place: Place,
-    /// The event that lists what the undo wrote, if it wrote anything.
-    pub written: Option<Place>,
+    /// The events that list what the undo wrote, and what was written to complete it.
+    pub written: Vec<Place>,
     /// The same for what it wrote beyond the known tree.
-    pub applied: Option<Place>,
+    pub applied: Vec<Place>,
+    /// What was chosen about git.
+    pub git: Option<GitChoice>,
     pub hidden_messages: Vec<Place>,
     pub turns: Vec<TurnSeq>,
 }

@@ -11,9 +11,11 @@ use super::event::{
 };
 use super::git::GitLedger;
 use super::places::{ActiveRewind, Place, Turn};
+use super::stayed::Stayed;
 use super::surface_op::SurfaceOp;
 use crate::model::{
-    Entry, EventSeq, Millis, Notice, ObjectId, Offset, Protection, RelPath, Scope, TurnSeq, charge,
+    Entry, EventSeq, GitChoice, Millis, Notice, ObjectId, Offset, Protection, RelPath, Scope,
+    TurnSeq, charge,
 };
 use crate::store::Extent;
 
@@ -26,6 +28,8 @@ pub struct State {
     pub turns: Vec<Turn>,
     /// The redo stack, with the newest undo last.
     pub rewinds: Vec<ActiveRewind>,
+    /// What each undo since the last prompt has left of the agent's work.
+    pub stayed: Vec<(EventSeq, Stayed)>,
     pub calls: Calls,
     /// The host's further ids for the newest turn.
     pub continued_as: Vec<String>,
@@ -193,6 +197,12 @@ impl State {
             .last_prompt
             .and_then(|prompt| self.turn(prompt.seq.as_turn()));
         let previous_prompt = previous.map(|turn| turn.time);
+        let mut stayed = Vec::new();
+        if !message.is_from_turnback() {
+            for (_, of_undo) in self.stayed.drain(..) {
+                stayed.extend(of_undo.phrases());
+            }
+        }
         self.turns.push(Turn {
             place,
             time,
@@ -202,6 +212,7 @@ impl State {
             previous_prompt,
             id: message.id().map(Into::into),
             head: self.head.clone(),
+            stayed,
             undone: false,
             compacted: false,
         });
@@ -218,8 +229,34 @@ impl State {
     }
 
     fn rewind(&mut self, place: Place, rewind: &Rewind) -> Result<(), String> {
-        let whole = self.rewind_from(rewind.start);
-        if !whole.is_some_and(|whole| whole == *rewind || whole.of_files_alone() == *rewind) {
+        let mut active = match rewind.completes {
+            Some(seq) => self.pop_rewind(seq)?,
+            None => self.take_turns(place, rewind)?,
+        };
+        // What an undo wrote is logged just ahead of it, in the same frame.
+        let is_in_frame = |event: &Place| event.frame == place.frame;
+        let written = self
+            .last_write
+            .filter(|write| write.seq.next() == place.seq);
+        active.written.extend(written.filter(is_in_frame));
+        active.applied.extend(self.last_applied.filter(is_in_frame));
+        if active.git != Some(GitChoice::Undo) {
+            active.git = rewind.git;
+        }
+        if !rewind.stayed.is_empty() {
+            self.stayed.push((active.place.seq, rewind.stayed.clone()));
+        }
+        self.rewinds.push(active);
+        Ok(())
+    }
+
+    /// Marks an undo's turns as undone, and hides their messages.
+    fn take_turns(&mut self, place: Place, rewind: &Rewind) -> Result<ActiveRewind, String> {
+        let is_suffix = |whole: Rewind| {
+            let hidden = &rewind.shadowed_seqs;
+            whole.end == rewind.end && (hidden.is_empty() || *hidden == whole.shadowed_seqs)
+        };
+        if !self.rewind_from(rewind.start).is_some_and(is_suffix) {
             return Err(format!(
                 "rewind {} is not the surface's suffix from a turn",
                 place.seq
@@ -230,28 +267,25 @@ impl State {
         let turns: Vec<TurnSeq> = self.standing_from(rewind.start).map(Turn::seq).collect();
         self.mark_undone(&turns, true);
         self.calls.watched.clear();
-        // What an undo wrote is logged just ahead of it, in the same frame.
-        let written = self
-            .last_write
-            .filter(|write| write.seq.next() == place.seq && write.frame == place.frame);
-        self.rewinds.push(ActiveRewind {
+        Ok(ActiveRewind {
             place,
-            written,
-            applied: self
-                .last_applied
-                .filter(|applied| applied.frame == place.frame),
+            written: Vec::new(),
+            applied: Vec::new(),
+            git: None,
             hidden_messages,
             turns,
-        });
-        Ok(())
+        })
+    }
+
+    /// Takes the undo at the event `seq` off the redo stack, where it must be the newest.
+    fn pop_rewind(&mut self, seq: EventSeq) -> Result<ActiveRewind, String> {
+        self.stayed.retain(|(undo, _)| *undo != seq);
+        let newest = self.rewinds.pop_if(|rewind| rewind.place.seq == seq);
+        newest.ok_or_else(|| format!("rewind {seq} is not the newest active one"))
     }
 
     fn restore(&mut self, seq: EventSeq) -> Result<(), String> {
-        let Some(rewind) = self.rewinds.pop_if(|rewind| rewind.place.seq == seq) else {
-            return Err(format!(
-                "rewind {seq} is restored but is not the newest active one"
-            ));
-        };
+        let rewind = self.pop_rewind(seq)?;
         self.surface.extend(rewind.hidden_messages);
         self.mark_undone(&rewind.turns, false);
         Ok(())

@@ -68,6 +68,11 @@ impl ListLog {
         }
     }
 
+    /// Whether it asks for the versions of a path.
+    pub fn is_for_versions(&self) -> bool {
+        self.path.is_some()
+    }
+
     /// As [`Session::all_versions`](crate::Session::all_versions).
     pub fn all_versions(path: impl AsRef<Path>) -> Self {
         Self {

@@ -104,6 +104,10 @@ pub struct TurnBegun {
         skip_serializing_if = "Vec::is_empty"
     )]
     pub undone_elsewhere: Vec<String>,
+    /// What the undos since the previous prompt have left of the agent's work, in words: a commit,
+    /// an unrecorded file, installed packages, a job. Every host should tell the model of these.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub stayed: Vec<String>,
     /// Things the person should know.
     pub warnings: Vec<String>,
     /// The same warnings, each with its kind.

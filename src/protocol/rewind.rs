@@ -22,14 +22,14 @@ pub(crate) struct Choices {
 
 /// Defines the request for one of the four operations: its own fields, and the common choices.
 macro_rules! operation {
-    ($(#[$doc:meta])* $name:ident { $($field:ident: $type:ty,)* }) => {
+    ($(#[$doc:meta])* $name:ident { $($(#[$attribute:meta])* $field:ident: $type:ty,)* }) => {
         $(#[$doc])*
         #[derive(Clone, Debug, Default, Serialize, Deserialize)]
         #[cfg_attr(test, derive(schemars::JsonSchema))]
         #[serde(rename_all = "camelCase", deny_unknown_fields)]
         #[must_use]
         pub struct $name {
-            $(pub(crate) $field: Option<$type>,)*
+            $($(#[$attribute])* pub(crate) $field: Option<$type>,)*
             dry_run: Option<bool>,
             on_conflict: Option<OnConflict>,
             keep: Option<Vec<String>>,
@@ -82,7 +82,10 @@ macro_rules! operation {
 operation! {
     /// Takes back a turn and all later ones: their messages, their file changes and their
     /// background jobs.
-    Undo { seq: TurnSeq, id: String, keep_files: bool, keep_context: bool, keep_jobs: bool, git: GitChoice, }
+    Undo {
+        seq: TurnSeq, id: String, keep_files: bool, keep_context: bool, keep_jobs: bool,
+        git: GitChoice, also: Vec<String>, #[serde(skip)] is_observed: bool,
+    }
 }
 
 impl Undo {
@@ -128,6 +131,25 @@ impl Undo {
     pub fn git(self, choice: GitChoice) -> Self {
         Self {
             git: Some(choice),
+            ..self
+        }
+    }
+
+    /// Returns a file or folder to how it was before the first turn, whoever has changed it. The
+    /// path is absolute or relative to the root, and `.` is all of [`Outcome::left`]. May be repeated.
+    ///
+    /// Straight after an undo, and with no turn named, this completes that undo and takes no further
+    /// turn. So does [`GitChoice::Undo`], if that undo has left work in git.
+    pub fn also(mut self, path: impl AsRef<Path>) -> Self {
+        self.also.get_or_insert_default().push(path_to_text(path));
+        self
+    }
+
+    /// Says that another process has just [prepared](crate::Session::prepare) the session, so that
+    /// the workspace need not be swept for [`Outcome::left`].
+    pub fn already_prepared(self, is_prepared: bool) -> Self {
+        Self {
+            is_observed: Some(is_prepared),
             ..self
         }
     }
@@ -251,6 +273,9 @@ pub struct Outcome {
     /// Set if it concerns only this call of the turn.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub call: Option<u64>,
+    /// Set if it completes the undo with this seq, and takes no further turn.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub completes: Option<u64>,
     /// Where an undo or a redo finds no file to write: the turn that the person may mean.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub suggestion: Option<Suggestion>,
@@ -265,6 +290,10 @@ pub struct Outcome {
     /// The work in git that is taken back, or that a redo brings back.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub git: Vec<GitWork>,
+    /// After an undo: each recorded file, link and folder that still differs from before its first
+    /// turn, apart from the conflicts that were kept. The action is what has happened to it since.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub left: Vec<FileChange>,
     /// The paths whose later changes could not be merged, or that may not be the agent's.
     pub conflicts: Vec<PathNote>,
     /// The lines behind those conflicts: up to 5 places in each file, and about 100 in all.

@@ -48,6 +48,11 @@ pub fn observe(transaction: &mut Transaction, reach: Reach) -> Result<()> {
     scan_and_log(transaction, reach, &BTreeSet::new(), None, Need::Everything)
 }
 
+/// Logs what has changed, without waiting for the rest of a first snapshot.
+pub fn observe_known(transaction: &mut Transaction) -> Result<()> {
+    capture(transaction, Reach::Changed, None, Need::Paths(&[]), None)
+}
+
 /// [`observe`], which also reads and stores the `forced` paths, since they are about to be written.
 pub fn observe_forcing(
     transaction: &mut Transaction,

@@ -79,6 +79,7 @@ fn begin_with(session: &Shared, message: &Message) -> Result<TurnBegun> {
         let state = transaction.state();
         if let Some(turn) = begun_already(state, message).or(state.turns.last()) {
             begun.seq = turn.seq().0;
+            begun.stayed.clone_from(&turn.stayed);
             begun.undone_elsewhere = put_back_by_others(transaction.location(), turn);
             let mut undone = BTreeSet::from_iter(put_back_before(transaction.log(), turn)?);
             undone.extend(begun.undone_elsewhere.iter().cloned());

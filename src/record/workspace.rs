@@ -109,7 +109,7 @@ pub fn is_at_rest(location: &Location) -> bool {
     let now = location.disk().now().millis();
     let has_other_news =
         || prompt.is_some_and(|turn| !put_back_since(location, turn.time, now).is_empty());
-    !state.awaits_changes() && !has_own_news && !has_other_news()
+    !state.awaits_changes() && state.stayed.is_empty() && !has_own_news && !has_other_news()
 }
 
 /// The files that other sessions put back between the previous prompt and `turn`.

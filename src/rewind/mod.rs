@@ -3,9 +3,12 @@
 //! Each has a file that says what it concerns. All then go through the same stages, which [`run`]
 //! and [`carry_out`] take in order: settle, choose, plan, stop the jobs, write and report.
 
+mod also;
 mod choose;
+mod complete;
 mod files;
 mod keep;
+mod left;
 pub mod other_sessions;
 mod plan;
 mod redo;
@@ -85,7 +88,7 @@ struct Effects {
 /// Takes the stages up to the commit. Returns the outcome as it will be after that.
 fn carry_out(
     transaction: &mut Transaction,
-    operation: Operation,
+    mut operation: Operation,
     choices: &Choices,
     effects: &mut Effects,
 ) -> Result<Outcome> {
@@ -111,6 +114,7 @@ fn carry_out(
     outcome.plan = Some(token);
     outcome.status = status_of(&operation, &changes, choices);
     report::describe(&changes, choices.on_conflict, &mut outcome);
+    left::account_for(transaction.reader(), &mut operation, &changes, &mut outcome)?;
 
     // 5. Write: hand the steps and the events to the transaction, whose commit does the rest.
     if outcome.status == OutcomeStatus::Done {

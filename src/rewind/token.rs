@@ -34,7 +34,9 @@ impl PlanInputs {
     ) -> Self {
         let mut inputs = Self(blake3::Hasher::new());
         match &operation.record {
-            Record::Undo(rewind) => inputs.add(("undo", rewind.start, rewind.end)),
+            Record::Undo(rewind) => {
+                inputs.add(("undo", rewind.start, rewind.end, rewind.completes));
+            }
             Record::Redo(seq) => inputs.add(("redo", seq)),
             Record::Turn { words, .. } => inputs.add((words, reader.state.turns.len())),
         }

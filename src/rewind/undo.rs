@@ -1,14 +1,15 @@
 //! Undo: taking back a turn and all later ones, in the context and in the files.
 
 use super::choose::{Operation, Record};
-use super::run;
 use super::settle::Purpose;
 use super::token::stale;
+use super::{also, complete, run};
 use crate::error::{Error, ErrorKind, Remedy, Result};
 use crate::history::Selection;
 use crate::log::{State, Turn};
-use crate::model::{CallSeq, GitChoice, Notice, NoticeKind};
+use crate::model::{CallSeq, GitChoice, Notice, NoticeKind, RelPath};
 use crate::protocol::rewind::{Outcome, Undo};
+use crate::record::capture::observe_known;
 use crate::record::workspace;
 use crate::transaction::{Reader, Shared};
 
@@ -22,19 +23,56 @@ pub fn undo(session: &Shared, undo: &Undo) -> Result<Outcome> {
             "with both the files and the context kept, there is nothing to undo",
         ));
     }
+    let named = undo.also.as_deref().unwrap_or_default();
+    let also = session.location().all_inside(named)?;
+    if undo.keep_files == Some(true) && !also.is_empty() {
+        return Err(Error::invalid(
+            "with the files kept, no path can be returned too",
+        ));
+    }
     let choices = undo.choices();
-    let find = |reader: Reader| match find_turn(reader.state, undo) {
-        Ok(turn) => Ok(turn.map(|turn| (Purpose::Undo(turn.seq()), turn.clone()))),
+    let find = |reader: Reader| match find_target(reader, undo, &also) {
+        Ok(target) => Ok(target.map(|target| (Purpose::Undo(target.first.seq()), target))),
         Err(_) if choices.plan.is_some() => Err(stale()),
         Err(error) => Err(error),
     };
-    let mut outcome = run(session, &choices, find, |transaction, first, closed| {
-        choose(transaction.reader(), undo, &first, closed).map(Some)
+    let mut outcome = run(session, &choices, find, |transaction, target, closed| {
+        // The account includes what is on disk, and not yet in the log.
+        if undo.is_observed != Some(true) || !also.is_empty() {
+            observe_known(transaction)?;
+        }
+        let reader = transaction.reader();
+        let mut operation = if target.completes {
+            complete::choose(reader, undo, &also)?
+        } else {
+            Some(choose(reader, undo, &target.first, closed)?)
+        };
+        if let Some(operation) = operation.as_mut().filter(|_| !also.is_empty()) {
+            also::add(reader, &target.first, &also, operation)?;
+        }
+        Ok(operation)
     })?;
-    if undo.keep_files != Some(true) {
+    if undo.keep_files != Some(true) && outcome.completes.is_none() {
         suggest_if_empty(session, &mut outcome);
     }
     Ok(outcome)
+}
+
+/// The turns that a request is about.
+struct Target {
+    first: Turn,
+    /// The last undo has taken them already.
+    completes: bool,
+}
+
+fn find_target(reader: Reader, undo: &Undo, also: &[RelPath]) -> Result<Option<Target>> {
+    let undone = complete::find(reader, undo, also)?;
+    let completes = undone.is_some();
+    let first = match undone {
+        None => find_turn(reader.state, undo)?.cloned(),
+        undone => undone,
+    };
+    Ok(first.map(|first| Target { first, completes }))
 }
 
 /// Chooses the work of the turn `first`, and of every later one that is not undone.

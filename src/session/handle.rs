@@ -295,7 +295,15 @@ impl Session {
     /// The [versions](Session::versions) in every session of the workspace, by time. What one session
     /// did and another one merely saw is listed once.
     pub fn all_versions(&self, path: impl AsRef<Path>) -> Result<Vec<Version>> {
-        workspace::versions(&self.0, &path_to_text(path))
+        let path = path_to_text(path);
+        // The session that holds the newest version is the one that can bring it back.
+        match workspace::versions(&self.0, &path)?.pop() {
+            Some(newest) if newest.session != self.id() => {
+                views::log_current_versions(&self.sibling(&newest.session)?.0)?;
+            }
+            _ => views::log_current_versions(&self.0)?,
+        }
+        workspace::versions(&self.0, &path)
     }
 
     /// The newest turn that changed something and is not undone. It is another session's if this one

@@ -1,4 +1,4 @@
-//! Looking at a session without changing it.
+//! Looking at a session, without changing its turns or its files.
 
 use std::io::Write;
 
@@ -14,7 +14,7 @@ use crate::protocol::record::{Event, Status};
 use crate::protocol::review::{Diff, Page, TurnInfo, TurnOutline, TurnPage, Version};
 use crate::protocol::turn::TurnRef;
 use crate::protocol::upkeep::Resumable;
-use crate::record::capture::prepare;
+use crate::record::capture::{observe_known, prepare};
 use crate::record::expiry::require_kept;
 use crate::record::notices;
 use crate::record::workspace;
@@ -129,8 +129,18 @@ pub fn outline(session: &Shared) -> Result<Vec<TurnOutline>> {
     Ok(turns.unwrap_or_default())
 }
 
+/// Logs what is on disk now, so that the newest logged version is not the last that can be restored.
+pub fn log_current_versions(session: &Shared) -> Result<()> {
+    if session.read(|reader| Ok(reader.state.baseline.is_some()))? == Some(true) {
+        // On a full disk, the earlier versions must still be listed.
+        let _ = session.write(observe_known);
+    }
+    Ok(())
+}
+
 pub fn versions(session: &Shared, path: &str) -> Result<Vec<Version>> {
     let path = session.location().inside(path)?;
+    log_current_versions(session)?;
     let versions = session.read(|reader| history::versions(reader.log, &path))?;
     Ok(versions
         .into_iter()

@@ -306,12 +306,26 @@ fn following_the_hints_settles_conflicts_in_git_and_in_files_in_any_order() {
 }
 
 #[test]
-fn the_hint_for_git_keeps_the_other_words() {
+fn the_hints_complete_the_undo_and_take_no_further_turn() {
     let sandbox = Sandbox::repository("");
     let chat = Chat::new(&sandbox, "claude", "chat");
-    chat.work("git branch topic; echo agent >a");
+    chat.work("echo good >a; mkdir lib; touch lib/one lib/two");
+    chat.work("git branch topic; echo bad >a");
+    sandbox.sh("rm -r lib; echo mine >'a note'");
     let answer = chat.command("/undo files keep");
-    assert!(answer.contains(" files keep git-undo`."), "{answer}");
+    let left = "Left as it is: lib/ deleted, a note added. `/undo also PATH`";
+    assert!(
+        answer.contains(left) && answer.contains("`/undo git-undo`."),
+        "{answer}"
+    );
+    assert!(chat.command("/undo also").starts_with("Usage"));
+    assert!(chat.command("/undo also lbi").contains("nothing was done"));
+    for line in [r#"/undo also lib also "a note""#, "/undo git-undo"] {
+        let answer = chat.command(line);
+        assert!(answer.starts_with("Completed the undo"), "{answer}");
+    }
+    let state = sandbox.sh("cat a; ls lib; git branch --list topic; find . -name 'a note'");
+    assert_eq!(state.trim(), "good\none\ntwo");
 }
 
 #[test]

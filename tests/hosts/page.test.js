@@ -46,6 +46,23 @@ test('undo, a conflict and redo', async (t) => {
   assert.equal(sandbox.sh('ls; cat kept.txt'), 'kept.txt\nsrc\nmine\n');
 });
 
+test('what an undo leaves is returned on request, in the preview or afterwards', async (t) => {
+  const sandbox = new Sandbox(t);
+  turn(sandbox, 'Good', ['bash', { command: 'echo good >good.txt' }]);
+  turn(sandbox, 'Bad', ['bash', { command: 'echo bad >bad.txt' }]);
+  sandbox.sh('rm kept.txt; echo mine >notes.txt');
+  const page = await openPage(t, sandbox);
+  await page.locator('.turn', { hasText: 'Bad' }).locator('.undo').click();
+  await page.locator('#preview .left li', { hasText: 'kept.txt' }).getByRole('button').click();
+  await button(page, 'Undo').click();
+  await page.getByText('Still different from before: notes.txt.').waitFor();
+  assert.equal(sandbox.sh('ls'), 'good.txt\nkept.txt\nnotes.txt\n');
+  await page.getByRole('button', { name: 'Return these too' }).click();
+  await button(page, 'Undo').click();
+  await page.getByText('Undid what the last undo left').waitFor();
+  assert.equal(sandbox.sh('ls'), 'good.txt\nkept.txt\n');
+});
+
 test('git goes back on request', async (t) => {
   const sandbox = new Sandbox(t);
   sandbox.sh('git -c user.name=a -c user.email=a@example.com commit -q --allow-empty -m start; git branch topic');

@@ -29,6 +29,17 @@ fn a_database_with_an_unrecorded_part_is_left() {
 }
 
 #[test]
+fn to_return_one_part_too_is_to_return_all() {
+    let sandbox = Sandbox::repository(DATABASE);
+    let session = sandbox.open();
+    let before = sandbox.listing();
+    sandbox.turn(&session, "rm a");
+    sandbox.sh(CHECKPOINT);
+    done(session.undo(Undo::last_turn().also("data-wal")));
+    assert_same(&sandbox.listing(), &before);
+}
+
+#[test]
 fn a_later_change_to_any_part_is_a_conflict_that_is_settled_for_all() {
     let sandbox = Sandbox::repository(DATABASE);
     let session = sandbox.open();

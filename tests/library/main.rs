@@ -2,6 +2,7 @@
 
 #[cfg(target_os = "linux")]
 mod access;
+mod account;
 mod calls;
 mod clashes;
 mod commands;

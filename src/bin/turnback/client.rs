@@ -53,9 +53,11 @@ impl<'a> Client<'a> {
 
     /// Answers any request in this process, for a front that only passes the response on.
     pub fn answer_here(self, request: Request) -> Result<Response> {
-        if takes_back(&request) {
-            helper::catch_up(self.session);
-        }
+        let is_prepared = observes(&request) && helper::catch_up(self.session);
+        let request = match request {
+            Request::Undo(undo) => Request::Undo(undo.already_prepared(is_prepared)),
+            other => other,
+        };
         answer(self.settled(), request)
     }
 
@@ -81,7 +83,11 @@ fn is_for_helper(request: &Request) -> bool {
     )
 }
 
-fn takes_back(request: &Request) -> bool {
-    use Request::{Redo, Restore, Revert, Undo};
-    matches!(request, Undo(_) | Redo(_) | Revert(_) | Restore(_))
+/// Whether a request looks at the workspace, although it records no turn or call.
+fn observes(request: &Request) -> bool {
+    use Request::{Log, Redo, Restore, Revert, Undo};
+    match request {
+        Log(list) => list.is_for_versions(),
+        other => matches!(other, Undo(_) | Redo(_) | Revert(_) | Restore(_)),
+    }
 }

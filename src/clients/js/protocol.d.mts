@@ -126,6 +126,7 @@ export interface Undo {
   keepContext?: boolean | null;
   keepJobs?: boolean | null;
   git?: GitChoice | null;
+  also?: string[] | null;
   dryRun?: boolean | null;
   onConflict?: OnConflict | null;
   keep?: string[] | null;
@@ -204,6 +205,8 @@ export interface TurnBegun {
   undone: string[];
   /** Those of them that another session put back. Every host should tell the model of these. */
   undoneElsewhere?: string[];
+  /** What the undos since the previous prompt have left of the agent's work, in words: a commit, an unrecorded file, installed packages, a job. Every host should tell the model of these. */
+  stayed?: string[];
   /** Things the person should know. */
   warnings: string[];
   /** The same warnings, each with its kind. */
@@ -546,6 +549,8 @@ export interface Outcome {
   turns: TurnRef[];
   /** Set if it concerns only this call of the turn. */
   call?: number | null;
+  /** Set if it completes the undo with this seq, and takes no further turn. */
+  completes?: number | null;
   /** Where an undo or a redo finds no file to write: the turn that the person may mean. */
   suggestion?: Suggestion | null;
   /** The files and links written or deleted. */
@@ -556,6 +561,8 @@ export interface Outcome {
   outside?: FileChange[];
   /** The work in git that is taken back, or that a redo brings back. */
   git?: GitWork[];
+  /** After an undo: each recorded file, link and folder that still differs from before its first turn, apart from the conflicts that were kept. The action is what has happened to it since. */
+  left?: FileChange[];
   /** The paths whose later changes could not be merged, or that may not be the agent's. */
   conflicts: PathNote[];
   /** The lines behind those conflicts: up to 5 places in each file, and about 100 in all. */

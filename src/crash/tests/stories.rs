@@ -79,6 +79,7 @@ pub fn stories() -> Vec<Story> {
         stories_with_files(),
         stories_with_merges(),
         stories_with_git(),
+        stories_that_complete(),
         stories_under_protection(),
         super::background::stories(),
     ]
@@ -145,6 +146,25 @@ fn stories_with_git() -> Vec<Story> {
             [git_upheaval(), vec![act(UNDO_GIT)]].concat(),
             Action::Redo(Fail),
         ),
+    ]
+}
+
+/// The person's changes are returned too: with the undo, or after it along with git.
+fn stories_that_complete() -> Vec<Story> {
+    let by_person = [write("a", 7), Edit::Remove(Name("d"))].map(Step::Edit);
+    let mixed = [turn(&[write("a", 1)]), by_person.into()].concat();
+    let commit = turn(&[write("g/a", 1), Edit::Git(Git::Commit)]);
+    let committed = [vec![Step::Edit(Edit::Git(Git::Init))], commit].concat();
+    let (also, git) = (Action::UndoAlso(Fail), Action::CompleteGit(Fail));
+    let undone = [mixed.clone(), vec![act(UNDO)]].concat();
+    let left_in_git = [committed, vec![act(UNDO)]].concat();
+    let mut completed = left_in_git.clone();
+    completed.extend([Step::Edit(write("a", 7)), act(also), act(git)]);
+    vec![
+        ("complete undo at once", mixed, also),
+        ("completing undo", undone, also),
+        ("completing undo in git", left_in_git, git),
+        ("redo of a completed undo", completed, Action::Redo(Fail)),
     ]
 }
 

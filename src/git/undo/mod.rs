@@ -130,9 +130,11 @@ fn leave_or_ask(
     actions: &[GitAction],
     changes: &mut Changes,
 ) {
-    let Some(GitWork { path, did }) = summary(top, actions) else {
+    let Some(work) = summary(top, actions) else {
         return;
     };
+    changes.git_left.push(work.clone());
+    let GitWork { path, did } = work;
     let did = did.join(", ");
     let place = if top.is_root() { "git" } else { &path };
     let message = if choice == Some(GitChoice::Keep) {

@@ -15,6 +15,7 @@ use crate::git::history::History;
 use crate::git::mirror::{self, restore};
 use crate::git::net::net_changes;
 use crate::model::{Area, GitChange, GitChoice, GitKey, Notice, NoticeKind, PathNoteKind, RelPath};
+use crate::protocol::rewind::GitWork;
 
 /// What the work that is taken back did to the whole `.git`.
 #[derive(Clone, Copy)]
@@ -60,6 +61,10 @@ pub fn plan(
             );
             let notice = Notice::git_stays(request.choice, message);
             changes.notices.push(notice);
+            changes.git_left.push(GitWork {
+                path: path.to_string(),
+                did: vec!["removed the repository".into()],
+            });
         }
         return Ok(());
     }

@@ -43,6 +43,8 @@ enum Step {
     Overlap([Edit; 3]),
     Person(Edit),
     Undo(usize),
+    /// Completes the last undo with all that it has left.
+    Complete,
     Redo,
     Revert(usize),
     Restore(usize, &'static str),
@@ -66,6 +68,7 @@ fn step() -> impl Strategy<Value = Step> {
         2 => [edit(), edit(), edit()].prop_map(Step::Overlap),
         4 => edit().prop_map(Step::Person),
         4 => (0..3usize).prop_map(Step::Undo),
+        2 => Just(Step::Complete),
         3 => Just(Step::Redo),
         1 => (0..3usize).prop_map(Step::Revert),
         1 => (0..3usize, select(&["a", "d"])).prop_map(|(back, name)| Step::Restore(back, name)),
@@ -287,6 +290,45 @@ impl World {
         Some(changes(&before, &self.files))
     }
 
+    /// Checks that an undo names just those paths that differ from before its first turn.
+    fn assert_accounted_for(&self, outcome: &Outcome, began_with: &Files) {
+        let differing = changes(began_with, &self.files).into_iter();
+        let differing: Vec<_> = differing.map(|(path, ..)| path).collect();
+        let mut left: Vec<_> = outcome.left.iter().map(|left| left.path.clone()).collect();
+        left.sort();
+        assert_eq!(left, differing, "{outcome:?}");
+    }
+
+    fn undo(&mut self, first: usize) {
+        let session = self.session.clone();
+        let undo = Undo::turn(self.turns[first].seq);
+        let turns = self.turns[first..].iter();
+        let taken: Vec<_> = turns.flat_map(|turn| turn.changes.clone()).collect();
+        let outcome = session.undo(undo.clone()).unwrap();
+        if let Some(written) = self.take_back(&outcome, &taken) {
+            self.assert_accounted_for(&outcome, &self.turns[first].began_with);
+            self.undos.push((self.turns.split_off(first), written));
+        } else {
+            // Whatever overwriting does, redo takes it back.
+            done(session.undo(undo.on_conflict(OnConflict::Overwrite)));
+            done(session.redo(Redo::new()));
+        }
+    }
+
+    fn complete(&mut self) {
+        let Some((turns, written)) = self.undos.last_mut() else {
+            return;
+        };
+        let began_with = turns[0].began_with.clone();
+        let outcome = self.session.undo(Undo::last_turn().also("."));
+        if began_with == self.files {
+            return assert_eq!(outcome.unwrap_err().kind(), ErrorKind::InvalidInput);
+        }
+        written.extend(changes(&self.files, &began_with));
+        self.files.clone_from(&began_with);
+        self.assert_accounted_for(&done(outcome), &began_with);
+    }
+
     /// A revert or a restore, which is a turn if it changes anything.
     fn put_back(&mut self, outcome: &Outcome, taken: &[Change]) {
         let began_with = self.files.clone();
@@ -335,6 +377,7 @@ impl World {
                     self.undos.pop();
                 }
             }
+            Step::Complete => self.complete(),
             _ if self.turns.is_empty() => {}
             Step::Overlap(edits) => {
                 begin("one");
@@ -345,22 +388,7 @@ impl World {
                 self.agent_edits(&edits[2..]);
                 end("two");
             }
-            Step::Undo(back) => {
-                let first = turn(back);
-                let undo = Undo::turn(self.turns[first].seq);
-                let taken = self.turns[first..]
-                    .iter()
-                    .flat_map(|turn| turn.changes.clone())
-                    .collect::<Vec<_>>();
-                match self.take_back(&session.undo(undo.clone()).unwrap(), &taken) {
-                    Some(written) => self.undos.push((self.turns.split_off(first), written)),
-                    // Whatever overwriting does, redo takes it back.
-                    None => drop((
-                        done(session.undo(undo.on_conflict(OnConflict::Overwrite))),
-                        done(session.redo(Redo::new())),
-                    )),
-                }
-            }
+            Step::Undo(back) => self.undo(turn(back)),
             Step::Revert(back) => {
                 let Turn { seq, changes, .. } = self.turns[turn(back)].clone();
                 self.put_back(&session.revert(Revert::of(seq)).unwrap(), &changes);

@@ -87,8 +87,8 @@ impl Plugin<'_> {
                 let begun = turn::begin_turn(host, session, conversation, prompt, false)?;
                 json!({
                     "seq": begun.seq,
-                    "forModel": turn::note_for_model(&begun.undone),
-                    "ofOtherSessions": turn::note_for_model(&begun.undone_elsewhere),
+                    "forModel": turn::note_for_model(&begun.undone, &begun.stayed),
+                    "ofOtherSessions": turn::note_for_model(&begun.undone_elsewhere, &begun.stayed),
                 })
             }
             PluginRequest::Command { line } => json!(self.command(&line)?),

@@ -210,6 +210,9 @@ pub struct UndoArgs {
     /// What to do about commits, branches, staging and the like
     #[arg(long, value_name = "CHOICE")]
     pub git: Option<GitArg>,
+    /// Return this file or folder too, whoever changed it; straight after an undo, complete that
+    #[arg(long, value_name = "PATH", conflicts_with = "keep_files")]
+    pub also: Vec<PathBuf>,
     /// Rewind the context alone
     #[arg(long)]
     pub keep_files: bool,

@@ -59,11 +59,12 @@ pub fn say_when_waiting(tell: fn(&str)) {
     let _ = ON_WAIT.set(tell);
 }
 
-/// Has the helper log what the open calls have changed so far. It alone has watched who wrote.
-pub fn catch_up(session: &Session) {
-    if let Some(helper) = Connection::to_compatible(session.store()) {
-        helper.ask::<Prepared>(&Prepare::default().into());
-    }
+/// Has the helper log what has changed so far, and returns whether it has. It alone has watched who
+/// wrote, and it needs no sweep.
+pub fn catch_up(session: &Session) -> bool {
+    let helper = Connection::to_compatible(session.store());
+    let reply = helper.and_then(|helper| helper.ask::<Prepared>(&Prepare::default().into()));
+    matches!(reply, Some(Ok(_)))
 }
 
 /// A connection to a helper. It serves for one request.

@@ -2,6 +2,7 @@
 
 pub mod choices;
 pub mod history;
+mod left;
 pub mod lists;
 pub mod names;
 mod next_step;

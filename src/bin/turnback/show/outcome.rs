@@ -7,6 +7,7 @@ use turnback::{
 };
 
 use super::choices::{self, GIT_UNDO};
+use super::left::show_left;
 use super::lists::{by_folder, first_lines, outermost, split_regenerable, worth_listing};
 use super::next_step;
 use super::spelling::Spelling;
@@ -108,6 +109,7 @@ pub fn outcome(
         next_step::clashes(screen, verb.name(), &outcome.clashes);
     }
     unprotected(screen, &outcome.unprotected);
+    show_left(screen, spelling, outcome);
 
     if is_done {
         way_back(screen, verb, spelling, outcome);
@@ -127,16 +129,13 @@ fn way_back(screen: &mut Screen, verb: Verb, spelling: &Spelling, outcome: &Outc
         .iter()
         .any(|notice| notice.kind == NoticeKind::GitStays)
     {
-        let words = match (verb, outcome.turns.first()) {
-            (Verb::Undo, Some(turn)) => format!("undo {}", turn.seq),
-            _ => "revert …".into(),
+        let with_git = |words| spelling.command(&format!("{words} {}", spelling.choice(&GIT_UNDO)));
+        let how = match verb {
+            Verb::Undo => format!("`{}`", with_git("undo")),
+            _ => format!("`{opposite}`, then `{}`", with_git("revert …")),
         };
-        let in_shell = || spelling.command(&format!("{words} {}", GIT_UNDO.in_shell));
-        let again = spelling
-            .again(Some(GIT_UNDO.choice))
-            .unwrap_or_else(in_shell);
         screen.line(format!(
-            "{DIM}To take back the work in git too: `{opposite}`, then `{again}`.{DIM:#}"
+            "{DIM}To take back the work in git too: {how}.{DIM:#}"
         ));
     }
 }
@@ -183,10 +182,11 @@ fn git(screen: &mut Screen, verb: Verb, work: &[GitWork], is_done: bool) {
 }
 
 fn headings(screen: &mut Screen, verb: Verb, outcome: &Outcome, is_done: bool) {
-    let lead = if is_done {
-        verb.past().into()
-    } else {
-        format!("Would {}", verb.name())
+    let lead = match (outcome.completes, is_done) {
+        (Some(_), true) => "Completed the undo of".into(),
+        (Some(_), false) => "Would complete the undo of".into(),
+        (None, true) => verb.past().into(),
+        (None, false) => format!("Would {}", verb.name()),
     };
     if outcome.turns.is_empty() {
         screen.line(format!("{BOLD}{lead}:{BOLD:#}"));

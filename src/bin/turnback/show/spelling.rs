@@ -29,6 +29,14 @@ impl Spelling {
         }
     }
 
+    /// The word that has an undo return a further path.
+    pub fn also(&self) -> &'static str {
+        match self {
+            Self::Shell { .. } => "--also",
+            Self::Agent { .. } => "also",
+        }
+    }
+
     /// The command that was typed into an agent, with its choices. An `added` choice takes the place
     /// of any that it excludes.
     pub fn again(&self, added: Option<Choice>) -> Option<String> {

@@ -54,6 +54,8 @@
  * @property {'done' | 'nothing' | 'preview' | 'conflict'} status
  * @property {{seq: number, text: string}[]} turns
  * @property {number} [call]
+ * @property {number} [completes]
+ * @property {FileChange[]} [left] What still differs after an undo.
  * @property {FileChange[]} files
  * @property {FileChange[]} folders
  * @property {PathNote[]} conflicts

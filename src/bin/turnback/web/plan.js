@@ -6,7 +6,7 @@ import { clashView } from './patch.js';
 import { counted, pathText, prose, visible } from './text.js';
 
 /** @import {Operation, Outcome} from './api.js' */
-/** @typedef {{seq?: number, before?: number, paths?: string[], git?: string, force?: boolean}} Target */
+/** @typedef {{seq?: number, before?: number, paths?: string[], also?: string[], git?: string, force?: boolean}} Target */
 
 const MAX_PROMPT = 120;
 const FIRST_TURNS = 5;
@@ -21,6 +21,7 @@ export function verbs(method, target) {
 /** What the verb acts on. @param {Operation} method @param {Target} target @param {Outcome} plan */
 export function objectOf(method, target, plan) {
   if (method === 'restore') return `the version from before change ${target.before}`;
+  if (plan.completes !== undefined) return 'what the last undo left';
   if (method === 'undo' || target.seq === undefined) return counted(plan.turns.length, 'turn');
   const source = `${plan.call === undefined ? '' : 'one call of '}turn ${plan.turns[0]?.seq ?? target.seq}`;
   return target.paths ? `one file of ${source}` : source;
@@ -28,6 +29,13 @@ export function objectOf(method, target, plan) {
 
 /** @param {Outcome} plan */
 export const notTakenBack = (plan) => plan.unprotected.filter((note) => note.kind !== 'regenerable');
+
+/** What an undo leaves, and could return too. Deletions come first. @param {Outcome} plan */
+export function leftBy(plan) {
+  const unprotected = new Set(plan.unprotected.map(({ path }) => path));
+  const left = (plan.left ?? []).filter(({ path }) => !unprotected.has(path));
+  return left.toSorted((one, other) => Number(other.action === 'delete') - Number(one.action === 'delete'));
+}
 
 /** @param {Outcome} plan */
 export function totals(plan) {

@@ -3,9 +3,10 @@
 import { ask, kindOf, messageOf } from './api.js';
 import { byId, draw, make } from './dom.js';
 import { redraw } from './memory.js';
-import { conflictList, notTakenBack, objectOf, pathLists, totals, turnList, verbs } from './plan.js';
+import { badge, linkButton, paged } from './parts.js';
+import { conflictList, leftBy, notTakenBack, objectOf, pathLists, totals, turnList, verbs } from './plan.js';
 import { sessionTitle } from './sessions.js';
-import { counted, visible } from './text.js';
+import { counted, pathText, visible } from './text.js';
 import { dismiss, tell } from './toast.js';
 
 /** @import {Operation, Outcome} from './api.js' */
@@ -86,8 +87,21 @@ function named(notes) {
   return notes.slice(0, PATHS_NAMED).map(({ path }) => path).join(', ') + more;
 }
 
+/** The ways to complete an undo that has just been done. @param {string} session @param {Outcome} done */
+function completions(session, done) {
+  const left = leftBy(done);
+  const offers = [];
+  if (left.length > 0) {
+    offers.push({ text: `Still different from before: ${named(left)}.`, label: 'Return these too', onclick: () => preview(session, 'undo', { also: ['.'] }) });
+  }
+  if (done.notices.some(({ kind }) => kind === 'gitStays')) {
+    offers.push({ text: '', label: 'Return git too', onclick: () => preview(session, 'undo', { git: 'undo' }) });
+  }
+  return offers;
+}
+
 /** @param {Question} question @param {Outcome} done */
-function report({ method, target, onConflict }, done) {
+function report({ session, method, target, onConflict }, done) {
   const files = done.files.length + (done.outside?.length ?? 0);
   const left = notTakenBack(done).length;
   const written = new Set([...done.files, ...done.folders, ...(done.outside ?? [])].map(({ path }) => path));
@@ -100,7 +114,7 @@ function report({ method, target, onConflict }, done) {
     ...done.warnings,
   ];
   const text = `${verbs(method, target).past} ${objectOf(method, target, done)}, and changed ${counted(files, 'file')}.`;
-  tell(done.status === 'done' ? text : 'Nothing was changed.', cautions.flatMap((caution) => caution || []));
+  tell(done.status === 'done' ? text : 'Nothing was changed.', cautions.flatMap((caution) => caution || []), method === 'undo' ? completions(session, done) : []);
 }
 
 /** @param {Question} question */
@@ -164,12 +178,21 @@ function choices(question, plan) {
   return [offersGit && radios(question, aboutGit), onConflict.length > 0 && !needsGitChoice && radios(question, aboutConflicts)];
 }
 
+/** What an undo would leave. Choosing a path makes a new preview. @param {Question} question @param {Outcome} plan */
+function leftList({ key, session, method, target, isApplying }, plan) {
+  const left = leftBy(plan);
+  /** @param {string} label @param {string} path */
+  const button = (label, path) => !isApplying && linkButton(label, () => preview(session, method, { ...target, also: [...(target.also ?? []), path] }));
+  const rows = paged(`${key} left`, left, ({ path, action }) => make('li', { key: path, className: 'row' }, badge(action), pathText(path), button('Return too', path)));
+  return left.length > 0 && make('section', { className: 'left' }, make('h3', {}, 'Left as it is'), make('ul', {}, rows), button('Return all of these too', '.'));
+}
+
 /** @param {Question} question @param {Outcome} plan */
 function planView(question, plan) {
   const { key, method, remark } = question;
   const notes = [remark, plan.jobs.length > 0 && `These turns left ${counted(plan.jobs.length, 'background job')}.`, ...plan.warnings];
   const cautions = notes.map((note) => note && make('p', { className: 'caution' }, visible(note)));
-  return [cautions, turnList(key, plan), choices(question, plan), conflictList(key, plan), pathLists(key, method, plan)];
+  return [cautions, turnList(key, plan), choices(question, plan), conflictList(key, plan), pathLists(key, method, plan), leftList(question, plan)];
 }
 
 /** @param {Question} question */

@@ -12,10 +12,16 @@ export function dismiss() {
   draw(byId('message'));
 }
 
-/** With cautions, it stays until it is dismissed. @param {string} text @param {string[]} cautions */
-export function tell(text, cautions) {
+/**
+ * With cautions or offers, it stays until it is dismissed.
+ * @param {string} text
+ * @param {string[]} cautions
+ * @param {{text: string, label: string, onclick: () => void}[]} offers
+ */
+export function tell(text, cautions, offers) {
   dismiss();
   const lines = [make('p', {}, visible(text)), ...cautions.map((caution) => make('p', { className: 'caution' }, visible(caution)))];
-  draw(byId('message'), make('div', {}, lines), make('button', { className: 'link', onclick: dismiss }, 'Dismiss'));
-  if (cautions.length === 0) timer = setTimeout(dismiss, SHOWN_MS);
+  const offered = offers.map(({ text, label, onclick }) => make('p', {}, visible(text), ' ', make('button', { className: 'link offer', onclick }, label)));
+  draw(byId('message'), make('div', {}, lines, offered), make('button', { className: 'link', onclick: dismiss }, 'Dismiss'));
+  if (cautions.length + offers.length === 0) timer = setTimeout(dismiss, SHOWN_MS);
 }

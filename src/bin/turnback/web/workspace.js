@@ -24,6 +24,15 @@ const AUTHORS = {
   restore: 'Changed by a restore',
 };
 
+/** A history includes what is on disk, so it is fetched again whenever the person comes back to it. */
+let visits = 0;
+for (const event of ['hashchange', 'focus']) {
+  addEventListener(event, () => {
+    visits++;
+    redraw();
+  });
+}
+
 /** @param {string} text */
 const empty = (text) => make('p', { className: 'empty' }, text);
 
@@ -62,7 +71,7 @@ function versionCard(asked, { session, seq, time, path, isFolder, action, by, tu
 
 /** @param {string} path @param {string} version Differs whenever a session has recorded something. */
 export function historyView(path, version) {
-  const found = fetched(`history ${path}`, version, () => ask(undefined, 'log', { all: true, path }));
+  const found = fetched(`history ${path}`, `${version} ${visits}`, () => ask(undefined, 'log', { all: true, path }));
   const cards = whenFetched(found, ({ versions }) => [
     versions.length === 0 && empty('No session of this workspace has recorded a change to it.'),
     make('ol', {}, paged('versions', versions.toReversed(), (change) => versionCard(path, change))),

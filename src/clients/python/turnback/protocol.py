@@ -96,6 +96,7 @@ class Undo(TypedDict, total=False):
     keep_context: bool | None
     keep_jobs: bool | None
     git: GitChoice | None
+    also: list[str] | None
     dry_run: bool | None
     on_conflict: OnConflict | None
     keep: list[str] | None
@@ -177,6 +178,8 @@ class TurnBegun:
     """The files that undo, redo, revert and restore have left changed since the previous prompt. A `.git` stands for its repository's state. A host that cannot rewind its context should tell the model of them."""
     undone_elsewhere: list[str] = field(default_factory=list)
     """Those of them that another session put back. Every host should tell the model of these."""
+    stayed: list[str] = field(default_factory=list)
+    """What the undos since the previous prompt have left of the agent's work, in words: a commit, an unrecorded file, installed packages, a job. Every host should tell the model of these."""
     warnings: list[str]
     """Things the person should know."""
     notices: list[Notice]
@@ -525,6 +528,8 @@ class Outcome:
     """The turns hidden, shown again or reverted."""
     call: int | None = None
     """Set if it concerns only this call of the turn."""
+    completes: int | None = None
+    """Set if it completes the undo with this seq, and takes no further turn."""
     suggestion: Suggestion | None = None
     """Where an undo or a redo finds no file to write: the turn that the person may mean."""
     files: list[FileChange]
@@ -535,6 +540,8 @@ class Outcome:
     """The files at a call's targets outside the recorded workspace, which protection covers. A path outside the root is absolute."""
     git: list[GitWork] = field(default_factory=list)
     """The work in git that is taken back, or that a redo brings back."""
+    left: list[FileChange] = field(default_factory=list)
+    """After an undo: each recorded file, link and folder that still differs from before its first turn, apart from the conflicts that were kept. The action is what has happened to it since."""
     conflicts: list[PathNote]
     """The paths whose later changes could not be merged, or that may not be the agent's."""
     clashes: list[Clash] = field(default_factory=list)

@@ -109,7 +109,11 @@ impl AgentCommand<'_> {
             Name::Redo => (Verb::Redo, self.redo()?),
             _ => (Verb::Undo, self.undo()?),
         };
-        let first_turn = outcome.turns.first();
+        // Completing an undo takes no turn, so there is none to name and no prompt to put back.
+        let first_turn = outcome
+            .turns
+            .first()
+            .filter(|_| outcome.completes.is_none());
         let spelling = Spelling::Agent {
             prefix: self.host.command_prefix,
             typed: words.without_choices(first_turn.map(|turn| turn.seq)),
@@ -158,6 +162,9 @@ impl AgentCommand<'_> {
             .on_conflict(words.on_conflict.unwrap_or_default());
         if let Some(choice) = words.git {
             undo = undo.git(choice);
+        }
+        for path in &words.also {
+            undo = undo.also(path);
         }
         Client::new(self.session)
             .ask(undo)

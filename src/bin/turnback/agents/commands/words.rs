@@ -27,6 +27,8 @@ pub struct Words {
     pub only: Option<Only>,
     pub on_conflict: Option<OnConflict>,
     pub git: Option<GitChoice>,
+    /// The paths to return too, relative to the root.
+    pub also: Vec<String>,
     pub is_preview: bool,
 }
 
@@ -63,10 +65,33 @@ pub fn parse(line: &str) -> Option<Result<Words, Name>> {
         only: None,
         on_conflict: None,
         git: None,
+        also: Vec::new(),
         is_preview: false,
     };
-    let is_understood = given.all(|word| words.take(word));
-    Some(is_understood.then_some(words).ok_or(name))
+    while let Some(word) = given.next() {
+        let is_understood = if name == Name::Undo && word == "also" {
+            path(&mut given).map(|path| words.also.push(path)).is_some()
+        } else {
+            words.take(word)
+        };
+        if !is_understood {
+            return Some(Err(name));
+        }
+    }
+    Some(Ok(words))
+}
+
+/// Reads a path: one word, or several between double quotes.
+fn path<'a>(given: &mut impl Iterator<Item = &'a str>) -> Option<String> {
+    let first = given.next()?;
+    let Some(mut path) = first.strip_prefix('"').map(String::from) else {
+        return Some(first.into());
+    };
+    while !path.ends_with('"') {
+        path = path + " " + given.next()?;
+    }
+    path.pop();
+    Some(path).filter(|path| !path.is_empty())
 }
 
 impl Words {
@@ -108,6 +133,10 @@ impl Words {
             Only::Files => "files".into(),
             Only::Conversation => "conversation".into(),
         }));
+        for path in &self.also {
+            let quote = if path.contains(' ') { "\"" } else { "" };
+            words.push(format!("also {quote}{path}{quote}"));
+        }
         words.join(" ")
     }
 }

@@ -13,6 +13,7 @@ use crate::state::conversation::{self, ConversationState};
 use crate::state::host_mark;
 
 const MAX_FILES_TOLD: usize = 20;
+const STAYED: &str = "This part of the undone work was not taken back, and is still in effect";
 
 /// Begins a turn in one of an agent's conversations. The result lists as undone only the files that
 /// the model would be wrong about. It is empty if the turn has been left to the helper.
@@ -44,16 +45,18 @@ pub fn begin_turn(
     Ok(begun)
 }
 
-/// Tells the model which files have been undone, if any have.
-pub fn note_for_model(undone: &[String]) -> Option<String> {
-    if undone.is_empty() {
-        return None;
+/// Tells the model which files have been undone and what has stayed of its work, if there is either.
+pub fn note_for_model(undone: &[String], stayed: &[String]) -> Option<String> {
+    let mut note = String::new();
+    let files =
+        "These files are no longer as you left them, so read them again before you rely on them";
+    for (lead, items) in [(files, undone), (STAYED, stayed)] {
+        if !items.is_empty() {
+            let named = first_few(items, MAX_FILES_TOLD, |named| json!(named).to_string());
+            note = format!("{note} {lead}: {named}");
+        }
     }
-    let files = first_few(undone, MAX_FILES_TOLD, |named| json!(named).to_string());
-    Some(format!(
-        "The user has undone earlier changes with turnback. These files are no longer as you left \
-         them, so read them again before you rely on them: {files}"
-    ))
+    (!note.is_empty()).then(|| format!("The user has undone earlier changes with turnback.{note}"))
 }
 
 /// Tells the person, once in a session, that the conversation does not follow the files.

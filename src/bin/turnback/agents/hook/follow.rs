@@ -46,7 +46,7 @@ impl Follower<'_> {
             EventKind::Prompt {
                 text, is_automatic, ..
             } => {
-                reply.for_model = turn::note_for_model(&self.prompt(main, text, *is_automatic)?);
+                reply.for_model = self.prompt(main, text, *is_automatic)?;
             }
             EventKind::BeforeTool(tool) => reply.for_person = self.before_tool(main, tool)?,
             EventKind::SubagentStart => {
@@ -72,20 +72,23 @@ impl Follower<'_> {
         Ok(reply)
     }
 
-    /// Begins a turn wherever the agent is. Returns the files that were undone since the last prompt.
-    fn prompt(&self, main: &Session, text: &str, is_automatic: bool) -> Result<Vec<String>> {
+    /// Begins a turn wherever the agent is. Returns what the model must be told of undos since the
+    /// last prompt.
+    fn prompt(&self, main: &Session, text: &str, is_automatic: bool) -> Result<Option<String>> {
         let prompt = if is_automatic {
             Prompt::notification(text)
         } else {
             Prompt::new(text)
         };
-        let mut undone = self.begin_turn(main, prompt.clone())?.undone;
+        let mut begun = self.begin_turn(main, prompt.clone())?;
         for other in sessions::visited(main) {
             if self.event.folder.starts_with(other.root()) {
-                undone.extend(self.begin_turn(&other, prompt.clone())?.undone);
+                let there = self.begin_turn(&other, prompt.clone())?;
+                begun.undone.extend(there.undone);
+                begun.stayed.extend(there.stayed);
             }
         }
-        Ok(undone)
+        Ok(turn::note_for_model(&begun.undone, &begun.stayed))
     }
 
     fn begin_turn(&self, session: &Session, mut prompt: Prompt) -> Result<TurnBegun> {

@@ -10,7 +10,7 @@ use turnback::{
     Undo,
 };
 
-use crate::cli::args::{GitArg, RestoreArgs, RevertArgs, RewindArgs, UndoArgs, usage_error};
+use crate::cli::args::{RestoreArgs, RevertArgs, RewindArgs, UndoArgs, usage_error};
 use crate::cli::git_question;
 use crate::cli::invocation::{Invocation, Purpose};
 use crate::cli::seq::Seq;
@@ -43,26 +43,40 @@ macro_rules! with_choices {
 
 pub fn undo(invocation: &Invocation, args: &UndoArgs) -> Result<ExitCode> {
     let session = invocation.open(Purpose::Looking)?;
-    let undo = match &args.seq {
-        None => Undo::last_turn(),
-        Some(word) => match Seq::in_word(word) {
-            Some(seq) => Undo::turn(seq.number),
-            None => usage_error(&advice_for_a_path(invocation, &session, word)),
-        },
-    };
+    let turn = args.seq.as_ref().map(|word| match Seq::in_word(word) {
+        Some(seq) => seq.number,
+        None => usage_error(&advice_for_a_path(invocation, &session, word)),
+    });
     if invocation.session.is_none() {
         refuse_if_ambiguous(&session)?;
     }
-    let undo = undo
+    let mut undo = undo_request(invocation, args, turn)?;
+    if let Some(choice) = args.git {
+        undo = undo.git(choice.into());
+    } else if may_ask(invocation, &args.choices) {
+        let preview = Client::new(&session).ask(undo.clone().dry_run(true))?;
+        if let Some(choice) = git_question::ask(&preview)? {
+            // The answer is about the previewed turn, and must not complete an earlier undo.
+            let first = preview
+                .turns
+                .first()
+                .filter(|_| preview.completes.is_none());
+            undo = undo_request(invocation, args, first.map(|turn| turn.seq))?.git(choice);
+        }
+    }
+    carry_out(invocation, &session, Verb::Undo, undo)
+}
+
+fn undo_request(invocation: &Invocation, args: &UndoArgs, turn: Option<u64>) -> Result<Undo> {
+    let mut undo = turn
+        .map_or_else(Undo::last_turn, Undo::turn)
         .keep_files(args.keep_files)
         .keep_context(args.keep_context)
         .keep_jobs(args.keep_jobs);
-    let mut undo = with_choices!(invocation, undo, &args.choices);
-    let preview = undo.clone().dry_run(true);
-    if let Some(choice) = git_choice(invocation, &session, args.git, &args.choices, preview)? {
-        undo = undo.git(choice);
+    for path in &args.also {
+        undo = undo.also(invocation.absolute(path)?);
     }
-    carry_out(invocation, &session, Verb::Undo, undo)
+    Ok(with_choices!(invocation, undo, &args.choices))
 }
 
 /// Answers `undo FILE` with the command that takes back the agent's last change to that file.
@@ -92,19 +106,9 @@ fn advice_for_a_path(invocation: &Invocation, session: &Session, word: &OsStr) -
     format!("undo takes back whole turns, and {path} is no turn's number.\n{advice}.")
 }
 
-/// The choice that was `given`, or else the person's answer if the `preview` raises the question.
-fn git_choice(
-    invocation: &Invocation,
-    session: &Session,
-    given: Option<GitArg>,
-    choices: &RewindArgs,
-    preview: impl Method<Output = Outcome>,
-) -> Result<Option<GitChoice>> {
-    let is_for_a_person = !invocation.json && !choices.dry_run && choices.plan.is_none();
-    if given.is_some() || !is_for_a_person || !can_ask() {
-        return Ok(given.map(Into::into));
-    }
-    git_question::ask(&Client::new(session).ask(preview)?)
+/// Whether a person is there to be asked about git.
+fn may_ask(invocation: &Invocation, choices: &RewindArgs) -> bool {
+    !invocation.json && !choices.dry_run && choices.plan.is_none() && can_ask()
 }
 
 fn refuse_if_ambiguous(session: &Session) -> Result<()> {
@@ -156,8 +160,11 @@ pub fn revert(invocation: &Invocation, args: &RevertArgs) -> Result<ExitCode> {
     }
     let session = invocation.open(Purpose::Looking)?;
     let mut revert = with_choices!(invocation, revert, &args.choices);
-    let preview = revert.clone().dry_run(true);
-    if let Some(choice) = git_choice(invocation, &session, args.git, &args.choices, preview)? {
+    let mut git = args.git.map(GitChoice::from);
+    if git.is_none() && may_ask(invocation, &args.choices) {
+        git = git_question::ask(&Client::new(&session).ask(revert.clone().dry_run(true))?)?;
+    }
+    if let Some(choice) = git {
         revert = revert.git(choice);
     }
     carry_out(invocation, &session, Verb::Revert, revert)

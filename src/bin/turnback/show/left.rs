@@ -1,0 +1,63 @@
+//! The line that accounts for what an undo has left.
+
+use std::collections::{HashMap, HashSet};
+use std::path::Path;
+
+use turnback::{Action, Outcome, OutcomeStatus};
+
+use super::lists::{by_folder, first_few};
+use super::spelling::Spelling;
+use crate::terminal::{Screen, plain};
+
+const PATHS_NAMED: usize = 6;
+
+/// Names what still differs, deletions first, and says how to return it too.
+pub fn show_left(screen: &mut Screen, spelling: &Spelling, outcome: &Outcome) {
+    let mut items = by_folder(&worth_naming(outcome), PATHS_NAMED);
+    if items.is_empty() {
+        return;
+    }
+    items.sort_by_key(|(action, _)| (*action != Action::Delete, *action == Action::Create));
+    let named = first_few(&items, PATHS_NAMED, |named| {
+        let named = named.iter().map(|(action, path)| match action {
+            Action::Delete => format!("{path} deleted"),
+            Action::Create => format!("{path} added"),
+            _ => format!("{path} changed"),
+        });
+        named.collect::<Vec<_>>().join(", ")
+    });
+    let also = spelling.also();
+    screen.line(if outcome.status == OutcomeStatus::Done {
+        let command = spelling.command(&format!("undo {also} PATH"));
+        format!("Left as it is: {named}. `{command}` returns that too (`.` for all).")
+    } else {
+        format!("Would leave: {named}. Add `{also} PATH` to return that too (`.` for all).")
+    });
+}
+
+/// The paths that no other line names. A folder that came or went stands for all that is in it.
+fn worth_naming(outcome: &Outcome) -> Vec<(Action, String)> {
+    let all_notes = outcome.unprotected.iter().chain(&outcome.conflicts);
+    let noted: HashSet<_> = all_notes.map(|note| Path::new(&note.path)).collect();
+    let holds_noted: HashSet<_> = noted.iter().flat_map(|path| path.ancestors()).collect();
+    let is_explained = |path: &Path, action| {
+        noted.contains(path) || (action == Action::Create && holds_noted.contains(path))
+    };
+    let left = outcome.left.iter();
+    let left = left.map(|change| (Path::new(&change.path), change.action));
+    let left: Vec<_> = left
+        .filter(|&(path, action)| !is_explained(path, action))
+        .collect();
+    let actions: HashMap<_, _> = left.iter().copied().collect();
+    let parents: HashSet<_> = left.iter().filter_map(|(path, _)| path.parent()).collect();
+
+    let mut named = Vec::new();
+    for (path, action) in left {
+        let of_parent = path.parent().and_then(|parent| actions.get(parent));
+        if action == Action::Modify || of_parent != Some(&action) {
+            let slash = if parents.contains(path) { "/" } else { "" };
+            named.push((action, format!("{}{slash}", plain(&path.to_string_lossy()))));
+        }
+    }
+    named
+}

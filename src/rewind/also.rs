@@ -1,0 +1,99 @@
+//! Returning further paths to how they were before an undo's first turn, whoever changed them.
+
+use std::collections::HashSet;
+
+use super::choose::Operation;
+use super::files::database_finder;
+use crate::error::{Error, Result};
+use crate::history::{Account, Selection, Work};
+use crate::log::Turn;
+use crate::model::{Caveat, Change, RelPath, sqlite};
+use crate::plan::Reversal;
+use crate::transaction::Reader;
+
+/// Gives each path at or below `named` one change to take back, from its state before `first` to
+/// its state now. That takes the place of the agent's changes there, and needs no merge.
+pub fn add(
+    reader: Reader,
+    first: &Turn,
+    named: &[RelPath],
+    operation: &mut Operation,
+) -> Result<()> {
+    let account = Account::since(reader.log, first.place)?;
+    for path in named.iter().filter(|path| !path.is_root()) {
+        require_known(reader, &account, path)?;
+    }
+
+    // To name one part of a database is to name all of it.
+    let mains: Vec<_> = named.iter().map(sqlite::main_file).collect();
+    let is_near = |change: &&Change| mains.contains(&sqlite::main_file(&change.path));
+    let databases = database_finder(reader).among(account.recorded().filter(is_near))?;
+    let is_named = |change: &&Change| {
+        change.path.is_in_any(named) || databases.contains(&sqlite::main_file(&change.path))
+    };
+
+    let agents_copies = only_copies(reader, first)?;
+    let moved = account.moved_into_scope();
+    let planned = operation.files.iter().map(|planned| &planned.change.path);
+    let planned: HashSet<_> = planned.collect();
+    let mut replaced = HashSet::new();
+    let mut reversals = Vec::new();
+    for change in account.recorded().filter(is_named) {
+        let is_agents_copy = agents_copies.contains(&change.path);
+        // The agent's own changes say best what to keep or to rescue there.
+        if change.after.is_skipped() || (is_agents_copy && planned.contains(&change.path)) {
+            continue;
+        }
+        replaced.insert(&change.path);
+        if change.before != change.after {
+            let is_only_copy = is_agents_copy || change.path.is_in_any(&moved);
+            let change = Change {
+                caveat: is_only_copy.then_some(Caveat::OnlyCopy),
+                ..change.clone()
+            };
+            reversals.push(Reversal::certain(change, first.place.seq));
+        }
+    }
+    for (path, _) in account.differences() {
+        let why = reader.tree().and_then(|tree| tree.get(path).why_skipped());
+        let note = why.filter(|_| path.is_in_any(named));
+        operation
+            .unrecorded
+            .extend(note.map(|why| why.reason().at(path)));
+    }
+    operation
+        .files
+        .retain(|old| !replaced.contains(&old.change.path));
+    operation.files.splice(..0, reversals);
+    Ok(())
+}
+
+/// Fails unless `path` is recorded now, or has been since the turn began.
+fn require_known(reader: Reader, account: &Account, path: &RelPath) -> Result<()> {
+    let was_recorded = |change: &Change| change.before.is_recorded() || change.after.is_recorded();
+    let mut changes = account.recorded().filter(|change| was_recorded(change));
+    let now = reader.tree().map(|tree| tree.get(path).into_owned());
+    let now = now.unwrap_or_default();
+    if now.is_recorded() || changes.any(|change| path.covers(&change.path)) {
+        return Ok(());
+    }
+    Err(match now.why_skipped() {
+        Some(why) => Error::not_recorded(format!(
+            "{path} is not recorded ({}), so nothing was done",
+            why.reason().text
+        )),
+        None => Error::invalid(format!(
+            "there is no {path} to return, so nothing was done; check the path"
+        )),
+    })
+}
+
+/// The paths at which any turn from `first` on may have left the only copy of something.
+fn only_copies(reader: Reader, first: &Turn) -> Result<HashSet<RelPath>> {
+    let turns = reader.state.turns.iter().map(Turn::seq);
+    let turns = turns.filter(|&turn| turn >= first.seq()).collect();
+    let work = Work::read(reader.log, &Selection::of_turns(first, turns), &[])?;
+    let changes = work.files.iter();
+    let copies = changes.filter(|change| change.caveat == Some(Caveat::OnlyCopy));
+    Ok(copies.map(|change| change.path.clone()).collect())
+}

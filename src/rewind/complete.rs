@@ -1,0 +1,119 @@
+//! Completing the last undo: taking back what it has left, and no further turn.
+//!
+//! It is logged as an undo that hides nothing, and names the one that it completes. The two are
+//! one entry on the redo stack.
+
+use super::choose::{Operation, Record};
+use crate::error::{Error, Remedy, Result};
+use crate::git;
+use crate::history::{Account, Selection};
+use crate::log::event::Rewind;
+use crate::log::{ActiveRewind, State, Turn};
+use crate::model::{GitChoice, RelPath};
+use crate::plan::OnConflict;
+use crate::protocol::rewind::Undo;
+use crate::transaction::Reader;
+
+/// The newest undo that can be redone, and the first turn that it took.
+fn last_undo(state: &State) -> Option<(&ActiveRewind, &Turn)> {
+    let last = state.rewinds.last()?;
+    Some((last, state.turn(*last.turns.first()?)?))
+}
+
+/// The first turn of the last undo, if the request is to complete that.
+///
+/// With `also` it always is, so that a mistyped path never costs a turn. With git alone it is only
+/// if work in git was left, so that asking twice takes back two turns.
+pub fn find(reader: Reader, undo: &Undo, also: &[RelPath]) -> Result<Option<Turn>> {
+    if undo.seq.is_some() || undo.id.is_some() {
+        return Ok(None);
+    }
+    let Some((last, first)) = last_undo(reader.state) else {
+        let follows_an_undo = reader.state.turns.last().is_some_and(|turn| turn.undone);
+        if follows_an_undo && !also.is_empty() {
+            return Err(refusal("work has gone on since the last undo"));
+        }
+        return Ok(None);
+    };
+    let completes = !also.is_empty() || asks_for_git_left(reader, undo, last, first)?;
+    Ok(completes.then(|| first.clone()))
+}
+
+/// Chooses what the last undo has left in git, if that is asked for. The files come from `also`.
+pub fn choose(reader: Reader, undo: &Undo, also: &[RelPath]) -> Result<Option<Operation>> {
+    // Settling may have found new work of a call, which leaves nothing to complete.
+    let Some((last, first)) = last_undo(reader.state) else {
+        return Ok(None);
+    };
+    let takes_git = asks_for_git_left(reader, undo, last, first)?;
+    let account = Account::since(reader.log, first.place)?;
+    for named in also.iter().filter(|path| !(takes_git && path.is_root())) {
+        if !account.differences().any(|(path, _)| named.covers(path)) {
+            return Err(refusal(&format!(
+                "the last undo has left nothing at {named}"
+            )));
+        }
+    }
+
+    let mut operation = work_in_git(reader, last, first)?;
+    if takes_git {
+        operation.git_choice = Some(GitChoice::Undo);
+    } else {
+        // A question that has been answered is not asked again.
+        let keeps = |choice: &GitChoice| *choice == GitChoice::Keep;
+        operation.git_choice = undo.git.filter(keeps).or(last.git.filter(keeps));
+        operation.outside.reversals.clear();
+        operation.outside.targets.clear();
+    }
+    Ok(Some(operation))
+}
+
+fn refusal(why: &str) -> Error {
+    let message = format!("{why}, so nothing was done; to take back a further turn, name it");
+    Error::invalid(message).with_remedy(Remedy::ListTurns)
+}
+
+/// The undone turns' work in git, with the targets that they saved in git's own data.
+fn work_in_git(reader: Reader, last: &ActiveRewind, first: &Turn) -> Result<Operation> {
+    let record = Record::Undo(Rewind::completing(last.place.seq, first.seq()));
+    let selection = Selection::of_turns(first, last.turns.clone());
+    let work = Operation::of_work(reader, record, &selection, &[])?;
+    let mut outside = work.outside;
+    let is_in_git = |path: &RelPath| path.names().any(|name| name == b".git");
+    outside
+        .reversals
+        .retain(|saved| is_in_git(&saved.change.path));
+    outside
+        .targets
+        .retain(|target| is_in_git(target.below_top()));
+    Ok(Operation {
+        turns: last.turns.clone(),
+        git: work.git,
+        outside,
+        ..Operation::of_files(work.record, Vec::new())
+    })
+}
+
+/// Whether the request takes back git, and the last undo has left work there that still stands.
+fn asks_for_git_left(
+    reader: Reader,
+    undo: &Undo,
+    last: &ActiveRewind,
+    first: &Turn,
+) -> Result<bool> {
+    if undo.git != Some(GitChoice::Undo) || last.git == Some(GitChoice::Undo) {
+        return Ok(false);
+    }
+    let work = work_in_git(reader, last, first)?;
+    let if_kept = git::undo::plan(git::undo::Request {
+        location: reader.location,
+        log: reader.log,
+        store: reader.store,
+        histories: &work.git,
+        files: &[],
+        choice: Some(GitChoice::Keep),
+        on_conflict: OnConflict::Fail,
+        is_redo: false,
+    })?;
+    Ok(!if_kept.git_left.is_empty() || !work.outside.reversals.is_empty())
+}

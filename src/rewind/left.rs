@@ -1,0 +1,130 @@
+//! Accounting for what an undo leaves: all of it for the person, and the agent's part for the model.
+
+use std::collections::HashSet;
+
+use super::choose::{Operation, Record};
+use crate::changes::Changes;
+use crate::error::Result;
+use crate::history::Account;
+use crate::log::Stayed;
+use crate::model::{GitChoice, PathNoteKind};
+use crate::protocol::call::Job;
+use crate::protocol::rewind::{FileChange, Outcome, OutcomeStatus};
+use crate::record::jobs;
+use crate::transaction::Reader;
+
+/// The folders that hold installed packages. Other things that a tool can make again are no news.
+const PACKAGE_FOLDERS: [&str; 5] = ["node_modules", ".venv", "venv", "site-packages", "vendor"];
+/// The log names no more paths than this for one undo.
+const MAX_PATHS: usize = 20;
+
+/// If the operation is an undo, lists in the outcome what it leaves, and notes in its event what
+/// stays of the agent's work.
+pub fn account_for(
+    reader: Reader,
+    operation: &mut Operation,
+    changes: &Changes,
+    outcome: &mut Outcome,
+) -> Result<()> {
+    let Record::Undo(rewind) = &operation.record else {
+        return Ok(());
+    };
+    let completes = rewind.completes;
+    outcome.completes = completes.map(|seq| seq.0);
+    let first = reader.state.turn(rewind.start);
+    let Some(first) = first.filter(|_| outcome.status != OutcomeStatus::Conflict) else {
+        return Ok(());
+    };
+    let account = Account::since(reader.log, first.place)?.after(&changes.steps);
+    outcome.left = left(reader, &account, operation, changes, outcome);
+
+    let mut stayed = Stayed::default();
+    let mut earlier = reader.state.stayed.iter();
+    if let Some((_, earlier)) = earlier.find(|(undo, _)| Some(*undo) == completes) {
+        stayed.clone_from(earlier);
+        let written = paths_of(&outcome.files);
+        stayed.paths.retain(|path| !written.contains(path.as_str()));
+    }
+    add_what_stays(&mut stayed, &account, operation, changes);
+    if let Record::Undo(rewind) = &mut operation.record {
+        rewind.git = operation.git_choice;
+        rewind.stayed = stayed;
+    }
+    Ok(())
+}
+
+fn paths_of(changes: &[FileChange]) -> HashSet<&str> {
+    changes.iter().map(|change| change.path.as_str()).collect()
+}
+
+/// The differences, without the conflicts that are kept.
+fn left(
+    reader: Reader,
+    account: &Account,
+    operation: &Operation,
+    changes: &Changes,
+    outcome: &Outcome,
+) -> Vec<FileChange> {
+    let written = paths_of(&outcome.files);
+    let conflicts = changes.conflicts.iter().map(|note| note.path.as_str());
+    let kept: HashSet<_> = conflicts.filter(|path| !written.contains(path)).collect();
+    // A worktree goes with git, and no step tells of its files.
+    let is_git_undone = operation.git_choice == Some(GitChoice::Undo);
+    let removed = changes.added_worktrees.iter().filter(|_| is_git_undone);
+    let removed: Vec<_> = removed.collect();
+    let mut left = Vec::new();
+    for (path, difference) in account.differences() {
+        let place = path.under(&reader.location.root);
+        let is_removed = removed.iter().any(|worktree| place.starts_with(worktree));
+        if !is_removed && !kept.contains(difference.path.as_str()) {
+            left.push(difference);
+        }
+    }
+    left
+}
+
+fn add_what_stays(
+    stayed: &mut Stayed,
+    account: &Account,
+    operation: &Operation,
+    changes: &Changes,
+) {
+    let in_git = changes.git_left.iter();
+    stayed.git = in_git
+        .map(|work| format!("{}: {}", work.path, work.did.join(", ")))
+        .collect();
+
+    for note in &changes.unprotected {
+        let mut names = note.path.split('/');
+        match names.find(|name| PACKAGE_FOLDERS.contains(name)) {
+            Some(folder) => add_once(&mut stayed.packages, folder.into()),
+            None if note.kind == PathNoteKind::Regenerable => {}
+            None => add_once(&mut stayed.paths, note.path.clone()),
+        }
+    }
+    // Whoever rewinds the context alone means the model to start afresh.
+    let taken = operation.files.iter().filter(|_| !operation.keep_files);
+    let files = taken.filter(|taken| !taken.change.after.is_folder());
+    let mut unwritten: HashSet<_> = files.map(|taken| &taken.change.path).collect();
+    for step in &changes.steps {
+        unwritten.remove(&step.path);
+    }
+    for (path, difference) in account.differences() {
+        if unwritten.contains(path) {
+            add_once(&mut stayed.paths, difference.path);
+        }
+    }
+
+    for job in jobs::running(&operation.jobs) {
+        stayed.jobs.push(match job {
+            Job::Process { pid, .. } => format!("process {pid}"),
+            Job::Hosted { id, .. } => format!("job {id}"),
+        });
+    }
+}
+
+fn add_once(list: &mut Vec<String>, item: String) {
+    if list.len() < MAX_PATHS && !list.contains(&item) {
+        list.push(item);
+    }
+}
