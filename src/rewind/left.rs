@@ -118,7 +118,7 @@ fn add_what_stays(
     for job in jobs::running(&operation.jobs) {
         stayed.jobs.push(match job {
             Job::Process { pid, .. } => format!("process {pid}"),
-            Job::Hosted { id, .. } => format!("job {id}"),
+            Job::Hosted { id, .. } => format!("job {id}, unless it has been stopped since"),
         });
     }
 }
