@@ -82,6 +82,8 @@ def run(commands: list[Command], turnback: Path) -> None:
     with tempfile.TemporaryDirectory() as home:
         Path(home, ".gitconfig").write_text(GIT_CONFIG)
         environment = {"PATH": f"{turnback.parent}:{os.environ['PATH']}", "HOME": home}
+        # Every command counts as quick, so that no result depends on how busy the machine is.
+        environment["TURNBACK_QUICK_TOOL_MS"] = "3600000"
         done = subprocess.run(
             ["bash", "-c", script], cwd=home, env=environment, capture_output=True, text=True
         )

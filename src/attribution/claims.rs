@@ -55,7 +55,7 @@ pub struct Claims<'a> {
 }
 
 impl<'a> Claims<'a> {
-    /// `ending` is the call at whose end the scan is made, if any.
+    /// The claims of the calls that are open. `ending` is the call at whose end the scan is made, if any.
     pub fn of(state: &'a State, ending: Option<CallSeq>) -> Self {
         let mut candidates = Vec::new();
         for call in state

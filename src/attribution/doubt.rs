@@ -65,7 +65,7 @@ impl TimedChange {
 }
 
 /// What the calls of another session may have changed, and when.
-pub struct Rival {
+pub struct OtherSession {
     pub id: String,
     pub root: PathBuf,
     /// The changes that its calls have logged, by their paths below its root.
@@ -74,7 +74,7 @@ pub struct Rival {
     pub open_calls: Vec<(CallBegin, Period)>,
 }
 
-impl Rival {
+impl OtherSession {
     fn may_have_changed(&self, absolute: &Path, period: &Period) -> bool {
         let Some(path) = RelPath::within(&self.root, absolute) else {
             return false;
@@ -94,16 +94,16 @@ impl Rival {
 }
 
 /// Why a change in the workspace at `root` should not be taken back unasked, if there is a reason.
-pub fn doubt_about(timed: &TimedChange, root: &Path, rivals: &[Rival]) -> Option<Reason> {
+pub fn doubt_about(timed: &TimedChange, root: &Path, others: &[OtherSession]) -> Option<Reason> {
     if timed.change.caveat == Some(Caveat::OverRecorded) {
         let text = "what was put here may be the only copy of something that was not recorded";
         return Some(Reason::new(PathNoteKind::OnlyCopy, text));
     }
-    let text = why_not_the_agents(timed, root, rivals)?;
+    let text = why_not_the_agents(timed, root, others)?;
     Some(Reason::new(PathNoteKind::Doubt, text))
 }
 
-fn why_not_the_agents(timed: &TimedChange, root: &Path, rivals: &[Rival]) -> Option<String> {
+fn why_not_the_agents(timed: &TimedChange, root: &Path, others: &[OtherSession]) -> Option<String> {
     if timed.change.caveat == Some(Caveat::EndFailed) {
         return Some("the capture after the call failed, so this may hold later edits".into());
     }
@@ -122,16 +122,16 @@ fn why_not_the_agents(timed: &TimedChange, root: &Path, rivals: &[Rival]) -> Opt
     if timed.is_too_late() {
         return Some("it changed more than a minute into a call that never ended".into());
     }
-    if rivals.is_empty() || !timed.is_undeclared() {
+    if others.is_empty() || !timed.is_undeclared() {
         return None;
     }
     let absolute = timed.change.path.under(root);
-    let rival = rivals
+    let other = others
         .iter()
-        .find(|rival| rival.may_have_changed(&absolute, &timed.period))?;
+        .find(|other| other.may_have_changed(&absolute, &timed.period))?;
     Some(format!(
         "session {:?} was working at the same time, and may have changed it",
-        rival.id
+        other.id
     ))
 }
 
@@ -156,9 +156,9 @@ mod tests {
         }
     }
 
-    fn rival(root: &str, changed: &str, from: i64) -> Rival {
+    fn other(root: &str, changed: &str, from: i64) -> OtherSession {
         let logged = HashMap::from([(path(changed), vec![Micros(from)..=Micros(from + 5)])]);
-        Rival {
+        OtherSession {
             id: "other".into(),
             root: root.into(),
             logged,
@@ -166,8 +166,8 @@ mod tests {
         }
     }
 
-    fn is_in_doubt(timed: &TimedChange, rivals: &[Rival]) -> bool {
-        doubt_about(timed, Path::new("/work/project"), rivals).is_some()
+    fn is_in_doubt(timed: &TimedChange, others: &[OtherSession]) -> bool {
+        doubt_about(timed, Path::new("/work/project"), others).is_some()
     }
 
     #[test]
@@ -180,18 +180,18 @@ mod tests {
     }
 
     #[test]
-    fn a_rival_counts_if_it_changed_the_same_file_at_the_same_time() {
+    fn another_session_counts_if_it_changed_the_same_file_at_the_same_time() {
         let timed = change_of_a();
-        assert!(is_in_doubt(&timed, &[rival("/work/project", "a", 18)]));
-        assert!(is_in_doubt(&timed, &[rival("/work", "project/a", 18)]));
-        assert!(!is_in_doubt(&timed, &[rival("/work", "a", 18)]));
-        assert!(!is_in_doubt(&timed, &[rival("/work/project", "a", 21)]));
+        assert!(is_in_doubt(&timed, &[other("/work/project", "a", 18)]));
+        assert!(is_in_doubt(&timed, &[other("/work", "project/a", 18)]));
+        assert!(!is_in_doubt(&timed, &[other("/work", "a", 18)]));
+        assert!(!is_in_doubt(&timed, &[other("/work/project", "a", 21)]));
     }
 
     #[test]
     fn a_declared_path_is_not_in_doubt() {
         let mut timed = change_of_a();
         timed.change.declared = true;
-        assert!(!is_in_doubt(&timed, &[rival("/work/project", "a", 18)]));
+        assert!(!is_in_doubt(&timed, &[other("/work/project", "a", 18)]));
     }
 }

@@ -4,13 +4,15 @@
 //! 2. A scan finds changes. `claims` says which calls may have made each, and `activity` what the
 //!    samples show for its moment.
 //! 3. `ruling` adds what shows when changes are seen together, and [`judge`] in `verdict` decides.
-//!    That is the whole rule. The verdict is logged, and the end of the call may revise it.
+//!    `agreement` then gives the changes of one act, such as a rename, one verdict. The verdicts
+//!    are logged, and the end of the call may revise them.
 //! 4. When a change is to be taken back, `doubt` adds what only then is known: that its call never
 //!    ended, or that other work overlapped it. `only_copy` finds what was merely moved into place.
 //!
 //! All but the monitor are pure functions. `record::attribute` feeds them.
 
 mod activity;
+mod agreement;
 mod claims;
 mod doubt;
 mod only_copy;
@@ -23,7 +25,7 @@ mod write_monitor;
 
 pub use activity::{FileWrite, Observer};
 pub use claims::Claims;
-pub use doubt::{ABANDONED_AFTER, Rival, TimedChange, doubt_about};
+pub use doubt::{ABANDONED_AFTER, OtherSession, TimedChange, doubt_about};
 pub use only_copy::{Evidence, mark_only_copies};
 pub use ruling::{Claimant, rule};
 pub use verdict::{CallFacts, ChangeFacts, CommandKind, Expected, Run, judge};

@@ -1,18 +1,17 @@
 //! Putting some changes before [`judge`], and giving each to the call with the strongest claim.
 //!
-//! This works out the facts that only show when changes are seen together: bursts, the two halves
-//! of a rename, and a folder with its contents.
+//! This works out the facts that only show when changes are seen together: bursts, later
+//! changes to the same path, and how quiet the processes were otherwise.
 
 use std::cmp::Reverse;
 use std::collections::{HashMap, HashSet};
 use std::time::Duration;
 
+use super::agreement::{Agreement, renames};
 use super::samples::Span;
 use super::verdict::{CallFacts, ChangeFacts, CommandKind, Expected, Run, judge};
 use crate::log::OpenCall;
-use crate::model::{
-    Activity, CallSeq, Change, Claim, Doubt, Nanos, RelPath, TurnSeq, Verdict, sqlite,
-};
+use crate::model::{Activity, CallSeq, Change, Claim, Doubt, Nanos, TurnSeq, Verdict};
 
 /// So many changes at once are more than an editor's "save all".
 const BURST_SIZE: usize = 8;
@@ -70,7 +69,7 @@ fn strongest_claim(
 ) -> Option<Claim> {
     // A call without a finding has ended. Unless it holds the change, it was not sure to have made it.
     let standing = |call| {
-        if earlier.call != Some(call) {
+        if earlier.call.is_some_and(|holder| holder != call) {
             return (Verdict::Doubt(Doubt::NoEvidence), None);
         }
         let declared = earlier.declared.then_some(Expected::Declared);
@@ -83,9 +82,9 @@ fn strongest_claim(
     calls.sort_by_key(|(_, (verdict, expected))| Reverse((verdict.strength(), *expected)));
     let &(best, (verdict, expected)) = calls.first()?;
     let call = (verdict != Verdict::Person).then_some(best);
-    // The end of an unfinished call may yet show that it made the change.
+    // The end of a call may yet show that it made the change, with all its changes seen together.
     calls.retain(|(other, (theirs, _))| {
-        let may_yet = verdict != Verdict::Agent && is_unfinished(other.1);
+        let may_yet = call.is_none() || (verdict != Verdict::Agent && is_unfinished(other.1));
         Some(*other) != call && (*theirs != Verdict::Person || may_yet)
     });
     Some(Claim {
@@ -101,14 +100,7 @@ fn strongest_claim(
 fn weigh(claimant: &Claimant, changes: &[&Change], expects: Expects) -> Vec<Finding> {
     let mut facts: Vec<ChangeFacts> = changes
         .iter()
-        .map(|change| ChangeFacts {
-            at: change.at.unwrap_or_default().nanos(),
-            expected: expects(claimant.call, change),
-            activity: change.activity,
-            is_removal: change.after.is_absent(),
-            is_unrecorded: !change.before.is_recorded() && !change.after.is_recorded(),
-            ..ChangeFacts::default()
-        })
+        .map(|change| facts_of(change, expects(claimant.call, change)))
         .collect();
     let renames = renames(changes);
     mark_followed(claimant.run, changes, &mut facts);
@@ -116,9 +108,27 @@ fn weigh(claimant: &Claimant, changes: &[&Change], expects: Expects) -> Vec<Find
     let times: Vec<Nanos> = facts.iter().map(|facts| facts.at).collect();
     let call = claimant.facts(times);
     let mut verdicts: Vec<Verdict> = facts.iter().map(|facts| judge(&call, facts)).collect();
-    share_verdicts(changes, &renames, &mut verdicts);
+    let mut agreement = Agreement {
+        changes,
+        verdicts: &mut verdicts,
+        started: claimant.run.started(),
+    };
+    agreement.reach(&renames);
     let expected = facts.iter().map(|facts| facts.expected);
     verdicts.into_iter().zip(expected).collect()
+}
+
+/// The facts that a change shows by itself.
+fn facts_of(change: &Change, expected: Option<Expected>) -> ChangeFacts {
+    let is_unrecorded = !change.before.is_recorded() && !change.after.is_recorded();
+    ChangeFacts {
+        at: change.at.unwrap_or_default().nanos(),
+        expected: expected.filter(|&expected| expected > Expected::Possible),
+        activity: change.activity,
+        is_removal: change.after.is_absent(),
+        may_be_output: is_unrecorded || expected == Some(Expected::Possible),
+        ..ChangeFacts::default()
+    }
 }
 
 impl Claimant<'_> {
@@ -147,21 +157,6 @@ impl Claimant<'_> {
             is_otherwise_quiet: self.writing.as_ref().is_some_and(is_quiet),
         }
     }
-}
-
-/// The pairs of changes in which an inode leaves one path and arrives at another.
-fn renames(changes: &[&Change]) -> Vec<(usize, usize)> {
-    let moves = changes.iter().enumerate();
-    let moves = moves.filter(|(_, change)| change.before.identity() != change.after.identity());
-    let departures: HashMap<u64, usize> = moves
-        .clone()
-        .filter_map(|(index, change)| Some((change.before.identity()?, index)))
-        .collect();
-    let pair = |(to, change): (usize, &&Change)| {
-        let from = *departures.get(&change.after.identity()?)?;
-        (changes[from].path != change.path).then_some((from, to))
-    };
-    moves.filter_map(pair).collect()
 }
 
 fn mark_followed(run: Run, changes: &[&Change], facts: &mut [ChangeFacts]) {
@@ -202,53 +197,6 @@ fn mark_bursts(changes: &[&Change], renames: &[(usize, usize)], facts: &mut [Cha
             .collect();
         for &(.., index) in burst {
             facts[index].is_in_burst = paths.len() >= BURST_SIZE;
-        }
-    }
-}
-
-/// Makes the changes that are one act agree, so that undo never takes back half of it.
-fn share_verdicts(changes: &[&Change], renames: &[(usize, usize)], verdicts: &mut [Verdict]) {
-    fn stronger(one: Verdict, other: Verdict) -> Verdict {
-        std::cmp::max_by_key(other, one, |verdict| verdict.strength())
-    }
-    for &(from, to) in renames {
-        let shared = stronger(verdicts[from], verdicts[to]);
-        (verdicts[from], verdicts[to]) = (shared, shared);
-    }
-
-    let main_of = |change: &Change| sqlite::main_file(&change.path);
-    let parts = changes
-        .iter()
-        .filter(|change| main_of(change) != change.path);
-    let mut databases: HashMap<RelPath, Verdict> =
-        parts.map(|part| (main_of(part), Verdict::Person)).collect();
-    let is_folder = |change: &Change| change.before.is_folder() != change.after.is_folder();
-    let folders = changes.iter().filter(|change| is_folder(change));
-    let mut contents: HashMap<&RelPath, Option<Verdict>> =
-        folders.map(|folder| (&folder.path, None)).collect();
-    for (change, &verdict) in changes.iter().zip(&*verdicts) {
-        if let Some(shared) = databases.get_mut(&main_of(change)) {
-            *shared = stronger(*shared, verdict);
-        }
-        if contents.is_empty() || (is_folder(change) && verdict != Verdict::Agent) {
-            continue;
-        }
-        for folder in change.path.ancestors() {
-            if let Some(shared) = contents.get_mut(&folder) {
-                *shared = Some(stronger(shared.unwrap_or(verdict), verdict));
-            }
-        }
-    }
-    for (change, verdict) in changes.iter().zip(verdicts) {
-        if let Some(&shared) = databases.get(&main_of(change)) {
-            *verdict = shared;
-        }
-        // A folder comes and goes with what is in it.
-        if let Some(&Some(shared)) = contents.get(&change.path)
-            && is_folder(change)
-            && *verdict != Verdict::Agent
-        {
-            *verdict = shared;
         }
     }
 }

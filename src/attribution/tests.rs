@@ -68,7 +68,7 @@ fn verdict_on(words: &str) -> Verdict {
             "removal" => change.is_removal = true,
             "burst" => change.is_in_burst = true,
             "followed" => change.is_followed = true,
-            "unrecorded" => change.is_unrecorded = true,
+            "may-be-output" => change.may_be_output = true,
             _ => panic!("{word}"),
         }
     }
@@ -118,7 +118,7 @@ fn the_first_row_that_fits_decides() {
         ("known", Person),
         ("known writing", Person),
         ("known removal open", Person),
-        ("known unrecorded", UNSURE),
+        ("known may-be-output", UNSURE),
         // 6. There is no command.
         ("no-command", Agent),
         ("no-command removal open", Agent),
@@ -346,6 +346,37 @@ fn the_parts_of_one_act_share_a_verdict() {
     assert_eq!(verdicts("d/named", &[], new_folder), [Agent, UNSURE, Agent]);
     let database = vec![edit("app.db", 0), edit("app.db-wal", 900)];
     assert_eq!(verdicts("app.db", &[], database), [Agent, Agent]);
+}
+
+#[test]
+fn a_file_that_comes_and_goes_within_a_call_is_not_brought_back() {
+    let draft = file("text").with_clues(&stat(7, 0));
+    let life = |activity| {
+        let made = change("draft", Entry::Absent, draft.clone(), 0);
+        let removed = change("draft", draft.clone(), Entry::Absent, 500);
+        let arrived = change("final", file("old"), draft.clone(), 500);
+        vec![
+            Change { activity, ..made },
+            removed,
+            Change {
+                activity,
+                ..arrived
+            },
+        ]
+    };
+    let idle = Some(Activity::Idle);
+    assert_eq!(verdicts("final", &[], life(None)), [Agent; 3]);
+    assert_eq!(verdicts("other", &[], life(idle)), [Person; 3]);
+    assert_eq!(
+        verdicts("other", &[], life(idle)[..2].to_vec()),
+        [Person; 2]
+    );
+
+    // Tests make files one by one, and remove them all at once.
+    let made = |n: u64| change(&format!("{n}"), Entry::Absent, file("new"), n * 100);
+    let removed = |n| change(&format!("{n}"), file("new"), Entry::Absent, 5000);
+    let changes = (0..8).map(made).chain((0..8).map(removed)).collect();
+    assert_eq!(verdicts("other", &[], changes), [Agent; 16]);
 }
 
 #[test]

@@ -54,7 +54,8 @@ pub enum CommandKind {
     Unknown,
     /// It works through a daemon or a container, whose writing cannot be seen.
     Delegating,
-    /// All that it runs is known, and so is what that writes.
+    /// All that it runs is known, and so is what that writes, as with `make` or `npm install`.
+    /// `shell::foresight` works that out from the table of programs.
     Known,
 }
 
@@ -74,6 +75,8 @@ impl CommandKind {
 /// Why a call was to be expected to make a change, from the weakest reason to the strongest.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Expected {
+    /// A formatter ran on the file, but more than the formatting has changed. This is no evidence.
+    Possible,
     /// One of its programs is known to write such a path.
     Output,
     /// Its command, a script that this runs, or its output names the path as written.
@@ -97,8 +100,8 @@ pub struct ChangeFacts {
     pub is_in_burst: bool,
     /// The same path changed once more after the tool had started.
     pub is_followed: bool,
-    /// It concerns only something unrecorded, which undo names and never writes.
-    pub is_unrecorded: bool,
+    /// Even a known command may have made it: a formatter ran on the file, or it is ignored.
+    pub may_be_output: bool,
 }
 
 /// Says whose a change is that was made while a call was open. The first row that fits decides.
@@ -136,7 +139,7 @@ pub fn judge(call: &CallFacts, change: &ChangeFacts) -> Verdict {
 
     match call.command {
         // 5. All that the command runs is known, and none of it writes such a path.
-        CommandKind::Known if !change.is_unrecorded => Verdict::Person,
+        CommandKind::Known if !change.may_be_output => Verdict::Person,
         // 6. There is no command to go by.
         CommandKind::Absent => Verdict::Agent,
         // 7. Anything else.

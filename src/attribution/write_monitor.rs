@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use super::samples::{Samples, Span};
 use crate::disk::{Disk, WriteMeter, locked};
+use crate::log::event::Agent;
 use crate::model::Nanos;
 
 const SAMPLE_EVERY: Duration = Duration::from_millis(10);
@@ -15,7 +16,7 @@ const IDLE_AFTER: Duration = Duration::from_secs(10);
 /// A call that ends sooner costs no sample at all.
 const FIRST_SAMPLE_AFTER: Duration = Duration::from_millis(2);
 
-/// The handle to that thread, which starts with the first watch and sleeps between calls.
+/// Samples the writing of an agent's processes. Its thread starts with the first watch and sleeps between calls.
 #[derive(Default)]
 pub struct WriteMonitor {
     shared: Arc<(Mutex<Duty>, Condvar)>,
@@ -33,7 +34,7 @@ enum Duty {
 /// The watch over one agent's process and its descendants.
 struct ProcessWatch {
     disk: Arc<dyn Disk>,
-    agent: u32,
+    agent: Agent,
     root: PathBuf,
     began: Nanos,
     /// `None` until the first sample.
@@ -44,15 +45,15 @@ struct ProcessWatch {
 
 impl WriteMonitor {
     /// Begins to sample the process `agent` and its descendants, which work in `root`.
-    pub fn watch(&mut self, disk: Arc<dyn Disk>, agent: u32, root: &Path) {
+    pub fn watch(&mut self, disk: Arc<dyn Disk>, agent: &Agent, root: &Path) {
         let mut duty = locked(&self.shared.0);
-        if matches!(&*duty, Duty::Watch(watch) if watch.agent == agent) {
+        if matches!(&*duty, Duty::Watch(watch) if watch.agent.pid == agent.pid) {
             return;
         }
         *duty = Duty::Watch(Box::new(ProcessWatch {
             began: disk.now(),
             disk,
-            agent,
+            agent: agent.clone(),
             root: root.to_owned(),
             measured: None,
             runs_tool: false,
@@ -82,7 +83,7 @@ impl WriteMonitor {
     }
 
     pub fn is_watching(&self, agent: u32) -> bool {
-        matches!(&*locked(&self.shared.0), Duty::Watch(watch) if watch.agent == agent)
+        matches!(&*locked(&self.shared.0), Duty::Watch(watch) if watch.agent.pid == agent)
     }
 
     /// Whether the agent is watched and runs no command, as while it waits for approval.
@@ -127,7 +128,9 @@ impl ProcessWatch {
     /// Takes one sample. Returns `None` if the agent has ended, or cannot be measured.
     fn sample(&mut self) -> Option<()> {
         let Some((meter, samples)) = &mut self.measured else {
-            let meter = self.disk.write_meter(self.agent, &self.root)?;
+            let meter = self
+                .disk
+                .write_meter(self.agent.pid, self.agent.clock, &self.root)?;
             self.measured = Some((meter, Samples::starting_at(self.disk.now())));
             return Some(());
         };

@@ -56,7 +56,7 @@ impl Changes {
         self.merged.extend(other.merged);
         self.areas.extend(other.areas);
         self.applied.git.extend(other.applied.git);
-        self.applied.beyond = self.applied.beyond.take().or(other.applied.beyond);
+        self.applied.outside = self.applied.outside.take().or(other.applied.outside);
         self.git_work.extend(other.git_work);
         self.git_left.extend(other.git_left);
         self.conflicts.extend(other.conflicts);

@@ -37,7 +37,7 @@ fn recorded() -> Sim {
             act(Action::BeginTurn),
             act(Action::BeginCall),
             write,
-            Step::Edit(Edit::Beyond(Some(1))),
+            Step::Edit(Edit::Outside(Some(1))),
             act(Action::EndCall),
         ];
         let rig = Rig::new(Traits::default(), Arc::default()).after(&steps);
@@ -304,7 +304,7 @@ pub fn samples() -> Vec<(&'static str, Vec<u8>)> {
     let call = crate::Call::new("again", "bash").path("/work/beyond/n/a");
     session
         .record(call, || {
-            Edit::Beyond(Some(2)).apply(&sim.bystander(), Path::new(ROOT), 8)
+            Edit::Outside(Some(2)).apply(&sim.bystander(), Path::new(ROOT), 8)
         })
         .capture
         .expect("the disk is sound");

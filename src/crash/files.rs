@@ -133,7 +133,7 @@ pub enum Edit {
     Git(Git),
     /// Writes the file outside the root that calls name, or removes its folder. This is always
     /// flushed.
-    Beyond(Option<u8>),
+    Outside(Option<u8>),
 }
 
 impl Arbitrary<'_> for Edit {
@@ -246,7 +246,7 @@ impl Edit {
             }
             Self::FlipAttribute(name) => flip_attribute(disk, &existing(name)?),
             Self::RemoveRoot => remove_all(disk, root),
-            Self::Beyond(line) => {
+            Self::Outside(line) => {
                 let beyond = root.with_file_name("beyond");
                 let edit = line.map_or(Self::Remove(Name("n")), |line| {
                     Self::Write(Name("n/a"), line % LINES)

@@ -227,7 +227,7 @@ fn with_wider_edits(input: &mut Unstructured, mut steps: Vec<Step>) -> Result<Ve
     for step in &mut steps {
         if let Step::Edit(edit) = step {
             *edit = match input.int_in_range(0..=9)? {
-                0..2 => Edit::Beyond(input.arbitrary()?),
+                0..2 => Edit::Outside(input.arbitrary()?),
                 2 => Edit::Write(Name("w.secret"), 1),
                 3 => Edit::Remove(Name("w.secret")),
                 4 => Edit::Remove(Name("g")),

@@ -225,7 +225,7 @@ impl Rig {
                     disk.flush_volume(Path::new(HOME))
                 };
                 turn_on().map_err(|error| error.to_string())?;
-                self.edit(Edit::Beyond(Some(0)), true);
+                self.edit(Edit::Outside(Some(0)), true);
                 self.edit(Edit::Write(Name("w.secret"), 0), true);
             }
             Step::Wait(seconds) => self.sim.wait(Duration::from_secs((*seconds).into())),

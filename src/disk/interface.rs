@@ -149,9 +149,10 @@ pub trait Disk: Send + Sync {
     fn watcher(&self, _root: &Path, _store: &Path, _on_save: OnSave) -> Option<Box<dyn Watcher>> {
         None
     }
-    /// A meter for the process `pid` and its descendants, which work in `root`. `None` where the
-    /// system does not tell.
-    fn write_meter(&self, _pid: u32, _root: &Path) -> Option<Box<dyn WriteMeter>> {
+    /// A meter for the process `pid` and its descendants, which work in `root`. Those that start
+    /// after `since`, by [`clock`](super::process::clock), are tools. `None` where the system does not
+    /// tell.
+    fn write_meter(&self, _pid: u32, _since: u64, _root: &Path) -> Option<Box<dyn WriteMeter>> {
         None
     }
     /// Whether writing a new file in `folder` always shows as [`Written::dirtied`].
@@ -173,7 +174,7 @@ pub struct Sample {
     pub tools: Written,
     /// By its own process.
     pub agent: Written,
-    /// Some process has started or ended since the first sample, so a command may be running.
+    /// A tool is running, or one has just ended.
     pub runs_tool: bool,
     /// The inodes in the workspace that tools have open for writing.
     pub open_files: Vec<u64>,
@@ -198,7 +199,7 @@ impl Written {
     }
 }
 
-/// Is told, on a watcher's thread, of each path that is saved or renamed, and of each new folder.
+/// Is told, on a watcher's thread, of each path that is saved or renamed.
 pub type OnSave = Arc<dyn Fn(&RelPath) + Send + Sync>;
 
 /// Where things have changed since a watcher was last asked.

@@ -53,7 +53,10 @@ pub struct ProcessMeter {
     /// An orphan stays a member. When one is reaped, its counts go to its parent.
     members: BTreeMap<i32, Process>,
     outsiders: HashSet<i32>,
-    members_at_start: Vec<i32>,
+    /// When the call began, by the clock of processes' starts.
+    since: u64,
+    /// The members that have started since then.
+    started_since: HashSet<i32>,
     /// The counts at the last sample, of each member that could be read.
     counts: BTreeMap<i32, Counts>,
     /// The page faults of the agent's reaped children. This changes whenever it reaps one.
@@ -63,20 +66,20 @@ pub struct ProcessMeter {
 }
 
 impl ProcessMeter {
-    pub fn start(pid: u32, root: &Path) -> Option<Self> {
+    pub fn start(pid: u32, since: u64, root: &Path) -> Option<Self> {
         let agent = pid.try_into().ok()?;
         let mut meter = Self {
             agent,
             root: root.to_owned(),
             members: BTreeMap::from([(agent, Process::new(agent).ok()?)]),
             outsiders: HashSet::new(),
-            members_at_start: Vec::new(),
+            since,
+            started_since: HashSet::new(),
             counts: BTreeMap::new(),
             reaped_faults: 0,
             writers: HashSet::new(),
         };
         meter.sample()?;
-        meter.members_at_start = meter.members.keys().copied().collect();
         Some(meter)
     }
 
@@ -122,6 +125,8 @@ impl ProcessMeter {
         self.members
             .retain(|pid, _| pids.binary_search(pid).is_ok());
         self.outsiders.retain(|pid| pids.binary_search(pid).is_ok());
+        self.started_since
+            .retain(|pid| self.members.contains_key(pid));
         self.members.get(&self.agent)?;
 
         // What turnback itself stores is no work of a tool.
@@ -131,14 +136,17 @@ impl ProcessMeter {
         });
         let with_parent = |&pid: &i32| {
             let process = Process::new(pid).ok()?;
-            Some((process.stat().ok()?.ppid, process))
+            Some((process.stat().ok()?, process))
         };
         let mut newcomers: Vec<_> = pids.iter().filter_map(with_parent).collect();
         while let Some(index) = newcomers
             .iter()
-            .position(|(parent, _)| self.members.contains_key(parent))
+            .position(|(stat, _)| self.members.contains_key(&stat.ppid))
         {
-            let (_, process) = newcomers.swap_remove(index);
+            let (stat, process) = newcomers.swap_remove(index);
+            if stat.starttime >= self.since {
+                self.started_since.insert(process.pid);
+            }
             self.members.insert(process.pid, process);
         }
         self.outsiders
@@ -171,7 +179,7 @@ impl WriteMeter for ProcessMeter {
         let sample = Sample {
             tools: written_by(&is_tool),
             agent: written_by(&|pid| !is_tool(pid)),
-            runs_tool: has_reaped || !self.members.keys().eq(&self.members_at_start),
+            runs_tool: has_reaped || !self.started_since.is_empty(),
             open_files: self.open_files(&counts),
         };
         self.counts = counts;

@@ -303,8 +303,10 @@ impl Disk for RealDisk {
     }
 
     #[cfg(target_os = "linux")]
-    fn write_meter(&self, pid: u32, root: &Path) -> Option<Box<dyn super::WriteMeter>> {
-        Some(Box::new(super::meter::ProcessMeter::start(pid, root)?))
+    fn write_meter(&self, pid: u32, since: u64, root: &Path) -> Option<Box<dyn super::WriteMeter>> {
+        Some(Box::new(super::meter::ProcessMeter::start(
+            pid, since, root,
+        )?))
     }
 
     #[cfg(target_os = "linux")]

@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Condvar, Mutex};
 use std::time::{Duration, SystemTime};
 
-use notify::event::{AccessKind, AccessMode, CreateKind, EventKind, ModifyKind};
+use notify::event::{AccessKind, AccessMode, EventKind, ModifyKind};
 use notify::{EventKindMask, RecursiveMode, Watcher as _};
 
 use super::interface::{Hints, OnSave, Watcher};
@@ -217,7 +217,6 @@ impl Inbox {
             event.kind,
             EventKind::Access(AccessKind::Close(AccessMode::Write))
                 | EventKind::Modify(ModifyKind::Name(_))
-                | EventKind::Create(CreateKind::Folder)
         );
         let now = Nanos::from(SystemTime::now());
         for path in inside {

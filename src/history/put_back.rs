@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use super::selection::NetChanges;
 use crate::error::Result;
 use crate::git::net_changes;
-use crate::log::beyond::shown;
 use crate::log::event::{Body, Event};
+use crate::log::outside::shown;
 use crate::log::{Log, Place, Turn};
 use crate::model::{AbsPath, Change, GitChange, Millis, RelPath};
 use crate::protocol::rewind::FileChange;
@@ -39,7 +39,7 @@ fn put_back(log: &Log, start: Place, counts: impl Fn(&Event) -> bool) -> Result<
         _ if !counts(&event) => {}
         Body::Written(written) => written.changes.iter().for_each(|change| net.add(change)),
         Body::Applied(applied) => {
-            if let Some(written) = &applied.beyond {
+            if let Some(written) = &applied.outside {
                 written
                     .changes
                     .iter()

@@ -44,7 +44,7 @@ impl UndoWrites {
                     let history = git.by_repository.entry(top).or_default();
                     history.add_chosen(changes, None);
                 }
-                outside.extend(applied.beyond.map(|logged| (event.seq, logged)));
+                outside.extend(applied.outside.map(|logged| (event.seq, logged)));
             }
             Body::Git(seen) => {
                 let history = git.by_repository.entry(seen.repository).or_default();

@@ -163,7 +163,7 @@ impl Named {
         self.contents.extend(sides.filter_map(Entry::content));
         match event.body {
             Body::Baseline(baseline) => self.baselines.push(baseline),
-            Body::Beyond(logged) => self.contents.extend(logged.contents()),
+            Body::Outside(logged) => self.contents.extend(logged.contents()),
             Body::Applied(applied) => self.contents.extend(applied.contents()),
             _ => {}
         }

@@ -5,7 +5,7 @@ use std::ops::Not;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::beyond::Saved;
+use super::outside::Saved;
 use super::revision::Revision;
 use crate::model::{CallSeq, Entry, Micros, RelPath, SkipReason, TestResult, ToolKind, TurnSeq};
 

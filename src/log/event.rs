@@ -6,13 +6,13 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use serde_json::value::RawValue;
 
-use super::beyond::Beyond;
 pub use super::call::{
     Agent, CallBegin, CallEnd, CallStatus, CommandEffects, JobRecord, Probe, ToolRun, Unrecorded,
     UnrecordedChange, Watched,
 };
 pub use super::git::{Applied, GitSeen, GitState, Intent, Kept};
 use super::message_head::what_turnback_reads;
+use super::outside::Outside;
 use super::revision::Revision;
 use super::stayed::Stayed;
 use super::surface_op::SurfaceOp;
@@ -345,7 +345,7 @@ bodies! {
     "workspace/scope" => Scope(Scope),
     "workspace/git" => Git(GitSeen),
     "workspace/protect" => Protect(Option<Protection>),
-    "workspace/beyond" => Beyond(Beyond),
+    "workspace/beyond" => Outside(Outside),
     "workspace/kept" => Kept(Kept),
     "workspace/intent" => Intent(Intent),
     "workspace/applied" => Applied(Applied),
@@ -380,7 +380,7 @@ impl Event {
         let changes = match &mut self.body {
             Body::Git(seen) => return seen.set_claim(&revision.claim),
             Body::Observed(logged) => &mut logged.changes,
-            Body::Beyond(logged) => &mut logged.changes,
+            Body::Outside(logged) => &mut logged.changes,
             _ => return,
         };
         for change in changes

@@ -39,7 +39,8 @@ pub fn add_verdicts(event: &mut Event, starts: &LateStarts) {
     }
 }
 
-/// A change from before its call's tool had started goes to another call, if there is one.
+/// The verdict on a call's change. One from before the tool had started goes to another call, if
+/// there is one.
 fn verdict_on(change: &mut Change, starts: &LateStarts) -> Verdict {
     let by_activity = match change.activity {
         Some(Activity::Idle) => Verdict::Doubt(Doubt::Idle),

@@ -1,11 +1,11 @@
-//! The data of the events that tell of git, and of writes beyond the known tree.
+//! The data of the events that tell of git, and of writes outside the known tree.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Not;
 
 use serde::{Deserialize, Serialize};
 
-use super::beyond::Beyond;
+use super::outside::Outside;
 use crate::model::{
     Activity, Area, CallSeq, Claim, Content, EventSeq, GitChange, Micros, ObjectId, RelPath,
     TurnSeq,
@@ -84,7 +84,7 @@ pub struct Intent {
     pub pack: Option<Extent>,
 }
 
-/// What turnback has written beyond the known tree.
+/// What turnback has written outside the known tree.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Applied {
     /// Set for a revert.
@@ -93,8 +93,8 @@ pub struct Applied {
     /// By repository.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub git: Vec<(RelPath, Vec<GitChange>)>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub beyond: Option<Beyond>,
+    #[serde(rename = "beyond", default, skip_serializing_if = "Option::is_none")]
+    pub outside: Option<Outside>,
 }
 
 impl Applied {
@@ -104,7 +104,7 @@ impl Applied {
         let areas = changes.flat_map(|change| &change.removed);
         areas
             .flat_map(Area::contents)
-            .chain(self.beyond.iter().flat_map(Beyond::contents))
+            .chain(self.outside.iter().flat_map(Outside::contents))
     }
 }
 

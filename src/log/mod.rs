@@ -1,6 +1,5 @@
 //! A session's append-only log, and the state that follows from its events.
 
-pub mod beyond;
 mod call;
 mod calls;
 pub mod event;
@@ -10,6 +9,7 @@ pub mod frame;
 mod git;
 mod lookup;
 mod message_head;
+pub mod outside;
 mod places;
 mod revision;
 mod session_log;

@@ -56,7 +56,7 @@ pub struct ActiveRewind {
     pub place: Place,
     /// The events that list what the undo wrote, and what was written to complete it.
     pub written: Vec<Place>,
-    /// The same for what it wrote beyond the known tree.
+    /// The same for what it wrote outside the known tree.
     pub applied: Vec<Place>,
     /// What was chosen about git.
     pub git: Option<GitChoice>,

@@ -209,20 +209,7 @@ impl Log {
     /// Passes on each event from `start` to the end, staged ones included. Each change has its
     /// latest verdict.
     pub fn each_event(&self, start: Place, mut visit: impl FnMut(Event)) -> Result<()> {
-        let mut visit = |mut event: Event| {
-            format2::add_verdicts(&mut event, &self.state.calls.late_starts);
-            for revision in self
-                .state
-                .calls
-                .revisions
-                .get(&event.seq)
-                .into_iter()
-                .flatten()
-            {
-                event.revise(revision);
-            }
-            visit(event);
-        };
+        let mut visit = |event| visit(self.with_latest_verdicts(event));
         self.file.frames().each_line(start.frame, |offset, line| {
             let event = parse(self.file.path(), offset, line)?;
             if event.seq >= start.seq {
@@ -233,6 +220,15 @@ impl Log {
         let staged = self.staged.iter().filter(|event| event.seq >= start.seq);
         staged.cloned().for_each(visit);
         Ok(())
+    }
+
+    fn with_latest_verdicts(&self, mut event: Event) -> Event {
+        let calls = &self.state.calls;
+        format2::add_verdicts(&mut event, &calls.late_starts);
+        for revision in calls.revisions.get(&event.seq).into_iter().flatten() {
+            event.revise(revision);
+        }
+        event
     }
 
     /// Passes on the JSON of every written event.
@@ -270,6 +266,7 @@ impl Log {
         lines
             .iter()
             .map(|line| parse(self.file.path(), Offset::START, line))
+            .map(|event| Ok(self.with_latest_verdicts(event?)))
             .collect()
     }
 }

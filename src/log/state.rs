@@ -4,12 +4,12 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::beyond::Beyond;
 use super::calls::Calls;
 use super::event::{
     Baseline, Body, CallBegin, CallEnd, CallStatus, ChangeSet, Event, GitSeen, Message, Rewind,
 };
 use super::git::GitLedger;
+use super::outside::Outside;
 use super::places::{ActiveRewind, Place, Turn};
 use super::stayed::Stayed;
 use super::surface_op::SurfaceOp;
@@ -54,8 +54,8 @@ pub struct State {
     /// How much of the budget new files have asked for since it was measured. `None` until the
     /// measured ones are in.
     pub wider_added: Option<u64>,
-    /// The last event that holds a change beyond the known tree.
-    pub last_beyond: EventSeq,
+    /// The last event that holds a change outside the known tree.
+    pub last_outside: EventSeq,
     /// The last event that holds a change of some turn.
     pub last_change: EventSeq,
     /// The newest prompt that turnback did not write itself.
@@ -124,7 +124,7 @@ impl State {
                 self.protection = *protection;
                 self.wider_added = None;
             }
-            Body::Beyond(logged) => self.add_beyond(event.seq, logged),
+            Body::Outside(logged) => self.add_outside(event.seq, logged),
             Body::Kept(kept) => self.git.keep(kept),
             Body::Intent(intent) => {
                 self.intended_journal = Some(intent.journal);
@@ -134,7 +134,7 @@ impl State {
                 self.last_applied = Some(place);
                 self.last_write = Some(place);
                 self.git.last_event = event.seq;
-                self.last_beyond = event.seq;
+                self.last_outside = event.seq;
                 self.git.has_written = !applied.git.is_empty();
             }
             Body::Unrecorded(_) => self.last_change = event.seq,
@@ -335,10 +335,10 @@ impl State {
         }
     }
 
-    fn add_beyond(&mut self, seq: EventSeq, logged: &Beyond) {
+    fn add_outside(&mut self, seq: EventSeq, logged: &Outside) {
         self.grow_pack(logged.pack);
         self.calls.note_changes(|call| logged.call == Some(call));
-        self.last_beyond = seq;
+        self.last_outside = seq;
         self.last_change = seq;
         if logged
             .changes

@@ -9,7 +9,7 @@ use crate::changes::Changes;
 use crate::error::Result;
 use crate::history::{NetChanges, OutsideReversals};
 use crate::home::Location;
-use crate::log::beyond::{Beyond, is_targeted, shown};
+use crate::log::outside::{Outside, is_targeted, shown};
 use crate::model::{
     AbsPath, Change, Content, Entry, PathNoteKind, Reason, RelPath, SkipReason, Step, Tree, sqlite,
 };
@@ -73,11 +73,11 @@ pub fn plan(request: &Request) -> Result<Changes> {
 
     let mut changes = Changes::default();
     let written = draft_areas(request, &mut plan, &mut changes.areas)?;
-    changes.applied.beyond = (!written.is_empty()).then(|| Beyond {
+    changes.applied.outside = (!written.is_empty()).then(|| Outside {
         root: root.clone(),
         targets: request.work.targets.clone(),
         changes: written,
-        ..Beyond::default()
+        ..Outside::default()
     });
     let notes = |reasons: &BTreeMap<RelPath, Reason>| {
         reasons

@@ -9,8 +9,8 @@ use crate::apply::{DatabaseFinder, Inspector, store_file};
 use crate::disk::{Disk, Walk};
 use crate::error::Result;
 use crate::home::Location;
-use crate::log::beyond::Saved;
 use crate::log::event::Body;
+use crate::log::outside::Saved;
 use crate::log::{Log, OpenCall};
 use crate::model::hash::fit_json;
 use crate::model::{
@@ -290,7 +290,7 @@ impl Listing {
     /// Applies the changes that are logged for `call` so far.
     fn catch_up(&mut self, log: &Log, call: &OpenCall) -> Result<()> {
         log.each_event(call.place, |event| match event.body {
-            Body::Beyond(logged) if logged.call == Some(call.seq()) => {
+            Body::Outside(logged) if logged.call == Some(call.seq()) => {
                 for Change { path, after, .. } in logged.changes {
                     self.entries.insert(AbsPath::from_top(path), (after, None));
                 }

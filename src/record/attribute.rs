@@ -1,36 +1,42 @@
 //! Gathering the evidence for whose each change is, and having `attribution` judge it.
 
+use std::collections::HashSet;
+
 use super::ending::Ending;
-use super::expected::Expectations;
+use super::expected::{Expectations, LONGEST_COMPARED};
 use crate::attribution::{
     ChangeFacts, Claimant, Claims, Expected, FileWrite, Observer, Run, judge, rule,
 };
 use crate::error::Result;
 use crate::log::event::{Body, GitSeen};
 use crate::log::{OpenCall, Revision};
-use crate::model::{CallSeq, Change, Claim, Content, Doubt, EventSeq, Sighting, Verdict};
+use crate::model::{
+    CallSeq, Change, Claim, Content, Doubt, EventSeq, GitKey, RelPath, Sighting, Verdict, unescape,
+};
 use crate::transaction::Reader;
-
-/// A longer file is not read to see whether it has only been added to.
-const LONGEST_COMPARED: u64 = 4 << 20;
 
 /// Turns what a scan found into changes, each with its verdict.
 pub fn files(reader: Reader, mut sightings: Vec<Sighting>, ending: Option<&Ending>) -> Vec<Change> {
     add_activity(reader, &mut sightings);
     let claims = Claims::of(reader.state, ending.map(|ending| ending.call));
     let mut changes = claims.attribute(sightings);
-    rule_on_files(reader, &mut changes, ending);
+    rule_on_files(reader, &mut changes, ending, &HashSet::new());
     changes
 }
 
-fn rule_on_files(reader: Reader, changes: &mut [Change], ending: Option<&Ending>) {
+fn rule_on_files(
+    reader: Reader,
+    changes: &mut [Change],
+    ending: Option<&Ending>,
+    unstaged: &HashSet<RelPath>,
+) {
     if changes
         .iter()
         .all(|change| change.claim().calls().next().is_none())
     {
         return;
     }
-    let expectations = Expectations::new(reader, ending);
+    let expectations = Expectations::new(reader, ending, unstaged);
     let expects = |call: &OpenCall, change: &Change| expectations.of(call, change);
     rule(&claimants(reader, changes, ending), changes, &expects);
 }
@@ -65,7 +71,7 @@ pub fn git(reader: Reader, call: &OpenCall, seen: &mut GitSeen, ending: Option<&
     seen.set_claim(&claim_on_git(reader, call, seen, false, ending));
 }
 
-/// `is_followed` if the repository changed once more after the tool had started.
+/// Judges what has changed in a repository. It `is_followed` if the repository changed once more after the tool had started.
 fn claim_on_git(
     reader: Reader,
     call: &OpenCall,
@@ -113,15 +119,19 @@ pub fn revise(reader: Reader, call: &OpenCall, ending: &Ending) -> Result<Vec<Re
         .log
         .each_event(call.place, |event| match event.body {
             Body::Observed(logged) => files.add(event.seq, logged.changes, ending.call),
-            Body::Beyond(logged) => targets.add(event.seq, logged.changes, ending.call),
+            Body::Outside(logged) => targets.add(event.seq, logged.changes, ending.call),
             Body::Git(seen) if seen.call == Some(ending.call) => {
                 repositories.push((event.seq, seen));
             }
             _ => {}
         })?;
+    let unstaged = repositories
+        .iter()
+        .flat_map(|(_, seen)| unstaged_in(seen))
+        .collect();
     let mut revisions = Vec::new();
     files.revise(&mut revisions, |changes| {
-        rule_on_files(reader, changes, Some(ending));
+        rule_on_files(reader, changes, Some(ending), &unstaged);
     });
     targets.revise(&mut revisions, |changes| {
         rule_on_targets(reader, changes, Some(ending));
@@ -136,6 +146,16 @@ pub fn revise(reader: Reader, call: &OpenCall, ending: &Ending) -> Result<Vec<Re
         }
     }
     Ok(revisions)
+}
+
+/// The paths that have left a repository's index.
+fn unstaged_in(seen: &GitSeen) -> impl Iterator<Item = RelPath> {
+    seen.changes.iter().filter_map(|change| match change.key() {
+        GitKey::Staged(path) if change.after.is_none() => {
+            Some(seen.repository.join(&unescape(path)?))
+        }
+        _ => None,
+    })
 }
 
 /// The logged changes that one call may have made.

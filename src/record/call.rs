@@ -12,6 +12,7 @@ use super::jobs;
 use super::notices::{self, capture_failed};
 use super::probes;
 use super::targets;
+use crate::attribution::Run;
 use crate::error::{Error, ErrorKind, Remedy, Result};
 use crate::history::call_result;
 use crate::home::check_id;
@@ -110,7 +111,7 @@ fn follow(transaction: &mut Transaction, call: &Call, event: &CallBegin) {
     if let Some(agent) = agent {
         recorder
             .monitor
-            .watch(location.home.shared_disk(), agent.pid, &location.root);
+            .watch(location.home.shared_disk(), agent, &location.root);
     }
     if agent.is_some() || recorder.scanner.is_watching() {
         recorder.saves.start(first_save_after);
@@ -147,7 +148,7 @@ fn check_request_id(id: Option<&str>) -> Result<()> {
     id.map_or(Ok(()), |id| check_id("a request", id))
 }
 
-/// `outside` has a notice for each path that is outside the workspace, or could not be saved.
+/// The result of beginning a call. `outside` has a notice for each path that is outside the workspace, or could not be saved.
 fn answer(
     reader: Reader,
     seq: EventSeq,
@@ -298,7 +299,13 @@ fn log_end(
         probes::log_changes(transaction, &call)?;
         targets::log_changes(transaction, &call, Some(&ending))?;
     }
-    let revised = if call.has_changes && !was_closed {
+    // What git has removed shows in its index, which is logged after the files.
+    let checks_out = call
+        .begin
+        .command
+        .as_ref()
+        .is_some_and(|command| command.checks_out);
+    let revised = if (call.has_changes || checks_out) && !was_closed {
         attribute::revise(transaction.reader(), &call, &ending)?
     } else {
         Vec::new()
@@ -373,6 +380,23 @@ pub fn abandon(
 ) -> Result<()> {
     probe_open_calls(transaction, calls)?;
     for &call in calls {
+        // Its changes may have been logged a few at a time, and only now are seen together.
+        let reader = transaction.reader();
+        let open = reader
+            .state
+            .calls
+            .open
+            .iter()
+            .find(|open| open.seq() == call);
+        let ending = Ending {
+            call,
+            run: Run::Unfinished,
+            output: None,
+        };
+        let revised = match open.filter(|open| open.has_changes) {
+            Some(open) => attribute::revise(reader, open, &ending)?,
+            None => Vec::new(),
+        };
         let end = CallEnd {
             call,
             status: CallStatus::Abandoned,
@@ -380,7 +404,7 @@ pub fn abandon(
             capture_failed,
             started: None,
             run: None,
-            revised: Vec::new(),
+            revised,
             watched: None,
             tests: None,
             request: None,

@@ -36,20 +36,20 @@ pub fn foresee(location: &Location, script: &Script, folder: &Path, event: &mut 
         ..CommandEffects::default()
     };
     for pattern in &foresight.writes {
-        match Place::of(location, pattern) {
-            Place::Path(path) => event.named.push(path),
-            Place::Glob(glob) => effects.writes.push(glob),
+        match Coverage::of(location, pattern) {
+            Coverage::Path(path) => event.named.push(path),
+            Coverage::Glob(glob) => effects.writes.push(glob),
             // That would give every save to the command.
-            Place::Everywhere => effects.is_known = false,
-            Place::Outside => {}
+            Coverage::Everywhere => effects.is_known = false,
+            Coverage::Outside => {}
         }
     }
     for pattern in &foresight.formats {
-        match Place::of(location, pattern) {
-            Place::Path(path) => effects.formats.push(literal(&path.to_string())),
-            Place::Glob(glob) => effects.formats.push(glob),
-            Place::Everywhere => effects.formats.push("*".into()),
-            Place::Outside => {}
+        match Coverage::of(location, pattern) {
+            Coverage::Path(path) => effects.formats.push(literal(&path.to_string())),
+            Coverage::Glob(glob) => effects.formats.push(glob),
+            Coverage::Everywhere => effects.formats.push("*".into()),
+            Coverage::Outside => {}
         }
     }
     event.runs_git = foresight.writes_git;
@@ -65,8 +65,8 @@ fn read_script(disk: &dyn Disk, path: &Path) -> Option<String> {
     Some(String::from_utf8_lossy(&bytes).into_owned())
 }
 
-/// Where an absolute glob lies, as seen from the workspace.
-enum Place {
+/// What an absolute glob covers of the workspace.
+enum Coverage {
     Path(RelPath),
     /// Relative to the root.
     Glob(String),
@@ -74,7 +74,7 @@ enum Place {
     Outside,
 }
 
-impl Place {
+impl Coverage {
     fn of(location: &Location, pattern: &str) -> Self {
         let (plain, rest) = split_at_wildcard(pattern);
         let Ok(start) = location.disk().resolve(Path::new(&plain)) else {

@@ -1,7 +1,7 @@
 //! Whether a call was to be expected to make a change, going by what it declares, runs and prints.
 
 use std::cell::RefCell;
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use super::ending::Ending;
 use crate::attribution::Expected;
@@ -12,27 +12,34 @@ use crate::model::{Change, Entry, RelPath, is_usual_output};
 use crate::shell::WrittenInOutput;
 use crate::transaction::Reader;
 
-/// A longer file is not read to see whether only its formatting has changed.
-const LONGEST_COMPARED: u64 = 4 << 20;
+/// A longer file is not read to see how it has changed.
+pub const LONGEST_COMPARED: u64 = 4 << 20;
 /// What formatters add, drop and exchange, beside white space.
 const PUNCTUATION: &[u8] = b"\"'`,;()[]{}\\_*-|";
 
-/// Answers that for the changes of one scan.
+/// What the calls were expected to change, as far as one scan or one revision can tell.
 pub struct Expectations<'a> {
     reader: Reader<'a>,
     ending: Option<&'a Ending<'a>>,
     output: WrittenInOutput,
+    /// The paths that have left git's index during the call that ends.
+    unstaged: &'a HashSet<RelPath>,
     /// Git's index of each repository that has been asked about.
     indexes: RefCell<HashMap<RelPath, Option<IndexedFiles>>>,
 }
 
 impl<'a> Expectations<'a> {
-    pub fn new(reader: Reader<'a>, ending: Option<&'a Ending<'a>>) -> Self {
+    pub fn new(
+        reader: Reader<'a>,
+        ending: Option<&'a Ending<'a>>,
+        unstaged: &'a HashSet<RelPath>,
+    ) -> Self {
         let output = ending.and_then(|ending| ending.output);
         Self {
             reader,
             ending,
             output: output.map(WrittenInOutput::parse).unwrap_or_default(),
+            unstaged,
             indexes: RefCell::default(),
         }
     }
@@ -61,11 +68,16 @@ impl<'a> Expectations<'a> {
         let was_slow = ending
             .and_then(|ending| ending.run.finished())
             .is_some_and(|run| !run.quick);
+        let may_format = before.is_file() && after.is_file() && command.may_format(path);
         let is_output = (command.builds
             && is_usual_output(&text, before.is_file_or_link(), is_program))
-            || (command.may_format(path) && self.differs_in_formatting_alone(before, after))
+            || (may_format && self.differs_in_formatting_alone(before, after))
             || (command.checks_out && was_slow && self.is_as_git_left_it(change));
-        is_output.then_some(Expected::Output)
+        if is_output {
+            Some(Expected::Output)
+        } else {
+            may_format.then_some(Expected::Possible)
+        }
     }
 
     /// Whether two files hold the same characters, apart from their order, their case and what
@@ -113,6 +125,8 @@ impl<'a> Expectations<'a> {
             RelPath::within(&worktree, &place),
             location.disk().stat(&place),
         ) {
+            // The index lacks an untracked file too, whoever has deleted that.
+            (Some(_), Some(_), Ok(None)) if !self.unstaged.contains(&change.path) => false,
             (Some(index), Some(path), Ok(stat)) => index.describes(path.as_bytes(), stat.as_ref()),
             _ => false,
         }

@@ -10,6 +10,10 @@ use crate::transaction::Shared;
 /// Records the `saved` files. With none, it looks at git and at the protected targets, but only
 /// while no command runs: a command's work there is better seen whole.
 pub fn record(session: &Shared, saved: &BTreeSet<RelPath>) -> Result<()> {
+    // Taking the lock would start a session afresh that the person has just deleted.
+    if !session.location().is_stored()? {
+        return Ok(());
+    }
     session.write_holding(session.lock_unannounced()?, |transaction| {
         // The call's end flushes all this.
         transaction.skip_flush();
@@ -19,8 +23,13 @@ pub fn record(session: &Shared, saved: &BTreeSet<RelPath>) -> Result<()> {
         if open.is_empty() || !is_settled {
             return Ok(());
         }
-        if !saved.is_empty() {
-            return capture::observe_saved(transaction, saved);
+        // A new `.env` may be about to be ignored, and an editor's swap file is about to go.
+        let is_new = |path: &RelPath| reader.tree().is_some_and(|tree| tree.get(path).is_absent());
+        let mut saved = saved.clone();
+        let has_saves = !saved.is_empty();
+        saved.retain(|path| !path.name().starts_with(b".") || !is_new(path));
+        if has_saves {
+            return capture::observe_saved(transaction, &saved);
         }
         if reader.monitor.sees_no_tool() {
             capture::observe_git(transaction)?;

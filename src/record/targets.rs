@@ -9,10 +9,10 @@ use super::ending::Ending;
 use crate::error::Result;
 use crate::git::mirror;
 use crate::log::OpenCall;
-use crate::log::beyond::Beyond;
-use crate::log::beyond::Saved;
 use crate::log::event::Body;
 use crate::log::event::Explanation;
+use crate::log::outside::Outside;
+use crate::log::outside::Saved;
 use crate::model::{Notice, NoticeKind};
 use crate::protect::save::look_again;
 use crate::protect::save::{Allowance, Saver};
@@ -125,7 +125,7 @@ pub fn log_changes(
     let changes = attribute::targets(reader, call, sightings, ending);
     let pack = transaction.store_mut().finish_batch(false)?;
     if !changes.is_empty() || pack.is_some() {
-        transaction.append(Body::Beyond(Beyond {
+        transaction.append(Body::Outside(Outside {
             turn: Some(call.begin.turn),
             call: Some(call.seq()),
             root: transaction.location().root_from_top(),

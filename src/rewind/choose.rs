@@ -72,13 +72,13 @@ impl Operation {
         closed: &[CallSeq],
     ) -> Result<Self> {
         let work = Work::read(reader.log, selection, closed)?;
-        let rivals = other_sessions::find(reader.location, &work.files.timed)?;
+        let others = other_sessions::find(reader.location, &work.files.timed)?;
         let failed = |why| {
             let message = format!("a capture failed, so some changes may not be taken back: {why}");
             Notice::new(NoticeKind::CaptureFailed, message)
         };
         let unrecorded = work.unrecorded();
-        let files = work.files.into_reversals(&reader.location.root, &rivals);
+        let files = work.files.into_reversals(&reader.location.root, &others);
         Ok(Self {
             git: work.git.into_histories(&work.calls, selection),
             outside: work.outside.into_reversals(&work.calls)?,

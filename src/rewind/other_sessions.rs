@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 
-use crate::attribution::{ABANDONED_AFTER, Rival, TimedChange};
+use crate::attribution::{ABANDONED_AFTER, OtherSession, TimedChange};
 use crate::error::Result;
 use crate::history::{Selection, Work};
 use crate::home::Location;
@@ -34,22 +34,22 @@ pub fn recent_ids(session: &Shared) -> Result<Vec<String>> {
 }
 
 /// The sessions whose calls may have made some of these changes.
-pub fn find(location: &Location, changes: &[TimedChange]) -> Result<Vec<Rival>> {
+pub fn find(location: &Location, changes: &[TimedChange]) -> Result<Vec<OtherSession>> {
     let undeclared = changes.iter().filter(|timed| timed.is_undeclared());
     let Some(since) = undeclared.map(|timed| *timed.period.start()).min() else {
         return Ok(Vec::new());
     };
-    let mut rivals = Vec::new();
+    let mut others = Vec::new();
     for root in possible_roots(&location.root, changes) {
         for stored in location.home.sessions_of(&root)? {
             if stored.folder != location.folder
                 && may_have_worked_since(&location.home, &stored, since)
             {
-                rivals.extend(read_rival(location, &root, &stored, since));
+                others.extend(read_other(location, &root, &stored, since));
             }
         }
     }
-    Ok(rivals)
+    Ok(others)
 }
 
 /// The folders in which another session may have its root: each at or above a change, inside this
@@ -78,12 +78,12 @@ fn may_have_worked_since(home: &Home, stored: &StoredSession, since: Micros) -> 
 }
 
 /// What another session's calls may have changed. Returns `None` if it cannot be read.
-fn read_rival(
+fn read_other(
     location: &Location,
     root: &Path,
     stored: &StoredSession,
     since: Micros,
-) -> Option<Rival> {
+) -> Option<OtherSession> {
     let log = location.home.peek(&stored.folder)?;
     let state = log.state();
     let turn_under_way = state
@@ -130,7 +130,7 @@ fn read_rival(
         };
         open_calls.push((call.clone(), call.began..=end));
     }
-    Some(Rival {
+    Some(OtherSession {
         id: log.header()?.id.clone(),
         root: root.to_owned(),
         logged,

@@ -9,8 +9,8 @@ use super::keep::Keep;
 use super::token::PlanInputs;
 use crate::changes::Changes;
 use crate::error::Result;
-use crate::log::beyond::shown;
 use crate::log::event::JobRecord;
+use crate::log::outside::shown;
 use crate::model::{PathNote, RelPath};
 use crate::protocol::rewind::Choices;
 use crate::transaction::Transaction;
@@ -83,7 +83,7 @@ fn still_unprotected(
     outside: &Changes,
 ) -> Vec<PathNote> {
     let mut written_outside = HashSet::new();
-    if let Some(written) = &outside.applied.beyond {
+    if let Some(written) = &outside.applied.outside {
         let paths = written.changes.iter().map(|change| &change.path);
         written_outside.extend(paths.map(|path| shown(&written.root, path)));
     }

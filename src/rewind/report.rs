@@ -7,7 +7,7 @@ use crate::changes::Changes;
 use crate::error::Result;
 use crate::history::turn_refs;
 use crate::home::Location;
-use crate::log::beyond::shown;
+use crate::log::outside::shown;
 use crate::model::{Notice, NoticeKind, PathNoteKind, Reason, Step};
 use crate::plan::OnConflict;
 use crate::protocol::rewind::{Choices, FileChange, Outcome, OutcomeStatus};
@@ -67,7 +67,7 @@ pub fn describe(changes: &Changes, on_conflict: OnConflict, outcome: &mut Outcom
             .folders
             .extend(FileChange::of_folder(path, old, new));
     }
-    if let Some(written) = &changes.applied.beyond {
+    if let Some(written) = &changes.applied.outside {
         for change in &written.changes {
             let file = FileChange::of_file(&change.path, &change.before, &change.after);
             let path = shown(&written.root, &change.path);

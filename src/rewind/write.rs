@@ -70,7 +70,7 @@ pub fn schedule(
     let first_seq = journal.seq;
     let turn = is_turn.then(|| first_seq.as_turn());
     applied.turn = turn;
-    if let Some(outside) = &mut applied.beyond {
+    if let Some(outside) = &mut applied.outside {
         outside.turn = turn;
     }
     if is_turn {

@@ -12,7 +12,7 @@ mod policy;
 mod repository;
 mod request;
 mod rules;
-mod saves;
+mod save_recorder;
 mod scanner;
 mod shortcut;
 pub mod stat_cache;
@@ -22,6 +22,6 @@ mod wide;
 
 pub use request::{Reach, ScanRequest};
 pub use rules::Rules;
-pub use saves::{RecordSaves, SaveRecorder};
+pub use save_recorder::{RecordSaves, SaveRecorder};
 pub use scanner::{ScanRules, Scanner};
 pub use wide::is_made_by_a_tool;

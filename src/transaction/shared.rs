@@ -48,7 +48,7 @@ impl Shared {
         )
     }
 
-    /// For the first snapshot itself, which must not make way for another one.
+    /// Takes the lock for work in the background, for which a first snapshot does not make way.
     pub fn lock_unannounced(&self) -> Result<Exclusive<'_>> {
         Exclusive::acquire(
             &self.location,

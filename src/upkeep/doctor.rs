@@ -162,7 +162,7 @@ impl Survey {
                         .flatten();
                     tables.extend(of_state.map(|table| (seen.repository.join(b".git"), table)));
                 }
-                Body::Beyond(logged) => logged
+                Body::Outside(logged) => logged
                     .contents()
                     .for_each(|content| need(RelPath::ROOT, Some(content), logged.turn)),
                 Body::CallBegin(begin) => need(

@@ -30,6 +30,8 @@ export class Sandbox {
     [this.root, this.home].forEach((folder) => mkdirSync(folder));
     const PATH = `${dirname(process.execPath)}:/usr/local/bin:/usr/bin:/bin`;
     this.env = { PATH, HOME: this.home, TURNBACK_HOME: join(this.top, 'store'), TURNBACK_HELPER_IDLE_SECONDS: '20' };
+    // Every tool counts as quick, so that no verdict depends on how busy the machine is.
+    this.env.TURNBACK_QUICK_TOOL_MS = '3600000';
     // Git's upkeep would go on in `.git` after a commit has returned.
     this.sh('git init -q; git config maintenance.auto false; echo original >kept.txt');
     test.after(async () => {

@@ -81,6 +81,7 @@ async function exercise(t, sandbox, model, terminal, agent) {
 async function start(t) {
   const [sandbox, model] = [new Sandbox(t), await Model.start(t)];
   sandbox.sh(SCRIPTS);
+  delete sandbox.env.TURNBACK_QUICK_TOOL_MS;
   return [sandbox, model];
 }
 

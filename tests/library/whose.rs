@@ -44,7 +44,7 @@ fn taken_and_asked(session: &Session) -> [String; 2] {
 fn without_process_evidence_the_command_and_its_output_decide() {
     let setup = r#"echo "open('made.txt', 'w').write(open('b').read())" >gen.py; echo 'x=f(a,b)' >x.py
         echo 'sed -i s/a/c/ a' >fix.sh; echo {} >package.json; commit
-        git switch -qc other; echo other >a; git rm -q src/m; commit; git switch -q -"#;
+        git switch -qc other; echo other >a; git rm -q src/m; commit; git switch -q -; touch untracked"#;
     // The command, what happens while it runs, its output, and then what undo takes and asks.
     for (command, meanwhile, output, taken, asked) in [
         (
@@ -95,11 +95,11 @@ fn without_process_evidence_the_command_and_its_output_decide() {
             "echo 'x = f(a, b)' >x.py; echo '# mine' >>gen.py",
             "",
             "x.py",
-            "",
+            "gen.py",
         ),
         (
             "git switch other && make",
-            "git switch -q other; echo mine >b",
+            "git switch -q other; echo mine >b; rm untracked",
             "",
             "a src/m",
             "",
@@ -178,8 +178,8 @@ fn a_save_that_the_command_overwrites_is_stored_first() {
     let sandbox = Sandbox::repository("mkdir src/dist; echo old >src/dist/x; commit");
     let session = with_slow_tools(&sandbox, true);
     session.begin_call(shell_call("./tool")).unwrap();
-    for path in ["src/dist/x", "src/new/y"] {
-        sandbox.sh(&format!("mkdir -p src/new; echo mine >{path}"));
+    for path in ["src/dist/x", "src/new"] {
+        sandbox.sh(&format!("echo mine >{path}"));
         let is_logged = || {
             let events = serde_json::to_string(&session.events().unwrap()).unwrap();
             events.contains(&format!("\"path\":\"{path}\""))

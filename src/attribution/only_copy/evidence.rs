@@ -4,8 +4,8 @@
 use std::collections::{HashMap, HashSet};
 
 use super::losses::Loss;
-use crate::log::beyond::shown;
 use crate::log::event::{Body, Event};
+use crate::log::outside::shown;
 use crate::model::{CallSeq, Change, Entry, Micros, Millis};
 use crate::shell;
 
@@ -60,7 +60,7 @@ impl Evidence {
             Body::Git(seen) if seen.kept => {
                 self.saved.insert(seen.repository.join(b".git").to_string());
             }
-            Body::Beyond(logged) => {
+            Body::Outside(logged) => {
                 let restorable = logged
                     .changes
                     .iter()

@@ -92,15 +92,15 @@ pub fn protected(steps: Vec<Step>) -> Vec<Step> {
 
 /// An ignored file is overwritten, and a folder outside the root is removed.
 pub fn wider_upheaval() -> [Edit; 3] {
-    [write("a", 1), write("w.secret", 1), Edit::Beyond(None)]
+    [write("a", 1), write("w.secret", 1), Edit::Outside(None)]
 }
 
 fn stories_under_protection() -> Vec<Story> {
     let with_git = |steps| protected([vec![Step::Edit(Edit::Git(Git::Init))], steps].concat());
     let undone = [turn(&wider_upheaval()), vec![act(UNDO)]].concat();
     let merging = [
-        turn(&[Edit::Beyond(Some(1))]),
-        vec![Step::Edit(Edit::Beyond(Some(7)))],
+        turn(&[Edit::Outside(Some(1))]),
+        vec![Step::Edit(Edit::Outside(Some(7)))],
     ]
     .concat();
     vec![
@@ -111,7 +111,7 @@ fn stories_under_protection() -> Vec<Story> {
         ),
         (
             "protected call end",
-            protected(open_turn(&[Edit::Beyond(Some(1)), write("w.secret", 1)])),
+            protected(open_turn(&[Edit::Outside(Some(1)), write("w.secret", 1)])),
             Action::EndCall,
         ),
         ("protected undo", protected(turn(&wider_upheaval())), UNDO),

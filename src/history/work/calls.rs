@@ -10,10 +10,10 @@ pub struct CallRun {
     /// When its beginning was logged.
     pub time: Millis,
     /// Its first end. The real end of a call that turnback has closed changes nothing here.
-    pub ending: Option<Ending>,
+    pub ending: Option<LoggedEnd>,
 }
 
-pub struct Ending {
+pub struct LoggedEnd {
     pub seq: EventSeq,
     pub time: Millis,
     pub status: CallStatus,
@@ -23,13 +23,13 @@ pub struct Ending {
 }
 
 #[derive(Default)]
-pub struct Calls {
+pub struct CallRuns {
     runs: BTreeMap<CallSeq, CallRun>,
     /// The calls that turnback has had to close, or is about to. Some may have begun earlier.
     never_ended: HashSet<CallSeq>,
 }
 
-impl Calls {
+impl CallRuns {
     pub(super) fn closing(closing: &[CallSeq]) -> Self {
         Self {
             runs: BTreeMap::new(),
@@ -51,7 +51,7 @@ impl Calls {
             self.never_ended.insert(end.call);
         }
         if let Some(run) = self.runs.get_mut(&end.call) {
-            run.ending.get_or_insert(Ending {
+            run.ending.get_or_insert(LoggedEnd {
                 seq,
                 time,
                 status: end.status,

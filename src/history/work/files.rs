@@ -2,8 +2,8 @@
 
 use std::path::Path;
 
-use super::calls::Calls;
-use crate::attribution::{Evidence, Rival, TimedChange, doubt_about, mark_only_copies};
+use super::calls::CallRuns;
+use crate::attribution::{Evidence, OtherSession, TimedChange, doubt_about, mark_only_copies};
 use crate::history::selection::{NetChanges, Selection};
 use crate::log::State;
 use crate::log::event::ChangeSet;
@@ -22,7 +22,7 @@ impl FileChanges {
         &mut self,
         seq: EventSeq,
         logged: ChangeSet,
-        calls: &Calls,
+        calls: &CallRuns,
         selection: &Selection,
     ) {
         for change in logged.changes {
@@ -52,7 +52,7 @@ impl FileChanges {
     pub(super) fn finish(
         &mut self,
         state: &State,
-        calls: &Calls,
+        calls: &CallRuns,
         evidence: &Evidence,
         selection: &Selection,
     ) {
@@ -73,9 +73,9 @@ impl FileChanges {
     }
 
     /// The changes as undo takes them back, each with any doubt about whose it is.
-    pub fn into_reversals(self, root: &Path, rivals: &[Rival]) -> Vec<Reversal> {
+    pub fn into_reversals(self, root: &Path, others: &[OtherSession]) -> Vec<Reversal> {
         let reversal = |timed: TimedChange| Reversal {
-            doubt: doubt_about(&timed, root, rivals),
+            doubt: doubt_about(&timed, root, others),
             change: timed.change,
             seq: timed.seq,
         };

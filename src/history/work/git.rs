@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
 use std::time::Duration;
 
-use super::calls::{CallRun, Calls, Ending};
+use super::calls::{CallRun, CallRuns, LoggedEnd};
 use crate::attribution::{CallFacts, ChangeFacts, CommandKind, Expected, Run, judge};
 use crate::git::{self, Histories};
 use crate::history::selection::Selection;
@@ -64,7 +64,7 @@ fn agents_period(CallRun { begin, ending, .. }: &CallRun) -> Option<RangeInclusi
     }
     let run = match ending {
         Some(ending) if ending.status == CallStatus::Refused => Run::Refused,
-        Some(Ending { run: Some(run), .. }) => Run::Finished(*run),
+        Some(LoggedEnd { run: Some(run), .. }) => Run::Finished(*run),
         _ => Run::Unfinished,
     };
     let call = CallFacts {
@@ -152,7 +152,7 @@ impl GitChanges {
     }
 
     /// All that is needed to take the selected changes back.
-    pub fn into_histories(self, calls: &Calls, selection: &Selection) -> Histories {
+    pub fn into_histories(self, calls: &CallRuns, selection: &Selection) -> Histories {
         let mut histories = Histories {
             since: self.since,
             busy: self.writing,

@@ -20,7 +20,7 @@ use crate::log::{Log, State, Turn};
 use crate::model::{CallSeq, Millis, PathNote, TurnSeq};
 
 pub use calls::CallRun;
-use calls::Calls;
+use calls::CallRuns;
 pub use files::FileChanges;
 pub use git::GitChanges;
 pub use outside::{OutsideChanges, OutsideReversals};
@@ -30,7 +30,7 @@ use probes::ProbedChanges;
 pub struct Work {
     /// The message that began it, if it starts with a turn.
     pub prompt: String,
-    pub calls: Calls,
+    pub calls: CallRuns,
     /// The changes in the recorded workspace.
     pub files: FileChanges,
     pub git: GitChanges,
@@ -98,7 +98,7 @@ impl Work {
     fn since(began: Millis, closing: &[CallSeq]) -> Self {
         Self {
             prompt: String::new(),
-            calls: Calls::closing(closing),
+            calls: CallRuns::closing(closing),
             files: FileChanges::default(),
             git: GitChanges::since(began),
             outside: OutsideChanges::default(),
@@ -130,12 +130,12 @@ impl Work {
                 self.files.add(seq, logged, &self.calls, selection);
             }
             Body::Git(seen) => self.git.add_seen(seq, seen, selection),
-            Body::Beyond(logged) => self.outside.add(seq, logged, selection),
+            Body::Outside(logged) => self.outside.add(seq, logged, selection),
             Body::Intent(_) => self.git.add_intent(time),
             Body::Applied(applied) => {
                 self.git
                     .add_written(seq, time, applied.turn, applied.git, selection);
-                if let Some(logged) = applied.beyond {
+                if let Some(logged) = applied.outside {
                     self.outside.add(seq, logged, selection);
                 }
             }
@@ -188,7 +188,7 @@ fn turns_concerned(
         Body::CallEnd(end) => turn_of_call.get(&end.call).copied(),
         Body::Git(seen) => seen.turn,
         Body::Applied(applied) => applied.turn,
-        Body::Beyond(logged) => logged.turn,
+        Body::Outside(logged) => logged.turn,
         Body::Unrecorded(logged) => Some(logged.turn),
         _ => None,
     };

@@ -2,17 +2,17 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::calls::Calls;
+use super::calls::CallRuns;
 use crate::error::{Error, Result};
 use crate::history::selection::Selection;
-use crate::log::beyond::{Beyond, is_targeted, shown};
+use crate::log::outside::{Outside, is_targeted, shown};
 use crate::model::{AbsPath, Change, Doubt, EventSeq, PathNote, Reason, Verdict};
 use crate::plan::Reversal;
 use crate::protocol::rewind::FileChange;
 
-/// The events that hold them, oldest first.
+/// The events with selected changes outside the recorded workspace, oldest first.
 #[derive(Default)]
-pub struct OutsideChanges(Vec<(EventSeq, Beyond)>);
+pub struct OutsideChanges(Vec<(EventSeq, Outside)>);
 
 /// Changes outside the recorded workspace that are to be taken back.
 #[derive(Default)]
@@ -24,7 +24,7 @@ pub struct OutsideReversals {
 
 impl OutsideChanges {
     /// Keeps an event if it is selected.
-    pub(super) fn add(&mut self, seq: EventSeq, mut logged: Beyond, selection: &Selection) {
+    pub(super) fn add(&mut self, seq: EventSeq, mut logged: Outside, selection: &Selection) {
         logged
             .changes
             .retain(|change| change.verdict != Some(Verdict::Person));
@@ -34,7 +34,7 @@ impl OutsideChanges {
     }
 
     /// The changes as undo takes them back, each with any doubt about whose it is.
-    pub fn into_reversals(self, calls: &Calls) -> Result<OutsideReversals> {
+    pub fn into_reversals(self, calls: &CallRuns) -> Result<OutsideReversals> {
         let mut reversals = OutsideReversals::default();
         for (seq, logged) in self.0 {
             let mut doubt = None;
@@ -87,7 +87,7 @@ fn why_unsaved(change: &Change) -> Option<Reason> {
 
 impl OutsideReversals {
     /// Adds the changes of an event. One at a path that is no target must never be written.
-    pub fn add(&mut self, seq: EventSeq, logged: Beyond, doubt: Option<Doubt>) -> Result<()> {
+    pub fn add(&mut self, seq: EventSeq, logged: Outside, doubt: Option<Doubt>) -> Result<()> {
         for change in logged.changes {
             if !is_targeted(&logged.targets, &change.path) {
                 return Err(unnamed());

@@ -198,7 +198,8 @@ impl Walk<'_, '_> {
                 self.name_file(&target);
             }
             for line in recipe {
-                // A program in one of make's variables is a compiler, if this is a build.
+                let line = with_usual_program(line);
+                // Any other program in one of make's variables is a compiler, if this is a build.
                 if !(builds && line.starts_with('$')) {
                     let line = line.replace("$@", &target).replace("$(", "${");
                     lines.push(format!("(\n{}\n)", with_shell_variables(&line)));
@@ -258,4 +259,17 @@ fn is_test_file(path: &str) -> bool {
     lists("test tests", stem)
         || stem.starts_with("test_")
         || endings.iter().any(|end| stem.ends_with(end))
+}
+
+/// A line of a recipe, with a variable such as `$(RM)` at its start replaced by its usual value.
+fn with_usual_program(line: String) -> String {
+    let variable = line
+        .strip_prefix("$(")
+        .and_then(|rest| rest.split_once(") "));
+    let spelled_out = variable.and_then(|(name, arguments)| {
+        let program = name.to_lowercase();
+        let is_usual = lists("bash cp mv node perl python rm ruby sed sh", &program);
+        is_usual.then(|| format!("{program} {arguments}"))
+    });
+    spelled_out.unwrap_or(line)
 }

@@ -9,7 +9,7 @@ const FILES: &[(&str, &str)] = &[
     ("a.diff", "--- a/src/a.py\n+++ b/src/a.py\n"),
     (
         "Makefile",
-        "app: $(OBJ)\n\tgcc -o $@ $^\nfmt:\n\t@black src\ngen: g.c\ng.c: x\n\t./gen >$@\n",
+        "app: $(OBJ)\n\tgcc -o $@ $^\nfmt:\n\t@black src\ngen: g.c\ng.c: x\n\t./gen >$@\ntest:\n\t$(CC) t.c\ncheck:\n\t$(RM) old.c\n",
     ),
     (
         "package.json",
@@ -164,6 +164,8 @@ fn what_commands_will_change() {
         ("ruff check --fix src", "~src", ""),
         ("make fmt", "~src", "known"),
         ("make gen", "g.c", ""),
+        ("make test", "", "known builds"),
+        ("make check", "old.c", "known builds"),
         ("sh build.sh x", "x", "known builds"),
         ("sh loop.sh", "", ""),
         ("python3 -B test_x.py", "", "known builds"),

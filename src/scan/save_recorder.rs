@@ -22,7 +22,7 @@ const LATER_VERSIONS_EVERY: Duration = Duration::from_secs(5);
 /// Records the saved paths. It is also called with none, now and then.
 pub type RecordSaves = Arc<dyn Fn(&BTreeSet<RelPath>) + Send + Sync>;
 
-/// The handle to that thread, which starts with the first call and sleeps between calls.
+/// Has saved files recorded while a call is open. Its thread starts with the first call and sleeps between calls.
 pub struct SaveRecorder {
     shared: Arc<Inbox>,
     /// It is handed to the thread when that starts.

@@ -1,4 +1,4 @@
-//! The data of the events that tell of paths beyond the known tree.
+//! The data of the events that tell of paths outside the known tree.
 
 use std::collections::BTreeSet;
 
@@ -19,7 +19,7 @@ pub struct Saved {
 
 /// Changes at and below some targets, by a call or by turnback.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Beyond {
+pub struct Outside {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub turn: Option<TurnSeq>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -33,7 +33,7 @@ pub struct Beyond {
     pub pack: Option<Extent>,
 }
 
-impl Beyond {
+impl Outside {
     /// The versions before and after.
     pub fn contents(&self) -> impl Iterator<Item = Content> {
         let sides = self
