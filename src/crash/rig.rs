@@ -70,7 +70,7 @@ impl Resident {
                 .copied()
                 .unwrap_or_default()
         };
-        let call = Call::new(format!("c{}", view.status.event_count), "bash");
+        let call = Call::new(format!("c{}", view.status.event_count), "script");
         let home = home(&self.process);
         match action {
             Action::SiblingTurn => {
@@ -128,6 +128,7 @@ impl Resident {
                 .append(NewEvent::new("assistant/message", "{}".parse()?))
                 .map(|_| None),
             Action::BeginCall if view.files.contains_key(&b"beyond/n"[..]) => {
+                // The tool is no shell, so this names a target and rules out no other edit.
                 let arguments = format!(r#"{{"command": "rm -r {BEYOND}/n"}}"#).parse()?;
                 session.begin_call(call.arguments(arguments)).map(|_| None)
             }

@@ -169,7 +169,7 @@ fn take_back(
     } else if !writes.clashes.is_empty() {
         Some((PathNoteKind::ChangedSince, writes.clashes.join(", ")))
     } else if history.in_doubt {
-        let text = "it may be your work: git changed during a call that seems not to have run it";
+        let text = "it may be your work: nothing shows that the agent made this change in git";
         Some((PathNoteKind::Doubt, text.into()))
     } else {
         None
