@@ -104,7 +104,8 @@ function scripted(...parts) {
 }
 
 const says = (text) => ({ type: 'text', text });
-const calls = (toolName) => ({ type: 'tool-call', toolCallId: toolName, toolName, input: '{"command":"pytest"}' });
+// The command names the file that the tool writes, so that change is the agent's however long it takes.
+const calls = (toolName) => ({ type: 'tool-call', toolCallId: toolName, toolName, input: '{"command":"pytest >file"}' });
 const roles = async (chat) => (await chat.messages()).map(({ role }) => role).join();
 
 for (const generate of [generateText, streamText]) {
