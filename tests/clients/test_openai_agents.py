@@ -18,12 +18,12 @@ class Adapter(InWorkspace, unittest.IsolatedAsyncioTestCase):
         def shell(command: str) -> str:
             if command == "pytest":
                 raise RuntimeError("no such program")
-            self.file.write_text(command)
+            self.file.write_text("after")
             return "ok"
 
         calls = [
             function_call("shell", {"command": command}, call_id=command)
-            for command in ("after", "pytest")
+            for command in ("printf after >file", "pytest")
         ]
         said = [[assistant_message(text, item_id=text)] for text in ("hi", "done", "again")]
         model = ScriptedModel([said[0], calls, said[1], said[2]])
