@@ -1,5 +1,5 @@
 // Measures both errors of attribution on a clone of this repository, through Claude Code's hooks.
-// Run it as an ordinary user on Linux, with cargo, rustfmt, Python and this folder's packages installed:
+// Run it on Linux, with cargo, rustfmt, Python and this folder's packages installed:
 //
 //     node tests/hosts/measure-whose.js [ROUNDS]
 
@@ -96,7 +96,7 @@ async function measure(hasHelper) {
     commit start; git branch -M main; git switch -qc other; echo >>README.md; rm LICENSE; commit other; git switch -q main`);
   const agent = fork(import.meta.filename, ['agent'], { cwd: sandbox.root, env: sandbox.env });
   const hears = (word) => new Promise((resolve) => agent.on('message', (heard) => heard === word && resolve()));
-  const contents = () => new Set(sandbox.sh('git ls-files -coz --exclude-standard | xargs -0 cksum 2>/dev/null; true').split('\n'));
+  const contents = () => new Set(sandbox.sh('git ls-files -coz --exclude-standard | xargs -0 cksum 2>/dev/null || true').split('\n'));
 
   const total = { acts: 0, taken: 0, asked: 0, lone: 0, questions: 0, files: 0, missed: 0 };
   for (let round = 0; round < 2 * ROUNDS; round++) {
