@@ -4,8 +4,12 @@
 //! file and renaming it, may be logged as several changes, each with evidence of its own.
 
 use std::collections::HashMap;
+use std::time::Duration;
 
 use crate::model::{Activity, Change, Nanos, RelPath, Verdict, sqlite};
+
+/// A file that is gone again within this time was a temporary one.
+const TEMPORARY: Duration = Duration::from_millis(250);
 
 /// All that one call may have changed, oldest first, with a verdict for each change.
 pub struct Agreement<'a> {
@@ -54,6 +58,11 @@ impl Agreement<'_> {
         *activity == Some(Activity::Idle) || is_early
     }
 
+    fn time_between(&self, earlier: usize, later: usize) -> Duration {
+        let time_of = |index: usize| self.changes[index].at.unwrap_or_default().nanos();
+        time_of(later).since(time_of(earlier))
+    }
+
     /// A file that is new in this call has one author, unless the evidence says otherwise. Else undo
     /// could bring back a temporary file, or leave the first version of a build's output.
     fn within_new_files(&mut self) {
@@ -77,8 +86,10 @@ impl Agreement<'_> {
                         self.verdicts[index] = Verdict::Agent;
                     }
                 }
-            } else if self.changes[last].after.is_absent() {
-                // Whoever made it has most likely removed it, as an editor does its swap file.
+            } else if self.changes[last].after.is_absent()
+                && self.time_between(first, last) < TEMPORARY
+            {
+                // Whoever made it has most likely removed it, as an editor does its backup.
                 self.verdicts[last] = self.verdicts[first];
             }
         }

@@ -11,7 +11,7 @@ use super::agreement::{Agreement, renames};
 use super::samples::Span;
 use super::verdict::{CallFacts, ChangeFacts, CommandKind, Expected, Run, judge};
 use crate::log::OpenCall;
-use crate::model::{Activity, CallSeq, Change, Claim, Doubt, Nanos, TurnSeq, Verdict};
+use crate::model::{Activity, CallSeq, Change, Claim, Doubt, Nanos, RelPath, TurnSeq, Verdict};
 
 /// So many changes at once are more than an editor's "save all".
 const BURST_SIZE: usize = 8;
@@ -103,7 +103,7 @@ fn weigh(claimant: &Claimant, changes: &[&Change], expects: Expects) -> Vec<Find
         .map(|change| facts_of(change, expects(claimant.call, change)))
         .collect();
     let renames = renames(changes);
-    mark_followed(claimant.run, changes, &mut facts);
+    mark_tools_changes(claimant.run, changes, &mut facts);
     mark_bursts(changes, &renames, &mut facts);
     let times: Vec<Nanos> = facts.iter().map(|facts| facts.at).collect();
     let call = claimant.facts(times);
@@ -159,16 +159,17 @@ impl Claimant<'_> {
     }
 }
 
-fn mark_followed(run: Run, changes: &[&Change], facts: &mut [ChangeFacts]) {
-    let Some(started) = run.started() else {
-        return;
+/// Notes for each change whether another one at its path can be the tool's.
+fn mark_tools_changes(run: Run, changes: &[&Change], facts: &mut [ChangeFacts]) {
+    let can_be_tools = |facts: &ChangeFacts| {
+        facts.activity != Some(Activity::Idle) && Some(facts.at) >= run.started()
     };
-    let mut changed_later = HashSet::new();
-    for (change, facts) in changes.iter().zip(facts).rev() {
-        facts.is_followed = changed_later.contains(&change.path);
-        if facts.at >= started {
-            changed_later.insert(&change.path);
-        }
+    let mut counts: HashMap<&RelPath, usize> = HashMap::new();
+    for (change, facts) in changes.iter().zip(&*facts) {
+        *counts.entry(&change.path).or_default() += usize::from(can_be_tools(facts));
+    }
+    for (change, facts) in changes.iter().zip(facts) {
+        facts.has_tools_change = counts[&change.path] > usize::from(can_be_tools(facts));
     }
 }
 
@@ -182,6 +183,22 @@ fn mark_bursts(changes: &[&Change], renames: &[(usize, usize)], facts: &mut [Cha
             && facts[index].activity != Some(Activity::Idle)
             && !(after.is_absent() && renamed_away.contains(&index))
     };
+    // Removing or moving a folder is one act, however much is in it.
+    let removed = changes
+        .iter()
+        .filter(|change| change.before.is_folder() && change.after.is_absent());
+    let moved = renames
+        .iter()
+        .map(|&(_, to)| &changes[to])
+        .filter(|change| change.after.is_folder());
+    let whole_folders: HashSet<&RelPath> =
+        removed.chain(moved).map(|folder| &folder.path).collect();
+    let act_of = |path: &RelPath| {
+        let folders = path
+            .ancestors()
+            .filter(|folder| whole_folders.contains(folder));
+        folders.min().unwrap_or_else(|| path.clone())
+    };
     // A removal that is dated by its folder may be far older than the writes with the same time.
     let mut unexplained: Vec<(bool, Nanos, usize)> = (0..changes.len())
         .filter(counts)
@@ -191,12 +208,12 @@ fn mark_bursts(changes: &[&Change], renames: &[(usize, usize)], facts: &mut [Cha
     let bursts =
         unexplained.chunk_by(|one, next| one.0 == next.0 && next.1.since(one.1) <= BURST_GAP);
     for burst in bursts {
-        let paths: HashSet<_> = burst
+        let acts: HashSet<_> = burst
             .iter()
-            .map(|&(.., index)| &changes[index].path)
+            .map(|&(.., index)| act_of(&changes[index].path))
             .collect();
         for &(.., index) in burst {
-            facts[index].is_in_burst = paths.len() >= BURST_SIZE;
+            facts[index].is_in_burst = acts.len() >= BURST_SIZE;
         }
     }
 }

@@ -67,7 +67,7 @@ fn verdict_on(words: &str) -> Verdict {
             "held" => change.activity = Some(Activity::WritingThisFile),
             "removal" => change.is_removal = true,
             "burst" => change.is_in_burst = true,
-            "followed" => change.is_followed = true,
+            "tools-too" => change.has_tools_change = true,
             "may-be-output" => change.may_be_output = true,
             _ => panic!("{word}"),
         }
@@ -89,11 +89,12 @@ fn the_first_row_that_fits_decides() {
         ("waited long-before removal burst", Person),
         ("waited just-before", Person),
         ("waited just-before declared idle", Person),
-        ("waited long-before declared followed", Person),
+        ("waited long-before declared tools-too", Person),
+        ("waited just-before removal known", Person),
         ("waited long-before named", early),
         ("waited long-before writing", early),
         ("waited just-before removal", early),
-        ("waited just-before declared followed", early),
+        ("waited just-before declared tools-too", early),
         ("waited just-before named", Agent),
         ("waited just-before writing", Agent),
         ("waited", Agent),
@@ -101,6 +102,9 @@ fn the_first_row_that_fits_decides() {
         ("idle", Person),
         ("idle quick burst", Person),
         ("idle known", Person),
+        ("idle named tools-too", Person),
+        ("idle no-command tools-too", Person),
+        ("idle daemon tools-too", idle),
         ("idle named", idle),
         ("idle known output", idle),
         ("idle daemon", idle),
@@ -318,6 +322,55 @@ fn a_burst_is_many_unexplained_files_without_a_pause() {
 }
 
 #[test]
+fn removing_or_moving_a_folder_is_no_burst() {
+    let entries = (0..9).map(|n| (format!("/{n}"), file("text").with_clues(&stat(n, 0))));
+    let top = (String::new(), folder(0o755).with_clues(&stat(9, 0)));
+    let entries: Vec<_> = [top].into_iter().chain(entries).collect();
+    let gone = |(name, entry): &(String, Entry)| {
+        change(&format!("from{name}"), entry.clone(), Entry::Absent, 0)
+    };
+    let come = |(name, entry): &(String, Entry)| {
+        change(&format!("to{name}"), Entry::Absent, entry.clone(), 0)
+    };
+    assert_eq!(
+        verdicts("named", &[], entries.iter().map(gone).collect()),
+        [UNSURE; 10]
+    );
+    let moved = entries.iter().map(gone).chain(entries.iter().map(come));
+    assert_eq!(verdicts("named", &[], moved.collect()), [UNSURE; 20]);
+}
+
+#[test]
+fn a_save_to_a_file_that_the_tool_changes_too_is_the_persons() {
+    let save = |millis| Change {
+        activity: Some(Activity::Idle),
+        ..edit("a", millis)
+    };
+    assert_eq!(
+        verdicts("a", &[], vec![save(0), edit("a", 900)]),
+        [Person, Agent]
+    );
+    assert_eq!(
+        verdicts("a", &[], vec![edit("a", 0), save(900)]),
+        [Agent, Person]
+    );
+    assert_eq!(
+        verdicts("a", &[], vec![save(0), save(900)]),
+        [Verdict::Doubt(Doubt::Idle); 2]
+    );
+
+    let made = Change {
+        before: Entry::Absent,
+        ..save(0)
+    };
+    let removed = change("a", file("new"), Entry::Absent, 900);
+    assert_eq!(
+        verdicts("other", &[], vec![made, removed]),
+        [Person, UNSURE]
+    );
+}
+
+#[test]
 fn writing_at_that_moment_counts_only_if_it_is_rare() {
     let seen = || {
         vec![Change {
@@ -353,8 +406,8 @@ fn a_file_that_comes_and_goes_within_a_call_is_not_brought_back() {
     let draft = file("text").with_clues(&stat(7, 0));
     let life = |activity| {
         let made = change("draft", Entry::Absent, draft.clone(), 0);
-        let removed = change("draft", draft.clone(), Entry::Absent, 500);
-        let arrived = change("final", file("old"), draft.clone(), 500);
+        let removed = change("draft", draft.clone(), Entry::Absent, 100);
+        let arrived = change("final", file("old"), draft.clone(), 100);
         vec![
             Change { activity, ..made },
             removed,

@@ -98,8 +98,8 @@ pub struct ChangeFacts {
     pub is_removal: bool,
     /// It is one of too many at once for an editor's "save all".
     pub is_in_burst: bool,
-    /// The same path changed once more after the tool had started.
-    pub is_followed: bool,
+    /// Another change to the same path can be the tool's, and so accounts for what was expected.
+    pub has_tools_change: bool,
     /// Even a known command may have made it: a formatter ran on the file, or it is ignored.
     pub may_be_output: bool,
 }
@@ -109,15 +109,16 @@ pub struct ChangeFacts {
 /// A call that only reads, or that declares other paths, never gets this far: see `claims`.
 pub fn judge(call: &CallFacts, change: &ChangeFacts) -> Verdict {
     // 1. The tool was not running.
-    if let Some(verdict) = while_not_running(call.run, change) {
+    if let Some(verdict) = while_not_running(call, change) {
         return verdict;
     }
 
     // 2. The agent's processes were watched, and wrote nothing then.
     if change.activity == Some(Activity::Idle) {
         // Something else may have written for the tool.
-        let may_have_had_help = change.expected.is_some()
-            || matches!(call.command, CommandKind::Absent | CommandKind::Delegating);
+        let is_awaited = change.expected.is_some() || call.command == CommandKind::Absent;
+        let may_have_had_help =
+            (is_awaited && !change.has_tools_change) || call.command == CommandKind::Delegating;
         return if may_have_had_help {
             Verdict::Doubt(Doubt::Idle)
         } else {
@@ -149,7 +150,8 @@ pub fn judge(call: &CallFacts, change: &ChangeFacts) -> Verdict {
 
 /// The verdict on a change that was made while the tool awaited approval, or in a call that was
 /// refused. `None` if the tool was running.
-fn while_not_running(run: Run, change: &ChangeFacts) -> Option<Verdict> {
+fn while_not_running(call: &CallFacts, change: &ChangeFacts) -> Option<Verdict> {
+    let run = call.run;
     let is_idle = change.activity == Some(Activity::Idle);
     let was_writing = change.activity.is_some() && !is_idle;
     let is_expected = change.expected.is_some() && !is_idle;
@@ -162,10 +164,11 @@ fn while_not_running(run: Run, change: &ChangeFacts) -> Option<Verdict> {
     // The start is only inferred from a duration. So a change that looks like the tool's work may
     // be just that, and the report late.
     let is_close = started.since(change.at) <= LATE_REPORT;
-    let is_unexplained = is_expected && !change.is_followed;
+    let is_unexplained = is_expected && !change.has_tools_change;
+    let may_be_its_removal = change.is_removal && call.command != CommandKind::Known;
     if is_close && (was_writing || is_unexplained) {
         None
-    } else if was_writing || is_unexplained || (is_close && (is_expected || change.is_removal)) {
+    } else if was_writing || is_unexplained || (is_close && (is_expected || may_be_its_removal)) {
         Some(Verdict::Doubt(Doubt::Early))
     } else {
         Some(Verdict::Person)

@@ -77,7 +77,8 @@ pub fn is_usual_output(path: &str, was_file: bool, is_program: bool) -> bool {
     // `src/build/x.rs` may well be a source.
     if was_file {
         return Generated::of_path(path) == Some(Generated::Always)
-            || Generated::of_name(name).is_some();
+            || Generated::of_name(name).is_some()
+            || path.contains(".egg-info/");
     }
     let is_product = match extension_of(name) {
         Some(extension) => lists(PRODUCT_EXTENSIONS, extension),
@@ -106,6 +107,7 @@ mod tests {
             ("dist/x.js", false, true),
             ("node_modules/a/x.js", true, true),
             ("src/x.o", true, true),
+            ("x.egg-info/PKG-INFO", true, true),
             ("Cargo.lock", true, true),
             ("lib.so", false, true),
             ("src/x.rs", false, false),

@@ -52,9 +52,13 @@ impl Doubt {
     pub fn reason(self) -> Reason {
         let why = match self {
             Self::NoEvidence => "it changed while a command ran, and nothing shows who did that",
-            Self::Idle => "it was saved while none of the agent's processes was writing",
+            Self::Idle => {
+                "none of the agent's processes was writing, though something may have written for it"
+            }
             Self::Refused => "it changed during a call that was refused",
-            Self::Early => "it changed before the tool is said to have started",
+            Self::Early => {
+                "it changed just as the tool would change it, but before that seems to have started"
+            }
             Self::Interrupted => "it changed during a call that was interrupted or refused",
             Self::DuringBuild => {
                 "it changed during tests or a build, which seldom write such a file"

@@ -71,12 +71,12 @@ pub fn git(reader: Reader, call: &OpenCall, seen: &mut GitSeen, ending: Option<&
     seen.set_claim(&claim_on_git(reader, call, seen, false, ending));
 }
 
-/// Judges what has changed in a repository. It `is_followed` if the repository changed once more after the tool had started.
+/// Judges what has changed in a repository. It `has_tools_change` if the repository changed once more after the tool had started.
 fn claim_on_git(
     reader: Reader,
     call: &OpenCall,
     seen: &GitSeen,
-    is_followed: bool,
+    has_tools_change: bool,
     ending: Option<&Ending>,
 ) -> Claim {
     let facts = claimant(reader, call, ending).facts(Vec::new());
@@ -86,7 +86,7 @@ fn claim_on_git(
         // Removing `.git` writes nothing.
         activity: seen.activity.filter(|_| seen.removed.is_none()),
         is_removal: seen.removed.is_some(),
-        is_followed,
+        has_tools_change,
         ..ChangeFacts::default()
     };
     // A commit can be given any date, and its reflog entry then has that too.
@@ -137,10 +137,10 @@ pub fn revise(reader: Reader, call: &OpenCall, ending: &Ending) -> Result<Vec<Re
         rule_on_targets(reader, changes, Some(ending));
     });
     for (index, (event, seen)) in repositories.iter().enumerate() {
-        let is_followed = repositories[index + 1..].iter().any(|(_, later)| {
+        let has_tools_change = repositories[index + 1..].iter().any(|(_, later)| {
             later.repository == seen.repository && Some(later.at.nanos()) >= ending.run.started()
         });
-        let claim = claim_on_git(reader, call, seen, is_followed, Some(ending));
+        let claim = claim_on_git(reader, call, seen, has_tools_change, Some(ending));
         if claim.call.is_none() || claim.verdict.doubt().is_some() != seen.in_doubt {
             Revision::push(&mut revisions, *event, 0, claim);
         }
@@ -248,9 +248,14 @@ fn add_activity(reader: Reader, sightings: &mut [Sighting]) {
     observe(reader, |observer| {
         for sighting in sightings {
             // A shell command runs in a process of its own, unless the agent carries it out itself.
-            let may_be_in_process = calls
-                .iter()
-                .any(|call| !call.is_shell() || call.names(&sighting.path));
+            let may_be_in_process = calls.iter().any(|call| {
+                // This process writes to the store, which says nothing of a command that it runs.
+                let is_this_process = call
+                    .agent
+                    .as_ref()
+                    .is_some_and(|agent| agent.pid == std::process::id());
+                !call.is_shell() || (call.names(&sighting.path) && !is_this_process)
+            });
             sighting.activity = sighting.stat.as_ref().and_then(|stat| {
                 observer.at_write(&FileWrite {
                     before: &sighting.before,

@@ -8,7 +8,7 @@ use crate::attribution::Expected;
 use crate::disk::IndexedFiles;
 use crate::git::worktree_of;
 use crate::log::OpenCall;
-use crate::model::{Change, Entry, RelPath, is_usual_output};
+use crate::model::{Activity, Change, Entry, RelPath, is_usual_output};
 use crate::shell::WrittenInOutput;
 use crate::transaction::Reader;
 
@@ -16,6 +16,10 @@ use crate::transaction::Reader;
 pub const LONGEST_COMPARED: u64 = 4 << 20;
 /// What formatters add, drop and exchange, beside white space.
 const PUNCTUATION: &[u8] = b"\"'`,;()[]{}\\_*-|";
+
+/// A formatter may also change this many others, as in `.5` to `0.5`. So may a person, which is why
+/// that counts only if the tool was writing just then.
+const FEW_CHARACTERS: u32 = 16;
 
 /// What the calls were expected to change, as far as one scan or one revision can tell.
 pub struct Expectations<'a> {
@@ -71,7 +75,7 @@ impl<'a> Expectations<'a> {
         let may_format = before.is_file() && after.is_file() && command.may_format(path);
         let is_output = (command.builds
             && is_usual_output(&text, before.is_file_or_link(), is_program))
-            || (may_format && self.differs_in_formatting_alone(before, after))
+            || (may_format && self.looks_formatted(change))
             || (command.checks_out && was_slow && self.is_as_git_left_it(change));
         if is_output {
             Some(Expected::Output)
@@ -80,9 +84,9 @@ impl<'a> Expectations<'a> {
         }
     }
 
-    /// Whether two files hold the same characters, apart from their order, their case and what
-    /// formatters change.
-    fn differs_in_formatting_alone(&self, before: &Entry, after: &Entry) -> bool {
+    /// Whether a file holds the same characters as before, apart from their order, their case and
+    /// what formatters change.
+    fn looks_formatted(&self, change: &Change) -> bool {
         let count_characters = |entry: &Entry| {
             let bytes = self
                 .reader
@@ -96,7 +100,19 @@ impl<'a> Expectations<'a> {
             }
             Some(counts)
         };
-        count_characters(before).is_some_and(|counts| count_characters(after) == Some(counts))
+        let (Some(old), Some(new)) = (
+            count_characters(&change.before),
+            count_characters(&change.after),
+        ) else {
+            return false;
+        };
+        let different: u32 = old
+            .iter()
+            .zip(new)
+            .map(|(old, new)| old.abs_diff(new))
+            .sum();
+        let was_writing = change.activity == Some(Activity::Writing);
+        different == 0 || (was_writing && different <= FEW_CHARACTERS)
     }
 
     /// Whether the index says of the changed path just what is on the disk now. That holds for what

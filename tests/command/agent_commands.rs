@@ -313,7 +313,7 @@ fn the_hints_complete_the_undo_and_take_no_further_turn() {
     chat.work("git branch topic; echo bad >a");
     sandbox.sh("rm -r lib; echo mine >'a note'");
     let answer = chat.command("/undo files keep");
-    let left = "Left as it is: lib/ deleted, a note added. `/undo also PATH`";
+    let left = "Not taken back: lib/ deleted, a note added. `/undo also PATH`";
     assert!(
         answer.contains(left) && answer.contains("`/undo git-undo`."),
         "{answer}"

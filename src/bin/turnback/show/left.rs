@@ -29,9 +29,9 @@ pub fn show_left(screen: &mut Screen, spelling: &Spelling, outcome: &Outcome) {
     let also = spelling.also();
     screen.line(if outcome.status == OutcomeStatus::Done {
         let command = spelling.command(&format!("undo {also} PATH"));
-        format!("Left as it is: {named}. `{command}` returns that too (`.` for all).")
+        format!("Not taken back: {named}. `{command}` undoes that too (`.` for all).")
     } else {
-        format!("Would leave: {named}. Add `{also} PATH` to return that too (`.` for all).")
+        format!("Would leave: {named}. Add `{also} PATH` to undo that too (`.` for all).")
     });
 }
 

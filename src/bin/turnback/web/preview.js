@@ -184,7 +184,7 @@ function leftList({ key, session, method, target, isApplying }, plan) {
   /** @param {string} label @param {string} path */
   const button = (label, path) => !isApplying && linkButton(label, () => preview(session, method, { ...target, also: [...(target.also ?? []), path] }));
   const rows = paged(`${key} left`, left, ({ path, action }) => make('li', { key: path, className: 'row' }, badge(action), pathText(path), button('Return too', path)));
-  return left.length > 0 && make('section', { className: 'left' }, make('h3', {}, 'Left as it is'), make('ul', {}, rows), button('Return all of these too', '.'));
+  return left.length > 0 && make('section', { className: 'left' }, make('h3', {}, 'Not taken back'), make('ul', {}, rows), button('Return all of these too', '.'));
 }
 
 /** @param {Question} question @param {Outcome} plan */
