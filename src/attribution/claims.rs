@@ -9,7 +9,7 @@ use std::collections::{HashMap, HashSet};
 use super::doubt::ABANDONED_AFTER;
 use crate::log::event::Watched;
 
-use crate::log::{OpenCall, State};
+use crate::log::{OpenCall, RunningJob, State};
 use crate::model::hash::fit_json;
 use crate::model::{CallSeq, Caveat, Change, Entry, Nanos, RelPath, Sighting, TurnSeq};
 
@@ -50,6 +50,8 @@ impl Candidate<'_> {
 /// The calls that may have made the changes of one scan, with the strongest claim first.
 pub struct Claims<'a> {
     candidates: Vec<Candidate<'a>>,
+    /// The jobs that may write, the newest first.
+    jobs: Vec<&'a RunningJob>,
     /// Calls that have ended, and of which a watcher may have missed a change.
     watched: &'a [(OpenCall, Watched)],
 }
@@ -82,6 +84,7 @@ impl<'a> Claims<'a> {
         });
         Self {
             candidates,
+            jobs: state.calls.writing_jobs().rev().collect(),
             watched: &state.calls.watched,
         }
     }
@@ -108,7 +111,9 @@ impl<'a> Claims<'a> {
                 continue;
             }
             let is_touched = since.is_some_and(|since| !is_only_rescoped(&sighting, since));
-            let Some(candidate) = self.candidate_for(&sighting).filter(|_| is_touched) else {
+            let of_call = self.candidate_for(&sighting).filter(|_| is_touched);
+            let jobs = self.jobs_for(&sighting, of_call.is_some());
+            let Some(candidate) = of_call.or(jobs.first()) else {
                 changes.push(persons_change(sighting));
                 continue;
             };
@@ -122,7 +127,7 @@ impl<'a> Claims<'a> {
             }
             changes.push(Change {
                 born: born.map(Nanos::micros),
-                also: self.others_than(candidate, &sighting),
+                also: self.others_than(candidate, &jobs, &sighting),
                 ..calls_change(candidate, sighting)
             });
         }
@@ -157,9 +162,29 @@ impl<'a> Claims<'a> {
         })
     }
 
+    /// The jobs that may have changed the path. Beside a call that may have, only a job that names
+    /// it counts.
+    fn jobs_for(&self, sighting: &Sighting, has_call: bool) -> Vec<Candidate<'a>> {
+        let jobs = self.jobs.iter();
+        jobs.filter(|job| !has_call || job.names(&sighting.path))
+            .map(|job| Candidate {
+                call: &job.call,
+                end_failed: false,
+            })
+            .filter(|job| job.call.begin.may_change(&sighting.path))
+            .filter(|job| !is_only_rescoped(sighting, job.began()))
+            .collect()
+    }
+
     /// The other calls that may have changed the path.
-    fn others_than(&self, chosen: &Candidate, sighting: &Sighting) -> Vec<(TurnSeq, CallSeq)> {
+    fn others_than(
+        &self,
+        chosen: &Candidate,
+        jobs: &[Candidate],
+        sighting: &Sighting,
+    ) -> Vec<(TurnSeq, CallSeq)> {
         let calls = self.candidates.iter().map(|candidate| candidate.call);
+        let calls = calls.chain(jobs.iter().map(|job| job.call));
         calls
             .filter(|call| call.seq() != chosen.call.seq() && call.begin.may_change(&sighting.path))
             .map(|call| (call.begin.turn, call.seq()))

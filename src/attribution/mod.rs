@@ -1,6 +1,6 @@
 //! Whose change it is: the agent's, the person's, or in doubt. The stages, in order:
 //!
-//! 1. While a call is open, `write_monitor` takes `samples` of what the agent's processes write.
+//! 1. While a call is open or a job runs, `write_monitor` takes `samples` of what the agent's processes write.
 //! 2. A scan finds changes. `claims` says which calls may have made each, and `activity` what the
 //!    samples show for its moment.
 //! 3. `ruling` adds what shows when changes are seen together, and [`judge`] in `verdict` decides.
@@ -28,5 +28,5 @@ pub use claims::Claims;
 pub use doubt::{ABANDONED_AFTER, OtherSession, TimedChange, doubt_about};
 pub use only_copy::{Evidence, mark_only_copies};
 pub use ruling::{Claimant, rule};
-pub use verdict::{CallFacts, ChangeFacts, CommandKind, Expected, Run, judge};
+pub use verdict::{CallFacts, ChangeFacts, CommandKind, Expected, JobRun, Run, judge};
 pub use write_monitor::WriteMonitor;

@@ -126,6 +126,7 @@ fn facts_of(change: &Change, expected: Option<Expected>) -> ChangeFacts {
         expected: expected.filter(|&expected| expected > Expected::Possible),
         activity: change.activity,
         is_removal: change.after.is_absent(),
+        is_creation: change.before.is_absent(),
         may_be_output: is_unrecorded || expected == Some(Expected::Possible),
         ..ChangeFacts::default()
     }

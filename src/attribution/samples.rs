@@ -5,6 +5,9 @@ use std::collections::HashMap;
 use crate::disk::{Sample, Written};
 use crate::model::Nanos;
 
+/// When there are this many busy stretches, as after hours of a job, the older half is forgotten.
+const MOST_STRETCHES: usize = 100_000;
+
 /// A stretch of time between two samples.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Span {
@@ -61,6 +64,15 @@ impl Samples {
             self.busy.push((since_last, writing));
         }
         self.covered.end = taken.start;
+        if self.busy.len() >= MOST_STRETCHES {
+            let forgotten = self.busy.drain(..MOST_STRETCHES / 2).next_back();
+            self.covered.start = forgotten.map_or(self.covered.start, |(span, _)| span.end);
+        }
+    }
+
+    /// From when on they tell what was written.
+    pub fn start(&self) -> Nanos {
+        self.covered.start
     }
 
     /// Whether a tool had this inode open for writing at `time`, or has had since.

@@ -29,13 +29,24 @@ pub enum Run {
     /// The tool was not allowed to run.
     Refused,
     Finished(ToolRun),
+    /// The call has ended, and its work goes on in the background.
+    Job(JobRun),
+}
+
+/// How a job runs.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct JobRun {
+    /// From when on it may only be waiting for the person's saves, to react to them.
+    pub started_up: Nanos,
+    /// From when on its processes were watched, if they were.
+    pub watched_since: Option<Nanos>,
 }
 
 impl Run {
     pub fn finished(self) -> Option<ToolRun> {
         match self {
             Self::Finished(run) => Some(run),
-            Self::Unfinished | Self::Refused => None,
+            Self::Unfinished | Self::Refused | Self::Job(_) => None,
         }
     }
 
@@ -65,7 +76,9 @@ impl CommandKind {
             None => Self::Absent,
             Some(command) if command.delegates => Self::Delegating,
             // What git has written shows only at the end, in its index.
-            Some(command) if command.checks_out && run == Run::Unfinished => Self::Unknown,
+            Some(command) if command.checks_out && matches!(run, Run::Unfinished | Run::Job(_)) => {
+                Self::Unknown
+            }
             Some(command) if command.is_known => Self::Known,
             Some(_) => Self::Unknown,
         }
@@ -96,6 +109,8 @@ pub struct ChangeFacts {
     /// never shows who removed or renamed something.
     pub activity: Option<Activity>,
     pub is_removal: bool,
+    /// Nothing was at its path before.
+    pub is_creation: bool,
     /// It is one of too many at once for an editor's "save all".
     pub is_in_burst: bool,
     /// Another change to the same path can be the tool's, and so accounts for what was expected.
@@ -110,6 +125,13 @@ pub struct ChangeFacts {
 pub fn judge(call: &CallFacts, change: &ChangeFacts) -> Verdict {
     // 1. The tool was not running.
     if let Some(verdict) = while_not_running(call, change) {
+        return verdict;
+    }
+
+    // A job runs beside the person for hours, so that it was running tells less.
+    if let Run::Job(job) = call.run
+        && let Some(verdict) = during_job(job, call.command, change)
+    {
         return verdict;
     }
 
@@ -159,7 +181,7 @@ fn while_not_running(call: &CallFacts, change: &ChangeFacts) -> Option<Verdict> 
         Run::Refused if was_writing || is_expected => return Some(Verdict::Doubt(Doubt::Refused)),
         Run::Refused => return Some(Verdict::Person),
         Run::Finished(_) => run.started().filter(|&started| change.at < started)?,
-        Run::Unfinished => return None,
+        Run::Unfinished | Run::Job(_) => return None,
     };
     // The start is only inferred from a duration. So a change that looks like the tool's work may
     // be just that, and the report late.
@@ -172,5 +194,26 @@ fn while_not_running(call: &CallFacts, change: &ChangeFacts) -> Option<Verdict> 
         Some(Verdict::Doubt(Doubt::Early))
     } else {
         Some(Verdict::Person)
+    }
+}
+
+/// The verdict on a change that was made while a job ran, where that is not as for a running tool.
+fn during_job(job: JobRun, command: CommandKind, change: &ChangeFacts) -> Option<Verdict> {
+    let was_watched = job.watched_since.is_some_and(|since| since <= change.at);
+    let is_starting = was_watched && change.at < job.started_up;
+    let is_known = command == CommandKind::Known;
+    match (change.activity, change.expected) {
+        (Some(Activity::WritingThisFile), _) => None,
+        (Some(Activity::Idle), Some(_)) if command == CommandKind::Delegating => None,
+        (Some(Activity::Idle), _) => Some(Verdict::Person),
+        // The person clears out a build's outputs as often as a build does.
+        (_, Some(Expected::Output)) if change.is_removal && !is_starting => Some(Verdict::Person),
+        (_, Some(_)) if was_watched || change.is_removal || change.is_creation => None,
+        (_, Some(_)) => Some(Verdict::Doubt(Doubt::NoEvidence)),
+        // A watcher writes at the very moment of the person's save.
+        (_, None) if is_known => Some(Verdict::Person),
+        (_, None) if is_starting && command != CommandKind::Absent => None,
+        (Some(Activity::Writing), None) => Some(Verdict::Doubt(Doubt::NoEvidence)),
+        (_, None) => Some(Verdict::Person),
     }
 }

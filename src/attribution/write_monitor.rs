@@ -1,4 +1,4 @@
-//! A thread that samples what the agent's processes write, for as long as a call is open.
+//! A thread that samples what the agent's processes write, for as long as a call is open or a job runs.
 
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Condvar, Mutex};
@@ -41,13 +41,20 @@ struct ProcessWatch {
     measured: Option<(Box<dyn WriteMeter>, Samples)>,
     /// Whether the last sample showed a command running.
     runs_tool: bool,
+    /// The processes of jobs, which may have left the agent's tree.
+    jobs: Vec<u32>,
+    /// Since when no call has been open.
+    between_calls: Option<Nanos>,
 }
 
 impl WriteMonitor {
     /// Begins to sample the process `agent` and its descendants, which work in `root`.
     pub fn watch(&mut self, disk: Arc<dyn Disk>, agent: &Agent, root: &Path) {
         let mut duty = locked(&self.shared.0);
-        if matches!(&*duty, Duty::Watch(watch) if watch.agent.pid == agent.pid) {
+        if let Duty::Watch(watch) = &mut *duty
+            && watch.agent.pid == agent.pid
+        {
+            watch.between_calls = None;
             return;
         }
         *duty = Duty::Watch(Box::new(ProcessWatch {
@@ -57,6 +64,8 @@ impl WriteMonitor {
             root: root.to_owned(),
             measured: None,
             runs_tool: false,
+            jobs: Vec::new(),
+            between_calls: None,
         }));
         self.shared.1.notify_one();
         if !self.has_thread {
@@ -64,6 +73,35 @@ impl WriteMonitor {
             self.has_thread = std::thread::Builder::new()
                 .spawn(move || run(&shared))
                 .is_ok();
+        }
+    }
+
+    /// Counts a job's process and its descendants among the agent's.
+    pub fn add_job(&self, pid: u32) {
+        if let Duty::Watch(watch) = &mut *locked(&self.shared.0)
+            && !watch.jobs.contains(&pid)
+        {
+            watch.jobs.push(pid);
+            if let Some((meter, _)) = &mut watch.measured {
+                meter.adopt(pid);
+            }
+        }
+    }
+
+    /// Goes on for the jobs alone, and after a while takes fewer samples.
+    pub fn relax(&self) {
+        if let Duty::Watch(watch) = &mut *locked(&self.shared.0) {
+            watch.between_calls.get_or_insert(watch.disk.now());
+        }
+    }
+
+    /// From when on there are samples of the job with this pid, if there are any.
+    pub fn watches_job_since(&self, pid: u32) -> Option<Nanos> {
+        match &*locked(&self.shared.0) {
+            Duty::Watch(watch) if watch.jobs.contains(&pid) => {
+                Some(watch.measured.as_ref()?.1.start())
+            }
+            _ => None,
         }
     }
 
@@ -109,12 +147,15 @@ fn run((duty, changed): &(Mutex<Duty>, Condvar)) {
         };
         let now = watch.disk.now();
         let age = now.since(watch.began).max(watch.began.since(now));
+        let is_long_between_calls = watch
+            .between_calls
+            .is_some_and(|since| now.since(since) > IDLE_AFTER);
         let pause = if age < FIRST_SAMPLE_AFTER {
             FIRST_SAMPLE_AFTER
         } else if watch.sample().is_none() {
             *duty = Duty::Rest;
             continue;
-        } else if !watch.runs_tool && age > IDLE_AFTER {
+        } else if is_long_between_calls || (!watch.runs_tool && age > IDLE_AFTER) {
             SAMPLE_IDLE_EVERY
         } else {
             SAMPLE_EVERY
@@ -128,9 +169,10 @@ impl ProcessWatch {
     /// Takes one sample. Returns `None` if the agent has ended, or cannot be measured.
     fn sample(&mut self) -> Option<()> {
         let Some((meter, samples)) = &mut self.measured else {
-            let meter = self
+            let mut meter = self
                 .disk
                 .write_meter(self.agent.pid, self.agent.clock, &self.root)?;
+            self.jobs.iter().for_each(|&pid| meter.adopt(pid));
             self.measured = Some((meter, Samples::starting_at(self.disk.now())));
             return Some(());
         };

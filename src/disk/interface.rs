@@ -165,6 +165,8 @@ pub trait Disk: Send + Sync {
 pub trait WriteMeter: Send {
     /// What they have written since the last sample. `None` once the agent has ended.
     fn sample(&mut self) -> Option<Sample>;
+    /// Counts a process that has left the agent's tree, and its descendants, among the agent's.
+    fn adopt(&mut self, pid: u32);
 }
 
 /// What an agent's processes have written between two samples.

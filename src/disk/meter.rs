@@ -156,6 +156,14 @@ impl ProcessMeter {
 }
 
 impl WriteMeter for ProcessMeter {
+    fn adopt(&mut self, pid: u32) {
+        if let Ok(process) = Process::new(pid.cast_signed()) {
+            self.members.entry(process.pid).or_insert(process);
+            // Its children may be among them.
+            self.outsiders.clear();
+        }
+    }
+
     fn sample(&mut self) -> Option<Sample> {
         self.update_members()?;
         let faults_before = self.faults_of_reaped()?;

@@ -1,5 +1,7 @@
 //! Other processes: telling them apart, and stopping them.
 
+use std::path::PathBuf;
+
 #[derive(Clone, Debug)]
 pub struct Process {
     pub pid: u32,
@@ -18,7 +20,20 @@ impl PartialEq for Process {
     }
 }
 
-pub use system::{all, clock, find};
+/// How a process was started. Only Linux tells.
+#[derive(Clone, Debug)]
+pub struct Launch {
+    /// Empty for a moment while it starts another program.
+    pub arguments: Vec<String>,
+    pub folder: Option<PathBuf>,
+    /// The pid of its session's leader.
+    pub session: u32,
+    pub has_terminal: bool,
+    /// It is a copy of its parent, as a subshell is.
+    pub is_fork: bool,
+}
+
+pub use system::{all, clock, files_open_for_writing, find, find_again, launch_of};
 
 /// A process, its parent, and so on.
 pub fn ancestry(all: &[Process], pid: u32) -> Vec<u32> {
@@ -33,6 +48,13 @@ pub fn ancestry(all: &[Process], pid: u32) -> Vec<u32> {
 #[cfg(unix)]
 pub fn stop(pid: u32, kill: bool) {
     use rustix::process::{Pid, Signal, kill_process};
+    // In a pid namespace that shows the `/proc` of another one, the pid would mean some other process.
+    #[cfg(target_os = "linux")]
+    if !procfs::process::Process::myself()
+        .is_ok_and(|own| own.pid.cast_unsigned() == std::process::id())
+    {
+        return;
+    }
     if let Some(pid) = i32::try_from(pid).ok().and_then(Pid::from_raw) {
         let _ = kill_process(pid, if kill { Signal::KILL } else { Signal::TERM });
     }
@@ -49,9 +71,12 @@ pub fn stop(pid: u32, _kill: bool) {
 /// The start time is counted in ticks since boot here, so setting the clock does not move it.
 #[cfg(target_os = "linux")]
 mod system {
+    use std::path::PathBuf;
     use std::sync::LazyLock;
 
-    use super::Process;
+    use procfs::process::{FDPermissions, FDTarget, StatFlags};
+
+    use super::{Launch, Process};
 
     static BOOT: LazyLock<String> =
         LazyLock::new(|| procfs::sys::kernel::random::boot_id().unwrap_or_default());
@@ -79,7 +104,53 @@ mod system {
     }
 
     pub fn find(pid: u32) -> Option<Process> {
-        describe(&procfs::process::Process::new(pid.try_into().ok()?).ok()?)
+        describe(&open(pid)?)
+    }
+
+    /// The process that had this pid and start, also if that was its pid in an inner namespace.
+    pub fn find_again(pid: u32, started: &str) -> Option<Process> {
+        let has_started_then = |process: &Process| process.started == started;
+        let has_inner_pid = |process: &Process| {
+            let pids = open(process.pid).and_then(|process| process.status().ok()?.nspid);
+            pids.is_some_and(|pids| pids.contains(&pid.cast_signed()))
+        };
+        let in_inner_namespace = || {
+            all()
+                .into_iter()
+                .filter(has_started_then)
+                .find(has_inner_pid)
+        };
+        find(pid)
+            .filter(has_started_then)
+            .or_else(in_inner_namespace)
+    }
+
+    fn open(pid: u32) -> Option<procfs::process::Process> {
+        procfs::process::Process::new(pid.try_into().ok()?).ok()
+    }
+
+    pub fn launch_of(pid: u32) -> Option<Launch> {
+        let process = open(pid)?;
+        let stat = process.stat().ok()?;
+        Some(Launch {
+            arguments: process.cmdline().ok()?,
+            folder: process.cwd().ok(),
+            session: stat.session.cast_unsigned(),
+            has_terminal: stat.tty_nr != 0,
+            is_fork: stat.flags & StatFlags::PF_FORKNOEXEC.bits() != 0,
+        })
+    }
+
+    pub fn files_open_for_writing(pid: u32) -> Vec<PathBuf> {
+        let descriptors = open(pid).and_then(|process| process.fd().ok());
+        let descriptors = descriptors.into_iter().flatten().flatten();
+        descriptors
+            .filter(|descriptor| descriptor.mode().contains(FDPermissions::WRITE))
+            .filter_map(|descriptor| match descriptor.target {
+                FDTarget::Path(path) => Some(path),
+                _ => None,
+            })
+            .collect()
     }
 
     pub fn all() -> Vec<Process> {
@@ -159,6 +230,18 @@ mod system {
 
     pub fn find(pid: u32) -> Option<Process> {
         list(ProcessesToUpdate::Some(&[Pid::from_u32(pid)])).pop()
+    }
+
+    pub fn find_again(pid: u32, started: &str) -> Option<Process> {
+        find(pid).filter(|process| process.started == started)
+    }
+
+    pub fn launch_of(_pid: u32) -> Option<super::Launch> {
+        None
+    }
+
+    pub fn files_open_for_writing(_pid: u32) -> Vec<std::path::PathBuf> {
+        Vec::new()
     }
 
     pub fn all() -> Vec<Process> {

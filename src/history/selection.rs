@@ -9,6 +9,7 @@ use crate::model::{CallSeq, Change, EventSeq, Millis, RelPath, TurnSeq};
 use crate::protocol::rewind::FileChange;
 
 /// Says which work in a log is meant.
+#[derive(Clone)]
 pub struct Selection {
     /// Where to start reading. The calls that made the chosen changes begin here or later.
     start: Place,
@@ -22,7 +23,7 @@ pub struct Selection {
 }
 
 /// Which of the turns' work is chosen.
-#[derive(PartialEq)]
+#[derive(Clone, PartialEq)]
 enum Part {
     All,
     Call(CallSeq),

@@ -85,9 +85,19 @@ pub struct CommandEffects {
     /// It works through a daemon or a container.
     #[serde(default, skip_serializing_if = "Not::not")]
     pub delegates: bool,
+    /// The programs that it leaves in the background, each with its first argument.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub background_programs: Vec<String>,
+    /// Globs for what it names as written from the background.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub background_writes: Vec<String>,
 }
 
 impl CommandEffects {
+    pub fn writes_in_background(&self, path: &RelPath) -> bool {
+        any_covers(&self.background_writes, path)
+    }
+
     pub fn may_format(&self, path: &RelPath) -> bool {
         any_covers(&self.formats, path)
     }
@@ -157,6 +167,9 @@ pub struct CallEnd {
     pub status: CallStatus,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub jobs: Vec<JobRecord>,
+    /// Set if the call goes on in those jobs.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub goes_on: Option<GoesOn>,
     #[serde(default, skip_serializing_if = "Not::not")]
     pub capture_failed: bool,
     /// The `requestId` of the request.
@@ -176,6 +189,24 @@ pub struct CallEnd {
     /// What a summary of tests at the end of its output said.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub tests: Option<TestResult>,
+}
+
+/// What is known of the work that a call's jobs go on with.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct GoesOn {
+    /// The whole command runs on, and not only what it has sent to the background.
+    #[serde(default, skip_serializing_if = "Not::not")]
+    pub whole: bool,
+    /// The files that the jobs had open for writing, such as their logs.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub open_files: Vec<RelPath>,
+}
+
+/// The last of a call's jobs has ended.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct JobsEnd {
+    pub call: CallSeq,
 }
 
 /// How a call's tool ran.

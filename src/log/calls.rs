@@ -7,9 +7,10 @@ use serde_json::Value;
 
 use super::call::{CallBegin, CallEnd, CallStatus, Watched};
 use super::format2::LateStarts;
+use super::job::RunningJob;
 use super::places::{OpenCall, Place};
 use super::revision::Revision;
-use crate::model::{CallSeq, EventSeq, Micros, TurnSeq};
+use crate::model::{CallSeq, EventSeq, Micros, Millis, TurnSeq};
 
 /// How many of the calls that turnback has closed may still get their late end.
 const ABANDONED_KEPT: usize = 256;
@@ -20,6 +21,8 @@ const ENDS_KEPT: usize = 16;
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Calls {
     pub open: Vec<OpenCall>,
+    /// Calls that have ended, and whose jobs are not known to have. Oldest first.
+    pub jobs: Vec<RunningJob>,
     /// Calls whose capture failed at their end. The next observation holds their changes.
     pub uncaptured: Vec<OpenCall>,
     /// Calls that have ended since the last whole sweep. It may yet find a change of theirs.
@@ -58,6 +61,17 @@ impl Calls {
         });
     }
 
+    /// The job that `call` has left, if that may still run.
+    pub fn job_of(&self, call: CallSeq) -> Option<&RunningJob> {
+        self.jobs.iter().find(|job| job.call.seq() == call)
+    }
+
+    /// The jobs that may write.
+    pub fn writing_jobs(&self) -> impl DoubleEndedIterator<Item = &RunningJob> {
+        let jobs = self.jobs.iter();
+        jobs.filter(|job| !job.call.begin.is_read_only())
+    }
+
     /// Notes which open calls may have made some logged change.
     pub(super) fn note_changes(&mut self, may_be_of: impl Fn(CallSeq) -> bool) {
         for call in &mut self.open {
@@ -67,14 +81,21 @@ impl Calls {
 
     /// Takes in the end at `seq`. Returns false if its call was not open: the late end of an
     /// abandoned call only adds a status and jobs.
-    pub(super) fn end(&mut self, seq: EventSeq, end: &CallEnd) -> bool {
+    pub(super) fn end(&mut self, seq: EventSeq, time: Millis, end: &CallEnd) -> bool {
         let Some(index) = self.open.iter().position(|call| call.seq() == end.call) else {
-            self.abandoned.retain(|call| call.seq() != end.call);
+            let index = self
+                .abandoned
+                .iter()
+                .position(|call| call.seq() == end.call);
+            if let Some(call) = index.and_then(|index| self.abandoned.remove(index)) {
+                self.add_job(&call, time, end);
+            }
             return false;
         };
         let mut call = self.open.remove(index);
         call.run = end.run;
         call.begin.probes = Vec::new();
+        self.add_job(&call, time, end);
         if let Some(saved) = &mut call.begin.saved {
             saved.targets.clear();
         }
@@ -109,5 +130,13 @@ impl Calls {
             }
         }
         true
+    }
+
+    fn add_job(&mut self, call: &OpenCall, time: Millis, end: &CallEnd) {
+        if let Some(goes_on) = end.goes_on.clone() {
+            self.jobs.retain(|job| job.call.seq() != end.call);
+            let job = RunningJob::new(call.clone(), end.jobs.clone(), goes_on, time);
+            self.jobs.push(job);
+        }
     }
 }

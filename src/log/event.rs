@@ -7,8 +7,8 @@ use serde_json::Value;
 use serde_json::value::RawValue;
 
 pub use super::call::{
-    Agent, CallBegin, CallEnd, CallStatus, CommandEffects, JobRecord, Probe, ToolRun, Unrecorded,
-    UnrecordedChange, Watched,
+    Agent, CallBegin, CallEnd, CallStatus, CommandEffects, GoesOn, JobRecord, JobsEnd, Probe,
+    ToolRun, Unrecorded, UnrecordedChange, Watched,
 };
 pub use super::git::{Applied, GitSeen, GitState, Intent, Kept};
 use super::message_head::what_turnback_reads;
@@ -338,6 +338,7 @@ bodies! {
     "turn/continue" => Continue(Continue),
     "call/begin" => CallBegin(CallBegin),
     "call/end" => CallEnd(CallEnd),
+    "call/jobs-end" => JobsEnd(JobsEnd),
     "workspace/baseline" => Baseline(Baseline),
     "workspace/change" => Observed(ChangeSet),
     "workspace/write" => Written(ChangeSet),

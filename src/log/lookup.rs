@@ -81,7 +81,8 @@ impl State {
 
     /// Whether some call may have made changes that are not in the log yet.
     pub fn awaits_changes(&self) -> bool {
-        !self.calls.open.is_empty() || !self.calls.uncaptured.is_empty()
+        let calls = &self.calls;
+        !calls.open.is_empty() || !calls.uncaptured.is_empty() || !calls.jobs.is_empty()
     }
 
     pub fn has_whole_baseline(&self) -> bool {

@@ -7,6 +7,7 @@ mod file;
 mod format2;
 pub mod frame;
 mod git;
+mod job;
 mod lookup;
 mod message_head;
 pub mod outside;
@@ -17,6 +18,7 @@ mod state;
 mod stayed;
 mod surface_op;
 
+pub use job::RunningJob;
 pub use places::{ActiveRewind, OpenCall, Place, Turn};
 pub use revision::Revision;
 pub use session_log::{CACHE, FILE, Log, VERSION};

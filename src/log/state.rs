@@ -109,7 +109,8 @@ impl State {
             Body::Rewind(rewind) => self.rewind(place, rewind)?,
             Body::Restore(restore) => self.restore(restore.rewind_seq)?,
             Body::CallBegin(begin) => self.begin_call(place, order, begin),
-            Body::CallEnd(end) => self.end_call(event.seq, order, end),
+            Body::CallEnd(end) => self.end_call(event, order, end),
+            Body::JobsEnd(end) => self.calls.jobs.retain(|job| job.call.seq() != end.call),
             Body::Baseline(baseline) => self.set_baseline(event.time, baseline),
             Body::Observed(changes) => {
                 self.calls.uncaptured.clear();
@@ -266,6 +267,9 @@ impl State {
         let hidden_messages = self.surface.split_off(still_visible);
         let turns: Vec<TurnSeq> = self.standing_from(rewind.start).map(Turn::seq).collect();
         self.mark_undone(&turns, true);
+        self.calls
+            .jobs
+            .retain(|job| job.call.begin.turn < rewind.start);
         self.calls.watched.clear();
         Ok(ActiveRewind {
             place,
@@ -308,13 +312,13 @@ impl State {
         self.last_recorded = time;
     }
 
-    fn end_call(&mut self, seq: EventSeq, time: Millis, end: &CallEnd) {
+    fn end_call(&mut self, event: &Event, order: Millis, end: &CallEnd) {
         if !end.revised.is_empty() {
-            self.last_change = seq;
+            self.last_change = event.seq;
         }
-        let was_open = self.calls.end(seq, end);
+        let was_open = self.calls.end(event.seq, event.time, end);
         if was_open && end.status != CallStatus::Abandoned {
-            self.last_recorded = time;
+            self.last_recorded = order;
         }
     }
 
@@ -378,8 +382,10 @@ impl State {
             }
             self.last_change = seq;
             // New work ends the chance to redo. A build that only touches ignored files does not,
-            // since it leaves nothing for a redo to collide with.
-            if (change.before.is_recorded() || change.after.is_recorded()) && !change.wider {
+            // since it leaves nothing for a redo to collide with. An earlier turn's job is no new work.
+            let is_recorded = change.before.is_recorded() || change.after.is_recorded();
+            let job = change.call.and_then(|call| self.calls.job_of(call));
+            if is_recorded && !change.wider && job.is_none() {
                 self.rewinds.clear();
             }
         }

@@ -197,6 +197,7 @@ pub struct End {
     pub(crate) duration_ms: Option<u64>,
     pub(crate) output: Option<String>,
     pub(crate) jobs: Option<Vec<Job>>,
+    pub(crate) may_run_on: Option<bool>,
 
     /// See [`Request::repeatable`](crate::protocol::Request::repeatable).
     pub(crate) request_id: Option<String>,
@@ -258,7 +259,17 @@ impl End {
         }
     }
 
-    /// Adds a background job that the call left running.
+    /// Says that the command may still be running, since it was sent to the background or
+    /// cancelled. On Linux its processes are then looked for below the [agent](Call::agent), and
+    /// become jobs. That is done unasked for a [hosted](Job::hosted) job, and after `&` or `setsid`.
+    pub fn may_run_on(self, may_run_on: bool) -> Self {
+        Self {
+            may_run_on: Some(may_run_on),
+            ..self
+        }
+    }
+
+    /// Adds a background job that the call left running. What it writes belongs to the call.
     pub fn job(mut self, job: Job) -> Self {
         self.jobs.get_or_insert_default().push(job);
         self

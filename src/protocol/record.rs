@@ -17,6 +17,7 @@ pub struct Prompt {
     pub(crate) id: Option<String>,
     pub(crate) content: Option<Json>,
     pub(crate) origin: Option<Origin>,
+    pub(crate) ended_jobs: Option<Vec<String>>,
 
     /// See [`Request::repeatable`](crate::protocol::Request::repeatable).
     pub(crate) request_id: Option<String>,
@@ -33,12 +34,19 @@ pub(crate) enum Origin {
 
 impl Prompt {
     /// A message from the host itself, as when a background task has finished. The newest turn goes
-    /// on, unless it is undone.
+    /// on. If that is undone, it can still be redone.
     pub fn notification(text: impl Into<String>) -> Self {
         Self {
             origin: Some(Origin::Notification),
             ..Self::new(text)
         }
+    }
+
+    /// Says in a [notification](Prompt::notification) that a [hosted](crate::Job::hosted) job has
+    /// ended.
+    pub fn ended_job(mut self, id: impl Into<String>) -> Self {
+        self.ended_jobs.get_or_insert_default().push(id.into());
+        self
     }
 
     /// Begins a turn for work that no message was seen for. The model gets no news at that point,
@@ -57,6 +65,7 @@ impl Prompt {
             id: None,
             content: None,
             origin: None,
+            ended_jobs: None,
             request_id: None,
         }
     }

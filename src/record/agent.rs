@@ -14,14 +14,12 @@ pub fn identify(pid: u32) -> Option<Agent> {
 }
 
 pub fn is_alive(agent: &Agent) -> bool {
-    process::find(agent.pid).is_some_and(|found| found.started == agent.started)
+    process::find_again(agent.pid, &agent.started).is_some()
 }
 
 /// A process that the agent has started since the call began, other than a hook or this one.
 pub fn running_tool(agent: &Agent) -> Option<Process> {
-    if !is_alive(agent) {
-        return None;
-    }
+    let agents_pid = process::find_again(agent.pid, &agent.started)?.pid;
     let all = process::all();
     let own = all
         .iter()
@@ -32,9 +30,9 @@ pub fn running_tool(agent: &Agent) -> Option<Process> {
     let hooks: Vec<u32> = own_kind.flat_map(line_of).collect();
     let is_tool = |process: &&Process| {
         process.start_time >= agent.clock
-            && process.pid != agent.pid
+            && process.pid != agents_pid
             && !hooks.contains(&process.pid)
-            && line_of(process).contains(&agent.pid)
+            && line_of(process).contains(&agents_pid)
     };
     all.iter().find(is_tool).cloned()
 }

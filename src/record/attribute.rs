@@ -5,19 +5,21 @@ use std::collections::HashSet;
 use super::ending::Ending;
 use super::expected::{Expectations, LONGEST_COMPARED};
 use crate::attribution::{
-    ChangeFacts, Claimant, Claims, Expected, FileWrite, Observer, Run, judge, rule,
+    ChangeFacts, Claimant, Claims, Expected, FileWrite, JobRun, Observer, Run, judge, rule,
 };
 use crate::error::Result;
 use crate::log::event::{Body, GitSeen};
-use crate::log::{OpenCall, Revision};
+use crate::log::{OpenCall, Revision, RunningJob};
 use crate::model::{
-    CallSeq, Change, Claim, Content, Doubt, EventSeq, GitKey, RelPath, Sighting, Verdict, unescape,
+    Activity, CallSeq, Change, Claim, Content, Doubt, EventSeq, GitKey, RelPath, Sighting, Verdict,
+    unescape,
 };
 use crate::transaction::Reader;
 
 /// Turns what a scan found into changes, each with its verdict.
 pub fn files(reader: Reader, mut sightings: Vec<Sighting>, ending: Option<&Ending>) -> Vec<Change> {
     add_activity(reader, &mut sightings);
+    allow_for_jobs(reader, &mut sightings);
     let claims = Claims::of(reader.state, ending.map(|ending| ending.call));
     let mut changes = claims.attribute(sightings);
     rule_on_files(reader, &mut changes, ending, &HashSet::new());
@@ -80,9 +82,12 @@ fn claim_on_git(
     ending: Option<&Ending>,
 ) -> Claim {
     let facts = claimant(reader, call, ending).facts(Vec::new());
+    let job = reader.state.calls.job_of(call.seq());
+    let is_expected =
+        call.begin.runs_git && job.is_none_or(|job| job.follows_its_command(seen.at.nanos()));
     let last = ChangeFacts {
         at: seen.at.nanos(),
-        expected: call.begin.runs_git.then_some(Expected::Output),
+        expected: is_expected.then_some(Expected::Output),
         // Removing `.git` writes nothing.
         activity: seen.activity.filter(|_| seen.removed.is_none()),
         is_removal: seen.removed.is_some(),
@@ -197,7 +202,9 @@ fn claimants<'a>(
     let calls = &reader.state.calls;
     let is_concerned = |call: &OpenCall| changes.iter().any(|change| change.may_be_of(call.seq()));
     let unsettled = calls.open.iter().chain(&calls.uncaptured);
-    let mut claimants: Vec<Claimant> = unsettled
+    let jobs = calls.jobs.iter().map(|job| &job.call);
+    let mut claimants: Vec<Claimant> = jobs
+        .chain(unsettled)
         .filter(|call| is_concerned(call))
         .map(|call| claimant(reader, call, ending))
         .collect();
@@ -207,9 +214,10 @@ fn claimants<'a>(
         .filter(|change| change.verdict.is_none())
         .collect();
     for (call, _) in &calls.watched {
-        if unjudged
-            .iter()
-            .any(|change| change.call == Some(call.seq()))
+        if calls.job_of(call.seq()).is_none()
+            && unjudged
+                .iter()
+                .any(|change| change.call == Some(call.seq()))
         {
             let run = Run::Finished(call.run.unwrap_or_default());
             claimants.push(Claimant {
@@ -225,10 +233,50 @@ fn claimants<'a>(
 fn claimant<'a>(reader: Reader, call: &'a OpenCall, ending: Option<&Ending>) -> Claimant<'a> {
     let own_ending = ending.filter(|ending| ending.call == call.seq());
     let began = call.begin.began.nanos();
+    let run = match (own_ending, reader.state.calls.job_of(call.seq())) {
+        (Some(ending), _) => ending.run,
+        (None, Some(job)) => Run::Job(job_run(reader, job)),
+        (None, None) => Run::Unfinished,
+    };
     Claimant {
         call,
-        run: own_ending.map_or(Run::Unfinished, |ending| ending.run),
+        run,
         writing: observe(reader, |observer| observer.samples.file_writes_since(began)),
+    }
+}
+
+fn job_run(reader: Reader, job: &RunningJob) -> JobRun {
+    let watches = job
+        .processes()
+        .map(|(pid, _)| reader.monitor.watches_job_since(pid));
+    JobRun {
+        started_up: job.started_up(),
+        watched_since: watches.flatten().max(),
+    }
+}
+
+/// Corrects the activity at the files that jobs write.
+fn allow_for_jobs(reader: Reader, sightings: &mut [Sighting]) {
+    let calls = &reader.state.calls;
+    for sighting in sightings
+        .iter_mut()
+        .filter(|sighting| sighting.after.is_file())
+    {
+        let path = &sighting.path;
+        let mut commands = calls
+            .open
+            .iter()
+            .filter_map(|call| call.begin.command.as_ref());
+        match sighting.activity {
+            // A process that leaves the agent's tree at once is only watched from its call's end on.
+            Some(Activity::Idle) if commands.any(|command| command.writes_in_background(path)) => {
+                sighting.activity = None;
+            }
+            None if calls.jobs.iter().any(|job| job.open_files.contains(path)) => {
+                sighting.activity = Some(Activity::WritingThisFile);
+            }
+            _ => {}
+        }
     }
 }
 

@@ -11,6 +11,7 @@ use super::first_snapshot::Need;
 use super::jobs;
 use super::notices::{self, capture_failed};
 use super::probes;
+use super::target_changes;
 use super::targets;
 use crate::attribution::Run;
 use crate::error::{Error, ErrorKind, Remedy, Result};
@@ -116,6 +117,7 @@ fn follow(transaction: &mut Transaction, call: &Call, event: &CallBegin) {
     if agent.is_some() || recorder.scanner.is_watching() {
         recorder.saves.start(first_save_after);
     }
+    jobs::watch(transaction.reader());
 }
 
 /// Saves what the call may destroy. Returns a notice for whatever could not be saved.
@@ -282,6 +284,12 @@ fn log_end(
     let captures = !was_closed && !call.begin.is_read_only();
     let ending = Ending::of(transaction.reader(), &call, end, reported);
     let reader = transaction.reader();
+    let has_job_already = reader.state.calls.job_of(call.seq()).is_some();
+    let left = if end.refused == Some(true) && jobs.is_empty() {
+        jobs::Left::default()
+    } else {
+        jobs::left_by(reader, &call, jobs, end.may_run_on == Some(true))?
+    };
     let reach = if reader.config.sweeps_after_calls {
         Reach::Everywhere
     } else {
@@ -297,7 +305,7 @@ fn log_end(
     }
     if !was_closed && end.refused != Some(true) {
         probes::log_changes(transaction, &call)?;
-        targets::log_changes(transaction, &call, Some(&ending))?;
+        target_changes::log(transaction, &call, Some(&ending))?;
     }
     // What git has removed shows in its index, which is logged after the files.
     let checks_out = call
@@ -310,7 +318,7 @@ fn log_end(
     } else {
         Vec::new()
     };
-    if call.begin.is_read_only() && jobs.is_empty() {
+    if call.begin.is_read_only() && left.records.is_empty() {
         transaction.skip_flush();
     }
     let output = end.output.as_deref().filter(|_| !call.begin.is_read_only());
@@ -318,7 +326,8 @@ fn log_end(
     transaction.append(Body::CallEnd(CallEnd {
         call: call.seq(),
         status: status_of(end),
-        jobs,
+        jobs: left.records,
+        goes_on: left.goes_on,
         capture_failed: captures && failure.is_some(),
         started: None,
         run: ending.run.finished(),
@@ -328,8 +337,10 @@ fn log_end(
         request: end.request_id.clone(),
     }))?;
 
+    jobs::watch(transaction.reader());
+
     let mut ended = call_result(transaction.log(), &call)?;
-    if was_closed {
+    if was_closed && !has_job_already {
         let message = format!(
             "call {:?} had been closed already; what it changed after that counts as the person's",
             end.id
@@ -361,7 +372,11 @@ fn unknown_call(id: &str) -> Error {
 }
 
 /// Whether a call stays open past the end of its turn, since its tool may still be working.
-pub fn outlives_turn(reader: Reader, OpenCall { begin, .. }: &OpenCall) -> bool {
+pub fn outlives_turn(reader: Reader, call: &OpenCall) -> bool {
+    let begin = &call.begin;
+    // A tool whose processes can be found goes on as a job instead.
+    let is_no_job =
+        || jobs::left_by(reader, call, Vec::new(), true).is_ok_and(|left| left.records.is_empty());
     let is_held = begin
         .holder
         .as_ref()
@@ -369,38 +384,37 @@ pub fn outlives_turn(reader: Reader, OpenCall { begin, .. }: &OpenCall) -> bool 
     let agent = begin.agent.as_ref();
     (begin.named_turn && is_held)
         || (begin.subagent.is_some() && agent.is_some_and(agent::is_alive))
-        || (begin.may_outlast && agent.and_then(agent::running_tool).is_some())
+        || (begin.may_outlast && agent.and_then(agent::running_tool).is_some() && is_no_job())
 }
 
-/// Closes calls whose end never came. Observe the workspace first, or say that this failed.
+/// Closes calls whose end never came. One whose command still runs goes on as a job. Observe the workspace first, or say that this failed.
 pub fn abandon(
     transaction: &mut Transaction,
     calls: &[CallSeq],
     capture_failed: bool,
 ) -> Result<()> {
     probe_open_calls(transaction, calls)?;
-    for &call in calls {
+    for call in transaction.state().calls.open.clone() {
+        if !calls.contains(&call.seq()) {
+            continue;
+        }
         // Its changes may have been logged a few at a time, and only now are seen together.
-        let reader = transaction.reader();
-        let open = reader
-            .state
-            .calls
-            .open
-            .iter()
-            .find(|open| open.seq() == call);
         let ending = Ending {
-            call,
+            call: call.seq(),
             run: Run::Unfinished,
             output: None,
         };
-        let revised = match open.filter(|open| open.has_changes) {
-            Some(open) => attribute::revise(reader, open, &ending)?,
-            None => Vec::new(),
+        let revised = if call.has_changes {
+            attribute::revise(transaction.reader(), &call, &ending)?
+        } else {
+            Vec::new()
         };
+        let left = jobs::left_by(transaction.reader(), &call, Vec::new(), true)?;
         let end = CallEnd {
-            call,
+            call: call.seq(),
             status: CallStatus::Abandoned,
-            jobs: Vec::new(),
+            jobs: left.records,
+            goes_on: left.goes_on,
             capture_failed,
             started: None,
             run: None,
@@ -411,6 +425,7 @@ pub fn abandon(
         };
         transaction.append(Body::CallEnd(end))?;
     }
+    jobs::watch(transaction.reader());
     Ok(())
 }
 
@@ -419,7 +434,7 @@ pub fn probe_open_calls(transaction: &mut Transaction, calls: &[CallSeq]) -> Res
     for call in transaction.state().calls.open.clone() {
         if calls.contains(&call.seq()) {
             probes::log_changes(transaction, &call)?;
-            targets::log_changes(transaction, &call, None)?;
+            target_changes::log(transaction, &call, None)?;
         }
     }
     Ok(())

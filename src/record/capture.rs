@@ -7,6 +7,8 @@ use super::attribute;
 use super::baseline;
 use super::ending::Ending;
 use super::first_snapshot::{self, Need};
+use super::jobs;
+use super::target_changes;
 use super::upgrade::upgrade_if_due;
 use crate::attribution::Claims;
 use crate::error::{Error, Result};
@@ -108,9 +110,16 @@ fn scan_and_log(
     // Scanning the files settles the calls whose capture failed.
     let claimant = git_claimant(transaction.state(), ending);
     let settles_calls = !transaction.state().calls.uncaptured.is_empty();
+    let ended_jobs = jobs::newly_ended(transaction.state());
     scan_files(transaction, reach, forced, ending, need)?;
     if reach != Reach::Forced || settles_calls {
         log_git(transaction, claimant.as_ref(), ending)?;
+    }
+    if reach != Reach::Forced {
+        for job in transaction.state().calls.jobs.clone() {
+            target_changes::log(transaction, &job.call, None)?;
+        }
+        jobs::log_ends(transaction, &ended_jobs)?;
     }
     Ok(())
 }
@@ -203,8 +212,11 @@ fn git_claimant(state: &State, ending: Option<&Ending>) -> Option<OpenCall> {
     let calls = state.calls.open.iter().chain(&state.calls.uncaptured);
     let able = calls.filter(|call| call.begin.paths.is_none() && !state.git.has_written);
     let ends = |call: &OpenCall| ending.is_some_and(|ending| ending.call == call.seq());
-    able.max_by_key(|call| (call.begin.runs_git, call.begin.turn, ends(call), call.seq()))
-        .cloned()
+    let best =
+        able.max_by_key(|call| (call.begin.runs_git, call.begin.turn, ends(call), call.seq()));
+    let mut jobs = state.calls.writing_jobs().map(|job| &job.call);
+    let of_job = jobs.rfind(|call| call.begin.runs_git && !state.git.has_written);
+    best.or(of_job).cloned()
 }
 
 fn log_git(

@@ -33,6 +33,7 @@ pub fn foresee(location: &Location, script: &Script, folder: &Path, event: &mut 
         builds: foresight.builds,
         checks_out: foresight.checks_out,
         delegates: foresight.delegates,
+        background_programs: foresight.background_programs,
         ..CommandEffects::default()
     };
     for pattern in &foresight.writes {
@@ -42,6 +43,13 @@ pub fn foresee(location: &Location, script: &Script, folder: &Path, event: &mut 
             // That would give every save to the command.
             Coverage::Everywhere => effects.is_known = false,
             Coverage::Outside => {}
+        }
+    }
+    for pattern in &foresight.background_writes {
+        match Place::of(location, pattern) {
+            Place::Path(path) => effects.background_writes.push(literal(&path.to_string())),
+            Place::Glob(glob) => effects.background_writes.push(glob),
+            Place::Everywhere | Place::Outside => {}
         }
     }
     for pattern in &foresight.formats {

@@ -62,7 +62,14 @@ impl<'a> Expectations<'a> {
         let text = path.to_string();
         let ending = self.ending.filter(|ending| ending.call == call.seq());
         let is_in_output = ending.is_some() && self.output.names(&text, before.is_absent());
-        if call.begin.names(path) || is_in_output {
+        let is_named = match self.reader.state.calls.job_of(call.seq()) {
+            Some(job) if job.follows_its_command(change.at.unwrap_or_default().nanos()) => {
+                job.names(path)
+            }
+            Some(job) => job.open_files.contains(path),
+            None => call.begin.names(path),
+        };
+        if is_named || is_in_output {
             return Some(Expected::Named);
         }
 

@@ -1,12 +1,18 @@
-//! Background jobs: knowing them again, and stopping them.
+//! Background jobs: telling which a call has left, following them, and stopping them.
 
+use std::collections::BTreeSet;
 use std::time::{Duration, Instant};
 
+use super::agent;
+use super::job_search::{Likeness, Search};
 use crate::disk::process::{self, Process};
 use crate::error::{Error, Result};
-use crate::log::event::JobRecord;
-use crate::model::{Notice, NoticeKind};
+use crate::log::event::{Body, GoesOn, JobRecord, JobsEnd};
+use crate::log::{OpenCall, RunningJob, State};
+use crate::model::{CallSeq, EventSeq, Notice, NoticeKind, RelPath, Verdict};
 use crate::protocol::call::Job;
+use crate::shell::command_in;
+use crate::transaction::{Reader, Transaction};
 
 /// How long jobs get to end when they are asked to.
 const TIME_TO_END: Duration = Duration::from_secs(2);
@@ -28,6 +34,155 @@ pub fn identify(jobs: &[Job]) -> Result<Vec<JobRecord>> {
     Ok(records)
 }
 
+/// What a call has left running.
+#[derive(Default)]
+pub struct Left {
+    pub records: Vec<JobRecord>,
+    pub goes_on: Option<GoesOn>,
+}
+
+/// Finds what `call` has left running, beside the jobs that the host has `told` of. With
+/// `may_run_on`, its command may not have ended at all.
+///
+/// Processes are looked for only where the host or the command gives a reason.
+pub fn left_by(
+    reader: Reader,
+    call: &OpenCall,
+    told: Vec<JobRecord>,
+    may_run_on: bool,
+) -> Result<Left> {
+    let is_hosted = |record: &JobRecord| matches!(record, JobRecord::Hosted { .. });
+    let whole = may_run_on || told.iter().any(is_hosted);
+    let has_reason = whole || !background_programs(call).is_empty();
+    let mut records = told;
+    if let Some(agent) = &call.begin.agent
+        && has_reason
+        && records.iter().all(is_hosted)
+        && process::launch_of(agent.pid).is_some()
+        && let Some(own) = likeness(reader, call)?
+    {
+        let calls = &reader.state.calls;
+        let others = calls.open.iter().filter(|other| other.seq() != call.seq());
+        let others = others.filter_map(|other| likeness(reader, other).transpose());
+        let search = Search {
+            agent,
+            root: &reader.location.root,
+            own,
+            others: others.collect::<Result<_>>()?,
+            taken: calls
+                .jobs
+                .iter()
+                .filter(|job| job.call.seq() != call.seq())
+                .flat_map(running_pids)
+                .collect(),
+        };
+        let found = search.run();
+        // The host's id is needed only for a job that runs and was not recognised.
+        if !found.is_empty() || (call.begin.is_shell() && agent::running_tool(agent).is_none()) {
+            records = found.iter().map(record_of).collect();
+        }
+    }
+    if records.is_empty() {
+        return Ok(Left::default());
+    }
+    let open_files: BTreeSet<RelPath> = pids_to_stop(&records)
+        .into_iter()
+        .flat_map(process::files_open_for_writing)
+        .filter_map(|file| RelPath::within(&reader.location.root, &file))
+        .collect();
+    let open_files = open_files.into_iter().collect();
+    Ok(Left {
+        records,
+        goes_on: Some(GoesOn { whole, open_files }),
+    })
+}
+
+fn background_programs(call: &OpenCall) -> &[String] {
+    let command = call.begin.command.as_ref();
+    command.map_or(&[], |command| &command.background_programs)
+}
+
+/// What the processes of a call look like. `None` if it has no command.
+fn likeness(reader: Reader, call: &OpenCall) -> Result<Option<Likeness>> {
+    let command = match reader
+        .log
+        .events_at([call.place])?
+        .pop()
+        .map(|event| event.body)
+    {
+        Some(Body::CallBegin(begin)) => command_in(&begin.arguments),
+        _ => None,
+    };
+    Ok(command.map(|command| Likeness::of(&command, background_programs(call))))
+}
+
+fn running_pids(job: &RunningJob) -> impl Iterator<Item = u32> {
+    let found = job
+        .processes()
+        .filter_map(|(pid, started)| process::find_again(pid, started));
+    found.map(|process| process.pid)
+}
+
+/// Has the monitor count the processes of every job among the agent's.
+pub fn watch(reader: Reader) {
+    for pid in reader.state.calls.writing_jobs().flat_map(running_pids) {
+        reader.monitor.add_job(pid);
+    }
+}
+
+/// The calls whose jobs have all ended, though the log does not say so yet. The host's own jobs end
+/// when it tells of that, or with the agent.
+pub fn newly_ended(state: &State) -> Vec<CallSeq> {
+    let has_ended = |job: &&RunningJob| {
+        let agent = job.call.begin.agent.as_ref();
+        job.records.iter().all(|record| match record {
+            JobRecord::Process { pid, started } => !is_running(*pid, started),
+            JobRecord::Hosted { .. } => agent.is_some_and(|agent| !agent::is_alive(agent)),
+        })
+    };
+    let ended = state.calls.jobs.iter().filter(has_ended);
+    ended.map(|job| job.call.seq()).collect()
+}
+
+/// The calls whose only jobs are among those that the host knows by these ids.
+pub fn hosted_as(state: &State, ids: &[String]) -> Vec<CallSeq> {
+    let is_named =
+        |record: &JobRecord| matches!(record, JobRecord::Hosted { id } if ids.contains(id));
+    let jobs = state.calls.jobs.iter();
+    let named = jobs.filter(|job| job.records.iter().all(is_named));
+    named.map(|job| job.call.seq()).collect()
+}
+
+/// Logs that the jobs of these calls have ended. Observe the workspace between learning that and this.
+pub fn log_ends(transaction: &mut Transaction, calls: &[CallSeq]) -> Result<()> {
+    for &call in calls {
+        if transaction.state().calls.job_of(call).is_some() {
+            transaction.append(Body::JobsEnd(JobsEnd { call }))?;
+        }
+    }
+    Ok(())
+}
+
+/// The paths that some jobs are logged to have written, from the event `since` on.
+pub fn written_since(
+    reader: Reader,
+    records: &[JobRecord],
+    since: EventSeq,
+) -> Result<BTreeSet<String>> {
+    let mut paths = BTreeSet::new();
+    let is_meant = |job: &&RunningJob| job.records.iter().any(|record| records.contains(record));
+    for job in reader.state.calls.writing_jobs().filter(is_meant) {
+        reader.log.each_event(job.call.place, |event| {
+            for change in event.changes().iter().filter(|_| event.seq >= since) {
+                if change.call == Some(job.call.seq()) && change.verdict == Some(Verdict::Agent) {
+                    paths.insert(change.path.to_string());
+                }
+            }
+        })?;
+    }
+    Ok(paths)
+}
+
 fn record_of(process: &Process) -> JobRecord {
     JobRecord::Process {
         pid: process.pid,
@@ -36,17 +191,33 @@ fn record_of(process: &Process) -> JobRecord {
 }
 
 fn is_running(pid: u32, started: &str) -> bool {
-    process::find(pid).is_some_and(|found| found.started == started)
+    process::find_again(pid, started).is_some()
+}
+
+/// Those of the jobs that are processes, and still run.
+fn processes_of(records: &[JobRecord]) -> Vec<Process> {
+    let find = |record: &JobRecord| match record {
+        JobRecord::Process { pid, started } => process::find_again(*pid, started),
+        JobRecord::Hosted { .. } => None,
+    };
+    records.iter().filter_map(find).collect()
 }
 
 /// The jobs that may still be running.
-pub fn running(records: &[JobRecord]) -> Vec<Job> {
+pub fn running(state: &State, records: &[JobRecord]) -> Vec<Job> {
+    let goes_on = |record| {
+        state
+            .calls
+            .jobs
+            .iter()
+            .any(|job| job.records.contains(record))
+    };
     let mut jobs = Vec::new();
     for record in records {
         let job = match record {
             JobRecord::Process { pid, started } if is_running(*pid, started) => Job::process(*pid),
-            JobRecord::Process { .. } => continue,
-            JobRecord::Hosted { id } => Job::hosted(id),
+            JobRecord::Hosted { id } if goes_on(record) => Job::hosted(id),
+            _ => continue,
         };
         if !jobs.contains(&job) {
             jobs.push(job);
@@ -61,9 +232,7 @@ pub fn stop(records: &[JobRecord]) -> Vec<Notice> {
     let all = process::all();
     // Stopping the host, or the shell that this command runs in, would stop the undo too.
     let own = process::ancestry(&all, std::process::id());
-    let jobs = all
-        .into_iter()
-        .filter(|process| records.contains(&record_of(process)));
+    let jobs = processes_of(records).into_iter();
     let (spared, mut targets): (Vec<_>, Vec<_>) = jobs.partition(|job| own.contains(&job.pid));
 
     for (kill, patience) in [(false, TIME_TO_END), (true, TIME_TO_DIE)] {
@@ -100,9 +269,9 @@ pub fn pids_to_stop(records: &[JobRecord]) -> Vec<u32> {
     if records.is_empty() {
         return Vec::new();
     }
-    let mut targets = process::all();
-    let own = process::ancestry(&targets, std::process::id());
-    targets.retain(|job| records.contains(&record_of(job)) && !own.contains(&job.pid));
+    let mut targets = processes_of(records);
+    let own = process::ancestry(&process::all(), std::process::id());
+    targets.retain(|job| !own.contains(&job.pid));
     add_relatives(&mut targets, &own);
     targets.iter().map(|target| target.pid).collect()
 }

@@ -6,6 +6,7 @@
 //! 3. While the tool runs, `saves` records each file that is saved.
 //! 4. At the end `capture` looks again, `attribute` says whose each change is, and `call` logs the
 //!    end.
+//! 5. If the command runs on, `job_search` finds its processes, and `jobs` follows them to their end.
 //!
 //! `turn` does the same for a turn. `baseline`, `first_snapshot`, `expiry` and `upgrade` keep the
 //! known tree ready for all that.
@@ -21,11 +22,13 @@ mod ending;
 mod expected;
 pub mod expiry;
 mod first_snapshot;
+mod job_search;
 pub mod jobs;
 mod late_result;
 pub mod notices;
 mod probes;
 pub mod saves;
+mod target_changes;
 mod targets;
 pub mod turn;
 mod upgrade;

@@ -1,10 +1,11 @@
-//! Recording what happens in the middle of a call, so that each version has a time of its own.
+//! Recording what happens in the middle of a call or a job, so that each version has a time of its own.
 
 use std::collections::BTreeSet;
 
-use super::{capture, targets};
+use super::{capture, jobs, target_changes};
 use crate::error::Result;
 use crate::model::RelPath;
+use crate::scan::Reach;
 use crate::transaction::Shared;
 
 /// Records the `saved` files. With none, it looks at git and at the protected targets, but only
@@ -20,8 +21,12 @@ pub fn record(session: &Shared, saved: &BTreeSet<RelPath>) -> Result<()> {
         let reader = transaction.reader();
         let open = reader.state.calls.open.clone();
         let is_settled = reader.state.calls.uncaptured.is_empty() && reader.tree().is_some();
-        if open.is_empty() || !is_settled {
+        if (open.is_empty() && reader.state.calls.jobs.is_empty()) || !is_settled {
             return Ok(());
+        }
+        // Whatever changes after a job's end is not that job's.
+        if saved.is_empty() && !jobs::newly_ended(reader.state).is_empty() {
+            return capture::observe(transaction, Reach::Changed);
         }
         // A new `.env` may be about to be ignored, and an editor's swap file is about to go.
         let is_new = |path: &RelPath| reader.tree().is_some_and(|tree| tree.get(path).is_absent());
@@ -31,10 +36,10 @@ pub fn record(session: &Shared, saved: &BTreeSet<RelPath>) -> Result<()> {
         if has_saves {
             return capture::observe_saved(transaction, &saved);
         }
-        if reader.monitor.sees_no_tool() {
+        if !open.is_empty() && reader.monitor.sees_no_tool() {
             capture::observe_git(transaction)?;
             for call in &open {
-                targets::log_changes(transaction, call, None)?;
+                target_changes::log(transaction, call, None)?;
             }
         }
         Ok(())

@@ -3,18 +3,12 @@
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 
-use super::attribute;
 use super::capture::observe_forcing;
-use super::ending::Ending;
 use crate::error::Result;
 use crate::git::mirror;
-use crate::log::OpenCall;
 use crate::log::event::Body;
-use crate::log::event::Explanation;
-use crate::log::outside::Outside;
 use crate::log::outside::Saved;
 use crate::model::{Notice, NoticeKind};
-use crate::protect::save::look_again;
 use crate::protect::save::{Allowance, Saver};
 use crate::protect::targets;
 use crate::scan::Reach;
@@ -102,37 +96,4 @@ fn not_saved(paths: &[String]) -> Option<Notice> {
         named.join(", ")
     );
     (!paths.is_empty()).then(|| Notice::new(NoticeKind::NotSaved, message))
-}
-
-/// Logs what has become of the call's saved targets since the log last told.
-pub fn log_changes(
-    transaction: &mut Transaction,
-    call: &OpenCall,
-    ending: Option<&Ending>,
-) -> Result<()> {
-    let Some(saved) = &call.begin.saved else {
-        return Ok(());
-    };
-    let reader = transaction.reader();
-    let sightings = match look_again(reader, call, saved)? {
-        Ok(sightings) => sightings,
-        Err(reason) => {
-            return transaction
-                .append(Body::Failed(Explanation { reason }))
-                .map(drop);
-        }
-    };
-    let changes = attribute::targets(reader, call, sightings, ending);
-    let pack = transaction.store_mut().finish_batch(false)?;
-    if !changes.is_empty() || pack.is_some() {
-        transaction.append(Body::Outside(Outside {
-            turn: Some(call.begin.turn),
-            call: Some(call.seq()),
-            root: transaction.location().root_from_top(),
-            targets: saved.targets.clone(),
-            changes,
-            pack,
-        }))?;
-    }
-    Ok(())
 }

@@ -5,9 +5,10 @@ use std::collections::{BTreeSet, HashSet};
 use serde_json::json;
 
 use super::call;
-use super::capture::capture;
+use super::capture::{capture, observe};
 use super::expiry::expire_if_due;
 use super::first_snapshot::Need;
+use super::jobs;
 use super::late_result::is_late_result;
 use super::notices::{self, capture_failed};
 use super::workspace::put_back_by_others;
@@ -30,7 +31,11 @@ pub fn begin(session: &Shared, prompt: Prompt) -> Result<TurnBegun> {
         data["id"] = id.clone().into();
     }
     if prompt.origin == Some(Origin::Notification)
-        && let Some(continued) = continue_turn(session, prompt.id)?
+        && let Some(continued) = continue_turn(
+            session,
+            prompt.id,
+            prompt.ended_jobs.as_deref().unwrap_or_default(),
+        )?
     {
         return Ok(continued);
     }
@@ -47,11 +52,26 @@ pub fn begin(session: &Shared, prompt: Prompt) -> Result<TurnBegun> {
     begin_with(session, &Message::from_user(data))
 }
 
-/// Returns `None` if the newest turn is undone, or there is none.
-fn continue_turn(session: &Shared, id: Option<String>) -> Result<Option<TurnBegun>> {
+/// Takes in a notification. Returns `None` if it must begin a turn: there is none, or the newest is
+/// undone for good.
+fn continue_turn(
+    session: &Shared,
+    id: Option<String>,
+    ended_jobs: &[String],
+) -> Result<Option<TurnBegun>> {
     session.write(|transaction| {
+        let ended = jobs::hosted_as(transaction.state(), ended_jobs);
+        if !ended.is_empty() {
+            observe(transaction, Reach::Changed)?;
+            jobs::log_ends(transaction, &ended)?;
+        }
+        // An undo stops jobs, and the notice of that must not end the chance to redo.
+        let can_redo = !transaction.state().rewinds.is_empty();
         let newest = transaction.state().turns.last();
-        let Some(seq) = newest.filter(|turn| !turn.undone).map(|turn| turn.seq().0) else {
+        let Some(seq) = newest
+            .filter(|turn| !turn.undone || can_redo)
+            .map(|turn| turn.seq().0)
+        else {
             return Ok(None);
         };
         if let Some(id) = id.filter(|id| !transaction.state().continued_as.contains(id)) {

@@ -22,10 +22,11 @@ mod write;
 
 use crate::changes::Changes;
 use crate::error::Result;
-use crate::model::{CallSeq, Notice, NoticeKind, Step};
+use crate::model::{CallSeq, Notice, NoticeKind, PathNoteKind, Step};
 use crate::protocol::call::Job;
 use crate::protocol::rewind::{Choices, Outcome, OutcomeStatus};
-use crate::record::{expiry, jobs, notices};
+use crate::record::{capture, expiry, jobs, notices};
+use crate::scan::Reach;
 use crate::transaction::{Reader, Shared, Transaction};
 use choose::{Operation, Record};
 use keep::Keep;
@@ -42,11 +43,11 @@ const JOBS_STOPPED: &str = "the background jobs were stopped all the same";
 ///
 /// `find` checks the request against the log, before anything is changed. `choose` then gets what
 /// it has found, and the calls that count as closed. Either gives `None` if there is nothing to do.
-fn run<Found>(
+fn run<Found: Clone>(
     session: &Shared,
     choices: &Choices,
     find: impl FnOnce(Reader) -> Result<Option<(Purpose, Found)>>,
-    choose: impl FnOnce(&mut Transaction, Found, &[CallSeq]) -> Result<Option<Operation>>,
+    choose: impl Fn(&mut Transaction, Found, &[CallSeq]) -> Result<Option<Operation>>,
 ) -> Result<Outcome> {
     let location = session.location();
     if !location.is_stored()? {
@@ -58,8 +59,10 @@ fn run<Found>(
             // 1. Settle: log what the open calls have done so far, and close them.
             let closed = settle::settle(transaction, choices, purpose)?;
             // 2. Choose the changes to take back.
-            if let Some(operation) = choose(transaction, found, &closed)? {
-                return carry_out(transaction, operation, choices, &mut effects);
+            let choose =
+                |transaction: &mut Transaction| choose(transaction, found.clone(), &closed);
+            if let Some(operation) = choose(transaction)? {
+                return carry_out(transaction, operation, choose, choices, &mut effects);
             }
         }
         report::nothing(location, choices, notices::standing(transaction.reader()))
@@ -89,6 +92,7 @@ struct Effects {
 fn carry_out(
     transaction: &mut Transaction,
     mut operation: Operation,
+    choose_again: impl Fn(&mut Transaction) -> Result<Option<Operation>>,
     choices: &Choices,
     effects: &mut Effects,
 ) -> Result<Outcome> {
@@ -98,17 +102,28 @@ fn carry_out(
 
     // 3. Plan the writes in git, in the workspace and outside it.
     let keep = Keep::of(transaction.location(), &operation, &choices.keep)?;
-    let stopping = operation.jobs_to_stop();
+    let stopping = &operation.jobs_to_stop().to_vec();
+    let chosen_at = transaction.state().next_seq;
     let (mut changes, mut token) = plan::plan(transaction, &operation, choices, &keep, stopping)?;
     let mut outcome = report::begin(transaction.reader(), &operation)?;
 
-    // 4. Stop the jobs, unless nothing will be written. They may write until then, so plan again.
-    outcome.jobs = jobs::running(stopping);
+    // 4. Stop the jobs, unless nothing will be written. What they write until then is no conflict,
+    // but more to take back, so choose and plan again.
+    outcome.jobs = jobs::running(transaction.state(), stopping);
+    let just_written = jobs::written_since(transaction.reader(), stopping, chosen_at)?;
+    changes.conflicts.retain(|conflict| {
+        conflict.kind != PathNoteKind::ChangedSince || !just_written.contains(&conflict.path)
+    });
+    changes
+        .clashes
+        .retain(|clash| !just_written.contains(&clash.path));
     let is_process = |job: &Job| matches!(job, Job::Process { .. });
     let goes_ahead = !choices.dry_run && !changes.is_blocked(choices.on_conflict);
-    if goes_ahead && outcome.jobs.iter().any(is_process) {
-        effects.has_stopped_jobs = true;
+    effects.has_stopped_jobs = goes_ahead && outcome.jobs.iter().any(is_process);
+    if effects.has_stopped_jobs || (goes_ahead && !just_written.is_empty()) {
         outcome.warn(jobs::stop(stopping));
+        capture::observe(transaction, Reach::Changed)?;
+        operation = choose_again(transaction)?.unwrap_or(operation);
         (changes, token) = plan::plan(transaction, &operation, choices, &keep, &[])?;
     }
     outcome.plan = Some(token);

@@ -201,6 +201,13 @@ pub static PROGRAMS: &[Program] = &[
     row("uv poetry pdm").sub("add, remove").changes(Installs("pyproject.toml")),
     row("uv poetry pdm").sub("build, install, lock, pip install, sync, venv").changes(Outputs),
 
+    // Development servers. They write only their caches, and the files that they hold open.
+    row("astro next nuxt vite").sub("dev, preview, start").changes(Outputs),
+    row("hugo jekyll mkdocs ng rails webpack").sub("serve, server").changes(Outputs),
+    row("flask").sub("run").changes(Outputs),
+    row("vite").changes(Outputs),
+    row("gunicorn http-server http.server live-server uvicorn").changes(Outputs),
+
     // Other languages, and build systems.
     row("bazel cargo dart dotnet flutter go mix rails rake sbt swift").sub("test").does(Tests),
     row("cargo").sub("nextest run").does(Tests),

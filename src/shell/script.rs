@@ -55,6 +55,9 @@ pub enum Step {
     Input(String),
     EnterSubshell,
     LeaveSubshell,
+    /// The steps from here to the next [`Step::LeaveBackground`] are followed by `&`.
+    EnterBackground,
+    LeaveBackground,
 }
 
 /// A command in its place in a script.
@@ -128,6 +131,21 @@ impl Script {
         self.pipelines.iter().flat_map(Pipeline::runs)
     }
 
+    /// The words by which the process of each of its programs can be known: the program's own, up
+    /// to the first that a shell would expand.
+    pub fn program_words(&self) -> Vec<Vec<String>> {
+        let mut programs = Vec::new();
+        for run in self.runs() {
+            let words = run.command.program.words.iter();
+            let plain = words.take_while(|word| !word.contains(['$', '`', '*', '?', '{', '~']));
+            match &run.inner {
+                Some(inner) => programs.extend(inner.program_words()),
+                None => programs.push(plain.cloned().collect()),
+            }
+        }
+        programs
+    }
+
     /// Adds the steps of `node` in the order in which a shell takes them.
     fn add(&mut self, node: Node, nesting: usize, decides_status: bool, pipefail: &mut bool) {
         if nesting > MAX_NESTING {
@@ -159,7 +177,13 @@ impl Script {
             };
             self.is_plain &= !is_in_background;
             let decides = decides_status && gives_status && !is_in_background;
+            if is_in_background {
+                self.push(Step::EnterBackground);
+            }
             self.add(part, nesting + 1, decides, pipefail);
+            if is_in_background {
+                self.push(Step::LeaveBackground);
+            }
         }
         if !is_chain {
             *pipefail = pipefail_before;

@@ -117,7 +117,7 @@ impl<'a> Finder<'a> {
                 let file = files.written.get(..1).unwrap_or_default();
                 self.add(&self.expand(file), &Extent::All);
             }
-            Step::Read(_) | Step::Input(_) => {}
+            Step::Read(_) | Step::Input(_) | Step::EnterBackground | Step::LeaveBackground => {}
             Step::EnterSubshell => self.outer_shells.push(self.shell.clone()),
             Step::LeaveSubshell => {
                 self.shell = self.outer_shells.pop().unwrap_or(self.shell.clone());

@@ -22,7 +22,7 @@ use crate::error::{Error, ErrorKind, Result};
 use crate::home::Location;
 use crate::home::{note_activity, worktree_above};
 use crate::log::event::{Body, Clock, Header, RolledBack};
-use crate::log::{self, Log, State};
+use crate::log::{self, Log, RunningJob, State};
 use crate::model::{Entry, EventSeq, Micros, RelPath, Tree, path_to_text};
 use crate::settings::Settings;
 use crate::store::{self, Store};
@@ -135,8 +135,14 @@ impl<'a> Transaction<'a> {
         }
         let mut open_calls = self.state().calls.open.iter();
         if open_calls.all(|call| call.begin.is_read_only()) {
-            self.lock.resident.monitor.rest();
-            self.lock.resident.saves.rest();
+            // Only a job's processes can be followed.
+            let has_process = |job: &RunningJob| job.processes().next().is_some();
+            if self.state().calls.writing_jobs().any(has_process) {
+                self.lock.resident.monitor.relax();
+            } else {
+                self.lock.resident.monitor.rest();
+                self.lock.resident.saves.rest();
+            }
         }
         self.lock.resident.check_in(self.loaded);
         Ok(())

@@ -47,7 +47,8 @@ impl CallRuns {
     }
 
     pub(super) fn end(&mut self, seq: EventSeq, time: Millis, end: &CallEnd) {
-        if end.status == CallStatus::Abandoned {
+        // A tool whose process was found is known to have run.
+        if end.status == CallStatus::Abandoned && end.goes_on.is_none() {
             self.never_ended.insert(end.call);
         }
         if let Some(run) = self.runs.get_mut(&end.call) {

@@ -46,6 +46,10 @@ pub struct Foresight {
     pub delegates: bool,
     /// Whether it may change git's refs, index or stash, or remove `.git`.
     pub writes_git: bool,
+    /// The programs that it leaves in the background, each with its first argument.
+    pub background_programs: Vec<String>,
+    /// Those of `writes` that are written from the background.
+    pub background_writes: Vec<String>,
 }
 
 impl Script {
@@ -58,6 +62,7 @@ impl Script {
             made_files: HashMap::new(),
             steps: 0,
             texts: 0,
+            background_depth: 0,
         };
         walk.found.is_known = true;
         walk.script(self);
@@ -76,6 +81,8 @@ struct Walk<'a, 'r> {
     steps: usize,
     /// How many files and inner scripts it has read.
     texts: usize,
+    /// How many times over the current step has been sent to the background.
+    background_depth: usize,
 }
 
 impl Walk<'_, '_> {
@@ -90,7 +97,12 @@ impl Walk<'_, '_> {
                     Step::Run(run) => {
                         let command = Command::new(&self.finder.expand(&run.written));
                         let outer = self.finder.move_for(&command);
+                        let mut wrappers = command.wrappers.iter();
+                        let detaches = wrappers.any(|wrapper| wrapper.row.runs == Runs::Detached);
+                        self.background_depth += usize::from(detaches);
+                        self.note_if_in_background(&command.program);
                         self.command(&command, run.command.script(), input.as_deref());
+                        self.background_depth -= usize::from(detaches);
                         if let Some(outer) = outer {
                             self.finder.shell = outer;
                         }
@@ -107,9 +119,19 @@ impl Walk<'_, '_> {
                                 .extend(path.and_then(|path| Some((path, input.take()?))));
                         }
                     }
+                    Step::EnterBackground => self.background_depth += 1,
+                    Step::LeaveBackground => self.background_depth -= 1,
                     _ => self.finder.step(step, script),
                 }
             }
+        }
+    }
+
+    fn note_if_in_background(&mut self, program: &Invocation) {
+        if self.background_depth > 0 {
+            let words = program.words.iter().take(2).map(String::as_str);
+            let known: Vec<_> = words.take_while(|word| !word.contains(UNKNOWN)).collect();
+            add(&mut self.found.background_programs, known.join(" "));
         }
     }
 
@@ -332,6 +354,9 @@ impl Walk<'_, '_> {
             return self.give_up();
         }
         self.found.writes_git |= pattern.split('/').any(|name| name == ".git");
+        if self.background_depth > 0 {
+            add(&mut self.found.background_writes, pattern.clone());
+        }
         self.found.is_known &= add(&mut self.found.writes, pattern);
     }
 

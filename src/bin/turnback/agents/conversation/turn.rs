@@ -1,7 +1,7 @@
 //! Beginning a turn in an agent, and what the model and the person must then be told.
 
 use serde_json::json;
-use turnback::{Prompt, Session, TurnBegun};
+use turnback::{Prompt, Session, TurnBegun, TurnState};
 
 use super::forks;
 use super::step::Comparison;
@@ -35,6 +35,12 @@ pub fn begin_turn(
     let model_knows = !state.cuts.is_empty() && Comparison::new(session)?.explains_the_files();
     let mut begun = client.ask(prompt)?;
     host_mark::write(session.store(), host.name);
+    // A notification after an undo begins no turn, and all stays ready for a redo.
+    let is_undone =
+        |turn: &turnback::TurnOutline| turn.seq == begun.seq && turn.state != TurnState::Visible;
+    if !has_nothing_to_settle && client.settled().outline()?.last().is_some_and(is_undone) {
+        return Ok(begun);
+    }
     if model_knows {
         begun.undone.clone_from(&begun.undone_elsewhere);
     }

@@ -44,9 +44,19 @@ impl Follower<'_> {
         match &self.event.kind {
             EventKind::SessionStart { .. } => {}
             EventKind::Prompt {
-                text, is_automatic, ..
+                text,
+                is_automatic,
+                ended_jobs,
+                ..
             } => {
-                reply.for_model = self.prompt(main, text, *is_automatic)?;
+                let prompt = if *is_automatic {
+                    ended_jobs
+                        .iter()
+                        .fold(Prompt::notification(text), Prompt::ended_job)
+                } else {
+                    Prompt::new(text)
+                };
+                reply.for_model = self.prompt(main, &prompt)?;
             }
             EventKind::BeforeTool(tool) => reply.for_person = self.before_tool(main, tool)?,
             EventKind::SubagentStart => {
@@ -74,12 +84,7 @@ impl Follower<'_> {
 
     /// Begins a turn wherever the agent is. Returns what the model must be told of undos since the
     /// last prompt.
-    fn prompt(&self, main: &Session, text: &str, is_automatic: bool) -> Result<Option<String>> {
-        let prompt = if is_automatic {
-            Prompt::notification(text)
-        } else {
-            Prompt::new(text)
-        };
+    fn prompt(&self, main: &Session, prompt: &Prompt) -> Result<Option<String>> {
         let mut begun = self.begin_turn(main, prompt.clone())?;
         for other in sessions::visited(main) {
             if self.event.folder.starts_with(other.root()) {
@@ -195,7 +200,7 @@ impl Follower<'_> {
 
     /// Ends the calls, the turn or the session that the event is about.
     fn end(&self, session: &Session) -> Result<()> {
-        let cut_off = |id| end_if_open(session, End::new(id).status_unknown(true));
+        let cut_off = |id| end_if_open(session, End::new(id).status_unknown(true).may_run_on(true));
         match &self.event.kind {
             EventKind::AfterTool(tool, result) => return self.after_tool(session, tool, result),
             EventKind::CallsOver(ids) => {
@@ -236,6 +241,7 @@ impl Follower<'_> {
             let mut end = End::new(id)
                 .failed(result.status == ToolStatus::Failed)
                 .status_unknown(result.status == ToolStatus::Unknown)
+                .may_run_on(result.may_run_on)
                 .output(&tool.output);
             if let Some(duration) = tool.duration {
                 end = end.duration(duration);

@@ -129,6 +129,7 @@ fn work(host: &Host, hooks: &Hooks, known: &Known) -> Result<Reply> {
             text,
             is_automatic: false,
             can_be_answered: true,
+            ..
         } => Some(text),
         _ => None,
     };

@@ -28,6 +28,8 @@ pub enum EventKind {
     Prompt {
         text: String,
         is_automatic: bool,
+        /// The agent's ids for the jobs whose end it announces.
+        ended_jobs: Vec<String>,
         /// The hook can keep it from the model.
         can_be_answered: bool,
     },
@@ -68,6 +70,8 @@ pub struct ToolResult {
     pub status: ToolStatus,
     /// What it left running.
     pub jobs: Vec<Job>,
+    /// Its command has been sent to the background, or cancelled.
+    pub may_run_on: bool,
     /// The id of a call around this one, which ends with it and gets no event of its own.
     pub outer_call: Option<String>,
 }

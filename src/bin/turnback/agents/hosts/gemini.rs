@@ -134,6 +134,13 @@ fn shell_result(text: &str) -> ToolResult {
         .trim_end()
         .trim_end_matches("</untrusted_context>")
         .trim_end();
+    if let Some(pid) = pid_in_background(text) {
+        return ToolResult {
+            jobs: vec![Job::process(pid)],
+            may_run_on: true,
+            ..ToolResult::default()
+        };
+    }
     let mut lines = text.lines().rev();
     let group = lines
         .next()
@@ -157,6 +164,20 @@ fn shell_result(text: &str) -> ToolResult {
         }
     }
     result
+}
+
+/// The process of a command that runs on in the background. What a command prints never comes first.
+fn pid_in_background(text: &str) -> Option<u32> {
+    let text = text
+        .trim_start()
+        .trim_start_matches("<untrusted_context>")
+        .trim_start();
+    let moved = text.strip_prefix("Command moved to background (PID: ");
+    let rest = moved.or(text.strip_prefix("Command is running in background. PID: "))?;
+    rest.split(|character: char| !character.is_ascii_digit())
+        .next()?
+        .parse()
+        .ok()
 }
 
 #[cfg(unix)]

@@ -133,6 +133,7 @@ impl Hooks {
             _ if payload.agent_id.is_some() => return Ok(None),
             Moment::Prompt => EventKind::Prompt {
                 is_automatic: payload.is_automatic_prompt(),
+                ended_jobs: payload.ended_jobs(),
                 can_be_answered: (self.can_answer)(&payload),
                 text: payload.prompt.unwrap_or_default(),
             },

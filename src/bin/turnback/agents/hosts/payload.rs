@@ -84,6 +84,20 @@ impl Payload {
         source == "system" || source.contains("wake") || text.starts_with("<task-notification>")
     }
 
+    /// The tasks whose end a prompt announces.
+    pub fn ended_jobs(&self) -> Vec<String> {
+        let text = self.prompt.as_deref().unwrap_or_default();
+        let id_if_ended = |notice: &str| {
+            let field = |tag: &str| Some(notice.split_once(tag)?.1.split_once('<')?.0);
+            let has_ended = field("<status>")? != "running";
+            field("<task-id>").filter(|_| has_ended).map(String::from)
+        };
+        text.split("<task-notification>")
+            .skip(1)
+            .filter_map(id_if_ended)
+            .collect()
+    }
+
     pub fn ids_in_batch(&self) -> Vec<String> {
         let calls = self.tool_calls.as_array().into_iter().flatten();
         calls

@@ -186,14 +186,17 @@ fn tool_result(payload: &Payload) -> ToolResult {
         "backgroundTaskId"
     };
     let job = response[field].as_str().map(Job::hosted);
-    let runs_on = job.is_some() || payload.tool_input["run_in_background"] == true;
-    let status = if runs_on || response["interrupted"] == true {
+    let may_run_on = job.is_some()
+        || payload.tool_input["run_in_background"] == true
+        || response["interrupted"] == true;
+    let status = if may_run_on {
         ToolStatus::Unknown
     } else {
         ToolStatus::Succeeded
     };
     ToolResult {
         jobs: job.into_iter().collect(),
+        may_run_on,
         ..status.into()
     }
 }

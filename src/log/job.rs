@@ -1,0 +1,75 @@
+//! A call that has ended, and whose work goes on in the background.
+
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use super::call::{GoesOn, JobRecord};
+use super::places::OpenCall;
+use crate::model::{Millis, Nanos, RelPath};
+
+/// For this long a job is taken to be starting up. After that it may only be waiting for the
+/// person's saves, to react to them.
+const START_UP: Duration = Duration::from_secs(10);
+
+/// The jobs of one call, until the log tells of their end or their turn is undone.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct RunningJob {
+    /// It names only the paths that are written from the background.
+    pub call: OpenCall,
+    pub records: Vec<JobRecord>,
+    /// The files that the jobs had open for writing when the call ended.
+    pub open_files: Vec<RelPath>,
+    /// When the call ended.
+    since: Millis,
+}
+
+impl RunningJob {
+    pub(super) fn new(
+        mut call: OpenCall,
+        records: Vec<JobRecord>,
+        goes_on: GoesOn,
+        since: Millis,
+    ) -> Self {
+        let begin = &mut call.begin;
+        if !goes_on.whole {
+            begin.named.clear();
+            begin.runs_git = false;
+            begin.saved = None;
+            if let Some(command) = &mut begin.command {
+                command.writes = std::mem::take(&mut command.background_writes);
+            }
+        }
+        Self {
+            call,
+            records,
+            open_files: goes_on.open_files,
+            since,
+        }
+    }
+
+    /// When it has finished starting up.
+    pub fn started_up(&self) -> Nanos {
+        self.since.nanos() + START_UP
+    }
+
+    /// Whether it may still do what its command names at the time `at`. In
+    /// `cp a b && npm run dev`, that is long over once the server runs.
+    pub fn follows_its_command(&self, at: Nanos) -> bool {
+        let command = self.call.begin.command.as_ref();
+        at < self.started_up() || !command.is_some_and(|command| command.builds)
+    }
+
+    /// Whether it has `path` open, or its command names that as written.
+    pub fn names(&self, path: &RelPath) -> bool {
+        self.open_files.contains(path) || self.call.begin.names(path)
+    }
+
+    /// The pid and the start of each of its processes.
+    pub fn processes(&self) -> impl Iterator<Item = (u32, &str)> {
+        self.records.iter().filter_map(|record| match record {
+            JobRecord::Process { pid, started } => Some((*pid, started.as_str())),
+            JobRecord::Hosted { .. } => None,
+        })
+    }
+}

@@ -1,0 +1,253 @@
+//! Finding the processes that a call's command has left running.
+//!
+//! Undo kills what is found here, so a process must pass three tests. It was born during the call.
+//! It visibly runs the call's command or a part of it, which the agent's own servers, hooks and
+//! lasting shell do not. And it is the agent's descendant, or an orphan that nobody else can have left.
+
+use std::path::Path;
+use std::time::Duration;
+
+use crate::disk::process::{self, Launch, Process};
+use crate::log::event::Agent;
+use crate::shell::Script;
+
+/// A process shows no arguments while it starts a program. It is asked this often.
+const ATTEMPTS: usize = 20;
+const PAUSE: Duration = Duration::from_millis(2);
+
+/// What the processes of one command look like.
+pub struct Likeness {
+    /// The command's text, as [`tokens`] gives it.
+    text: Vec<String>,
+    /// The first words of each program that it runs.
+    programs: Vec<Vec<String>>,
+}
+
+impl Likeness {
+    /// `background` has the programs that the command, or a script of it, sends to the background.
+    pub fn of(command: &str, background: &[String]) -> Self {
+        let mut programs = Script::parse(command).program_words();
+        programs.extend(background.iter().map(|program| vec![program.clone()]));
+        Self {
+            text: tokens(command),
+            programs: programs.iter().map(|program| words(program)).collect(),
+        }
+    }
+
+    /// Whether a process with these arguments is a shell that was given the command, or else one of
+    /// the command's programs.
+    fn fits(&self, arguments: &[String]) -> bool {
+        let scripts = shell_scripts(arguments);
+        if scripts
+            .iter()
+            .any(|script| contains(&tokens(script), &self.text))
+        {
+            return true;
+        }
+        let shown = words(arguments);
+        self.programs.iter().any(|program| match program.len() {
+            // An interpreter may stand before it. With anything after it, it is some other command.
+            1 => shown.len() <= 3 && shown.ends_with(program) && !is_shell(&program[0]),
+            _ => scripts.is_empty() && contains(&shown, program),
+        })
+    }
+}
+
+fn is_shell(word: &str) -> bool {
+    matches!(base_name(word), "sh" | "bash" | "dash" | "zsh")
+}
+
+/// The arguments after a shell's `-c`.
+fn shell_scripts(arguments: &[String]) -> &[String] {
+    let is_option = |word: &String| matches!(word.as_str(), "-c" | "-lc" | "-ic" | "-ec");
+    let shell = arguments.iter().position(|word| is_shell(word));
+    let rest = &arguments[shell.unwrap_or(arguments.len())..];
+    rest.iter()
+        .position(is_option)
+        .map_or(&[], |option| &rest[option + 1..])
+}
+
+/// The runs of letters and digits in a script. Hosts quote a command, and redirect its input.
+fn tokens(script: &str) -> Vec<String> {
+    let script = script.replace("/dev/null", " ");
+    let runs = script.split(|character: char| !character.is_alphanumeric());
+    runs.filter(|run| !run.is_empty())
+        .map(String::from)
+        .collect()
+}
+
+/// Arguments without their folders. A program that sets its title puts them all in one.
+fn words(arguments: &[String]) -> Vec<String> {
+    let words = arguments
+        .iter()
+        .flat_map(|argument| argument.split_whitespace());
+    words.map(|word| base_name(word).to_owned()).collect()
+}
+
+fn base_name(word: &str) -> &str {
+    word.rsplit('/').next().unwrap_or(word)
+}
+
+fn contains(all: &[String], part: &[String]) -> bool {
+    !part.is_empty() && all.windows(part.len()).any(|window| window == part)
+}
+
+/// One search for the processes of a call.
+pub struct Search<'a> {
+    pub agent: &'a Agent,
+    pub root: &'a Path,
+    pub own: Likeness,
+    /// The commands of the other open calls.
+    pub others: Vec<Likeness>,
+    /// The processes of other calls' jobs.
+    pub taken: Vec<u32>,
+}
+
+impl Search<'_> {
+    /// The topmost processes that the call has left running.
+    pub fn run(&self) -> Vec<Process> {
+        let all = process::all();
+        let is_agent = |process: &Process| {
+            process.pid == self.agent.pid && process.started == self.agent.started
+        };
+        if !all.iter().any(is_agent) {
+            return Vec::new();
+        }
+        let mut spared = process::ancestry(&all, std::process::id());
+        spared.push(self.agent.pid);
+        let newborn: Vec<(&Process, Launch)> = all
+            .iter()
+            .filter(|process| process.start_time >= self.agent.clock)
+            .filter(|process| !spared.contains(&process.pid) && !self.taken.contains(&process.pid))
+            .filter_map(|process| Some((process, settled_launch(process.pid)?)))
+            .collect();
+        let is_newborn = |pid: u32| newborn.iter().any(|(process, _)| process.pid == pid);
+        let mut found = Vec::new();
+        for (top, launch) in newborn
+            .iter()
+            .filter(|(process, _)| !is_newborn(process.parent))
+        {
+            let line = process::ancestry(&all, top.pid);
+            let is_the_agents = line.contains(&self.agent.pid) || self.is_orphan(&all, top, launch);
+            if is_the_agents && !line.iter().any(|pid| self.taken.contains(pid)) {
+                self.descend(&newborn, top, launch, &mut found);
+            }
+        }
+        found
+    }
+
+    /// Adds `process` if it runs the command, or else those of its descendants that do.
+    fn descend(
+        &self,
+        newborn: &[(&Process, Launch)],
+        process: &Process,
+        launch: &Launch,
+        found: &mut Vec<Process>,
+    ) {
+        if self
+            .others
+            .iter()
+            .any(|other| other.fits(&launch.arguments))
+        {
+            return;
+        }
+        if self.own.fits(&launch.arguments) {
+            return found.push(process.clone());
+        }
+        // A shell with some other script is a hook or a server. Only a shell that reads its commands,
+        // or a sandbox around one, can have started this one.
+        let is_lasting_shell = launch.arguments.iter().any(|word| is_shell(word));
+        if !is_lasting_shell || !shell_scripts(&launch.arguments).is_empty() {
+            return;
+        }
+        let found_before = found.len();
+        for (child, launch) in newborn
+            .iter()
+            .filter(|(child, _)| child.parent == process.pid)
+        {
+            self.descend(newborn, child, launch, found);
+        }
+        // A subshell shows the arguments of the lasting shell, and would start the program again.
+        if launch.is_fork && found.len() > found_before {
+            found.truncate(found_before);
+            found.push(process.clone());
+        }
+    }
+
+    /// Whether a process in the workspace has lost its parent, and is from no terminal of the person's.
+    fn is_orphan(&self, all: &[Process], process: &Process, launch: &Launch) -> bool {
+        let session_of = |pid| process::launch_of(pid).map(|launch| launch.session);
+        // An orphan goes to the first process, or to one that has asked for its descendants' orphans.
+        let is_adopted = process.parent == 1
+            || (process::ancestry(all, self.agent.pid).contains(&process.parent)
+                && session_of(process.parent) != Some(launch.session));
+        let leaders_line = process::ancestry(all, launch.session);
+        let has_other_leader = launch.session != process.pid && leaders_line.len() > 1;
+        let is_in_own_session = session_of(self.agent.pid) == Some(launch.session)
+            || leaders_line.contains(&self.agent.pid)
+            || (!has_other_leader && !launch.has_terminal);
+        let folder = launch.folder.as_ref();
+        is_adopted
+            && is_in_own_session
+            && folder.is_some_and(|folder| folder.starts_with(self.root))
+    }
+}
+
+/// How a process was started, once it shows that. A kernel's thread, in session 0, never does.
+fn settled_launch(pid: u32) -> Option<Launch> {
+    for _ in 0..ATTEMPTS {
+        let launch = process::launch_of(pid)?;
+        if !launch.arguments.is_empty() {
+            return Some(launch);
+        }
+        process::find(pid).filter(|process| process.parent > 2 || launch.session != 0)?;
+        std::thread::sleep(PAUSE);
+    }
+    None
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_process_fits_only_the_command_that_it_runs() {
+        // A command, the arguments of a process with `|` between them, and whether that runs it.
+        for (command, arguments, fits) in [
+            ("npm run dev", "npm run dev", true),
+            ("cd web && npm run dev", "node|/usr/bin/npm|run|dev", true),
+            ("nohup ./serve.sh >log &", "/bin/sh|./serve.sh", true),
+            (
+                "A=1 python3 -m http.server $PORT",
+                "python3|-m|http.server|80",
+                true,
+            ),
+            (
+                "echo 'a b'; make",
+                "bash|-c|-l|. x && eval 'echo \"a b\"; make' </dev/null",
+                true,
+            ),
+            (
+                "while :; do date; done",
+                "bwrap|--|/bin/bash|-lc|while :; do date; done",
+                true,
+            ),
+            ("sleep 1", "sleep|10", false),
+            ("make", "node|/lib/make/server.js", false),
+            ("node $SCRIPT", "node|server.js", false),
+            ("node server.js", "node|/tools/mcp.js", false),
+            ("npx -y vite", "npm exec some-mcp", false),
+            ("sleep 1; rm a", "sh|-c|sleep 1; prettier", false),
+            ("bash build.sh", "bash|--norc", false),
+            ("curl x | bash", "/bin/bash", false),
+            ("", "sh|-c|", false),
+        ] {
+            let arguments: Vec<String> = arguments.split('|').map(String::from).collect();
+            assert_eq!(
+                Likeness::of(command, &[]).fits(&arguments),
+                fits,
+                "{command}: {arguments:?}"
+            );
+        }
+    }
+}

@@ -1,0 +1,112 @@
+// What the real agents set in motion beyond a call: one table of cases, run against each of them.
+
+import assert from 'node:assert/strict';
+import { test } from 'node:test';
+import { setUpClaude, setUpCodex, setUpGemini, setUpOpencode, setUpPi } from './agents.js';
+import { bash, Harness } from './harness.js';
+import { Model } from './model.js';
+import { Sandbox, TURNBACK, until } from './sandbox.js';
+import { Terminal } from './terminal.js';
+
+/** It does nothing until the turn is over. If a case fails, it ends when the project is removed. */
+const JOB = `while test -e job.sh -a ! -e ../go; do sleep 0.05; done
+  rm kept.txt; while test -e job.sh; do date +%N >ticks; sleep 0.05; done`;
+
+/** Each case gives the call that starts the job, if the agent has such a call. */
+const CASES = {
+  "a job of the agent's own kind": (agent) => agent.inBackground?.('sh job.sh'),
+  'a job left by &': (agent) => agent.shell('nohup sh job.sh >job.log 2>&1 &'),
+};
+
+async function exercise(t, { sandbox, model, say }, agent) {
+  sandbox.sh(`echo '${JOB}' >job.sh`);
+  for (const [index, [name, start]] of Object.entries(CASES).entries()) {
+    const call = start(agent);
+    if (!call) continue;
+    await t.test(`${name} is stopped and undone`, async () => {
+      const prompt = `job${'abc'[index]}`;
+      await say(prompt, call);
+      const hasEnded = () => sandbox.turnback('log').turns.at(-1).calls.every(({ status }) => status !== 'open');
+      await until('the turn is over', () => model.finished.has(prompt) && hasEnded());
+      sandbox.sh('touch ../go');
+      await until('the job is at work', () => sandbox.read('ticks')[0]);
+
+      const { status, jobs, warnings } = sandbox.turnback('undo');
+      assert.deepEqual([status, jobs.map(Object.keys), warnings], ['done', [['pid']], []]);
+      assert.ok(!sandbox.runs('job.sh'));
+      assert.deepEqual(sandbox.read('kept.txt', 'ticks', 'job.log'), ['original', null, null]);
+      sandbox.sh('rm ../go');
+      await agent.afterStop?.(prompt);
+    });
+  }
+}
+
+/** Starts an agent in a terminal. `setUp` returns its program. */
+async function open(t, setUp, words, ready) {
+  const [sandbox, model] = [new Sandbox(t), await Model.start(t)];
+  const terminal = new Terminal(sandbox, await setUp(sandbox, model), words);
+  await terminal.shows(ready);
+  const say = async (prompt, ...calls) => {
+    await terminal.rests();
+    await terminal.clearLine();
+    await terminal.say(model.script(prompt, ...calls));
+  };
+  return { sandbox, model, terminal, say };
+}
+
+test('Claude Code', async (t) => {
+  const setUp = (sandbox, model) => {
+    const program = setUpClaude(sandbox, model);
+    // The formatter waits until turnback has logged the end of the call.
+    const hasEnded = `${TURNBACK} --json log | grep -q '"status": *"open"'`;
+    const command = `while ${hasEnded}; do sleep 0.05; done; sed -i 's/x=1/x = 1/' made.txt`;
+    const hooks = { PostToolUse: [{ matcher: 'Write', hooks: [{ type: 'command', command }] }] };
+    sandbox.writeInHome('../project/.claude/settings.json', JSON.stringify({ hooks, permissions: { allow: ['Bash'] } }));
+    return program;
+  };
+  const chat = await open(t, setUp, ['--permission-mode', 'default'], /for shortcuts/);
+  const { sandbox, model, terminal } = chat;
+  await exercise(t, chat, {
+    shell: (command) => ['Bash', { command, description: 'work' }],
+    inBackground: (command) => ['Bash', { command, description: 'work', run_in_background: true }],
+    async afterStop(prompt) {
+      if (prompt !== 'joba') return;
+      await terminal.until("the job's end is announced", () => model.requests.at(-1).includes('<task-notification>\\n<task-id>'));
+      await terminal.rests();
+      assert.equal(sandbox.turnback('redo', '--dry-run').status, 'preview');
+    },
+  });
+
+  await t.test("a format hook's work is undone with the edit", async () => {
+    await chat.say('format', ['Write', { file_path: `${sandbox.root}/made.txt`, content: 'x=1\n' }]);
+    await terminal.until('the turn is over', () => model.finished.has('format'));
+    assert.deepEqual(sandbox.read('made.txt'), ['x = 1']);
+    sandbox.turnback('undo');
+    assert.deepEqual(sandbox.read('made.txt'), [null]);
+  });
+});
+
+test('Codex', async (t) =>
+  exercise(t, await open(t, setUpCodex, ['--no-daemon', '-s', 'danger-full-access', '-a', 'never'], /scripted/), {
+    shell: (cmd) => ['exec_command', { cmd: `setsid ${cmd} sleep 0.2` }],
+    inBackground: (cmd) => ['exec_command', { cmd, yield_time_ms: 250 }],
+  }));
+
+test('Gemini CLI', async (t) =>
+  exercise(t, await open(t, setUpGemini, ['-m', 'gemini-2.5-flash', '--approval-mode', 'yolo'], /Type your message/), {
+    shell: (command) => ['run_shell_command', { command }],
+    inBackground: (command) => ['run_shell_command', { command, is_background: true }],
+  }));
+
+test('opencode', async (t) =>
+  exercise(t, await open(t, setUpOpencode, [], /commands/), { shell: (command) => ['bash', { command, description: 'run it' }] }));
+
+test('pi', async (t) =>
+  exercise(t, await open(t, setUpPi, ['--provider', 'scripted', '--model', 'scripted'], /scripted/), { shell: (command) => ['bash', { command }] }));
+
+test('DeepSeek Harness', async (t) => {
+  const harness = await Harness.start(t);
+  await harness.open();
+  const chat = { sandbox: harness.sandbox, model: harness.model, say: harness.turn.bind(harness) };
+  await exercise(t, chat, { shell: bash, inBackground: (command) => bash(command, { run_in_background: true }) });
+});
