@@ -303,6 +303,7 @@ mod tests {
                 frame: Offset::START,
             },
             begin,
+            command_hash: None,
             has_changes: false,
             run: None,
         }

@@ -5,7 +5,7 @@ use std::time::Duration;
 use super::activity::{FileWrite, Observer};
 use super::ruling::{Claimant, rule};
 use super::samples::{Samples, Span};
-use super::verdict::{CallFacts, ChangeFacts, CommandKind, Expected, Run, judge};
+use super::verdict::{CallFacts, ChangeFacts, CommandKind, Expected, JobRun, Run, judge};
 use crate::disk::{Sample, Written};
 use crate::log::event::{CallBegin, CommandEffects, ToolRun};
 use crate::log::{OpenCall, Place};
@@ -53,6 +53,14 @@ fn verdict_on(words: &str) -> Verdict {
                     quick: true,
                 });
             }
+            "job" | "new-job" | "unwatched-job" => {
+                call.run = Run::Job(JobRun {
+                    started_up: at(if word == "job" { 10_000 } else { 30_000 }),
+                    watched_since: (word != "unwatched-job").then_some(at(0)),
+                });
+            }
+            "hooks" => call.run = Run::Hooks,
+            "creation" => change.is_creation = true,
             "no-command" => call.command = CommandKind::Absent,
             "known" => call.command = CommandKind::Known,
             "daemon" => call.command = CommandKind::Delegating,
@@ -133,6 +141,41 @@ fn the_first_row_that_fits_decides() {
         ("removal", UNSURE),
         ("daemon", UNSURE),
         ("open", UNSURE),
+    ] {
+        assert_eq!(verdict_on(words), wanted, "{words}");
+    }
+}
+
+#[test]
+fn a_job_or_a_hook_gets_a_change_only_on_evidence() {
+    for (words, wanted) in [
+        ("job held", Agent),
+        ("job named", Agent),
+        ("job named removal", Agent),
+        ("job known output writing", Agent),
+        ("job named idle", Person),
+        ("job known output removal", Person),
+        ("job", Person),
+        ("job removal burst", Person),
+        ("job known quiet writing burst", Person),
+        ("job quiet writing", UNSURE),
+        ("job daemon named idle", Verdict::Doubt(Doubt::Idle)),
+        ("new-job quiet writing", Agent),
+        ("new-job burst", Agent),
+        ("new-job removal", UNSURE),
+        ("new-job idle no-command", Person),
+        ("new-job no-command", Person),
+        ("new-job known quiet writing", Person),
+        ("unwatched-job named removal", Agent),
+        ("unwatched-job named creation", Agent),
+        ("unwatched-job named", UNSURE),
+        ("unwatched-job burst", Person),
+        ("hooks output", Agent),
+        ("hooks held", Agent),
+        ("hooks quiet writing", Agent),
+        ("hooks output idle", Person),
+        ("hooks writing", Person),
+        ("hooks no-command burst", Person),
     ] {
         assert_eq!(verdict_on(words), wanted, "{words}");
     }
@@ -255,6 +298,7 @@ fn call(seq: u64, named: &str) -> OpenCall {
             began: at(0).micros(),
             ..CallBegin::default()
         },
+        command_hash: None,
         has_changes: false,
         run: None,
     }

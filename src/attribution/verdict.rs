@@ -31,6 +31,8 @@ pub enum Run {
     Finished(ToolRun),
     /// The call has ended, and its work goes on in the background.
     Job(JobRun),
+    /// The call has just ended, or its turn has, and the agent's other hooks may be running.
+    Hooks,
 }
 
 /// How a job runs.
@@ -46,7 +48,7 @@ impl Run {
     pub fn finished(self) -> Option<ToolRun> {
         match self {
             Self::Finished(run) => Some(run),
-            Self::Unfinished | Self::Refused | Self::Job(_) => None,
+            Self::Unfinished | Self::Refused | Self::Job(_) | Self::Hooks => None,
         }
     }
 
@@ -180,6 +182,12 @@ fn while_not_running(call: &CallFacts, change: &ChangeFacts) -> Option<Verdict> 
     let started = match run {
         Run::Refused if was_writing || is_expected => return Some(Verdict::Doubt(Doubt::Refused)),
         Run::Refused => return Some(Verdict::Person),
+        // Nothing is known to be running, so a change needs evidence, and is never in doubt.
+        Run::Hooks => {
+            let wrote_it = change.activity == Some(Activity::WritingThisFile)
+                || (was_writing && call.is_otherwise_quiet);
+            return (!wrote_it && !is_expected).then_some(Verdict::Person);
+        }
         Run::Finished(_) => run.started().filter(|&started| change.at < started)?,
         Run::Unfinished | Run::Job(_) => return None,
     };

@@ -53,6 +53,7 @@ impl WriteMonitor {
         let mut duty = locked(&self.shared.0);
         if let Duty::Watch(watch) = &mut *duty
             && watch.agent.pid == agent.pid
+            && (watch.between_calls.is_none() || !watch.jobs.is_empty())
         {
             watch.between_calls = None;
             return;
@@ -88,7 +89,7 @@ impl WriteMonitor {
         }
     }
 
-    /// Goes on for the jobs alone, and after a while takes fewer samples.
+    /// Goes on for jobs and hooks alone, and after a while takes fewer samples.
     pub fn relax(&self) {
         if let Duty::Watch(watch) = &mut *locked(&self.shared.0) {
             watch.between_calls.get_or_insert(watch.disk.now());

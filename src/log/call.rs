@@ -203,6 +203,18 @@ pub struct GoesOn {
     pub open_files: Vec<RelPath>,
 }
 
+/// An open call has run another command than it began with. The fields are those of [`CallBegin`].
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Rewritten {
+    pub call: CallSeq,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub named: Vec<RelPath>,
+    pub command: CommandEffects,
+    #[serde(default, skip_serializing_if = "Not::not")]
+    pub runs_git: bool,
+}
+
 /// The last of a call's jobs has ended.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct JobsEnd {

@@ -5,7 +5,8 @@ use std::collections::{BTreeMap, VecDeque};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::call::{CallBegin, CallEnd, CallStatus, Watched};
+use super::aftermath::Aftermath;
+use super::call::{CallBegin, CallEnd, CallStatus, Rewritten, Watched};
 use super::format2::LateStarts;
 use super::job::RunningJob;
 use super::places::{OpenCall, Place};
@@ -23,6 +24,7 @@ pub struct Calls {
     pub open: Vec<OpenCall>,
     /// Calls that have ended, and whose jobs are not known to have. Oldest first.
     pub jobs: Vec<RunningJob>,
+    pub aftermath: Aftermath,
     /// Calls whose capture failed at their end. The next observation holds their changes.
     pub uncaptured: Vec<OpenCall>,
     /// Calls that have ended since the last whole sweep. It may yet find a change of theirs.
@@ -49,6 +51,7 @@ impl Calls {
         self.abandoned.retain(|call| call.begin.id != begin.id);
         let subagent = begin.subagent.clone();
         self.subagents.extend(subagent.map(|id| (id, begin.turn)));
+        let command_hash = OpenCall::hash_of_command(&begin.arguments);
         let begin = CallBegin {
             arguments: Value::Null,
             ..begin.clone()
@@ -56,9 +59,38 @@ impl Calls {
         self.open.push(OpenCall {
             place,
             begin,
+            command_hash,
             has_changes: false,
             run: None,
         });
+    }
+
+    /// Adds what the command that really ran will do to what was foreseen of the first one.
+    pub(super) fn rewrite(&mut self, rewritten: &Rewritten) {
+        let Some(call) = self
+            .open
+            .iter_mut()
+            .find(|call| call.seq() == rewritten.call)
+        else {
+            return;
+        };
+        let begin = &mut call.begin;
+        if begin.is_read_only() {
+            // Nothing was captured before it.
+            begin.capture_failed = true;
+        }
+        begin.paths = None;
+        begin.named.extend_from_slice(&rewritten.named);
+        begin.runs_git |= rewritten.runs_git;
+        let mut command = rewritten.command.clone();
+        command.writes.extend(
+            begin
+                .command
+                .take()
+                .into_iter()
+                .flat_map(|first| first.writes),
+        );
+        begin.command = Some(command);
     }
 
     /// The job that `call` has left, if that may still run.
@@ -81,7 +113,13 @@ impl Calls {
 
     /// Takes in the end at `seq`. Returns false if its call was not open: the late end of an
     /// abandoned call only adds a status and jobs.
-    pub(super) fn end(&mut self, seq: EventSeq, time: Millis, end: &CallEnd) -> bool {
+    pub(super) fn end(
+        &mut self,
+        seq: EventSeq,
+        time: Millis,
+        end: &CallEnd,
+        newest_turn: Option<TurnSeq>,
+    ) -> bool {
         let Some(index) = self.open.iter().position(|call| call.seq() == end.call) else {
             let index = self
                 .abandoned
@@ -98,6 +136,11 @@ impl Calls {
         self.add_job(&call, time, end);
         if let Some(saved) = &mut call.begin.saved {
             saved.targets.clear();
+        }
+        let is_from_hooks = call.begin.holder.is_none() && end.run.is_some();
+        if is_from_hooks && !call.begin.is_read_only() && Some(call.begin.turn) == newest_turn {
+            self.aftermath.call = Some(call.clone());
+            self.aftermath.since = time;
         }
         for revision in &end.revised {
             let of_event = self.revisions.entry(revision.event).or_default();

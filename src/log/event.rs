@@ -8,7 +8,7 @@ use serde_json::value::RawValue;
 
 pub use super::call::{
     Agent, CallBegin, CallEnd, CallStatus, CommandEffects, GoesOn, JobRecord, JobsEnd, Probe,
-    ToolRun, Unrecorded, UnrecordedChange, Watched,
+    Rewritten, ToolRun, Unrecorded, UnrecordedChange, Watched,
 };
 pub use super::git::{Applied, GitSeen, GitState, Intent, Kept};
 use super::message_head::what_turnback_reads;
@@ -337,6 +337,7 @@ bodies! {
     "turn/end" => TurnEnd(Empty),
     "turn/continue" => Continue(Continue),
     "call/begin" => CallBegin(CallBegin),
+    "call/rewritten" => Rewritten(Rewritten),
     "call/end" => CallEnd(CallEnd),
     "call/jobs-end" => JobsEnd(JobsEnd),
     "workspace/baseline" => Baseline(Baseline),

@@ -1,16 +1,19 @@
 //! A call that has ended, and whose work goes on in the background.
 
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
 use super::call::{GoesOn, JobRecord};
 use super::places::OpenCall;
-use crate::model::{Millis, Nanos, RelPath};
+use crate::model::{Change, Micros, Millis, Nanos, RelPath, Verdict};
 
 /// For this long a job is taken to be starting up. After that it may only be waiting for the
 /// person's saves, to react to them.
 const START_UP: Duration = Duration::from_secs(10);
+/// A file that changes again this soon after a job has written it is still being written by that.
+const STILL_WRITING: Duration = Duration::from_secs(5);
 
 /// The jobs of one call, until the log tells of their end or their turn is undone.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -22,6 +25,8 @@ pub struct RunningJob {
     pub open_files: Vec<RelPath>,
     /// When the call ended.
     since: Millis,
+    /// The files that it has written lately, and when.
+    last_writes: BTreeMap<RelPath, Micros>,
 }
 
 impl RunningJob {
@@ -45,7 +50,29 @@ impl RunningJob {
             records,
             open_files: goes_on.open_files,
             since,
+            last_writes: BTreeMap::new(),
         }
+    }
+
+    /// Takes in the changes that were found at the time `until`.
+    pub(super) fn note_writes(&mut self, changes: &[Change], until: Micros) {
+        self.last_writes
+            .retain(|_, at| until.nanos().since(at.nanos()) <= STILL_WRITING);
+        for change in changes
+            .iter()
+            .filter(|change| change.call == Some(self.call.seq()))
+        {
+            if change.verdict == Some(Verdict::Agent) && change.after.is_file() {
+                self.last_writes
+                    .extend(change.at.map(|at| (change.path.clone(), at)));
+            }
+        }
+    }
+
+    /// Whether it is taken to be at work on the file `path` at the time `at`.
+    pub fn is_writing(&self, path: &RelPath, at: Nanos) -> bool {
+        let is_recent = |last: &Micros| at.since(last.nanos()) <= STILL_WRITING;
+        self.open_files.contains(path) || self.last_writes.get(path).is_some_and(is_recent)
     }
 
     /// When it has finished starting up.

@@ -79,10 +79,13 @@ impl State {
         self.turns[..later].last()
     }
 
-    /// Whether some call may have made changes that are not in the log yet.
+    /// Whether some call, job or hook may have made changes that are not in the log yet.
     pub fn awaits_changes(&self) -> bool {
         let calls = &self.calls;
-        !calls.open.is_empty() || !calls.uncaptured.is_empty() || !calls.jobs.is_empty()
+        !calls.open.is_empty()
+            || !calls.uncaptured.is_empty()
+            || !calls.jobs.is_empty()
+            || calls.aftermath.has_files()
     }
 
     pub fn has_whole_baseline(&self) -> bool {

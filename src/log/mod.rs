@@ -1,5 +1,6 @@
 //! A session's append-only log, and the state that follows from its events.
 
+mod aftermath;
 mod call;
 mod calls;
 pub mod event;
@@ -18,6 +19,7 @@ mod state;
 mod stayed;
 mod surface_op;
 
+pub use aftermath::Aftermath;
 pub use job::RunningJob;
 pub use places::{ActiveRewind, OpenCall, Place, Turn};
 pub use revision::Revision;

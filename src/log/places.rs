@@ -1,9 +1,10 @@
 //! The events that the state keeps track of, each with its place in the log.
 
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
 use super::event::{CallBegin, ToolRun};
-use crate::model::{CallSeq, EventSeq, GitChoice, Millis, Offset, TurnSeq};
+use crate::model::{CallSeq, EventSeq, GitChoice, Millis, ObjectId, Offset, TurnSeq};
 
 /// Where to find an event: its number, and a frame at or before the one that holds it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -69,6 +70,8 @@ pub struct OpenCall {
     pub place: Place,
     /// Without its arguments, which may be long.
     pub begin: CallBegin,
+    /// Stands for its command, so that its end can tell whether another one has run.
+    pub command_hash: Option<ObjectId>,
     /// Some change that it may have made is logged already, so its end may revise a verdict.
     pub has_changes: bool,
     /// Set once it has ended.
@@ -76,6 +79,11 @@ pub struct OpenCall {
 }
 
 impl OpenCall {
+    /// `arguments` are as the log has them.
+    pub fn hash_of_command(arguments: &Value) -> Option<ObjectId> {
+        Some(ObjectId::of(arguments["command"].as_str()?.as_bytes()))
+    }
+
     pub fn seq(&self) -> CallSeq {
         self.place.seq.as_call()
     }

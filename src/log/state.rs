@@ -4,6 +4,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::aftermath::Aftermath;
 use super::calls::Calls;
 use super::event::{
     Baseline, Body, CallBegin, CallEnd, CallStatus, ChangeSet, Event, GitSeen, Message, Rewind,
@@ -109,11 +110,20 @@ impl State {
             Body::Rewind(rewind) => self.rewind(place, rewind)?,
             Body::Restore(restore) => self.restore(restore.rewind_seq)?,
             Body::CallBegin(begin) => self.begin_call(place, order, begin),
+            Body::Rewritten(rewritten) => self.calls.rewrite(rewritten),
             Body::CallEnd(end) => self.end_call(event, order, end),
             Body::JobsEnd(end) => self.calls.jobs.retain(|job| job.call.seq() != end.call),
             Body::Baseline(baseline) => self.set_baseline(event.time, baseline),
             Body::Observed(changes) => {
                 self.calls.uncaptured.clear();
+                for job in &mut self.calls.jobs {
+                    job.note_writes(&changes.changes, changes.until);
+                }
+                if let Some(newest) = self.turns.last() {
+                    self.calls
+                        .aftermath
+                        .add_files(newest.seq(), &changes.changes);
+                }
                 self.add_changes(event.seq, changes);
             }
             Body::Written(changes) => {
@@ -140,7 +150,10 @@ impl State {
             }
             Body::Unrecorded(_) => self.last_change = event.seq,
             Body::Scope(scope) => self.scope = scope.clone(),
-            Body::TurnEnd(_) => self.calls.watched.clear(),
+            Body::TurnEnd(_) => {
+                self.calls.watched.clear();
+                self.calls.aftermath.since = event.time;
+            }
             Body::Continue(next) => self.continued_as.push(next.id.clone()),
             Body::Head(head) => self.head.clone_from(&head.head),
             Body::Disabled(why) => self.disabled = Some(why.reason.clone()),
@@ -221,6 +234,7 @@ impl State {
         self.warnings.clear();
         self.wider_added.get_or_insert(0);
         self.continued_as.clear();
+        self.calls.aftermath = Aftermath::default();
         self.calls.watched.clear();
         self.finished = false;
         self.left_by_recovery.clear();
@@ -267,6 +281,7 @@ impl State {
         let hidden_messages = self.surface.split_off(still_visible);
         let turns: Vec<TurnSeq> = self.standing_from(rewind.start).map(Turn::seq).collect();
         self.mark_undone(&turns, true);
+        self.calls.aftermath = Aftermath::default();
         self.calls
             .jobs
             .retain(|job| job.call.begin.turn < rewind.start);
@@ -316,7 +331,8 @@ impl State {
         if !end.revised.is_empty() {
             self.last_change = event.seq;
         }
-        let was_open = self.calls.end(event.seq, event.time, end);
+        let newest_turn = self.turns.last().filter(|turn| !turn.undone).map(Turn::seq);
+        let was_open = self.calls.end(event.seq, event.time, end, newest_turn);
         if was_open && end.status != CallStatus::Abandoned {
             self.last_recorded = order;
         }

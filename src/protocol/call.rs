@@ -198,6 +198,8 @@ pub struct End {
     pub(crate) output: Option<String>,
     pub(crate) jobs: Option<Vec<Job>>,
     pub(crate) may_run_on: Option<bool>,
+    pub(crate) command: Option<String>,
+    pub(crate) folder: Option<String>,
 
     /// See [`Request::repeatable`](crate::protocol::Request::repeatable).
     pub(crate) request_id: Option<String>,
@@ -255,6 +257,16 @@ impl End {
     pub fn output(self, output: impl Into<String>) -> Self {
         Self {
             output: Some(output.into()),
+            ..self
+        }
+    }
+
+    /// The shell command that has run, and where. It matters if something has rewritten the one in
+    /// the call's [arguments](Call::arguments).
+    pub fn command(self, command: impl Into<String>, folder: impl AsRef<Path>) -> Self {
+        Self {
+            command: Some(command.into()),
+            folder: Some(path_to_text(folder)),
             ..self
         }
     }

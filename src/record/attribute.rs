@@ -4,6 +4,7 @@ use std::collections::HashSet;
 
 use super::ending::Ending;
 use super::expected::{Expectations, LONGEST_COMPARED};
+use super::other_hooks;
 use crate::attribution::{
     ChangeFacts, Claimant, Claims, Expected, FileWrite, JobRun, Observer, Run, judge, rule,
 };
@@ -16,13 +17,28 @@ use crate::model::{
 };
 use crate::transaction::Reader;
 
-/// Turns what a scan found into changes, each with its verdict.
-pub fn files(reader: Reader, mut sightings: Vec<Sighting>, ending: Option<&Ending>) -> Vec<Change> {
+/// Turns what a scan found into changes, each with its verdict. `ending` is the call that ends now,
+/// if one does, and `turn_ends` says that the turn does.
+pub fn files(
+    reader: Reader,
+    mut sightings: Vec<Sighting>,
+    ending: Option<&Ending>,
+    turn_ends: bool,
+) -> Vec<Change> {
     add_activity(reader, &mut sightings);
     allow_for_jobs(reader, &mut sightings);
     let claims = Claims::of(reader.state, ending.map(|ending| ending.call));
+    let of_hooks = other_hooks::changes(reader, &sightings, turn_ends);
     let mut changes = claims.attribute(sightings);
     rule_on_files(reader, &mut changes, ending, &HashSet::new());
+    for of_hook in of_hooks {
+        let is_unclaimed = |change: &&mut Change| {
+            change.path == of_hook.path && change.verdict != Some(Verdict::Agent)
+        };
+        if let Some(change) = changes.iter_mut().find(is_unclaimed) {
+            *change = of_hook;
+        }
+    }
     changes
 }
 
@@ -272,7 +288,12 @@ fn allow_for_jobs(reader: Reader, sightings: &mut [Sighting]) {
             Some(Activity::Idle) if commands.any(|command| command.writes_in_background(path)) => {
                 sighting.activity = None;
             }
-            None if calls.jobs.iter().any(|job| job.open_files.contains(path)) => {
+            // The process that undoes has no samples, and must know a job's last writes too.
+            None if calls
+                .jobs
+                .iter()
+                .any(|job| job.is_writing(path, sighting.changed_at)) =>
+            {
                 sighting.activity = Some(Activity::WritingThisFile);
             }
             _ => {}

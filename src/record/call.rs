@@ -1,11 +1,12 @@
 //! Beginning and ending calls, and closing those whose end never came.
 
 use std::path::PathBuf;
+use std::time::Duration;
 
 use super::agent;
 use super::attribute;
 use super::capture::capture;
-use super::describe::{Described, describe};
+use super::describe::{Described, describe, rewritten};
 use super::ending::Ending;
 use super::first_snapshot::Need;
 use super::jobs;
@@ -118,6 +119,24 @@ fn follow(transaction: &mut Transaction, call: &Call, event: &CallBegin) {
         recorder.saves.start(first_save_after);
     }
     jobs::watch(transaction.reader());
+}
+
+/// Has those threads follow the hooks that run at a turn's end, in a process that stays.
+pub fn follow_other_hooks(transaction: &mut Transaction) {
+    let location = transaction.location();
+    let aftermath = &transaction.state().calls.aftermath;
+    let call = aftermath.call.as_ref().filter(|_| aftermath.has_files());
+    let agent = call.and_then(|call| call.begin.agent.clone());
+    let recorder = transaction.recorder();
+    if let Some(agent) = agent
+        && recorder.scanner.is_watching()
+        && !recorder.monitor.is_watching(agent.pid)
+    {
+        recorder
+            .monitor
+            .watch(location.home.shared_disk(), &agent, &location.root);
+        recorder.saves.start(Duration::ZERO);
+    }
 }
 
 /// Saves what the call may destroy. Returns a notice for whatever could not be saved.
@@ -278,9 +297,17 @@ fn log_end(
     let open = state.calls.open.iter().find(is_meant);
     let was_closed = open.is_none();
     let call = open.or_else(|| state.calls.abandoned.iter().rfind(is_meant));
-    let call = call.ok_or_else(|| unknown_call(&end.id))?.clone();
+    let mut call = call.ok_or_else(|| unknown_call(&end.id))?.clone();
 
     transaction.note_activity()?;
+    if !was_closed && let Some(event) = rewritten(transaction.location(), &call, end)? {
+        transaction.append(Body::Rewritten(event))?;
+        let mut open = transaction.state().calls.open.iter();
+        call = open
+            .find(|open| open.seq() == call.seq())
+            .cloned()
+            .unwrap_or(call);
+    }
     let captures = !was_closed && !call.begin.is_read_only();
     let ending = Ending::of(transaction.reader(), &call, end, reported);
     let reader = transaction.reader();

@@ -193,7 +193,9 @@ fn scan_files(
         .filter(|sighting| sighting.before == sighting.after)
         .map(|sighting| (sighting.path.clone(), sighting.after.clone()))
         .collect();
-    let changes = attribute::files(transaction.reader(), sightings, ending);
+    // Between calls, only the end of a turn looks everywhere within the same scope.
+    let turn_ends = reach == Reach::Everywhere && ending.is_none();
+    let changes = attribute::files(transaction.reader(), sightings, ending, turn_ends);
 
     if !changes.is_empty() || !renewed.is_empty() || pack.is_some() || settles_calls {
         let until = transaction.now();

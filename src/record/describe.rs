@@ -2,15 +2,16 @@
 
 use std::path::PathBuf;
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::{agent, command};
 use crate::disk::Disk;
 use crate::error::{Error, Result};
 use crate::home::Location;
-use crate::log::event::CallBegin;
+use crate::log::OpenCall;
+use crate::log::event::{CallBegin, Rewritten};
 use crate::model::{Notice, NoticeKind, RelPath, ToolKind, shorten};
-use crate::protocol::call::Call;
+use crate::protocol::call::{Call, End};
 use crate::shell::{Script, Target, command_in};
 
 /// How much of an argument is logged. The whole new text of a file need not be logged there too.
@@ -91,6 +92,34 @@ pub fn describe(location: &Location, call: Call) -> Result<Described> {
         declared,
         script: script.map(|script| (script, folder)),
     })
+}
+
+/// What the command that has run may have changed, if it is not the one that `call` began with.
+pub fn rewritten(location: &Location, call: &OpenCall, end: &End) -> Result<Option<Rewritten>> {
+    let Some(command) = end.command.as_ref().filter(|_| call.begin.is_shell()) else {
+        return Ok(None);
+    };
+    let mut as_logged = json!({"command": command});
+    shorten_strings(&mut as_logged);
+    if OpenCall::hash_of_command(&as_logged) == call.command_hash {
+        return Ok(None);
+    }
+    let script = Script::parse(command);
+    if script.only_reads() {
+        return Ok(None);
+    }
+    let folder = location.absolute(end.folder.as_deref().unwrap_or_default())?;
+    let mut event = CallBegin {
+        kind: Some(ToolKind::Shell),
+        ..CallBegin::default()
+    };
+    command::foresee(location, &script, &folder, &mut event);
+    Ok(Some(Rewritten {
+        call: call.seq(),
+        named: event.named,
+        command: event.command.unwrap_or_default(),
+        runs_git: event.runs_git,
+    }))
 }
 
 /// Whether the host gave the tool no kind of its own, and it has a usual name for a shell.

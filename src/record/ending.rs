@@ -26,10 +26,13 @@ impl<'a> Ending<'a> {
         let began = call.begin.began.nanos();
         let duration = end.duration_ms.map(Duration::from_millis);
         let started = duration.map(|duration| reported - duration - REPORT_DELAY);
+        let started = started.filter(|&started| started > began);
+        // A call that was taken to only read finds all that has changed since the last capture.
+        let may_find_older = call.begin.capture_failed && end.command.is_some();
         let finished = Run::Finished(ToolRun {
             started: started
-                .filter(|&started| started > began)
-                .map(Nanos::micros),
+                .map(Nanos::micros)
+                .or(may_find_older.then_some(call.begin.file_clock)),
             quick: duration.unwrap_or(reported.since(began)) < reader.config.quick_tool,
         });
         Self {

@@ -93,7 +93,7 @@ impl<'a> Expectations<'a> {
 
     /// Whether a file holds the same characters as before, apart from their order, their case and
     /// what formatters change.
-    fn looks_formatted(&self, change: &Change) -> bool {
+    pub fn looks_formatted(&self, change: &Change) -> bool {
         let count_characters = |entry: &Entry| {
             let bytes = self
                 .reader

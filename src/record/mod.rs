@@ -7,6 +7,7 @@
 //! 4. At the end `capture` looks again, `attribute` says whose each change is, and `call` logs the
 //!    end.
 //! 5. If the command runs on, `job_search` finds its processes, and `jobs` follows them to their end.
+//!    `other_hooks` gives the call what a formatter does to the turn's files right after it.
 //!
 //! `turn` does the same for a turn. `baseline`, `first_snapshot`, `expiry` and `upgrade` keep the
 //! known tree ready for all that.
@@ -26,6 +27,7 @@ mod job_search;
 pub mod jobs;
 mod late_result;
 pub mod notices;
+mod other_hooks;
 mod probes;
 pub mod saves;
 mod target_changes;

@@ -136,6 +136,7 @@ pub fn end(session: &Shared) -> Result<TurnEnded> {
         return Ok(TurnEnded::default());
     }
     session.write_capturing(|transaction, failure| {
+        call::follow_other_hooks(transaction);
         close_turn(transaction, Reach::Everywhere, failure)?;
         transaction.append(Body::TurnEnd(Empty {}))?;
         let mut ended = TurnEnded::default();

@@ -137,7 +137,10 @@ impl<'a> Transaction<'a> {
         if open_calls.all(|call| call.begin.is_read_only()) {
             // Only a job's processes can be followed.
             let has_process = |job: &RunningJob| job.processes().next().is_some();
-            if self.state().calls.writing_jobs().any(has_process) {
+            let calls = &self.state().calls;
+            if calls.writing_jobs().any(has_process)
+                || calls.aftermath.covers(self.location.disk().now())
+            {
                 self.lock.resident.monitor.relax();
             } else {
                 self.lock.resident.monitor.rest();

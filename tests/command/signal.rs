@@ -78,7 +78,9 @@ fn the_upkeep_that_git_starts_by_itself_is_no_job() {
         echo 'echo >../started; read go <../go' | tee maintenance >fetch",
     );
     let jobs_after = |command| {
-        let script = format!("../git {command} >/dev/null 2>&1 & read started <../started");
+        let script = format!(
+            "perl -e \"fork or exec qw(../git {command})\" >/dev/null 2>&1; read started <../started"
+        );
         sandbox.ok(&format!("run -- sh -c 'echo more >>a; {script}'"));
         let preview = sandbox.json("undo --dry-run");
         sandbox.sh("echo >../go");

@@ -18,6 +18,8 @@ mod git;
 #[cfg(unix)]
 mod git_model;
 mod history;
+#[cfg(target_os = "linux")]
+mod jobs;
 mod layers;
 mod own_edits;
 mod protect;

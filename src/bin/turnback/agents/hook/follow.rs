@@ -243,6 +243,12 @@ impl Follower<'_> {
                 .status_unknown(result.status == ToolStatus::Unknown)
                 .may_run_on(result.may_run_on)
                 .output(&tool.output);
+            if let Some(command) = tool.arguments["command"]
+                .as_str()
+                .filter(|_| tool.kind == ToolKind::Shell)
+            {
+                end = end.command(command, &tool.folder);
+            }
             if let Some(duration) = tool.duration {
                 end = end.duration(duration);
             }

@@ -1,0 +1,203 @@
+//! Jobs and hooks: what an agent sets in motion beyond a call.
+
+use std::io::{BufRead, BufReader, Write};
+use std::process::{Child, Stdio};
+
+use turnback::{Call, End, Job, OutcomeStatus, Prompt, Session, Undo};
+
+use crate::support::{Sandbox, assert_same, done, paths, redo, shell_call, undo, written};
+
+/// A stand-in for an agent: a shell that runs each line that it is given. It leads a process group,
+/// which ends with the test.
+struct Agent {
+    shell: Child,
+    session: Session,
+}
+
+impl Agent {
+    fn start(sandbox: &Sandbox) -> Self {
+        use std::os::unix::process::CommandExt;
+        let mut shell = sandbox.program("bash");
+        shell.stdin(Stdio::piped()).stdout(Stdio::piped());
+        let shell = shell.process_group(0).spawn().unwrap();
+        let options = sandbox.options().watch(false);
+        let session = options.open(&sandbox.root, "chat").unwrap();
+        session.begin_turn("work").unwrap();
+        Self { shell, session }
+    }
+
+    /// Runs a line, and returns the one line that it prints.
+    fn run(&mut self, line: &str) -> String {
+        writeln!(self.shell.stdin.as_mut().unwrap(), "{line}").unwrap();
+        let mut printed = String::new();
+        let mut output = BufReader::new(self.shell.stdout.as_mut().unwrap());
+        output.read_line(&mut printed).unwrap();
+        printed.trim().into()
+    }
+
+    fn begin(&self, id: &str, command: &str) {
+        let arguments = turnback::Json::of(&serde_json::json!({"command": command})).unwrap();
+        let call = Call::new(id, "bash").arguments(arguments).detached(true);
+        self.session
+            .begin_call(call.agent(self.shell.id()))
+            .unwrap();
+    }
+
+    /// Starts a script as a child of the agent, and returns its pid once it runs.
+    fn spawn(&mut self, script: &str) -> u32 {
+        let started =
+            "until grep -qa -e -c /proc/$!/cmdline || grep -q sleep /proc/$!/comm; do :; done";
+        let pid = self.run(&format!("sh -c '{script}' >/dev/null & {started}; echo $!"));
+        pid.parse().unwrap()
+    }
+
+    fn jobs(&self) -> Vec<Job> {
+        let preview = self.session.undo(Undo::last_turn().dry_run(true));
+        preview.unwrap().jobs
+    }
+}
+
+impl Drop for Agent {
+    fn drop(&mut self) {
+        let group = format!("kill -9 -- -{}", self.shell.id());
+        let _ = std::process::Command::new("bash")
+            .args(["-c", &group])
+            .status();
+        let _ = self.shell.wait();
+    }
+}
+
+#[test]
+fn only_the_calls_own_process_is_taken_for_its_job() {
+    let sandbox = Sandbox::repository("");
+    let mut agent = Agent::start(&sandbox);
+    let command = "sleep 601; rm a";
+    agent.begin("job", command);
+    agent.begin("parallel", "sleep 601; rm a; rm b");
+    // The parallel call's tool, a hook, a server, and the person's own run of the same command.
+    for script in ["sleep 601; rm a; rm b", "sleep 601; true", "exec sleep 602"] {
+        agent.spawn(script);
+    }
+    let mut persons = sandbox.program("sleep").arg("601").spawn().unwrap();
+    let job = agent.spawn(command);
+    // Until the parallel call ends, its text keeps its tool from being taken.
+    let end = End::new("job").job(Job::hosted("task"));
+    agent.session.end_call(end).unwrap();
+    let found = agent.jobs();
+    let _ = (persons.kill(), persons.wait());
+    assert_eq!(found, [Job::process(job)]);
+}
+
+#[test]
+fn what_a_job_names_is_its_turns_until_it_ends() {
+    let sandbox = Sandbox::repository("mkfifo ../go");
+    let mut agent = Agent::start(&sandbox);
+    let command = "read go <../go; rm -r src; echo new >made";
+    agent.begin("job", command);
+    let job = agent.spawn(command);
+    agent
+        .session
+        .end_call(End::new("job").may_run_on(true))
+        .unwrap();
+    let later = agent.session.begin_turn("later").unwrap().seq;
+    sandbox.sh("echo mine >b; echo >../go");
+    agent.run(&format!("wait {job}; echo"));
+    agent.session.end_turn().unwrap();
+    sandbox.sh("mkdir src; echo mine >src/own");
+
+    assert!(done(agent.session.undo(Undo::turn(later))).files.is_empty());
+    let outcome = undo(&agent.session);
+    assert_eq!(
+        (written(&outcome), &outcome.jobs),
+        (vec!["made", "src/m"], &vec![])
+    );
+    assert_eq!(sandbox.sh("cat b src/own"), "mine\nmine\n");
+}
+
+#[test]
+fn an_orphan_is_stopped_with_its_last_writes_and_can_be_redone() {
+    let sandbox = Sandbox::repository("mkfifo ../ready");
+    let before = sandbox.listing();
+    let mut agent = Agent::start(&sandbox);
+    let command =
+        r#"echo agent >a; (trap "echo bye; exit" TERM; echo >../ready; sleep 600 & wait) >log &"#;
+    agent.begin("job", command);
+    agent.run(&format!("bash -c '{command}'; read ready <../ready; echo"));
+    agent.session.end_call("job").unwrap();
+
+    assert_eq!(undo(&agent.session).jobs.len(), 1);
+    assert_same(&sandbox.listing(), &before);
+    agent
+        .session
+        .begin_turn(Prompt::notification("it was stopped"))
+        .unwrap();
+    redo(&agent.session);
+    assert_eq!(sandbox.sh("cat a log"), "agent\nbye\n");
+}
+
+#[test]
+fn a_hosts_own_job_is_named_until_its_end_is_announced() {
+    let sandbox = Sandbox::repository("");
+    let session = sandbox.open();
+    session.begin_turn("work").unwrap();
+    session.begin_call(shell_call("sleep 1; rm a b")).unwrap();
+    session
+        .end_call(End::new("call").job(Job::hosted("task")))
+        .unwrap();
+    let preview = || session.undo(Undo::last_turn().dry_run(true)).unwrap();
+    assert_eq!(preview().jobs, [Job::hosted("task")]);
+    sandbox.sh("rm a");
+    session
+        .begin_turn(Prompt::notification("done").ended_job("task"))
+        .unwrap();
+    sandbox.sh("rm b");
+    let outcome = preview();
+    assert_eq!((written(&outcome), &outcome.jobs), (vec!["a"], &vec![]));
+}
+
+#[test]
+fn formatting_right_after_a_call_is_the_turns_and_other_edits_are_not() {
+    // What happens after the call, and then what undo asks about.
+    for (afterwards, asked) in [
+        ("echo 'x = f(1)' >a; echo ' b' >b", vec![]),
+        ("echo 'x=f(2)' >a; echo ' b' >b", vec!["a"]),
+    ] {
+        let sandbox = Sandbox::repository("echo b >b");
+        let session = sandbox.open();
+        session.begin_turn("work").unwrap();
+        session
+            .begin_call(Call::new("1", "write").path("a").detached(true))
+            .unwrap();
+        sandbox.sh("echo 'x=f(1)' >a");
+        session.end_call("1").unwrap();
+        sandbox.sh(afterwards);
+        session.end_turn().unwrap();
+        let outcome = session.undo(Undo::last_turn()).unwrap();
+        assert_eq!(paths(&outcome.conflicts), asked, "{afterwards}");
+        assert_eq!(outcome.status == OutcomeStatus::Done, asked.is_empty());
+        assert_eq!(sandbox.read("b"), " b\n");
+    }
+}
+
+#[test]
+fn a_rewritten_command_is_judged_by_what_ran() {
+    // The command that the call began with, and then what undo takes back and what it cannot.
+    for (first, taken, unprotected) in [("pytest", vec!["a"], vec![]), ("cat a", vec![], vec!["a"])]
+    {
+        let sandbox = Sandbox::repository("");
+        let options = sandbox.options().quick_tool(std::time::Duration::ZERO);
+        let session = options.open(&sandbox.root, "chat").unwrap();
+        session.begin_turn("work").unwrap();
+        sandbox.sh("echo mine >b; tick");
+        session.begin_call(shell_call(first)).unwrap();
+        sandbox.sh("echo agent >a");
+        let end = End::new("call").command("echo agent >a", &sandbox.root);
+        session.end_call(end).unwrap();
+        let outcome = undo(&session);
+        assert_eq!(
+            (written(&outcome), paths(&outcome.unprotected)),
+            (taken, unprotected)
+        );
+        assert_eq!(sandbox.read("b"), "mine\n");
+    }
+}
