@@ -45,6 +45,7 @@ const HOOKS: Hooks = Hooks {
     ],
     tool_kind,
     edited_files,
+    folder_argument: Some("dir_path"),
     tool_result,
     expanded_command: Some(expanded_command),
     timeout: |_| TIMEOUT_SECONDS * 1000,
@@ -97,6 +98,9 @@ fn tool_kind(name: &str) -> ToolKind {
         | "web_fetch"
         | "write_todos"
         | "ask_user"
+        | "get_internal_docs"
+        | "list_mcp_resources"
+        | "read_mcp_resource"
         | "update_topic"
         | "activate_skill"
         | "list_background_processes"

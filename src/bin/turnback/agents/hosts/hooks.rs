@@ -47,6 +47,8 @@ pub struct Hooks {
     pub tool_kind: fn(&str) -> ToolKind,
     /// The files that an edit tool writes, as its arguments name them.
     pub edited_files: fn(&Payload) -> Vec<&str>,
+    /// The argument that names the folder in which a shell command runs, if there is one.
+    pub folder_argument: Option<&'static str>,
     pub tool_result: fn(&Payload) -> ToolResult,
     /// Whether a shell command may run on without its end being reported.
     pub commands_outlast_turns: bool,
@@ -78,6 +80,7 @@ impl Hooks {
         tool_kind: |_| ToolKind::Other,
         edited_files: |_| Vec::new(),
         tool_result: |_| ToolStatus::Unknown.into(),
+        folder_argument: None,
         commands_outlast_turns: false,
         is_foreign: |_| false,
         can_answer: |_| true,
@@ -169,6 +172,8 @@ impl Hooks {
             names.clear();
         }
         let kind = (self.tool_kind)(&payload.tool_name);
+        let folder_argument = self.folder_argument.filter(|_| kind == ToolKind::Shell);
+        let folder = folder_argument.and_then(|name| payload.argument(name));
         ToolUse {
             id: payload.tool_use_id.clone(),
             name: payload.tool_name.clone(),
@@ -181,7 +186,7 @@ impl Hooks {
             },
             may_outlast_turn: self.commands_outlast_turns && kind == ToolKind::Shell,
             arguments: payload.tool_input.clone(),
-            folder: payload.resolve(""),
+            folder: payload.resolve(folder.unwrap_or_default()),
             paths: names
                 .into_iter()
                 .map(|name| payload.resolve(name))

@@ -158,11 +158,33 @@ fn answer(text: &str) -> Value {
 fn tool_kind(name: &str) -> ToolKind {
     match name {
         // `Task` and `Agent` are here because a subagent's own calls are hooked.
-        "Read" | "Glob" | "Grep" | "LS" | "WebFetch" | "WebSearch" | "TodoWrite"
-        | "AskUserQuestion" | "EnterPlanMode" | "ExitPlanMode" | "Task" | "Agent" | "Skill"
-        | "ToolSearch" | "ListAgents" | "ScheduleWakeup" | "BashOutput" | "TaskOutput" => {
-            ToolKind::Read
-        }
+        "Read"
+        | "Glob"
+        | "Grep"
+        | "LS"
+        | "WebFetch"
+        | "WebSearch"
+        | "TodoWrite"
+        | "AskUserQuestion"
+        | "EnterPlanMode"
+        | "ExitPlanMode"
+        | "Task"
+        | "Agent"
+        | "Skill"
+        | "ToolSearch"
+        | "ListAgents"
+        | "ScheduleWakeup"
+        | "BashOutput"
+        | "TaskOutput"
+        | "TaskCreate"
+        | "TaskUpdate"
+        | "TaskGet"
+        | "TaskList"
+        | "LSP"
+        | "SendMessage"
+        | "CronList"
+        | "ListMcpResourcesTool"
+        | "ReadMcpResourceTool" => ToolKind::Read,
         "Edit" | "MultiEdit" | "Write" | "NotebookEdit" => ToolKind::Edit,
         "Bash" => ToolKind::Shell,
         _ => ToolKind::Other,

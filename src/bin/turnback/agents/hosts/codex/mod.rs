@@ -74,10 +74,17 @@ fn parent(transcript: &Path) -> Option<String> {
 
 fn tool_kind(name: &str) -> ToolKind {
     match name {
-        "view_image" | "update_plan" | "web_search" | "read_file" | "list_dir" | "grep_files"
-        | "request_user_input" | "list_mcp_resources" | "read_mcp_resource" | "message_user" => {
-            ToolKind::Read
-        }
+        "view_image"
+        | "update_plan"
+        | "web_search"
+        | "read_file"
+        | "list_dir"
+        | "grep_files"
+        | "request_user_input"
+        | "list_mcp_resources"
+        | "list_mcp_resource_templates"
+        | "read_mcp_resource"
+        | "message_user" => ToolKind::Read,
         PATCH_TOOL => ToolKind::Edit,
         "Bash" => ToolKind::Shell,
         _ => ToolKind::Other,

@@ -83,7 +83,8 @@ export function apply(ctx, { binary = 'turnback' } = {}) {
   });
 
   ctx.on('tools/execute', (/** @type {import('./tools.mjs').Execution} */ exec, /** @type {() => Promise<any>} */ next) => {
-    if (exec.parent || !exec.agent) return next();
+    // A call that is nested in a tool is recorded too, so that its command is read.
+    if (!exec.agent) return next();
     const { conversation, turn } = memberOf(exec.agent);
     return record(ctx, conversation, turn, exec, next);
   });

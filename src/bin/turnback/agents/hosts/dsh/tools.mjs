@@ -1,4 +1,4 @@
-// Recording a top-level tool call.
+// Recording a tool call.
 
 import { randomUUID } from 'node:crypto';
 import { resolve } from 'node:path';

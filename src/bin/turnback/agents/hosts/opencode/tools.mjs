@@ -5,10 +5,17 @@ const READ_ONLY = new Set(
   'read glob grep list webfetch websearch codesearch todowrite todoread skill question lsp task'.split(' '),
 );
 
+/** The files that a patch adds, changes, moves or deletes. @param {unknown} patch */
+function filesIn(patch) {
+  const headers = String(patch).matchAll(/^\s*\*\*\* (?:Add File|Update File|Delete File|Move to):(.+)$/gm);
+  return [...headers].map(([, name = '']) => name.trim());
+}
+
 /** What a call says that it may change. @param {string} tool @param {any} given */
 function scope(tool, given) {
   if (READ_ONLY.has(tool)) return { readOnly: true };
   if (tool === 'bash') return { kind: 'shell', folder: typeof given?.workdir === 'string' ? given.workdir : undefined };
+  if (tool === 'apply_patch') return { kind: 'edit', paths: filesIn(given?.patchText) };
   const isEdit = ['write', 'edit'].includes(tool) && typeof given?.filePath === 'string';
   return isEdit ? { kind: 'edit', paths: [given.filePath] } : { kind: 'other' };
 }

@@ -65,8 +65,9 @@ export const extension = (binary) => (/** @type {any} */ pi) => {
 
   on('context', (event, ctx) => ({ messages: visibleMessages(ctx, event.messages) }));
 
-  on('tool_call', async ({ toolCallId: id, toolName: tool, input, parentToolCallId }, ctx) => {
-    if (!parentToolCallId && (await linkOf(ctx).beginCall({ id, tool, arguments: input, ...scope(tool, input) }))) openCalls.add(id);
+  // A call that is nested in a tool comes here too, so that its command is read.
+  on('tool_call', async ({ toolCallId: id, toolName: tool, input }, ctx) => {
+    if (await linkOf(ctx).beginCall({ id, tool, arguments: input, ...scope(tool, input) })) openCalls.add(id);
   });
 
   on('tool_execution_end', async ({ toolCallId: id, isError, durationMs, result }, ctx) => {
