@@ -338,3 +338,44 @@ fn hooks_from_an_earlier_version_are_pointed_out() {
     sandbox.ok("install claude");
     assert_eq!(sandbox.json("status")["warnings"], json!([]));
 }
+
+#[test]
+fn a_store_that_cannot_be_written_is_told_once() {
+    let sandbox = Sandbox::repository("touch ../blocked; mkdir ../temporary");
+    let said = |event: &str| {
+        let payload = json!({"session_id": "3f6c", "cwd": sandbox.root, "hook_event_name": event, "prompt": "work"});
+        let mut hook = sandbox.command("hook claude");
+        hook.env("TURNBACK_HOME", sandbox.top.join("blocked/store"));
+        hook.envs(["TMPDIR", "TMP"].map(|name| (name, sandbox.top.join("temporary"))));
+        let ran = feed(&mut hook, &payload.to_string());
+        assert_eq!(ran.code, Some(0));
+        ran.out.contains("systemMessage") && ran.out.contains("nothing is being recorded")
+    };
+    let events = [
+        "SessionStart",
+        "UserPromptSubmit",
+        "PreToolUse",
+        "UserPromptSubmit",
+    ];
+    assert_eq!(events.map(said), [false, true, false, false]);
+}
+
+#[test]
+#[cfg(unix)]
+fn a_command_of_gemini_cli_is_read_in_the_folder_that_it_names() {
+    let sandbox = Sandbox::repository("echo kept >../outside/f");
+    sandbox.ok("protect");
+    let emit = |event: &str| {
+        let arguments = json!({"command": "rm f", "dir_path": "../outside"});
+        let payload = json!({"session_id": "3f6c", "cwd": sandbox.root, "hook_event_name": event, "tool_name": "run_shell_command", "tool_input": arguments});
+        assert_eq!(
+            feed(&mut sandbox.command("hook gemini"), &payload.to_string()).err,
+            ""
+        );
+    };
+    emit("BeforeTool");
+    sandbox.sh("rm ../outside/f");
+    emit("AfterTool");
+    sandbox.ok("undo");
+    assert_eq!(sandbox.read("../outside/f"), "kept\n");
+}

@@ -53,6 +53,33 @@ pub fn keep(home: &Home, folder: &Path, message: &str) {
     }
 }
 
+/// Why not even a failure can be kept, if that is so: the store is read-only, or out of reach.
+pub fn why_none_can_be_kept() -> Option<String> {
+    let home = match Home::from_env() {
+        Ok(home) => home,
+        Err(error) => return Some(error.to_string()),
+    };
+    let trial = home.path().join(format!("trial-{}", std::process::id()));
+    let error = make_private_folders(home.path())
+        .and_then(|()| fs::File::create(&trial))
+        .err();
+    let _ = fs::remove_file(trial);
+    Some(format!(
+        "{} cannot be written: {}",
+        home.path().display(),
+        error?
+    ))
+}
+
+/// Whether the person has not been told of that in this conversation yet. An empty file in the
+/// system's temporary folder remembers it. If that cannot be made either, they are told each time.
+pub fn is_first_warning(conversation: &str) -> bool {
+    let mark =
+        std::env::temp_dir().join(format!("turnback-warned-{}", file::name_for(conversation)));
+    !fs::File::create_new(mark)
+        .is_err_and(|error| error.kind() == std::io::ErrorKind::AlreadyExists)
+}
+
 /// The failures in a session's workspace.
 pub fn of(session: &Session) -> Vec<HookFailure> {
     let mut failures = Vec::new();

@@ -65,7 +65,7 @@ pub fn handle(host: &'static Host) -> ExitCode {
             return answer(format!("turnback failed: {message}. Try it in a terminal."));
         }
         keep_failure(known.workspace.get().map(PathBuf::as_path), &message);
-        Reply::default()
+        tell_if_nothing_is_recorded(&known)
     });
     let output = if reply.is_foreign {
         // Such an agent may block its tool on anything but JSON.
@@ -91,6 +91,8 @@ pub fn handle(host: &'static Host) -> ExitCode {
 struct Known {
     workspace: OnceLock<PathBuf>,
     is_command: OnceLock<()>,
+    /// The conversation, if the agent shows the person what this event's hook says.
+    shown_in: OnceLock<String>,
     /// The session in which a tool is about to write.
     writes_in: OnceLock<Session>,
 }
@@ -102,6 +104,20 @@ impl Known {
         self.writes_in.get().is_some_and(|session| {
             helper::is_running(session.store()) && session.awaits_first_snapshot()
         })
+    }
+}
+
+/// Tells the person if the store cannot be written, once in a conversation. Any other failure is kept
+/// there, for `status` and `undo` to show.
+fn tell_if_nothing_is_recorded(known: &Known) -> Reply {
+    let news = |conversation: &String| {
+        let why = hook_failures::why_none_can_be_kept()?;
+        let text = format!("nothing is being recorded, so nothing can be undone: {why}");
+        hook_failures::is_first_warning(conversation).then_some(text)
+    };
+    Reply {
+        for_person: known.shown_in.get().and_then(news).into_iter().collect(),
+        ..Reply::default()
     }
 }
 
@@ -136,6 +152,13 @@ fn work(host: &Host, hooks: &Hooks, known: &Known) -> Result<Reply> {
     let command = typed.and_then(|text| respond::find(host, &event, text));
     if command.is_some() {
         let _ = known.is_command.set(());
+    }
+
+    if matches!(
+        event.kind,
+        EventKind::Prompt { .. } | EventKind::BeforeTool(_)
+    ) {
+        let _ = known.shown_in.set(event.session.clone());
     }
 
     let opened = sessions::open_main(&event);
