@@ -9,7 +9,7 @@ use crate::error::Result;
 use crate::model::{CallSeq, Json, Notice, PathNote, ToolKind, TurnSeq, path_to_text};
 use crate::shell::{Script, command_in};
 
-/// A top-level tool call that is about to run. By default it may change anything in the workspace.
+/// A tool call that is about to run. By default it may change anything in the workspace.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]

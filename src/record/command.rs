@@ -46,10 +46,10 @@ pub fn foresee(location: &Location, script: &Script, folder: &Path, event: &mut 
         }
     }
     for pattern in &foresight.background_writes {
-        match Place::of(location, pattern) {
-            Place::Path(path) => effects.background_writes.push(literal(&path.to_string())),
-            Place::Glob(glob) => effects.background_writes.push(glob),
-            Place::Everywhere | Place::Outside => {}
+        match Coverage::of(location, pattern) {
+            Coverage::Path(path) => effects.background_writes.push(literal(&path.to_string())),
+            Coverage::Glob(glob) => effects.background_writes.push(glob),
+            Coverage::Everywhere | Coverage::Outside => {}
         }
     }
     for pattern in &foresight.formats {

@@ -19,37 +19,47 @@ const PAUSE: Duration = Duration::from_millis(2);
 pub struct Likeness {
     /// The command's text, as [`tokens`] gives it.
     text: Vec<String>,
-    /// The first words of each program that it runs.
+    /// The words of each program that it runs. Those that a shell expands match no process.
     programs: Vec<Vec<String>>,
+    /// The first words of each program that it sends to the background.
+    background: Vec<Vec<String>>,
 }
 
 impl Likeness {
     /// `background` has the programs that the command, or a script of it, sends to the background.
     pub fn of(command: &str, background: &[String]) -> Self {
-        let mut programs = Script::parse(command).program_words();
-        programs.extend(background.iter().map(|program| vec![program.clone()]));
+        let programs = Script::parse(command).command_words();
         Self {
             text: tokens(command),
             programs: programs.iter().map(|program| words(program)).collect(),
+            background: background.chunks(1).map(words).collect(),
         }
     }
 
     /// Whether a process with these arguments is a shell that was given the command, or else one of
-    /// the command's programs.
-    fn fits(&self, arguments: &[String]) -> bool {
+    /// the command's programs. The first words will do for an orphan, which is no server of the
+    /// agent's.
+    fn fits(&self, arguments: &[String], is_orphan: bool) -> bool {
         let scripts = shell_scripts(arguments);
-        if scripts
-            .iter()
-            .any(|script| contains(&tokens(script), &self.text))
-        {
-            return true;
+        if !scripts.is_empty() {
+            return scripts
+                .iter()
+                .any(|script| contains(&tokens(script), &self.text));
         }
         let shown = words(arguments);
-        self.programs.iter().any(|program| match program.len() {
-            // An interpreter may stand before it. With anything after it, it is some other command.
-            1 => shown.len() <= 3 && shown.ends_with(program) && !is_shell(&program[0]),
-            _ => scripts.is_empty() && contains(&shown, program),
-        })
+        let is_shown = |program: &[String], is_whole: bool| match program {
+            [] => false,
+            // An interpreter may stand before it.
+            [name] => shown.len() <= 3 && shown.ends_with(program) && !is_shell(name),
+            _ if is_whole => shown.ends_with(program),
+            _ => contains(&shown, program),
+        };
+        self.programs.iter().any(|program| is_shown(program, true))
+            || (is_orphan
+                && self
+                    .background
+                    .iter()
+                    .any(|program| is_shown(program, false)))
     }
 }
 
@@ -128,9 +138,10 @@ impl Search<'_> {
             .filter(|(process, _)| !is_newborn(process.parent))
         {
             let line = process::ancestry(&all, top.pid);
-            let is_the_agents = line.contains(&self.agent.pid) || self.is_orphan(&all, top, launch);
+            let is_orphan = !line.contains(&self.agent.pid);
+            let is_the_agents = !is_orphan || self.is_agents_orphan(&all, top, launch);
             if is_the_agents && !line.iter().any(|pid| self.taken.contains(pid)) {
-                self.descend(&newborn, top, launch, &mut found);
+                self.descend(&newborn, top, launch, is_orphan, &mut found);
             }
         }
         found
@@ -142,16 +153,17 @@ impl Search<'_> {
         newborn: &[(&Process, Launch)],
         process: &Process,
         launch: &Launch,
+        is_orphan: bool,
         found: &mut Vec<Process>,
     ) {
         if self
             .others
             .iter()
-            .any(|other| other.fits(&launch.arguments))
+            .any(|other| other.fits(&launch.arguments, false))
         {
             return;
         }
-        if self.own.fits(&launch.arguments) {
+        if self.own.fits(&launch.arguments, is_orphan) {
             return found.push(process.clone());
         }
         // A shell with some other script is a hook or a server. Only a shell that reads its commands,
@@ -165,7 +177,7 @@ impl Search<'_> {
             .iter()
             .filter(|(child, _)| child.parent == process.pid)
         {
-            self.descend(newborn, child, launch, found);
+            self.descend(newborn, child, launch, is_orphan, found);
         }
         // A subshell shows the arguments of the lasting shell, and would start the program again.
         if launch.is_fork && found.len() > found_before {
@@ -175,7 +187,7 @@ impl Search<'_> {
     }
 
     /// Whether a process in the workspace has lost its parent, and is from no terminal of the person's.
-    fn is_orphan(&self, all: &[Process], process: &Process, launch: &Launch) -> bool {
+    fn is_agents_orphan(&self, all: &[Process], process: &Process, launch: &Launch) -> bool {
         let session_of = |pid| process::launch_of(pid).map(|launch| launch.session);
         // An orphan goes to the first process, or to one that has asked for its descendants' orphans.
         let is_adopted = process.parent == 1
@@ -218,7 +230,7 @@ mod tests {
             ("cd web && npm run dev", "node|/usr/bin/npm|run|dev", true),
             ("nohup ./serve.sh >log &", "/bin/sh|./serve.sh", true),
             (
-                "A=1 python3 -m http.server $PORT",
+                "A=1 python3 -m http.server 80",
                 "python3|-m|http.server|80",
                 true,
             ),
@@ -233,6 +245,8 @@ mod tests {
                 true,
             ),
             ("sleep 1", "sleep|10", false),
+            ("docker run $IMAGE", "docker|run|-i|mcp", false),
+            ("make test", "make|test|more", false),
             ("make", "node|/lib/make/server.js", false),
             ("node $SCRIPT", "node|server.js", false),
             ("node server.js", "node|/tools/mcp.js", false),
@@ -244,7 +258,7 @@ mod tests {
         ] {
             let arguments: Vec<String> = arguments.split('|').map(String::from).collect();
             assert_eq!(
-                Likeness::of(command, &[]).fits(&arguments),
+                Likeness::of(command, &[]).fits(&arguments, false),
                 fits,
                 "{command}: {arguments:?}"
             );

@@ -1,5 +1,7 @@
 //! Giving a turn what the agent's other hooks, such as a formatter, do to its files.
 
+use std::collections::HashSet;
+
 use super::expected::Expectations;
 use crate::attribution::{Claimant, Expected, Run, rule};
 use crate::log::{Aftermath, OpenCall};
@@ -55,7 +57,8 @@ pub fn changes(reader: Reader, sightings: &[Sighting], turn_ends: bool) -> Vec<C
         run: Run::Hooks,
         writing: writing.filter(|_| calls.jobs.is_empty()),
     };
-    let expectations = Expectations::new(reader, None);
+    let unstaged = HashSet::new();
+    let expectations = Expectations::new(reader, None, &unstaged);
     let expects = |_: &OpenCall, change: &Change| {
         let is_formatting = expectations.looks_formatted(change);
         is_formatting.then_some(Expected::Output)

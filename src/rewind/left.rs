@@ -6,6 +6,7 @@ use super::choose::{Operation, Record};
 use crate::changes::Changes;
 use crate::error::Result;
 use crate::history::Account;
+use crate::log::State;
 use crate::log::Stayed;
 use crate::model::{GitChoice, PathNoteKind};
 use crate::protocol::call::Job;
@@ -45,7 +46,7 @@ pub fn account_for(
         let written = paths_of(&outcome.files);
         stayed.paths.retain(|path| !written.contains(path.as_str()));
     }
-    add_what_stays(&mut stayed, &account, operation, changes);
+    add_what_stays(reader.state, &mut stayed, &account, operation, changes);
     if let Record::Undo(rewind) = &mut operation.record {
         rewind.git = operation.git_choice;
         rewind.stayed = stayed;
@@ -84,6 +85,7 @@ fn left(
 }
 
 fn add_what_stays(
+    state: &State,
     stayed: &mut Stayed,
     account: &Account,
     operation: &Operation,
@@ -115,7 +117,7 @@ fn add_what_stays(
         }
     }
 
-    for job in jobs::running(&operation.jobs) {
+    for job in jobs::running(state, &operation.jobs) {
         stayed.jobs.push(match job {
             Job::Process { pid, .. } => format!("process {pid}"),
             Job::Hosted { id, .. } => format!("job {id}, unless it has been stopped since"),

@@ -59,6 +59,7 @@ pub fn undo(session: &Shared, undo: &Undo) -> Result<Outcome> {
 }
 
 /// The turns that a request is about.
+#[derive(Clone)]
 struct Target {
     first: Turn,
     /// The last undo has taken them already.

@@ -5,7 +5,7 @@ use serde_json::Value;
 use tree_sitter::{Node, Parser, Tree};
 
 use super::arguments::{Word, lists};
-use super::command::{Command, Invocation};
+use super::command::Command;
 use crate::model::{ELLIPSIS, shorten};
 
 /// No more characters of a script are read.
@@ -131,25 +131,16 @@ impl Script {
         self.pipelines.iter().flat_map(Pipeline::runs)
     }
 
-    /// The words by which the process of each of its programs can be known, with and without
-    /// its wrappers, up to the first that a shell would expand.
-    pub fn program_words(&self) -> Vec<Vec<String>> {
-        let mut programs = Vec::new();
+    /// The words of each of its commands, with and without their wrappers.
+    pub fn command_words(&self) -> Vec<Vec<Word>> {
+        let mut commands = Vec::new();
         for run in self.runs() {
-            let plain_words = |invocation: &Invocation| -> Vec<String> {
-                let words = invocation.words.iter().cloned();
-                words
-                    .take_while(|word| !word.contains(['$', '`', '*', '?', '{', '~']))
-                    .collect()
-            };
             match &run.inner {
-                Some(inner) => programs.extend(inner.program_words()),
-                // A wrapper's words alone could be those of any program.
-                None if plain_words(&run.command.program).is_empty() => {}
-                None => programs.extend(run.command.invocations().map(plain_words)),
+                Some(inner) => commands.extend(inner.command_words()),
+                None => commands.extend(run.command.invocations().map(|part| part.words.clone())),
             }
         }
-        programs
+        commands
     }
 
     /// Adds the steps of `node` in the order in which a shell takes them.

@@ -204,10 +204,18 @@ fn a_failing_hook_never_disturbs_the_agent_and_is_reported_later() {
         let no_home = feed(
             sandbox
                 .command(line)
+                .envs(["TMPDIR", "TMP"].map(|name| (name, &sandbox.top)))
                 .env("TURNBACK_HOME", sandbox.root.join("b/home")),
             &prompt(&sandbox),
         );
-        assert_eq!((no_home.code, &*no_home.out), (Some(0), out), "{line}");
+        // Only a hook that has understood the prompt can tell the person.
+        let is_understood = matches!(line, "hook claude" | "hook codex" | "hook gemini");
+        let warning = "{\"systemMessage\":\"turnback: nothing is being recorded";
+        let is_warning = no_home.out.starts_with(warning);
+        assert!(
+            no_home.code == Some(0) && (no_home.out == out || (is_warning && is_understood)),
+            "{line}: {no_home:?}"
+        );
     }
 }
 

@@ -39,9 +39,9 @@ export class Harness {
     return result.value;
   }
 
-  async open(sessionId = `session-${randomUUID()}`) {
+  async open(sessionId = `session-${randomUUID()}`, more = {}) {
     const { workspace } = await this.api('workspace.create', { path: this.sandbox.root });
-    await this.api('session.create', { workspaceId: workspace.workspaceId, sessionId });
+    await this.api('session.create', { workspaceId: workspace.workspaceId, sessionId, ...more });
     return (this.session = sessionId);
   }
 

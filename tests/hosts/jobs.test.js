@@ -9,13 +9,17 @@ import { Sandbox, TURNBACK, until } from './sandbox.js';
 import { Terminal } from './terminal.js';
 
 /** It does nothing until the turn is over. If a case fails, it ends when the project is removed. */
-const JOB = `while test -e job.sh -a ! -e ../go; do sleep 0.05; done
+const JOB = `touch ../started; while test -e job.sh -a ! -e ../go; do sleep 0.05; done
   rm kept.txt; while test -e job.sh; do date +%N >ticks; sleep 0.05; done`;
+
+/** An agent hangs up on what its command leaves, so the command waits until that no longer matters. */
+const DETACHED = 'nohup sh job.sh >job.log 2>&1 & until test -e ../started; do sleep 0.05; done';
 
 /** Each case gives the call that starts the job, if the agent has such a call. */
 const CASES = {
   "a job of the agent's own kind": (agent) => agent.inBackground?.('sh job.sh'),
-  'a job left by &': (agent) => agent.shell('nohup sh job.sh >job.log 2>&1 &'),
+  'a job left by &': (agent) => agent.shell(DETACHED),
+  'a job left by a nested call': (agent) => agent.nested?.(`await tools.bash(${JSON.stringify(agent.shell(DETACHED)[1])})`),
 };
 
 async function exercise(t, { sandbox, model, say }, agent) {
@@ -25,6 +29,7 @@ async function exercise(t, { sandbox, model, say }, agent) {
     if (!call) continue;
     await t.test(`${name} is stopped and undone`, async () => {
       const prompt = `job${'abc'[index]}`;
+      model.finished.delete(prompt);
       await say(prompt, call);
       const hasEnded = () => sandbox.turnback('log').turns.at(-1).calls.every(({ status }) => status !== 'open');
       await until('the turn is over', () => model.finished.has(prompt) && hasEnded());
@@ -35,7 +40,7 @@ async function exercise(t, { sandbox, model, say }, agent) {
       assert.deepEqual([status, jobs.map(Object.keys), warnings], ['done', [['pid']], []]);
       assert.ok(!sandbox.runs('job.sh'));
       assert.deepEqual(sandbox.read('kept.txt', 'ticks', 'job.log'), ['original', null, null]);
-      sandbox.sh('rm ../go');
+      sandbox.sh('rm ../go ../started');
       await agent.afterStop?.(prompt);
     });
   }
@@ -88,7 +93,7 @@ test('Claude Code', async (t) => {
 
 test('Codex', async (t) =>
   exercise(t, await open(t, setUpCodex, ['--no-daemon', '-s', 'danger-full-access', '-a', 'never'], /scripted/), {
-    shell: (cmd) => ['exec_command', { cmd: `setsid ${cmd} sleep 0.2` }],
+    shell: (cmd) => ['exec_command', { cmd: `setsid ${cmd}` }],
     inBackground: (cmd) => ['exec_command', { cmd, yield_time_ms: 250 }],
   }));
 
@@ -102,11 +107,22 @@ test('opencode', async (t) =>
   exercise(t, await open(t, setUpOpencode, [], /commands/), { shell: (command) => ['bash', { command, description: 'run it' }] }));
 
 test('pi', async (t) =>
-  exercise(t, await open(t, setUpPi, ['--provider', 'scripted', '--model', 'scripted'], /scripted/), { shell: (command) => ['bash', { command }] }));
+  exercise(t, await open(t, setUpPi, ['--provider', 'scripted', '--model', 'scripted', '--tools', '+codemode'], /scripted/), {
+    shell: (command) => ['bash', { command }],
+    nested: (code) => ['codemode', { code }],
+  }));
 
 test('DeepSeek Harness', async (t) => {
-  const harness = await Harness.start(t);
+  const harness = await Harness.start(t, (sandbox) => (sandbox.env.DSH_TOOLS_MODE = 'both'));
   await harness.open();
   const chat = { sandbox: harness.sandbox, model: harness.model, say: harness.turn.bind(harness) };
-  await exercise(t, chat, { shell: bash, inBackground: (command) => bash(command, { run_in_background: true }) });
+  await exercise(t, chat, {
+    shell: bash,
+    inBackground: (command) => bash(command, { run_in_background: true }),
+    nested: (code) => ['run_code', { code, description: 'run it' }],
+  });
+  await t.test('in its lasting shell', async (t) => {
+    await harness.open(undefined, { agentPreset: 'minimal' });
+    await exercise(t, chat, { shell: (command) => ['bash', { command }] });
+  });
 });
