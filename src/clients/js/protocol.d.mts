@@ -31,6 +31,7 @@ export interface Prompt {
   id?: string | null;
   content?: Json | null;
   origin?: Origin | null;
+  endedJobs?: string[] | null;
   /** See `Request::repeatable`. */
   requestId?: string | null;
 }
@@ -42,7 +43,7 @@ export type Origin = "notification" | "unseen";
 export interface EndTurn {
 }
 
-/** A top-level tool call that is about to run. By default it may change anything in the workspace. */
+/** A tool call that is about to run. By default it may change anything in the workspace. */
 export interface Call {
   id: string;
   tool?: string | null;
@@ -76,6 +77,9 @@ export interface End {
   durationMs?: number | null;
   output?: string | null;
   jobs?: Job[] | null;
+  mayRunOn?: boolean | null;
+  command?: string | null;
+  folder?: string | null;
   /** See `Request::repeatable`. */
   requestId?: string | null;
 }

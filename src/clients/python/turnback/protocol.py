@@ -16,6 +16,7 @@ class Prompt(TypedDict, total=False):
     id: str | None
     content: Json | None
     origin: Origin | None
+    ended_jobs: list[str] | None
     request_id: str | None
 
 
@@ -24,7 +25,7 @@ class EndTurn(TypedDict, total=False):
 
 
 class Call(TypedDict, total=False):
-    """A top-level tool call that is about to run. By default it may change anything in the workspace."""
+    """A tool call that is about to run. By default it may change anything in the workspace."""
 
     kind: ToolKind | None
     arguments: Json | None
@@ -49,6 +50,9 @@ class End(TypedDict, total=False):
     duration_ms: int | None
     output: str | None
     jobs: list[Job] | None
+    may_run_on: bool | None
+    command: str | None
+    folder: str | None
     request_id: str | None
 
 
