@@ -130,7 +130,7 @@ impl ProcessMeter {
         self.members.get(&self.agent)?;
 
         // What turnback itself stores is no work of a tool.
-        let own = std::process::id().cast_signed();
+        let own = super::process::own_pid().cast_signed();
         pids.retain(|pid| {
             !self.members.contains_key(pid) && !self.outsiders.contains(pid) && *pid != own
         });

@@ -35,6 +35,16 @@ pub struct Launch {
 
 pub use system::{all, clock, files_open_for_writing, find, find_again, launch_of};
 
+/// This process's pid, as the other functions here have it. In a pid namespace that shows the `/proc`
+/// of another one, that is not the pid that it knows itself by.
+pub fn own_pid() -> u32 {
+    #[cfg(target_os = "linux")]
+    if let Ok(own) = procfs::process::Process::myself() {
+        return own.pid.cast_unsigned();
+    }
+    std::process::id()
+}
+
 /// A process, its parent, and so on.
 pub fn ancestry(all: &[Process], pid: u32) -> Vec<u32> {
     let parent_of = |pid: &u32| Some(all.iter().find(|process| process.pid == *pid)?.parent);
@@ -48,11 +58,8 @@ pub fn ancestry(all: &[Process], pid: u32) -> Vec<u32> {
 #[cfg(unix)]
 pub fn stop(pid: u32, kill: bool) {
     use rustix::process::{Pid, Signal, kill_process};
-    // In a pid namespace that shows the `/proc` of another one, the pid would mean some other process.
-    #[cfg(target_os = "linux")]
-    if !procfs::process::Process::myself()
-        .is_ok_and(|own| own.pid.cast_unsigned() == std::process::id())
-    {
+    // The pid would mean some other process.
+    if own_pid() != std::process::id() {
         return;
     }
     if let Some(pid) = i32::try_from(pid).ok().and_then(Pid::from_raw) {

@@ -21,9 +21,8 @@ pub fn is_alive(agent: &Agent) -> bool {
 pub fn running_tool(agent: &Agent) -> Option<Process> {
     let agents_pid = process::find_again(agent.pid, &agent.started)?.pid;
     let all = process::all();
-    let own = all
-        .iter()
-        .find(|process| process.pid == std::process::id())?;
+    let own_pid = process::own_pid();
+    let own = all.iter().find(|process| process.pid == own_pid)?;
     let line_of = |process: &Process| process::ancestry(&all, process.pid);
     // A hook runs this same program, perhaps through a shell.
     let own_kind = all.iter().filter(|process| process.name == own.name);

@@ -106,7 +106,13 @@ pub fn begin(session: &Shared, call: &Call) -> Result<CallBegun> {
 fn follow(transaction: &mut Transaction, call: &Call, event: &CallBegin) {
     let location = transaction.location();
     let first_save_after = transaction.reader().config.quick_tool / 5;
+    let mut open_calls = transaction.state().calls.open.iter();
+    let is_only_writer = open_calls.all(|open| open.begin.is_read_only());
     let recorder = transaction.recorder();
+    if is_only_writer {
+        // It may have gone on for a job or a hook. Starting afresh spares a short call its work.
+        recorder.saves.rest();
+    }
     // A process that begins a call for another one to run, and watches no files, is about to end.
     let stays = call.detached != Some(true) || recorder.scanner.is_watching();
     let agent = event.agent.as_ref().filter(|_| stays);

@@ -123,7 +123,7 @@ impl Search<'_> {
         if !all.iter().any(is_agent) {
             return Vec::new();
         }
-        let mut spared = process::ancestry(&all, std::process::id());
+        let mut spared = process::ancestry(&all, process::own_pid());
         spared.push(self.agent.pid);
         let newborn: Vec<(&Process, Launch)> = all
             .iter()

@@ -231,7 +231,7 @@ pub fn running(state: &State, records: &[JobRecord]) -> Vec<Job> {
 pub fn stop(records: &[JobRecord]) -> Vec<Notice> {
     let all = process::all();
     // Stopping the host, or the shell that this command runs in, would stop the undo too.
-    let own = process::ancestry(&all, std::process::id());
+    let own = process::ancestry(&all, process::own_pid());
     let jobs = processes_of(records).into_iter();
     let (spared, mut targets): (Vec<_>, Vec<_>) = jobs.partition(|job| own.contains(&job.pid));
 
@@ -270,7 +270,7 @@ pub fn pids_to_stop(records: &[JobRecord]) -> Vec<u32> {
         return Vec::new();
     }
     let mut targets = processes_of(records);
-    let own = process::ancestry(&process::all(), std::process::id());
+    let own = process::ancestry(&process::all(), process::own_pid());
     targets.retain(|job| !own.contains(&job.pid));
     add_relatives(&mut targets, &own);
     targets.iter().map(|target| target.pid).collect()

@@ -103,8 +103,27 @@ test('Gemini CLI', async (t) =>
     inBackground: (command) => ['run_shell_command', { command, is_background: true }],
   }));
 
-test('opencode', async (t) =>
-  exercise(t, await open(t, setUpOpencode, [], /commands/), { shell: (command) => ['bash', { command, description: 'run it' }] }));
+test('opencode', async (t) => {
+  const setUp = (sandbox, model) => {
+    const program = setUpOpencode(sandbox, model);
+    // A model of this name gets `apply_patch` in place of `edit` and `write`.
+    sandbox.sh(`sed -i 's|scripted/scripted|scripted/gpt-5|; s|"scripted":{}|"gpt-5":{}|' ~/.config/opencode/opencode.json`);
+    sandbox.sh(`echo kept >../outside.txt; echo '{"permission": "allow"}' >opencode.json`);
+    sandbox.turnback('protect');
+    return program;
+  };
+  const chat = await open(t, setUp, [], /commands/);
+  const { sandbox, model } = chat;
+  await exercise(t, chat, { shell: (command) => ['bash', { command, description: 'run it' }] });
+
+  await t.test('protection saves what a patch deletes', async () => {
+    await chat.say('patch', ['apply_patch', { patchText: '*** Begin Patch\n*** Delete File: ../outside.txt\n*** End Patch' }]);
+    await until('the turn is over', () => model.finished.has('patch'));
+    assert.deepEqual(sandbox.read('../outside.txt'), [null]);
+    sandbox.turnback('undo');
+    assert.deepEqual(sandbox.read('../outside.txt'), ['kept']);
+  });
+});
 
 test('pi', async (t) =>
   exercise(t, await open(t, setUpPi, ['--provider', 'scripted', '--model', 'scripted', '--tools', '+codemode'], /scripted/), {

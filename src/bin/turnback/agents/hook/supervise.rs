@@ -113,7 +113,7 @@ fn tell_if_nothing_is_recorded(known: &Known) -> Reply {
     let news = |conversation: &String| {
         let why = hook_failures::why_none_can_be_kept()?;
         let text = format!("nothing is being recorded, so nothing can be undone: {why}");
-        hook_failures::is_first_warning(conversation).then_some(text)
+        hook_failures::is_first_warning(conversation, &why).then_some(text)
     };
     Reply {
         for_person: known.shown_in.get().and_then(news).into_iter().collect(),
