@@ -210,18 +210,19 @@ fn during_job(job: JobRun, command: CommandKind, change: &ChangeFacts) -> Option
     let was_watched = job.watched_since.is_some_and(|since| since <= change.at);
     let is_starting = was_watched && change.at < job.started_up;
     let is_known = command == CommandKind::Known;
+    if change.activity == Some(Activity::WritingThisFile) {
+        return None;
+    }
     match (change.activity, change.expected) {
-        (Some(Activity::WritingThisFile), _) => None,
         (Some(Activity::Idle), Some(_)) if command == CommandKind::Delegating => None,
         (Some(Activity::Idle), _) => Some(Verdict::Person),
         // The person clears out a build's outputs as often as a build does.
         (_, Some(Expected::Output)) if change.is_removal && !is_starting => Some(Verdict::Person),
         (_, Some(_)) if was_watched || change.is_removal || change.is_creation => None,
-        (_, Some(_)) => Some(Verdict::Doubt(Doubt::NoEvidence)),
         // A watcher writes at the very moment of the person's save.
         (_, None) if is_known => Some(Verdict::Person),
         (_, None) if is_starting && command != CommandKind::Absent => None,
-        (Some(Activity::Writing), None) => Some(Verdict::Doubt(Doubt::NoEvidence)),
+        (_, Some(_)) | (Some(Activity::Writing), None) => Some(Verdict::Doubt(Doubt::NoEvidence)),
         (_, None) => Some(Verdict::Person),
     }
 }

@@ -74,7 +74,7 @@ pub fn why_none_can_be_kept() -> Option<String> {
 /// Whether the person has not been told of that in this conversation yet. An empty file in the
 /// system's temporary folder remembers it. If that cannot be made either, they are told each time.
 pub fn is_first_warning(conversation: &str, why: &str) -> bool {
-    let name = file::name_for(&format!("{conversation} {why}"));
+    let name = file::name_for(format!("{conversation} {why}"));
     let mark = std::env::temp_dir().join(format!("turnback-warned-{name}"));
     !fs::File::create_new(mark)
         .is_err_and(|error| error.kind() == std::io::ErrorKind::AlreadyExists)
