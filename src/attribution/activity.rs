@@ -24,6 +24,8 @@ pub struct FileWrite<'a> {
     pub stat: &'a Stat,
     /// The tool may run in the agent's own process, so what that wrote counts too.
     pub may_be_in_process: bool,
+    /// A job names the file, and may have added to it in many small writes.
+    pub may_be_log: bool,
 }
 
 /// The samples, with what else is needed to read them.
@@ -88,7 +90,13 @@ impl Observer<'_> {
         // not counted again either.
         let is_in_place = write.before.identity() == write.after.identity();
         let needed = match write.before.content().filter(|_| is_in_place) {
-            Some(old) if old.size < new.size && (self.extends)(old, new) => new.size - old.size,
+            Some(old) if old.size < new.size && (self.extends)(old, new) => {
+                if write.may_be_log {
+                    1
+                } else {
+                    new.size - old.size
+                }
+            }
             Some(old) if old.size == new.size => new.size,
             _ if self.counted_device == Some(write.stat.device) => return false,
             _ => new.size,

@@ -204,6 +204,7 @@ fn activity_for(words: &str) -> Option<Activity> {
     let mut new = stat(1, 105);
     let (mut text, mut sample, mut shown_at) = ("other text", Sample::default(), 110);
     let (mut may_be_in_process, mut counts_dirtied_pages) = (false, true);
+    let mut may_be_log = false;
     for word in words.split_whitespace() {
         match word {
             "appended" => text = "old and more",
@@ -227,6 +228,7 @@ fn activity_for(words: &str) -> Option<Activity> {
             "soon-after" => shown_at = 130,
             "long-after" => shown_at = 180,
             "in-process" => may_be_in_process = true,
+            "log" => may_be_log = true,
             "on-fuse" => counts_dirtied_pages = false,
             _ => panic!("{word}"),
         }
@@ -253,6 +255,7 @@ fn activity_for(words: &str) -> Option<Activity> {
         after: &file(text).with_clues(&new),
         stat: &new,
         may_be_in_process,
+        may_be_log,
     })
 }
 
@@ -275,6 +278,8 @@ fn the_processes_were_idle_only_if_nothing_that_they_wrote_could_be_the_file() {
         ("printed appended", None),
         ("printed same-size", None),
         ("printed-a-dot appended", Some(Idle)),
+        ("printed-a-dot appended log", None),
+        ("appended log", Some(Idle)),
         ("printed-a-dot appended held", Some(WritingThisFile)),
         ("printed by-rename held", Some(Idle)),
         ("held", Some(Idle)),

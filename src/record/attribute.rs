@@ -331,6 +331,12 @@ fn add_activity(reader: Reader, sightings: &mut [Sighting]) {
                     after: &sighting.after,
                     stat,
                     may_be_in_process,
+                    may_be_log: reader
+                        .state
+                        .calls
+                        .jobs
+                        .iter()
+                        .any(|job| job.names(&sighting.path)),
                 })
             });
         }
