@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use super::expected::Expectations;
 use crate::attribution::{Claimant, Expected, Run, rule};
 use crate::log::{Aftermath, OpenCall};
-use crate::model::{Change, Sighting};
+use crate::model::{Activity, Change, Sighting};
 use crate::transaction::Reader;
 
 /// The changes among `sightings` that such hooks have made. With `turn_ends`, the turn's end has been
@@ -48,6 +48,11 @@ pub fn changes(reader: Reader, sightings: &[Sighting], turn_ends: bool) -> Vec<C
     }
 
     // What the processes write says little while a job may be reacting to the person's saves.
+    for change in changes.iter_mut().filter(|_| !calls.jobs.is_empty()) {
+        change
+            .activity
+            .take_if(|activity| *activity == Activity::Writing);
+    }
     let began = call.begin.began.nanos();
     let writing = reader
         .monitor
@@ -55,7 +60,7 @@ pub fn changes(reader: Reader, sightings: &[Sighting], turn_ends: bool) -> Vec<C
     let hooks = Claimant {
         call,
         run: Run::Hooks,
-        writing: writing.filter(|_| calls.jobs.is_empty()),
+        writing,
     };
     let unstaged = HashSet::new();
     let expectations = Expectations::new(reader, None, &unstaged);
