@@ -182,12 +182,14 @@ fn while_not_running(call: &CallFacts, change: &ChangeFacts) -> Option<Verdict> 
     let started = match run {
         Run::Refused if was_writing || is_expected => return Some(Verdict::Doubt(Doubt::Refused)),
         Run::Refused => return Some(Verdict::Person),
-        // Nothing is known to be running, so a change needs evidence, and is never in doubt.
-        Run::Hooks => {
-            let wrote_it = change.activity == Some(Activity::WritingThisFile)
-                || (was_writing && call.is_otherwise_quiet);
-            return (!wrote_it && !is_expected).then_some(Verdict::Person);
+        Run::Hooks if is_expected || change.activity == Some(Activity::WritingThisFile) => {
+            return None;
         }
+        // No hook is known to run, and the agent may only have been saving its transcript.
+        Run::Hooks if was_writing && call.is_otherwise_quiet => {
+            return Some(Verdict::Doubt(Doubt::NoEvidence));
+        }
+        Run::Hooks => return Some(Verdict::Person),
         Run::Finished(_) => run.started().filter(|&started| change.at < started)?,
         Run::Unfinished | Run::Job(_) => return None,
     };

@@ -4,6 +4,7 @@ use std::cell::RefCell;
 use std::collections::{HashMap, HashSet};
 
 use super::ending::Ending;
+use super::formatting::characters_changed;
 use crate::attribution::Expected;
 use crate::disk::IndexedFiles;
 use crate::git::worktree_of;
@@ -14,10 +15,8 @@ use crate::transaction::Reader;
 
 /// A longer file is not read to see how it has changed.
 pub const LONGEST_COMPARED: u64 = 4 << 20;
-/// What formatters add, drop and exchange, beside white space.
-const PUNCTUATION: &[u8] = b"\"'`,;()[]{}\\_*-|";
 
-/// A formatter may also change this many others, as in `.5` to `0.5`. So may a person, which is why
+/// A formatter may change this many characters, as in `.5` to `0.5`. So may a person, which is why
 /// that counts only if the tool was writing just then.
 const FEW_CHARACTERS: u32 = 16;
 
@@ -93,31 +92,11 @@ impl<'a> Expectations<'a> {
 
     /// Whether a file holds the same characters as before, apart from their order, their case and
     /// what formatters change.
-    pub fn looks_formatted(&self, change: &Change) -> bool {
-        let count_characters = |entry: &Entry| {
-            let bytes = self
-                .reader
-                .store
-                .read(&entry.content()?.id, LONGEST_COMPARED);
-            let mut counts = [0u32; 256];
-            for byte in bytes.ok()?? {
-                if !byte.is_ascii_whitespace() && !PUNCTUATION.contains(&byte) {
-                    counts[usize::from(byte.to_ascii_lowercase())] += 1;
-                }
-            }
-            Some(counts)
-        };
-        let (Some(old), Some(new)) = (
-            count_characters(&change.before),
-            count_characters(&change.after),
-        ) else {
+    fn looks_formatted(&self, change: &Change) -> bool {
+        let Some((old, new)) = versions(self.reader, change) else {
             return false;
         };
-        let different: u32 = old
-            .iter()
-            .zip(new)
-            .map(|(old, new)| old.abs_diff(new))
-            .sum();
+        let different = characters_changed(&old, &new);
         let was_writing = change.activity == Some(Activity::Writing);
         different == 0 || (was_writing && different <= FEW_CHARACTERS)
     }
@@ -154,4 +133,13 @@ impl<'a> Expectations<'a> {
             _ => false,
         }
     }
+}
+
+/// A file's bytes before and after a change, if both are stored and short enough to compare.
+pub fn versions(reader: Reader, change: &Change) -> Option<(Vec<u8>, Vec<u8>)> {
+    let read = |entry: &Entry| {
+        let bytes = reader.store.read(&entry.content()?.id, LONGEST_COMPARED);
+        bytes.ok()?
+    };
+    Some((read(&change.before)?, read(&change.after)?))
 }

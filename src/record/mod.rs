@@ -23,6 +23,7 @@ mod ending;
 mod expected;
 pub mod expiry;
 mod first_snapshot;
+mod formatting;
 mod job_search;
 pub mod jobs;
 mod late_result;

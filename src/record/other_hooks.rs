@@ -1,8 +1,7 @@
 //! Giving a turn what the agent's other hooks, such as a formatter, do to its files.
 
-use std::collections::HashSet;
-
-use super::expected::Expectations;
+use super::expected::versions;
+use super::formatting::{characters_changed, differs_only_in_layout};
 use crate::attribution::{Claimant, Expected, Run, rule};
 use crate::log::{Aftermath, OpenCall};
 use crate::model::{Activity, Change, Sighting};
@@ -62,13 +61,18 @@ pub fn changes(reader: Reader, sightings: &[Sighting], turn_ends: bool) -> Vec<C
         run: Run::Hooks,
         writing,
     };
-    let unstaged = HashSet::new();
-    let expectations = Expectations::new(reader, None, &unstaged);
-    let expects = |_: &OpenCall, change: &Change| {
-        let is_formatting = expectations.looks_formatted(change);
-        is_formatting.then_some(Expected::Output)
-    };
+    let expects =
+        |_: &OpenCall, change: &Change| is_formatting(reader, change).then_some(Expected::Output);
     rule(&[hooks], &mut changes, &expects);
     changes.retain(|change| change.call.is_some());
     changes
+}
+
+/// Whether a change is a formatter's, going by its text. No formatter is known to run, so more than
+/// layout counts only if the agent's processes wrote just then.
+fn is_formatting(reader: Reader, change: &Change) -> bool {
+    let was_writing = change.activity == Some(Activity::Writing);
+    versions(reader, change).is_some_and(|(old, new)| {
+        differs_only_in_layout(&old, &new) || (was_writing && characters_changed(&old, &new) == 0)
+    })
 }

@@ -161,6 +161,9 @@ fn formatting_right_after_a_call_is_the_turns_and_other_edits_are_not() {
     for (afterwards, asked) in [
         ("echo 'x = f(1)' >a; echo ' b' >b", vec![]),
         ("echo 'x=f(2)' >a; echo ' b' >b", vec!["a"]),
+        ("echo 'f=x(1)' >a; echo ' b' >b", vec!["a"]),
+        ("echo 'X=F(1)' >a; echo ' b' >b", vec!["a"]),
+        ("echo 'x=f(-1)' >a; echo ' b' >b", vec!["a"]),
     ] {
         let sandbox = Sandbox::repository("echo b >b");
         let session = sandbox.open();
