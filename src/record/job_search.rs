@@ -7,6 +7,7 @@
 use std::path::Path;
 use std::time::Duration;
 
+use super::shared_programs::is_shared;
 use crate::disk::process::{self, Launch, Process};
 use crate::log::event::Agent;
 use crate::shell::Script;
@@ -156,11 +157,8 @@ impl Search<'_> {
         is_orphan: bool,
         found: &mut Vec<Process>,
     ) {
-        if self
-            .others
-            .iter()
-            .any(|other| other.fits(&launch.arguments, false))
-        {
+        let is_others = |other: &Likeness| other.fits(&launch.arguments, false);
+        if self.others.iter().any(is_others) || is_shared(process) {
             return;
         }
         if self.own.fits(&launch.arguments, is_orphan) {

@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 
 use super::agent;
 use super::job_search::{Likeness, Search};
+use super::shared_programs::is_shared;
 use crate::disk::process::{self, Process};
 use crate::error::{Error, Result};
 use crate::log::event::{Body, GoesOn, JobRecord, JobsEnd};
@@ -19,7 +20,8 @@ const TIME_TO_END: Duration = Duration::from_secs(2);
 /// How long they get to die when they are killed.
 const TIME_TO_DIE: Duration = Duration::from_secs(1);
 
-/// The form in which jobs are logged. Processes that have ended already are left out.
+/// The form in which jobs are logged. Processes that have ended already are left out, and so are
+/// shared programs.
 pub fn identify(jobs: &[Job]) -> Result<Vec<JobRecord>> {
     let mut records = Vec::new();
     for job in jobs {
@@ -28,7 +30,10 @@ pub fn identify(jobs: &[Job]) -> Result<Vec<JobRecord>> {
             Job::Process { pid: pid @ (0 | 1) } => {
                 return Err(Error::invalid(format!("{pid} is not the pid of a job")));
             }
-            Job::Process { pid } => records.extend(process::find(pid).as_ref().map(record_of)),
+            Job::Process { pid } => {
+                let found = process::find(pid).filter(|process| !is_shared(process));
+                records.extend(found.as_ref().map(record_of));
+            }
         }
     }
     Ok(records)
@@ -276,7 +281,8 @@ pub fn pids_to_stop(records: &[JobRecord]) -> Vec<u32> {
     targets.iter().map(|target| target.pid).collect()
 }
 
-/// Adds the descendants of the targets, and the members of the groups that they lead.
+/// Adds the descendants of the targets, and the members of the groups that they lead. A shared
+/// program is left out, with all that runs in it.
 fn add_relatives(targets: &mut Vec<Process>, spared: &[u32]) {
     let mut others = process::all();
     others.retain(|process| !spared.contains(&process.pid) && !targets.contains(process));
@@ -286,6 +292,13 @@ fn add_relatives(targets: &mut Vec<Process>, spared: &[u32]) {
             .extend(others.extract_if(.., |other| other.parent == pid || other.group == Some(pid)));
         next += 1;
     }
+    let shared = targets.iter().filter(|target| is_shared(target));
+    let shared: Vec<u32> = shared.map(|target| target.pid).collect();
+    let family = targets.clone();
+    targets.retain(|target| {
+        let line = process::ancestry(&family, target.pid);
+        !line.iter().any(|pid| shared.contains(pid))
+    });
 }
 
 /// Leaves in `targets` those that still run after `patience`.

@@ -31,6 +31,7 @@ pub mod notices;
 mod other_hooks;
 mod probes;
 pub mod saves;
+mod shared_programs;
 mod target_changes;
 mod targets;
 pub mod turn;

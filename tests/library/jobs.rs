@@ -136,6 +136,30 @@ fn an_orphan_is_stopped_with_its_last_writes_and_can_be_redone() {
 }
 
 #[test]
+fn a_shared_program_that_a_job_started_runs_on_with_all_in_it() {
+    // The stand-in for tmux is a shell under that name. Its child answers for as long as it lives.
+    let sandbox = Sandbox::repository(
+        r#"mkfifo ../ready ../ask; ln -s "$(command -v bash)" ../tmux
+        echo '(echo >../ready; read line <../ask) & wait $!; echo $? >../status' >../session"#,
+    );
+    for command in ["../tmux ../session; true", "exec ../tmux ../session"] {
+        let mut agent = Agent::start(&sandbox);
+        agent.begin("job", command);
+        let start = format!("sh -c '{command}' >/dev/null & read line <../ready; echo $!");
+        let job = agent.run(&start);
+        let end = End::new("job").may_run_on(true);
+        agent.session.end_call(end).unwrap();
+        let stopped = undo(&agent.session).jobs;
+        assert_eq!(stopped.len(), usize::from(!command.starts_with("exec")));
+        if !stopped.is_empty() {
+            assert_eq!(agent.run(&format!("wait {job}; echo $?")), "143");
+        }
+        sandbox.sh("timeout 60 sh -c 'echo >../ask; until test -s ../status; do sleep 0.05; done'");
+        assert_eq!(sandbox.sh("cat ../status; rm ../status"), "0\n");
+    }
+}
+
+#[test]
 fn a_hosts_own_job_is_named_until_its_end_is_announced() {
     let sandbox = Sandbox::repository("");
     let session = sandbox.open();
