@@ -79,13 +79,15 @@ impl State {
         self.turns[..later].last()
     }
 
-    /// Whether some call, job or hook may have made changes that are not in the log yet.
+    /// Whether some call may have made changes that are not in the log yet.
     pub fn awaits_changes(&self) -> bool {
-        let calls = &self.calls;
-        !calls.open.is_empty()
-            || !calls.uncaptured.is_empty()
-            || !calls.jobs.is_empty()
-            || calls.aftermath.has_files()
+        !self.calls.open.is_empty() || !self.calls.uncaptured.is_empty()
+    }
+
+    /// Whether a look at the workspace may find work of a call, a job or a hook. That holds after
+    /// most turns, so nothing may be put off until it does not.
+    pub fn may_find_work(&self) -> bool {
+        self.awaits_changes() || !self.calls.jobs.is_empty() || self.calls.aftermath.has_files()
     }
 
     pub fn has_whole_baseline(&self) -> bool {

@@ -48,7 +48,7 @@ pub fn settle(
     // A process without a watcher sweeps, and so finds what another one's watcher has missed.
     let may_find_more = !transaction.state().calls.watched.is_empty()
         && !transaction.reader().scanner.is_watching();
-    if transaction.state().awaits_changes() || may_find_more {
+    if transaction.state().may_find_work() || may_find_more {
         observe(transaction, Reach::Changed)?;
     } else if transaction.log().version() > 1 {
         observe_git(transaction)?;

@@ -207,6 +207,23 @@ fn formatting_right_after_a_call_is_the_turns_and_other_edits_are_not() {
 }
 
 #[test]
+fn neither_a_job_nor_possible_hooks_make_the_next_prompt_wait() {
+    for end in [End::new("1"), End::new("1").job(Job::hosted("task"))] {
+        let sandbox = Sandbox::repository("");
+        let session = sandbox.open();
+        session.begin_turn("work").unwrap();
+        let call = Call::new("1", "write").path("a").detached(true);
+        session.begin_call(call).unwrap();
+        sandbox.sh("echo agent >a");
+        assert!(!session.is_at_rest());
+        session.end_call(end).unwrap();
+        assert!(session.is_at_rest());
+        session.end_turn().unwrap();
+        assert!(session.is_at_rest());
+    }
+}
+
+#[test]
 fn a_rewritten_command_is_judged_by_what_ran() {
     // The command that the call began with, and then what undo takes back and what it cannot.
     for (first, taken, unprotected) in [("pytest", vec!["a"], vec![]), ("cat a", vec![], vec!["a"])]
