@@ -54,19 +54,22 @@ impl RunningJob {
         }
     }
 
-    /// Takes in the changes that were found at the time `until`.
+    /// Takes in the changes that were found at the time `until`. Only files that the job makes or
+    /// names are remembered: any other is one that the person may be about to save again.
     pub(super) fn note_writes(&mut self, changes: &[Change], until: Micros) {
-        self.last_writes
-            .retain(|_, at| until.nanos().since(at.nanos()) <= STILL_WRITING);
-        for change in changes
-            .iter()
-            .filter(|change| change.call == Some(self.call.seq()))
-        {
-            if change.verdict == Some(Verdict::Agent) && change.after.is_file() {
-                self.last_writes
-                    .extend(change.at.map(|at| (change.path.clone(), at)));
+        for change in changes {
+            let Change { path, before, .. } = change;
+            let is_own_write = change.call == Some(self.call.seq())
+                && change.verdict == Some(Verdict::Agent)
+                && change.after.is_file();
+            if let Some(at) = change.at.filter(|_| is_own_write)
+                && (before.is_absent() || self.names(path) || self.last_writes.contains_key(path))
+            {
+                self.last_writes.insert(path.clone(), at);
             }
         }
+        self.last_writes
+            .retain(|_, at| until.nanos().since(at.nanos()) <= STILL_WRITING);
     }
 
     /// Whether it is taken to be at work on the file `path` at the time `at`.
@@ -98,5 +101,50 @@ impl RunningJob {
             JobRecord::Process { pid, started } => Some((*pid, started.as_str())),
             JobRecord::Hosted { .. } => None,
         })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::log::Place;
+    use crate::log::event::CallBegin;
+    use crate::model::Entry;
+    use crate::model::samples::{file, path};
+
+    #[test]
+    fn a_job_is_still_writing_only_a_file_that_it_makes_or_names() {
+        let call = OpenCall {
+            place: Place::default(),
+            begin: CallBegin {
+                named: vec![path("named")],
+                ..CallBegin::default()
+            },
+            command_hash: None,
+            has_changes: false,
+            run: None,
+        };
+        let goes_on = GoesOn {
+            whole: true,
+            ..GoesOn::default()
+        };
+        let mut job = RunningJob::new(call, Vec::new(), goes_on, Millis::default());
+        let at = |seconds| Nanos(0) + Duration::from_secs(seconds);
+        for (name, before, second, is_writing) in [
+            ("named", file("old"), 1, true),
+            ("source", file("old"), 1, false),
+            ("made", Entry::Absent, 1, true),
+            ("made", file("old"), 5, true),
+        ] {
+            let change = Change {
+                call: Some(job.call.seq()),
+                verdict: Some(Verdict::Agent),
+                at: Some(at(second).micros()),
+                ..Change::new(path(name), before, file("new"))
+            };
+            job.note_writes(&[change], at(second).micros());
+            assert_eq!(job.is_writing(&path(name), at(second + 4)), is_writing);
+            assert!(!job.is_writing(&path(name), at(second + 6)));
+        }
     }
 }
