@@ -181,7 +181,6 @@ fn while_not_running(call: &CallFacts, change: &ChangeFacts) -> Option<Verdict> 
     let is_expected = change.expected.is_some() && !is_idle;
     let started = match run {
         Run::Refused if was_writing || is_expected => return Some(Verdict::Doubt(Doubt::Refused)),
-        Run::Refused => return Some(Verdict::Person),
         Run::Hooks if is_expected || change.activity == Some(Activity::WritingThisFile) => {
             return None;
         }
@@ -189,7 +188,7 @@ fn while_not_running(call: &CallFacts, change: &ChangeFacts) -> Option<Verdict> 
         Run::Hooks if was_writing && call.is_otherwise_quiet => {
             return Some(Verdict::Doubt(Doubt::NoEvidence));
         }
-        Run::Hooks => return Some(Verdict::Person),
+        Run::Refused | Run::Hooks => return Some(Verdict::Person),
         Run::Finished(_) => run.started().filter(|&started| change.at < started)?,
         Run::Unfinished | Run::Job(_) => return None,
     };

@@ -292,12 +292,12 @@ fn add_relatives(targets: &mut Vec<Process>, spared: &[u32]) {
             .extend(others.extract_if(.., |other| other.parent == pid || other.group == Some(pid)));
         next += 1;
     }
-    let shared = targets.iter().filter(|target| is_shared(target));
-    let shared: Vec<u32> = shared.map(|target| target.pid).collect();
+    let daemons = targets.iter().filter(|target| is_shared(target));
+    let daemons: Vec<u32> = daemons.map(|target| target.pid).collect();
     let family = targets.clone();
     targets.retain(|target| {
         let line = process::ancestry(&family, target.pid);
-        !line.iter().any(|pid| shared.contains(pid))
+        !line.iter().any(|pid| daemons.contains(pid))
     });
 }
 
