@@ -56,7 +56,6 @@ pub fn left_by(
     told: Vec<JobRecord>,
     may_run_on: bool,
 ) -> Result<Left> {
-    let is_hosted = |record: &JobRecord| matches!(record, JobRecord::Hosted { .. });
     let whole = may_run_on || told.iter().any(is_hosted);
     let has_reason = whole || !background_programs(call).is_empty();
     let mut records = told;
@@ -102,6 +101,10 @@ pub fn left_by(
     })
 }
 
+fn is_hosted(record: &JobRecord) -> bool {
+    matches!(record, JobRecord::Hosted { .. })
+}
+
 fn background_programs(call: &OpenCall) -> &[String] {
     let command = call.begin.command.as_ref();
     command.map_or(&[], |command| &command.background_programs)
@@ -121,11 +124,21 @@ fn likeness(reader: Reader, call: &OpenCall) -> Result<Option<Likeness>> {
     Ok(command.map(|command| Likeness::of(&command, background_programs(call))))
 }
 
+/// The processes of a job that still run.
 fn running_pids(job: &RunningJob) -> impl Iterator<Item = u32> {
-    let found = job
-        .processes()
-        .filter_map(|(pid, started)| process::find_again(pid, started));
-    found.map(|process| process.pid)
+    let find_here = |pid, started: &str| process::find(pid).filter(|it| it.started == started);
+    // Looking in other pid namespaces reads every process. It is needless if the agent is in this one.
+    let is_agent_here = move || {
+        let agent = job.call.begin.agent.as_ref();
+        agent.is_some_and(|agent| find_here(agent.pid, &agent.started).is_some())
+    };
+    job.processes().filter_map(move |(pid, started)| {
+        let found = match find_here(pid, started) {
+            None if !is_agent_here() => process::find_again(pid, started),
+            found => found,
+        };
+        Some(found?.pid)
+    })
 }
 
 /// Has the monitor count the processes of every job among the agent's.
@@ -140,10 +153,9 @@ pub fn watch(reader: Reader) {
 pub fn newly_ended(state: &State) -> Vec<CallSeq> {
     let has_ended = |job: &&RunningJob| {
         let agent = job.call.begin.agent.as_ref();
-        job.records.iter().all(|record| match record {
-            JobRecord::Process { pid, started } => !is_running(*pid, started),
-            JobRecord::Hosted { .. } => agent.is_some_and(|agent| !agent::is_alive(agent)),
-        })
+        let is_hosted = job.records.iter().any(is_hosted);
+        let has_agent_ended = || agent.is_some_and(|agent| !agent::is_alive(agent));
+        running_pids(job).next().is_none() && (!is_hosted || has_agent_ended())
     };
     let ended = state.calls.jobs.iter().filter(has_ended);
     ended.map(|job| job.call.seq()).collect()
