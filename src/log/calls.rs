@@ -15,6 +15,8 @@ use crate::model::{CallSeq, EventSeq, Micros, Millis, TurnSeq};
 
 /// How many of the calls that turnback has closed may still get their late end.
 const ABANDONED_KEPT: usize = 256;
+/// How many jobs without a known process are followed. A host may never tell of their end.
+const HOSTED_JOBS_KEPT: usize = 64;
 /// How many ends of calls may be requested a second time.
 const ENDS_KEPT: usize = 16;
 
@@ -111,6 +113,14 @@ impl Calls {
         }
     }
 
+    /// Notes that a change to a protected target of `call`, or of its job, is logged.
+    pub(super) fn note_target_change(&mut self, call: Option<CallSeq>) {
+        let jobs = self.jobs.iter_mut().map(|job| &mut job.call);
+        for open in self.open.iter_mut().chain(jobs) {
+            open.has_changes |= Some(open.seq()) == call;
+        }
+    }
+
     /// Takes in the end at `seq`. Returns false if its call was not open: the late end of an
     /// abandoned call only adds a status and jobs.
     pub(super) fn end(
@@ -180,6 +190,12 @@ impl Calls {
             self.jobs.retain(|job| job.call.seq() != end.call);
             let job = RunningJob::new(call.clone(), end.jobs.clone(), goes_on, time);
             self.jobs.push(job);
+        }
+        let is_hosted = |job: &RunningJob| job.processes().next().is_none();
+        if self.jobs.iter().filter(|job| is_hosted(job)).count() > HOSTED_JOBS_KEPT
+            && let Some(oldest) = self.jobs.iter().position(is_hosted)
+        {
+            self.jobs.remove(oldest);
         }
     }
 }

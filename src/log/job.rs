@@ -90,6 +90,12 @@ impl RunningJob {
         at < self.started_up() || !command.is_some_and(|command| command.builds)
     }
 
+    /// Whether a change to one of the targets that its command names is to be expected of it. A
+    /// removal always is, since one outside the workspace may be dated far too late.
+    pub fn may_change_target(&self, change: &Change) -> bool {
+        change.after.is_absent() || self.follows_its_command(change.at.unwrap_or_default().nanos())
+    }
+
     /// Whether it has `path` open, or its command names that as written.
     pub fn names(&self, path: &RelPath) -> bool {
         self.open_files.contains(path) || self.call.begin.names(path)
@@ -108,16 +114,24 @@ impl RunningJob {
 mod tests {
     use super::*;
     use crate::log::Place;
-    use crate::log::event::CallBegin;
+    use crate::log::event::{CallBegin, CommandEffects};
     use crate::model::Entry;
     use crate::model::samples::{file, path};
 
-    #[test]
-    fn a_job_is_still_writing_only_a_file_that_it_makes_or_names() {
+    fn at(seconds: u64) -> Nanos {
+        Nanos(0) + Duration::from_secs(seconds)
+    }
+
+    /// A job since the time 0, whose command names the path `named`.
+    fn job(builds: bool) -> RunningJob {
         let call = OpenCall {
             place: Place::default(),
             begin: CallBegin {
                 named: vec![path("named")],
+                command: Some(CommandEffects {
+                    builds,
+                    ..CommandEffects::default()
+                }),
                 ..CallBegin::default()
             },
             command_hash: None,
@@ -128,8 +142,28 @@ mod tests {
             whole: true,
             ..GoesOn::default()
         };
-        let mut job = RunningJob::new(call, Vec::new(), goes_on, Millis::default());
-        let at = |seconds| Nanos(0) + Duration::from_secs(seconds);
+        RunningJob::new(call, Vec::new(), goes_on, Millis::default())
+    }
+
+    #[test]
+    fn a_server_that_has_started_up_writes_no_target_of_its_command() {
+        for (builds, second, after, is_expected) in [
+            (true, 1, file("new"), true),
+            (true, 60, file("new"), false),
+            (true, 60, Entry::Absent, true),
+            (false, 60, file("new"), true),
+        ] {
+            let change = Change {
+                at: Some(at(second).micros()),
+                ..Change::new(path(".env"), file("old"), after)
+            };
+            assert_eq!(job(builds).may_change_target(&change), is_expected);
+        }
+    }
+
+    #[test]
+    fn a_job_is_still_writing_only_a_file_that_it_makes_or_names() {
+        let mut job = job(false);
         for (name, before, second, is_writing) in [
             ("named", file("old"), 1, true),
             ("source", file("old"), 1, false),

@@ -357,7 +357,7 @@ impl State {
 
     fn add_outside(&mut self, seq: EventSeq, logged: &Outside) {
         self.grow_pack(logged.pack);
-        self.calls.note_changes(|call| logged.call == Some(call));
+        self.calls.note_target_change(logged.call);
         self.last_outside = seq;
         self.last_change = seq;
         if logged

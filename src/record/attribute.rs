@@ -79,7 +79,11 @@ pub fn targets(
 
 fn rule_on_targets(reader: Reader, changes: &mut [Change], ending: Option<&Ending>) {
     // A path is a target because the call declares it, or its command names it.
-    let expects = |_: &OpenCall, _: &Change| Some(Expected::Named);
+    let expects = |call: &OpenCall, change: &Change| {
+        let job = reader.state.calls.job_of(call.seq());
+        let is_expected = job.is_none_or(|job| job.may_change_target(change));
+        is_expected.then_some(Expected::Named)
+    };
     rule(&claimants(reader, changes, ending), changes, &expects);
 }
 

@@ -180,6 +180,41 @@ fn a_hosts_own_job_is_named_until_its_end_is_announced() {
 }
 
 #[test]
+fn only_the_newest_jobs_that_no_one_announces_are_followed() {
+    let sandbox = Sandbox::repository("");
+    let session = sandbox.open();
+    session.begin_turn("work").unwrap();
+    let jobs: Vec<Job> = (0..66).map(|id| Job::hosted(id.to_string())).collect();
+    for job in &jobs {
+        session.begin_call(shell_call("sleep 1")).unwrap();
+        session.end_call(End::new("call").job(job.clone())).unwrap();
+    }
+    let preview = session.undo(Undo::last_turn().dry_run(true)).unwrap();
+    assert_eq!(preview.jobs, jobs[2..]);
+}
+
+#[test]
+fn what_a_job_does_to_a_protected_target_is_logged_once() {
+    let sandbox = Sandbox::repository("echo kept >../outside/f");
+    let options = sandbox.options().protect(true);
+    let session = options.open(&sandbox.root, "chat").unwrap();
+    session.begin_turn("work").unwrap();
+    session.begin_call(shell_call("rm ../outside/f")).unwrap();
+    let end = End::new("call").job(Job::hosted("task"));
+    session.end_call(end).unwrap();
+    sandbox.sh("rm ../outside/f");
+    session.end_turn().unwrap();
+    let later = session.begin_turn("later").unwrap().seq;
+    session.end_turn().unwrap();
+    let last_event = || session.begin_turn("count").unwrap().seq;
+    let (first, second) = (last_event(), last_event());
+    assert_eq!(second - first, 1, "nothing is logged between two prompts");
+    done(session.undo(Undo::turn(later)));
+    undo(&session);
+    assert_eq!(sandbox.read("../outside/f"), "kept\n");
+}
+
+#[test]
 fn formatting_right_after_a_call_is_the_turns_and_other_edits_are_not() {
     // What happens after the call, and then what undo asks about.
     for (afterwards, asked) in [
