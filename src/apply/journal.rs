@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use crate::disk::{Access, Disk};
 use crate::error::{Error, Result};
 use crate::model::{
-    Area, Entry, EventSeq, ObjectId, RelPath, Step, Tree, bad_json, bytes, staging_name,
+    Area, Entry, EventSeq, Joint, ObjectId, RelPath, Step, Tree, bad_json, bytes, staging_name,
 };
 
 pub const FILE: &str = "journal";
@@ -30,6 +30,9 @@ pub struct Journal {
     /// These count only if the log names this very journal.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub areas: Vec<Area>,
+    /// Set if it spans several workspaces.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub joint: Option<Joint>,
 }
 
 /// The folders that `steps` write in.
@@ -70,6 +73,7 @@ impl Journal {
             nonce,
             steps,
             areas: Vec::new(),
+            joint: None,
         }
     }
 
@@ -81,7 +85,13 @@ impl Journal {
             nonce: self.nonce,
             steps: area.steps.clone(),
             areas: Vec::new(),
+            joint: None,
         }
+    }
+
+    /// Whether it has nothing to write, and only ties its workspace to the others.
+    pub fn is_empty(&self) -> bool {
+        self.steps.is_empty() && self.areas.is_empty()
     }
 
     pub fn encode(&self) -> Result<Vec<u8>> {

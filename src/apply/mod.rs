@@ -12,6 +12,7 @@ mod inspect;
 pub mod journal;
 mod links;
 mod operation;
+pub mod prepared;
 mod recover;
 mod refusal;
 mod writer;

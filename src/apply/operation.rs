@@ -9,6 +9,9 @@ use crate::model::{Entry, RelPath};
 /// Takes the steps of a journal that is on the disk, durably. After an error, roll it back.
 /// If the root is gone, it is first made again as `root_entry`.
 pub fn apply(writer: &Writer, journal: &Journal, root_entry: &Entry) -> Result<()> {
+    if journal.is_empty() {
+        return Ok(());
+    }
     // Git comes first, since changed files make editors run it, and it would then hold its locks.
     for area in journal.areas.iter().filter(|area| !area.late) {
         area::apply(writer, journal, area)?;
@@ -28,6 +31,9 @@ pub fn apply(writer: &Writer, journal: &Journal, root_entry: &Entry) -> Result<(
 /// left, and returned. This may be cut short at any point and run again.
 pub fn roll_back(writer: &Writer, journal: &Journal) -> Result<Vec<RelPath>> {
     let mut left = Vec::new();
+    if journal.is_empty() {
+        return Ok(left);
+    }
     let (late, early): (Vec<_>, Vec<_>) = journal.areas.iter().rev().partition(|area| area.late);
     for area in late {
         left.extend(area::roll_back_area(writer, journal, area)?);

@@ -108,7 +108,6 @@ pub fn shell(bytes: &[u8]) {
         let call = crate::Call::new("fuzzed", "bash")
             .kind(crate::ToolKind::Shell)
             .arguments(arguments);
-        call.entered_folders();
         let _ = (session.record(call, || ()), session.turns());
     });
 }

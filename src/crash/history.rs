@@ -41,6 +41,9 @@ pub enum Action {
     /// A call that declares this path.
     #[cfg(test)]
     BeginEdit(Name),
+    /// A call that runs in the second repository.
+    #[cfg(test)]
+    BeginCallInSecond,
 }
 
 /// A fault at one disk call, and perhaps a power cut once the operation is over.
@@ -77,6 +80,9 @@ pub enum Step {
     WaitAMonth,
     #[cfg(test)]
     SnapshotInSteps,
+    /// An edit in the second repository, which the first one makes.
+    #[cfg(test)]
+    EditSecond(Edit),
     Exit(Who),
     Act(Who, Action),
     /// The other process then recovers.

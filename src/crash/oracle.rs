@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::path::Path;
 
 use super::files::{Edit, Files, Found, differing, is_root_empty};
-use super::setup::{Checked, MAIN, ROOT, SIBLING, files, home, open};
+use super::setup::{Checked, MAIN, ROOT, SECOND, SIBLING, files, home, open, open_second};
 use crate::disk::Disk;
 use crate::disk::sim::{Sim, Survival};
 use crate::model::{Content, RelPath};
@@ -230,6 +230,42 @@ fn check_stored(sim: &Sim, path: &RelPath, found: Option<&Found>) -> Checked {
     })
 }
 
+fn check_store(session: &Session) -> Checked {
+    let report = session.doctor(Doctor::new()).map_err(objection)?;
+    ensure(report.problems.is_empty() && report.lost.is_empty(), || {
+        format!("the store is damaged: {report:?}")
+    })
+}
+
+/// The files once the second workspace has been opened, if there is one.
+pub fn recovered_by_second(sim: &Sim) -> Checked<Option<Files>> {
+    if !matches!(sim.bystander().stat(Path::new(SECOND)), Ok(Some(_))) {
+        return Ok(None);
+    }
+    let sim = sim.fork();
+    let second = open_second(&sim.spawn()).map_err(objection)?;
+    let status = second.map(|second| second.status()).transpose();
+    Ok(status.map_err(objection)?.map(|_| files(&sim)))
+}
+
+/// The log of the second workspace holds the same undos and redos as the main one. Returns the seq
+/// of the last of them.
+fn check_second(second: &Session, main: &View) -> Checked<Option<u64>> {
+    let joint_ones = |events: &[Event]| -> Vec<_> {
+        let id_of =
+            |event: &Event| Some((event.data.0["joint"]["id"].as_str()?.to_owned(), event.seq));
+        events.iter().filter_map(id_of).collect()
+    };
+    let there = joint_ones(&second.events().map_err(objection)?);
+    let here = joint_ones(&main.events);
+    let agree = there
+        .iter()
+        .map(|(id, _)| id)
+        .eq(here.iter().map(|(id, _)| id));
+    ensure(agree, || format!("the logs hold {here:?} and {there:?}"))?;
+    Ok(there.last().map(|(_, seq)| *seq))
+}
+
 /// The operation happened wholly or not at all. Returns the paths that it wrote.
 pub fn check(sim: &Sim, expected: &Expected, acknowledged: &[u8]) -> Checked<BTreeSet<RelPath>> {
     let Expected { before, after, .. } = expected;
@@ -299,18 +335,21 @@ pub fn check(sim: &Sim, expected: &Expected, acknowledged: &[u8]) -> Checked<BTr
     let Some(session) = reopen(&sim, MAIN)? else {
         return Ok(written);
     };
-    for session in reopen(&sim, SIBLING)?.iter().chain([&session]) {
-        let report = session.doctor(Doctor::new()).map_err(objection)?;
-        ensure(report.problems.is_empty() && report.lost.is_empty(), || {
-            format!("the store is damaged: {report:?}")
-        })?;
-    }
+    let second = open_second(&sim.spawn()).map_err(objection)?;
+    let last_in_second = second.as_ref().map(|second| check_second(second, &now));
+    let in_second = second.as_ref().zip(last_in_second.transpose()?.flatten());
+    let sibling = reopen(&sim, SIBLING)?;
+    let mut sessions = sibling.iter().chain(&second).chain([&session]);
+    sessions.try_for_each(check_store)?;
     ensure(
         session.status().map_err(objection)?.event_count <= now.status.event_count,
         || "a second recovery logs more".into(),
     )?;
     for (path, commit) in written.iter().filter_map(|path| Some((path, commit?))) {
-        if path
+        let below_second = path.as_bytes().strip_prefix(b"second/");
+        if let Some((below, (second, seq))) = below_second.and_then(RelPath::new).zip(in_second) {
+            check_version(second, &below, seq, before.files.get(path))?;
+        } else if path
             .names()
             .any(|name| name == b".git" || name == b"beyond")
         {

@@ -135,6 +135,11 @@ impl Resident {
             Action::BeginCall => session.begin_call(call).map(|_| None),
             #[cfg(test)]
             Action::BeginEdit(Name(path)) => session.begin_call(call.path(path)).map(|_| None),
+            #[cfg(test)]
+            Action::BeginCallInSecond => {
+                let call = call.folder(super::setup::SECOND);
+                session.begin_call(call).map(|_| None)
+            }
             Action::EndCall => session
                 .end_call(view.status.open_calls.last().map_or("none", |id| id))
                 .map(|_| None),
@@ -239,6 +244,20 @@ impl Rig {
                     .make_folder(mark)
                     .and_then(|()| disk.flush_volume(mark));
                 made.map_err(|error| error.to_string())?;
+            }
+            #[cfg(test)]
+            Step::EditSecond(edit) => {
+                let (disk, root) = (self.sim.bystander(), Path::new(super::setup::SECOND));
+                self.edits += 1;
+                let edit_durably = |disk: &dyn Disk| {
+                    disk.make_folders(&root.join(".git"))?;
+                    if disk.stat(&root.join(".git/HEAD"))?.is_none() {
+                        disk.overwrite(&root.join(".git/HEAD"), b"ref: refs/heads/main\n")?;
+                    }
+                    edit.apply(disk, root, self.edits)?;
+                    disk.flush_volume(root)
+                };
+                edit_durably(&disk).map_err(|error| error.to_string())?;
             }
             Step::Exit(who) => self.residents[usize::from(*who)] = None,
             Step::Act(who, action) => drop(self.act(*who, *action, &View::of(&self.sim)?, None)?),
@@ -401,11 +420,15 @@ impl Rig {
 
     /// Recovers on a sound disk, and asks the oracle.
     pub fn recover(&mut self, who: Who, expected: &Expected) -> Checked {
+        let by_second = oracle::recovered_by_second(&self.sim)?;
         match self.resident(who).session().and_then(Session::status) {
             Err(error) if error.kind() != ErrorKind::InvalidInput => {
                 return Err(format!("recovery failed: {error}"));
             }
             _ => {}
+        }
+        if by_second.is_some_and(|by_second| by_second != files(&self.sim)) {
+            return Err("a recovery that starts in the second workspace ends otherwise".into());
         }
         let written = oracle::check(&self.sim, expected, &self.acknowledged)?;
         if !written.is_empty() {

@@ -13,6 +13,8 @@ pub const WORK: &str = "/work";
 pub const ROOT: &str = "/work/project";
 /// Outside the root. Under protection, each call names `n` in it.
 pub const BEYOND: &str = "/work/beyond";
+/// Another repository, in which some stories' calls run.
+pub const SECOND: &str = "/work/second";
 pub const HOME: &str = "/data/turnback";
 /// While this folder exists, the main session takes its first snapshot in steps, as a helper does.
 pub const IN_STEPS: &str = "/data/in-steps";
@@ -38,11 +40,24 @@ pub fn open(process: &Process, id: &str) -> crate::Result<Session> {
         .open(ROOT, id)
 }
 
-/// The workspace. What calls name outside it is listed as if it lay in its folder `beyond`.
+/// The main session's part in the second repository, if a call has run there.
+pub fn open_second(process: &Process) -> crate::Result<Option<Session>> {
+    let home = home(process);
+    if !home.has_session(Path::new(SECOND), MAIN)? {
+        return Ok(None);
+    }
+    Options::new().home(home).open(SECOND, MAIN).map(Some)
+}
+
+/// The workspace. What lies outside it is listed as if it lay in its folders `beyond` and `second`.
 pub fn files(sim: &Sim) -> Files {
     let read = |folder| read_all(&sim.bystander(), Path::new(folder)).expect("the disk is sound");
-    let beyond = read(BEYOND)
-        .into_iter()
-        .map(|(path, found)| (RelPath::ROOT.join(b"beyond").join(path.as_bytes()), found));
-    read(ROOT).into_iter().chain(beyond).collect()
+    let mut files = read(ROOT);
+    for (folder, name) in [(BEYOND, "beyond"), (SECOND, "second")] {
+        let top = RelPath::ROOT.join(name.as_bytes());
+        for (path, found) in read(folder) {
+            files.insert(top.join(path.as_bytes()), found);
+        }
+    }
+    files
 }

@@ -5,11 +5,13 @@ use std::path::{Path, PathBuf};
 use super::{Home, StoredSession, is_worktree};
 use crate::disk::Disk;
 use crate::error::{Error, Result};
-use crate::model::{AbsPath, RelPath, os_name, path_from_text};
+use crate::model::{AbsPath, RelPath, os_name, path_from_text, path_to_text};
 
 const MAX_ID: usize = 4096;
 const MAX_PATH: usize = 4096;
 const MAX_LINKS: usize = 40;
+const FIRST_ROOT_FILE: &str = "came-from";
+const MAX_ROOT_BYTES: u64 = 1 << 16;
 
 /// What never changes about an open session.
 pub struct Location {
@@ -49,6 +51,45 @@ impl Location {
             self.root.clone(),
             id,
         ))
+    }
+
+    /// The session of the same id in the workspace at `root`.
+    pub fn at_root(&self, root: &Path) -> Self {
+        Self::new(self.home.clone(), root.into(), root.into(), &self.id)
+    }
+
+    /// How results show a path that the session at `root` shows as `path`: relative to this root if
+    /// it lies below that, and else absolute.
+    pub fn shown_from(&self, root: &Path, path: &str) -> String {
+        if root == self.root || Path::new(path).has_root() {
+            return path.into();
+        }
+        let place = RelPath::within(&self.root, root);
+        let place = place.map_or_else(|| path_to_text(root), |below| below.to_string());
+        match path {
+            "." => place,
+            _ => format!("{place}/{path}"),
+        }
+    }
+
+    /// The root in which the turns began that came on to this session, if any did.
+    pub fn first_root(&self) -> Option<PathBuf> {
+        let file = self.folder.join(FIRST_ROOT_FILE);
+        let text = self.disk().read(&file, MAX_ROOT_BYTES).ok()??;
+        path_from_text(str::from_utf8(&text).ok()?).ok()
+    }
+
+    /// Notes what [`Location::first_root`] returns. It is a hint for hosts, and no plan reads it.
+    pub fn set_first_root(&self, root: &Path) -> Result<()> {
+        let file = self.folder.join(FIRST_ROOT_FILE);
+        self.disk().make_folders(&self.folder)?;
+        if root == self.root {
+            self.disk().discard(&file)?;
+        } else if self.first_root().as_deref() != Some(root) {
+            let text = path_to_text(root);
+            self.disk().overwrite(&file, text.as_bytes())?;
+        }
+        Ok(())
     }
 
     pub fn disk(&self) -> &dyn Disk {

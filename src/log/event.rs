@@ -11,14 +11,15 @@ pub use super::call::{
     Rewritten, ToolRun, Unrecorded, UnrecordedChange, Watched,
 };
 pub use super::git::{Applied, GitSeen, GitState, Intent, Kept};
+use super::link::Link;
 use super::message_head::what_turnback_reads;
 use super::outside::Outside;
 use super::revision::Revision;
 use super::stayed::Stayed;
 use super::surface_op::SurfaceOp;
 use crate::model::{
-    Change, Entry, EventSeq, GitChoice, Micros, Millis, Notice, ObjectId, Protection, RelPath,
-    Scope, TurnSeq,
+    Change, Entry, EventSeq, GitChoice, Joint, Micros, Millis, Notice, ObjectId, Protection,
+    RelPath, Scope, TurnSeq,
 };
 use crate::store::Extent;
 
@@ -116,6 +117,9 @@ pub struct Rewind {
     pub git: Option<GitChoice>,
     #[serde(default, skip_serializing_if = "Stayed::is_empty")]
     pub stayed: Stayed,
+    /// Set if it spans several workspaces.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub joint: Option<Joint>,
 }
 
 impl Rewind {
@@ -128,6 +132,7 @@ impl Rewind {
             completes: Some(undo),
             git: None,
             stayed: Stayed::default(),
+            joint: None,
         }
     }
 
@@ -144,6 +149,9 @@ impl Rewind {
 #[serde(rename_all = "camelCase")]
 pub struct Restore {
     pub rewind_seq: EventSeq,
+    /// Set if it spans several workspaces.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub joint: Option<Joint>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -337,6 +345,7 @@ bodies! {
     "surface/restore" => Restore(Restore),
     "turn/end" => TurnEnd(Empty),
     "turn/continue" => Continue(Continue),
+    "turn/link" => Link(Link),
     "call/begin" => CallBegin(CallBegin),
     "call/rewritten" => Rewritten(Rewritten),
     "call/end" => CallEnd(CallEnd),

@@ -3,6 +3,7 @@
 use std::ops::RangeInclusive;
 
 use super::event::Rewind;
+use super::link::Link;
 use super::places::Turn;
 use super::state::State;
 use super::stayed::Stayed;
@@ -42,6 +43,7 @@ impl State {
             completes: None,
             git: None,
             stayed: Stayed::default(),
+            joint: None,
         })
     }
 
@@ -66,6 +68,14 @@ impl State {
     pub fn standing_from(&self, first: TurnSeq) -> impl Iterator<Item = &Turn> {
         let start = self.turns.partition_point(|turn| turn.seq() < first);
         self.turns[start..].iter().filter(|turn| !turn.undone)
+    }
+
+    /// The turn here that another session's `link` leads to. There is none if this session has
+    /// been removed and begun anew.
+    pub fn end_of(&self, link: &Link) -> Option<&Turn> {
+        let leads_back = |back: &Link| back.turn == link.other_turn && back.other_turn == link.turn;
+        let is_mutual = self.links.all.iter().any(leads_back);
+        self.turn(link.other_turn).filter(|_| is_mutual)
     }
 
     /// The newest turn that is not undone.

@@ -9,6 +9,7 @@ mod format2;
 pub mod frame;
 mod git;
 mod job;
+mod link;
 mod lookup;
 mod message_head;
 pub mod outside;
@@ -21,6 +22,7 @@ mod surface_op;
 
 pub use aftermath::Aftermath;
 pub use job::RunningJob;
+pub use link::Link;
 pub use places::{ActiveRewind, OpenCall, Place, Turn};
 pub use revision::Revision;
 pub use session_log::{CACHE, FILE, Log, VERSION};

@@ -1,10 +1,12 @@
 //! The events that the state keeps track of, each with its place in the log.
 
+use std::collections::BTreeSet;
+
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::event::{CallBegin, ToolRun};
-use crate::model::{CallSeq, EventSeq, GitChoice, Millis, ObjectId, Offset, TurnSeq};
+use crate::model::{CallSeq, EventSeq, GitChoice, Joint, Millis, ObjectId, Offset, TurnSeq};
 
 /// Where to find an event: its number, and a frame at or before the one that holds it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -41,6 +43,9 @@ pub struct Turn {
     /// What the undos since the previous prompt have left of the agent's work, in words.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub stayed: Vec<String>,
+    /// The workspaces in which those undos and any redos were done, if there were several.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub written_in: BTreeSet<String>,
     pub undone: bool,
     pub compacted: bool,
 }
@@ -61,6 +66,8 @@ pub struct ActiveRewind {
     pub applied: Vec<Place>,
     /// What was chosen about git.
     pub git: Option<GitChoice>,
+    /// Set if it spans several workspaces.
+    pub joint: Option<Joint>,
     pub hidden_messages: Vec<Place>,
     pub turns: Vec<TurnSeq>,
 }

@@ -2,14 +2,18 @@
 //!
 //! The state follows from the events alone, one at a time, through [`State::apply`].
 
+use std::collections::BTreeSet;
+
 use serde::{Deserialize, Serialize};
 
 use super::aftermath::Aftermath;
 use super::calls::Calls;
 use super::event::{
-    Baseline, Body, CallBegin, CallEnd, CallStatus, ChangeSet, Event, GitSeen, Message, Rewind,
+    Baseline, Body, CallBegin, CallEnd, CallStatus, ChangeSet, Event, GitSeen, Message, Restore,
+    Rewind,
 };
 use super::git::GitLedger;
+use super::link::Links;
 use super::outside::Outside;
 use super::places::{ActiveRewind, Place, Turn};
 use super::stayed::Stayed;
@@ -32,6 +36,7 @@ pub struct State {
     /// What each undo since the last prompt has left of the agent's work.
     pub stayed: Vec<(EventSeq, Stayed)>,
     pub calls: Calls,
+    pub links: Links,
     /// The host's further ids for the newest turn.
     pub continued_as: Vec<String>,
     pub packs: Vec<Extent>,
@@ -108,7 +113,8 @@ impl State {
             }
             Body::Message(message) => self.show(place, event.time, message)?,
             Body::Rewind(rewind) => self.rewind(place, rewind)?,
-            Body::Restore(restore) => self.restore(restore.rewind_seq)?,
+            Body::Restore(restore) => self.restore(restore)?,
+            Body::Link(link) => self.links.all.push(link.clone()),
             Body::CallBegin(begin) => self.begin_call(place, order, begin),
             Body::Rewritten(rewritten) => self.calls.rewrite(rewritten),
             Body::CallEnd(end) => self.end_call(event, order, end),
@@ -212,7 +218,9 @@ impl State {
             .and_then(|prompt| self.turn(prompt.seq.as_turn()));
         let previous_prompt = previous.map(|turn| turn.time);
         let mut stayed = Vec::new();
+        let mut written_in = BTreeSet::new();
         if !message.is_from_turnback() {
+            written_in = std::mem::take(&mut self.links.written_in);
             for (_, of_undo) in self.stayed.drain(..) {
                 stayed.extend(of_undo.phrases());
             }
@@ -227,6 +235,7 @@ impl State {
             id: message.id().map(Into::into),
             head: self.head.clone(),
             stayed,
+            written_in,
             undone: false,
             compacted: false,
         });
@@ -261,6 +270,8 @@ impl State {
         if !rewind.stayed.is_empty() {
             self.stayed.push((active.place.seq, rewind.stayed.clone()));
         }
+        active.joint = rewind.joint.clone().or(active.joint);
+        self.links.add_joint(rewind.joint.as_ref());
         self.rewinds.push(active);
         Ok(())
     }
@@ -291,6 +302,7 @@ impl State {
             written: Vec::new(),
             applied: Vec::new(),
             git: None,
+            joint: None,
             hidden_messages,
             turns,
         })
@@ -303,8 +315,9 @@ impl State {
         newest.ok_or_else(|| format!("rewind {seq} is not the newest active one"))
     }
 
-    fn restore(&mut self, seq: EventSeq) -> Result<(), String> {
-        let rewind = self.pop_rewind(seq)?;
+    fn restore(&mut self, restore: &Restore) -> Result<(), String> {
+        let rewind = self.pop_rewind(restore.rewind_seq)?;
+        self.links.add_joint(restore.joint.as_ref());
         self.surface.extend(rewind.hidden_messages);
         self.mark_undone(&rewind.turns, false);
         Ok(())

@@ -8,6 +8,7 @@ mod entry;
 mod generated;
 mod git;
 pub mod hash;
+mod joint;
 mod json;
 pub mod listing;
 mod notice;
@@ -34,6 +35,7 @@ pub use generated::{
     GENERATED_FOLDER_MARKERS, Generated, is_regenerable, is_usual_output, looks_like_a_log,
 };
 pub use git::{GitChange, GitChoice, GitKey, Move, branch_of};
+pub use joint::Joint;
 pub use json::{Json, bad_json, mend_json};
 pub use notice::{Clash, Notice, NoticeKind, PathNote, PathNoteKind, Reason};
 pub use object::{Content, ObjectId};

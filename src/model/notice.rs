@@ -18,6 +18,14 @@ pub struct Notice {
 }
 
 impl Notice {
+    /// The same notice, as one about the workspace at `root`.
+    pub(crate) fn in_root(&self, root: &std::path::Path) -> Self {
+        Self::new(
+            self.kind,
+            format!("in {}: {}", root.display(), self.message),
+        )
+    }
+
     /// A notice of a program's own, to be shown beside the library's.
     pub fn new(kind: NoticeKind, message: impl Into<String>) -> Self {
         Self {
@@ -78,7 +86,7 @@ pub enum NoticeKind {
 
     /// An agent's hooks should be installed again. Only the command reports this.
     HooksOutdated,
-    /// The undone turns also worked in another worktree. Only the command reports this.
+    /// The turns also worked in another workspace, which the operation leaves as it is.
     OtherWorktree,
     /// A kind from a later version of turnback.
     #[serde(other)]

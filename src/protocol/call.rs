@@ -1,13 +1,12 @@
 //! The beginning and the end of a call.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
 use crate::error::Result;
 use crate::model::{CallSeq, Json, Notice, PathNote, ToolKind, TurnSeq, path_to_text};
-use crate::shell::{Script, command_in};
 
 /// A tool call that is about to run. By default it may change anything in the workspace.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -106,19 +105,6 @@ impl Call {
         }
     }
 
-    /// The folders that the call's command goes into, absolute or relative to its own folder. One
-    /// of them may lie in another workspace, whose session should record the call too.
-    pub fn entered_folders(&self) -> Vec<PathBuf> {
-        let arguments = self.arguments.clone().unwrap_or_default().into_recordable();
-        let command = arguments.ok().as_ref().and_then(command_in);
-        match command.as_deref().map(Script::parse) {
-            Some(script) if !script.only_reads() => {
-                script.entered_folders(std::env::home_dir().as_deref())
-            }
-            _ => Vec::new(),
-        }
-    }
-
     /// Whether [`Call::agent`] has been given.
     pub fn has_agent(&self) -> bool {
         self.agent.is_some()
@@ -173,8 +159,8 @@ pub struct CallBegun {
     /// Whether the state before the call is durably recorded, declared paths included.
     pub protected: bool,
     /// Set if nothing at all of the call's work can be undone: the capture failed, or the call
-    /// starts in a git worktree that the session does not record. A host that shows no other
-    /// warning should show this one.
+    /// starts in a git worktree that cannot be recorded. A host that shows no other warning should
+    /// show this one.
     pub failure: Option<String>,
     /// Why it is not protected, and anything else the person should know.
     pub warnings: Vec<String>,
@@ -350,6 +336,9 @@ pub struct CallEnded {
     /// The same warnings, each with its kind.
     #[serde(default)]
     pub notices: Vec<Notice>,
+    /// The other workspaces that the call's turn has entered.
+    #[serde(skip)]
+    pub(crate) entered: std::collections::BTreeSet<std::path::PathBuf>,
 }
 
 /// The result of [`Session::record`](crate::Session::record).

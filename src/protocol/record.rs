@@ -122,6 +122,9 @@ pub struct TurnBegun {
     /// The same warnings, each with its kind.
     #[serde(default)]
     pub notices: Vec<Notice>,
+    /// The other workspaces that the turns since the previous prompt have entered.
+    #[serde(skip)]
+    pub(crate) entered: std::collections::BTreeSet<std::path::PathBuf>,
 }
 
 /// The result of [`Session::end_turn`](crate::Session::end_turn).
@@ -136,6 +139,9 @@ pub struct TurnEnded {
     /// The same warnings, each with its kind.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub notices: Vec<Notice>,
+    /// The other workspaces that the turn has entered.
+    #[serde(skip)]
+    pub(crate) entered: std::collections::BTreeSet<std::path::PathBuf>,
 }
 
 /// How far a first snapshot has come. See [`Options::on_progress`](crate::Options::on_progress).

@@ -12,6 +12,7 @@ use crate::model::{
 use crate::plan::OnConflict;
 
 /// The choices that undo, redo, revert and restore have in common.
+#[derive(Clone)]
 pub(crate) struct Choices {
     pub dry_run: bool,
     pub on_conflict: OnConflict,
@@ -365,7 +366,7 @@ pub struct GitWork {
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct FileChange {
-    /// Relative to the root.
+    /// Relative to the root. In another workspace that does not lie below the root, it is absolute.
     pub path: String,
     /// What happened.
     pub action: Action,

@@ -6,7 +6,7 @@ use std::time::Duration;
 use super::agent;
 use super::attribute;
 use super::capture::capture;
-use super::describe::{Described, describe, rewritten};
+use super::describe::{Described, rewritten};
 use super::ending::Ending;
 use super::first_snapshot::Need;
 use super::jobs;
@@ -27,17 +27,16 @@ use crate::shell::result_in_output;
 use crate::transaction::Shared;
 use crate::transaction::{Reader, Transaction};
 
-pub fn begin(session: &Shared, call: &Call) -> Result<CallBegun> {
+pub fn begin(session: &Shared, call: &Call, description: &Described) -> Result<CallBegun> {
     check_id("a call", &call.id)?;
     check_request_id(call.request_id.as_deref())?;
     check_request_id(call.holder.as_deref())?;
-    let description = describe(session.location(), call.clone())?;
     let Described {
         event: described,
         outside,
         to_probe,
         ..
-    } = &description;
+    } = description;
     if !session.location().is_stored()? {
         return Err(no_turn());
     }
@@ -74,7 +73,7 @@ pub fn begin(session: &Shared, call: &Call) -> Result<CallBegun> {
             event.capture_failed = failure.is_some();
         }
         if is_protecting && names_any_path && failure.is_none() && transaction.tree().is_some() {
-            gaps = protect_call(transaction, &description, &mut event, &mut to_probe)?;
+            gaps = protect_call(transaction, description, &mut event, &mut to_probe)?;
         }
         if event.is_read_only() {
             transaction.skip_flush();
@@ -206,7 +205,7 @@ fn refuse_if_open(state: &State, id: &str) -> Result<()> {
     Ok(())
 }
 
-fn turn_to_join(state: &State, call: &Call, is_read_only: bool) -> Result<TurnSeq> {
+pub(super) fn turn_to_join(state: &State, call: &Call, is_read_only: bool) -> Result<TurnSeq> {
     let stands = |seq: &TurnSeq| state.turn(*seq).is_some_and(|turn| !turn.undone);
     let of_subagent = call
         .subagent
@@ -236,7 +235,7 @@ fn is_current_prompt(state: &State, id: &str) -> bool {
     id.is_empty() || newest.id.is_none() || is_known
 }
 
-fn no_turn() -> Error {
+pub(super) fn no_turn() -> Error {
     Error::new(
         ErrorKind::NoTurn,
         "there is no turn for this call to join; begin a turn first",
@@ -245,11 +244,13 @@ fn no_turn() -> Error {
 
 /// Warns of whatever the call may change that is not recorded.
 fn report_gaps(reader: Reader, call: &CallBegin, failure: Option<&Error>, begun: &mut CallBegun) {
+    let entered = reader.state.links.entered_by(|turn| turn == call.turn);
     let total_gap = match failure {
         Some(error) => Some(capture_failed(error)),
         None => reader
             .location
             .inner_worktree()
+            .filter(|inner| !entered.contains(&inner.under(&reader.location.root)))
             .and_then(|inner| not_recorded(reader, &inner)),
     };
     if let Some(gap) = total_gap {
@@ -296,7 +297,7 @@ fn log_end(
     let state = transaction.state();
     let mut earlier_ends = state.calls.requested_ends.iter();
     if let Some((_, call)) = earlier_ends.find(|(id, _)| Some(id) == end.request_id.as_ref()) {
-        return call_result(transaction.log(), call);
+        return result_of(transaction.reader(), call);
     }
     let is_meant =
         |call: &&OpenCall| call.begin.id == end.id && end.call.is_none_or(|seq| seq == call.seq());
@@ -372,7 +373,7 @@ fn log_end(
 
     jobs::watch(transaction.reader());
 
-    let mut ended = call_result(transaction.log(), &call)?;
+    let mut ended = result_of(transaction.reader(), &call)?;
     if was_closed && !has_job_already {
         let message = format!(
             "call {:?} had been closed already; what it changed after that counts as the person's",
@@ -386,6 +387,16 @@ fn log_end(
     }
     notices::keep(transaction, &ended.notices)?;
     Ok(ended)
+}
+
+fn result_of(reader: Reader, call: &OpenCall) -> Result<CallEnded> {
+    Ok(CallEnded {
+        entered: reader
+            .state
+            .links
+            .entered_by(|turn| turn == call.begin.turn),
+        ..call_result(reader.log, call)?
+    })
 }
 
 fn status_of(end: &End) -> CallStatus {

@@ -55,13 +55,26 @@ pub fn observe_known(transaction: &mut Transaction) -> Result<()> {
     capture(transaction, Reach::Changed, None, Need::Paths(&[]), None)
 }
 
+/// Logs what has changed, and takes as much of a first snapshot as leads to `folder`.
+pub fn observe_at(transaction: &mut Transaction, folder: &RelPath) -> Result<()> {
+    let inside = [folder.join(b".git")];
+    capture(
+        transaction,
+        Reach::Changed,
+        None,
+        Need::Paths(&inside),
+        None,
+    )
+}
+
 /// [`observe`], which also reads and stores the `forced` paths, since they are about to be written.
 pub fn observe_forcing(
     transaction: &mut Transaction,
     reach: Reach,
     forced: &BTreeSet<RelPath>,
 ) -> Result<()> {
-    scan_and_log(transaction, reach, forced, None, Need::Everything)
+    let paths: Vec<_> = forced.iter().cloned().collect();
+    scan_and_log(transaction, reach, forced, None, Need::Paths(&paths))
 }
 
 /// Logs the new versions of some files that have just been saved.

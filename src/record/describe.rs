@@ -1,6 +1,6 @@
 //! What a request to begin a call says of the work to come.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 
@@ -10,7 +10,7 @@ use crate::error::{Error, Result};
 use crate::home::Location;
 use crate::log::OpenCall;
 use crate::log::event::{CallBegin, Rewritten};
-use crate::model::{Notice, NoticeKind, RelPath, ToolKind, shorten};
+use crate::model::{Notice, NoticeKind, RelPath, ToolKind, path_to_text, shorten};
 use crate::protocol::call::{Call, End};
 use crate::shell::{Script, Target, command_in};
 
@@ -29,11 +29,18 @@ pub struct Described {
     declared: Vec<PathBuf>,
     /// Its command if that may write, with the folder in which it runs.
     script: Option<(Script, PathBuf)>,
+    /// The folder in which it runs.
+    folder: PathBuf,
+    /// Those of its targets that this session answers for, if other workspaces have the rest.
+    own_targets: Option<Vec<Target>>,
 }
 
 impl Described {
     /// What the call declares, and what its command visibly overwrites or deletes.
     pub fn targets(&self, disk: &dyn Disk) -> Vec<Target> {
+        if let Some(targets) = &self.own_targets {
+            return targets.clone();
+        }
         let mut targets: Vec<_> = self.declared.iter().cloned().map(Target::whole).collect();
         if let Some((script, folder)) = &self.script {
             let shell = command::shell_in(disk, folder);
@@ -41,6 +48,59 @@ impl Described {
         }
         targets
     }
+
+    /// Where the call works: at the paths that it declares, or else in the folders that it runs in.
+    pub fn places(&self, location: &Location) -> Vec<PathBuf> {
+        if let Some(inside) = &self.event.paths {
+            let mut places: Vec<_> = inside
+                .iter()
+                .map(|path| path.under(&location.root))
+                .collect();
+            if !self.outside.is_empty() {
+                places.extend(self.declared.iter().map(|path| end_of(location, path)));
+            }
+            return places;
+        }
+        let mut folders = vec![self.folder.clone()];
+        if let Some((script, _)) = &self.script {
+            let entered = script.entered_folders(std::env::home_dir().as_deref());
+            folders.extend(entered.iter().map(|folder| self.folder.join(folder)));
+        }
+        folders.retain(|folder| *folder != location.root);
+        let resolved = folders.iter().map(|folder| location.disk().resolve(folder));
+        resolved.flatten().collect()
+    }
+
+    /// Leaves out the paths that `is_own` rejects, since another workspace answers for them.
+    pub fn limit_to(&mut self, location: &Location, is_own: impl Fn(&Path) -> bool) {
+        let leads_to_own = |path: &Path| is_own(&end_of(location, path));
+        let mut targets = self.targets(location.disk());
+        targets.retain(|target| leads_to_own(&target.path));
+        self.own_targets = Some(targets);
+        self.to_probe.retain(|path| leads_to_own(path));
+        if let Some(paths) = &mut self.event.paths {
+            paths.retain(|path| path.is_root() || is_own(&path.under(&location.root)));
+        }
+        self.outside
+            .retain(|notice| notice.kind != NoticeKind::OutsideRoot);
+        for path in &self.declared {
+            let end = end_of(location, path);
+            if is_own(&end) && !end.starts_with(&location.root) {
+                self.outside.push(outside_notice(&path_to_text(path)));
+            }
+        }
+    }
+}
+
+/// Where a write to the absolute `path` ends up.
+fn end_of(location: &Location, path: &Path) -> PathBuf {
+    let last = location.places_of(path).unwrap_or_default().pop();
+    last.unwrap_or_else(|| path.to_owned())
+}
+
+fn outside_notice(path: &str) -> Notice {
+    let message = format!("{path} is outside the workspace, and is not recorded");
+    Notice::new(NoticeKind::OutsideRoot, message)
 }
 
 /// Works out what a call may change, from what it declares or else from its command.
@@ -90,7 +150,9 @@ pub fn describe(location: &Location, call: Call) -> Result<Described> {
         outside,
         to_probe,
         declared,
-        script: script.map(|script| (script, folder)),
+        script: script.map(|script| (script, folder.clone())),
+        folder,
+        own_targets: None,
     })
 }
 
@@ -157,8 +219,7 @@ fn declared_paths(location: &Location, call: &Call) -> Result<(Option<Vec<RelPat
         let declared = location.declared(text)?;
         paths.extend(declared.paths);
         if declared.ends_outside {
-            let message = format!("{text} is outside the workspace, and is not recorded");
-            outside.push(Notice::new(NoticeKind::OutsideRoot, message));
+            outside.push(outside_notice(text));
         }
     }
     Ok((Some(paths), outside))

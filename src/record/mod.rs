@@ -10,7 +10,7 @@
 //!    `other_hooks` gives the call what a formatter does to the turn's files right after it.
 //!
 //! `turn` does the same for a turn. `baseline`, `first_snapshot`, `expiry` and `upgrade` keep the
-//! known tree ready for all that.
+//! known tree ready for all that. `linked` takes turns and calls on to other workspaces.
 
 pub mod agent;
 mod attribute;
@@ -27,6 +27,7 @@ mod formatting;
 mod job_search;
 pub mod jobs;
 mod late_result;
+pub mod linked;
 pub mod notices;
 mod other_hooks;
 mod probes;

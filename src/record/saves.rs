@@ -1,6 +1,7 @@
 //! Recording what happens in the middle of a call or a job, so that each version has a time of its own.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use super::{capture, jobs, target_changes};
 use crate::error::Result;
@@ -10,7 +11,7 @@ use crate::transaction::Shared;
 
 /// Records the `saved` files. With none, it looks at git and at the protected targets, but only
 /// while no command runs: a command's work there is better seen whole.
-pub fn record(session: &Shared, saved: &BTreeSet<RelPath>) -> Result<()> {
+fn record(session: &Shared, saved: &BTreeSet<RelPath>) -> Result<()> {
     // Taking the lock would start a session afresh that the person has just deleted.
     if !session.location().is_stored()? {
         return Ok(());
@@ -44,4 +45,15 @@ pub fn record(session: &Shared, saved: &BTreeSet<RelPath>) -> Result<()> {
         }
         Ok(())
     })
+}
+
+/// Has `session` record the files that are saved while a call is open.
+pub fn start_recording(session: &Arc<Shared>) {
+    let if_still_open = Arc::downgrade(session);
+    session.record_saves_with(Arc::new(move |saved| {
+        if let Some(session) = if_still_open.upgrade() {
+            // The call's end finds whatever this misses, and reports a failure that lasts.
+            let _ = record(&session, saved);
+        }
+    }));
 }

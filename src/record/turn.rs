@@ -11,7 +11,7 @@ use super::first_snapshot::Need;
 use super::jobs;
 use super::late_result::is_late_result;
 use super::notices::{self, capture_failed};
-use super::workspace::put_back_by_others;
+use super::workspace::{put_back_by_others, put_back_in_other_workspaces};
 use crate::error::{Error, Result};
 use crate::history::{put_back_before, resumable};
 use crate::home::check_id;
@@ -103,6 +103,12 @@ fn begin_with(session: &Shared, message: &Message) -> Result<TurnBegun> {
             begun.undone_elsewhere = put_back_by_others(transaction.location(), turn);
             let mut undone = BTreeSet::from_iter(put_back_before(transaction.log(), turn)?);
             undone.extend(begun.undone_elsewhere.iter().cloned());
+            undone.extend(put_back_in_other_workspaces(transaction.location(), turn));
+            let since_last_prompt = |seq| {
+                let time = state.turn(seq).map(|earlier| earlier.time);
+                seq < turn.seq() && time >= turn.previous_prompt
+            };
+            begun.entered = state.links.entered_by(since_last_prompt);
             begun.undone = undone.into_iter().collect();
         }
         begun.warn(notices::standing(transaction.reader()));
@@ -139,7 +145,12 @@ pub fn end(session: &Shared) -> Result<TurnEnded> {
         call::follow_other_hooks(transaction);
         close_turn(transaction, Reach::Everywhere, failure)?;
         transaction.append(Body::TurnEnd(Empty {}))?;
-        let mut ended = TurnEnded::default();
+        let state = transaction.state();
+        let last = state.last_turn().map(Turn::seq);
+        let mut ended = TurnEnded {
+            entered: state.links.entered_by(|turn| Some(turn) == last),
+            ..TurnEnded::default()
+        };
         ended.warn(failure.map(capture_failed));
         notices::keep(transaction, &ended.notices)?;
         Ok(ended)

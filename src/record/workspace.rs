@@ -7,7 +7,7 @@ use crate::history;
 use crate::home::DEFAULT_ID;
 use crate::home::Location;
 use crate::log::{Log, Turn};
-use crate::model::{Millis, TurnSeq};
+use crate::model::{Millis, TurnSeq, path_from_text};
 use crate::protocol::review::{Page, TurnInfo, TurnPage, Version};
 use crate::protocol::turn::Suggestion;
 use crate::transaction::Shared;
@@ -109,13 +109,35 @@ pub fn is_at_rest(location: &Location) -> bool {
     let now = location.disk().now().millis();
     let has_other_news =
         || prompt.is_some_and(|turn| !put_back_since(location, turn.time, now).is_empty());
-    !state.awaits_changes() && state.stayed.is_empty() && !has_own_news && !has_other_news()
+    let last = state.turns.last().map(Turn::seq);
+    let is_alone = state.links.written_in.is_empty()
+        && state.links.entered_by(|turn| Some(turn) == last).is_empty();
+    is_alone
+        && !state.awaits_changes()
+        && state.stayed.is_empty()
+        && !has_own_news
+        && !has_other_news()
 }
 
 /// The files that other sessions put back between the previous prompt and `turn`.
 pub fn put_back_by_others(location: &Location, turn: &Turn) -> Vec<String> {
     let since = turn.previous_prompt;
     since.map_or_else(Vec::new, |since| put_back_since(location, since, turn.time))
+}
+
+/// The files that this session's undos and redos put back in other workspaces, between the previous
+/// prompt and `turn`.
+pub fn put_back_in_other_workspaces(location: &Location, turn: &Turn) -> Vec<String> {
+    let since = turn.previous_prompt.unwrap_or_default();
+    let roots = turn.written_in.iter().flat_map(|root| path_from_text(root));
+    let mut files = Vec::new();
+    for root in roots.filter(|root| *root != location.root) {
+        if let Some(log) = location.home.peek(&location.at_root(&root).folder) {
+            let paths = history::put_back_between(&log, since, turn.time).unwrap_or_default();
+            files.extend(paths.iter().map(|path| location.shown_from(&root, path)));
+        }
+    }
+    files
 }
 
 fn put_back_since(location: &Location, since: Millis, until: Millis) -> Vec<String> {

@@ -3,10 +3,14 @@
 //! It is logged as an undo that hides nothing, and names the one that it completes. The two are
 //! one entry on the redo stack.
 
+use std::path::PathBuf;
+
 use super::choose::{Operation, Record};
+use super::parts::Part;
+use super::workspaces::{OWN, Workspaces};
 use crate::error::{Error, Remedy, Result};
 use crate::git;
-use crate::history::{Account, Selection};
+use crate::history::{Account, Selection, UndoWrites};
 use crate::log::event::Rewind;
 use crate::log::{ActiveRewind, State, Turn};
 use crate::model::{GitChoice, RelPath};
@@ -20,34 +24,56 @@ fn last_undo(state: &State) -> Option<(&ActiveRewind, &Turn)> {
     Some((last, state.turn(*last.turns.first()?)?))
 }
 
-/// The first turn of the last undo, if the request is to complete that.
+/// The first turn of the last undo in each of its workspaces, if the request is to complete that.
 ///
 /// With `also` it always is, so that a mistyped path never costs a turn. With git alone it is only
 /// if work in git was left, so that asking twice takes back two turns.
-pub fn find(reader: Reader, undo: &Undo, also: &[RelPath]) -> Result<Option<Turn>> {
-    if undo.seq.is_some() || undo.id.is_some() {
-        return Ok(None);
+pub fn find(workspaces: &mut Workspaces, undo: &Undo) -> Result<Vec<(usize, Turn)>> {
+    let has_also = undo.also.as_ref().is_some_and(|named| !named.is_empty());
+    let may_complete = has_also || undo.git == Some(GitChoice::Undo);
+    if undo.seq.is_some() || undo.id.is_some() || !may_complete {
+        return Ok(Vec::new());
     }
-    let Some((last, first)) = last_undo(reader.state) else {
-        let follows_an_undo = reader.state.turns.last().is_some_and(|turn| turn.undone);
-        if follows_an_undo && !also.is_empty() {
+    let own = workspaces.reader(OWN).state;
+    if last_undo(own).is_none() {
+        let follows_an_undo = own.turns.last().is_some_and(|turn| turn.undone);
+        if follows_an_undo && has_also {
             return Err(refusal("work has gone on since the last undo"));
         }
-        return Ok(None);
-    };
-    let completes = !also.is_empty() || asks_for_git_left(reader, undo, last, first)?;
-    Ok(completes.then(|| first.clone()))
+        return Ok(Vec::new());
+    }
+    let mut completes = has_also;
+    let mut firsts = Vec::new();
+    for index in workspaces.of_last_undo()? {
+        let reader = workspaces.reader(index);
+        if let Some((last, first)) = last_undo(reader.state) {
+            completes = completes || asks_for_git_left(reader, undo, last, first)?;
+            firsts.push((index, first.clone()));
+        }
+    }
+    if !completes {
+        workspaces.notices.clear();
+        firsts.clear();
+    }
+    Ok(firsts)
 }
 
 /// Chooses what the last undo has left in git, if that is asked for. The files come from `also`.
-pub fn choose(reader: Reader, undo: &Undo, also: &[RelPath]) -> Result<Option<Operation>> {
+pub fn choose(
+    reader: Reader,
+    undo: &Undo,
+    also: &[RelPath],
+    is_alone: bool,
+) -> Result<Option<Operation>> {
     // Settling may have found new work of a call, which leaves nothing to complete.
     let Some((last, first)) = last_undo(reader.state) else {
         return Ok(None);
     };
     let takes_git = asks_for_git_left(reader, undo, last, first)?;
     let account = Account::since(reader.log, first.place)?;
-    for named in also.iter().filter(|path| !(takes_git && path.is_root())) {
+    // To name the root is also to ask for git, and for what is left in other workspaces.
+    let may_be_empty = |path: &RelPath| path.is_root() && (takes_git || !is_alone);
+    for named in also.iter().filter(|path| !may_be_empty(path)) {
         if !account.differences().any(|(path, _)| named.covers(path)) {
             return Err(refusal(&format!(
                 "the last undo has left nothing at {named}"
@@ -66,6 +92,37 @@ pub fn choose(reader: Reader, undo: &Undo, also: &[RelPath]) -> Result<Option<Op
         operation.outside.targets.clear();
     }
     Ok(Some(operation))
+}
+
+/// Fails if completing the last undo would remove a worktree in which that undo has written. One
+/// redo could not both bring the worktree back and write in it.
+pub fn require_redoable(parts: &[Part]) -> Result<()> {
+    let Some(first) = parts.first() else {
+        return Ok(());
+    };
+    let (operation, reader) = (&first.operation, first.transaction.reader());
+    let removed = &first.changes.added_worktrees;
+    let completes = matches!(&operation.record, Record::Undo(rewind) if rewind.completes.is_some());
+    let takes_git = operation.git_choice == Some(GitChoice::Undo) && !removed.is_empty();
+    let Some(last) = reader
+        .state
+        .rewinds
+        .last()
+        .filter(|_| completes && takes_git)
+    else {
+        return Ok(());
+    };
+    let written = UndoWrites::read(reader.log, last)?.files.into_iter();
+    let written = written.map(|write| write.change.path.under(&reader.location.root));
+    let others = parts[1..].iter().map(|part| part.location().root.clone());
+    let is_removed = |place: PathBuf| removed.iter().any(|folder| place.starts_with(folder));
+    if written.chain(others).any(is_removed) {
+        return Err(Error::invalid(
+            "the last undo has written in a worktree that would go, so nothing was done; redo \
+             first, and then take back the turn and git together",
+        ));
+    }
+    Ok(())
 }
 
 fn refusal(why: &str) -> Error {

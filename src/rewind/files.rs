@@ -34,16 +34,15 @@ pub fn concerned_paths(reversals: &[Reversal]) -> BTreeSet<RelPath> {
     paths
 }
 
-/// Plans the writes that take back the operation's files, apart from those at or below `keep`.
+/// Plans the writes that take back these of the operation's files, apart from those at or below `keep`.
 pub fn plan(
     transaction: &mut Transaction,
     operation: &Operation,
+    reversals: &[Reversal],
     choices: &Choices,
     keep: &[RelPath],
-    concerned: &BTreeSet<RelPath>,
     stopping: &[JobRecord],
 ) -> Result<Changes> {
-    let reversals = &operation.files;
     let mut databases = Vec::new();
     if !operation.keep_files {
         databases = find_databases(transaction, reversals, stopping)?;
@@ -51,7 +50,7 @@ pub fn plan(
     // With no file to write and no token to give or check, the files need not be read.
     let mut to_read = BTreeSet::new();
     if !operation.keep_files || choices.dry_run || choices.plan.is_some() {
-        to_read.clone_from(concerned);
+        to_read = concerned_paths(reversals);
     }
     let on_conflict = choices.on_conflict;
     let mut plan = verified_plan(

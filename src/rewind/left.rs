@@ -125,7 +125,7 @@ fn add_what_stays(
     }
 }
 
-fn add_once(list: &mut Vec<String>, item: String) {
+pub fn add_once(list: &mut Vec<String>, item: String) {
     if list.len() < MAX_PATHS && !list.contains(&item) {
         list.push(item);
     }

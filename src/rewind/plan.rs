@@ -1,32 +1,31 @@
 //! The third stage: planning the writes in git, in the workspace and outside it, as one [`Changes`].
 
+use std::borrow::Cow;
 use std::collections::HashSet;
 use std::path::Path;
 
 use super::choose::Operation;
 use super::files;
 use super::keep::Keep;
-use super::token::PlanInputs;
+use super::token::{PlanInputs, Tokens};
 use crate::changes::Changes;
 use crate::error::Result;
 use crate::log::event::JobRecord;
 use crate::log::outside::shown;
-use crate::model::{PathNote, RelPath};
+use crate::model::{GitChoice, PathNote, RelPath};
+use crate::plan::Reversal;
 use crate::protocol::rewind::Choices;
 use crate::transaction::Transaction;
 use crate::{git, protect};
 
-/// Returns the changes, and the token that stands for them. The jobs in `stopping` are about to
-/// end.
-///
-/// It fails as stale if the request has a token, and that stands for some other plan.
+/// Returns the changes, and the tokens that stand for them. The jobs in `stopping` are about to end.
 pub fn plan(
     transaction: &mut Transaction,
     operation: &Operation,
     choices: &Choices,
     keep: &Keep,
     stopping: &[JobRecord],
-) -> Result<(Changes, String)> {
+) -> Result<(Changes, Tokens)> {
     let location = transaction.location();
     let in_git = git::undo::plan(git::undo::Request {
         location,
@@ -39,14 +38,17 @@ pub fn plan(
         is_redo: operation.is_redo(),
     })?;
 
-    // An added worktree goes whole or stays whole, so the plan for the files leaves it.
+    // An added worktree goes whole, or stays as the call that added it left it.
     let within_root = |folder: &_| RelPath::within(&location.root, folder);
     let worktrees = in_git.added_worktrees.iter().map(AsRef::as_ref);
     let worktrees: Vec<_> = worktrees.filter_map(within_root).collect();
-    let mut concerned = files::concerned_paths(&operation.files);
-    concerned.retain(|path| !path.is_in_any(&worktrees));
-    let left = [&keep.inside[..], &worktrees].concat();
-    let mut changes = files::plan(transaction, operation, choices, &left, &concerned, stopping)?;
+    let reversals = without_checkouts(&operation.files, &worktrees);
+    let concerned = files::concerned_paths(&reversals);
+    let mut left = keep.inside.clone();
+    if operation.git_choice == Some(GitChoice::Undo) {
+        left.extend(worktrees);
+    }
+    let mut changes = files::plan(transaction, operation, &reversals, choices, &left, stopping)?;
 
     let mut outside = Changes::default();
     if !operation.keep_files {
@@ -71,8 +73,28 @@ pub fn plan(
     changes.merge(outside);
 
     let inputs = PlanInputs::new(transaction.reader(), operation, &concerned, &changes);
-    let token = inputs.checked_token(transaction.settings(), operation, choices, &keep.inside)?;
-    Ok((changes, token))
+    let tokens = inputs.tokens(transaction.settings(), operation, choices, &keep.inside);
+    Ok((changes, tokens))
+}
+
+/// The reversals without what made the added `worktrees`: in each, the work up to the end of the
+/// call that checked out its first file.
+fn without_checkouts<'a>(reversals: &'a [Reversal], worktrees: &[RelPath]) -> Cow<'a, [Reversal]> {
+    let mut kept = Cow::from(reversals);
+    for worktree in worktrees {
+        let is_inside = |reversal: &Reversal| worktree.covers(&reversal.change.path);
+        let is_file = |reversal: &&Reversal| reversal.change.after.is_file_or_link();
+        let first_file = kept
+            .iter()
+            .filter(is_file)
+            .find(|reversal| is_inside(reversal));
+        let adding_call = first_file.and_then(|reversal| reversal.change.call);
+        let is_later =
+            |reversal: &Reversal| adding_call.is_some() && reversal.change.call > adding_call;
+        kept.to_mut()
+            .retain(|reversal| !is_inside(reversal) || is_later(reversal));
+    }
+    kept
 }
 
 /// The notes on what the workspace's plan cannot take back, without those that another plan covers.

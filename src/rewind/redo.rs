@@ -3,8 +3,9 @@
 use std::collections::HashSet;
 
 use super::choose::{Operation, Record};
-use super::run;
 use super::settle::Purpose;
+use super::workspaces::{OWN, Workspaces};
+use super::{run, run_across};
 use crate::error::{Error, ErrorKind, Remedy, Result};
 use crate::history::{Selection, UndoWrites, Work, newest_turn, turn_page};
 use crate::log::Log;
@@ -23,8 +24,14 @@ pub fn redo(session: &Shared, redo: &Redo) -> Result<Outcome> {
     if let Some(seq) = redo.seq {
         return bring_back(session, seq, &choices);
     }
-    let find = |reader: Reader| Ok(reader.state.rewinds.last().map(|_| (Purpose::Redo, ())));
-    let mut outcome = run(session, &choices, find, |transaction, (), _| {
+    let find = |workspaces: &mut Workspaces| {
+        if workspaces.reader(OWN).state.rewinds.is_empty() {
+            return Ok(Vec::new());
+        }
+        let spanned = workspaces.of_last_undo()?.into_iter();
+        Ok(spanned.map(|index| (index, Purpose::Redo, ())).collect())
+    };
+    let mut outcome = run_across(session, &choices, find, |transaction, (), _| {
         choose_newest_undo(transaction.log())
     })?;
     if outcome.status == OutcomeStatus::Nothing {

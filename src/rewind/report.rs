@@ -1,7 +1,10 @@
 //! The last stage: telling in an [`Outcome`] what an operation does.
 
-use super::choose::Operation;
+use std::path::Path;
+
+use super::choose::{Operation, Record};
 use super::token::stale;
+use super::workspaces::left_as_it_is;
 use crate::apply::Inspector;
 use crate::changes::Changes;
 use crate::error::Result;
@@ -9,7 +12,6 @@ use crate::history::turn_refs;
 use crate::home::Location;
 use crate::log::outside::shown;
 use crate::model::{Notice, NoticeKind, PathNoteKind, Reason, Step};
-use crate::plan::OnConflict;
 use crate::protocol::rewind::{Choices, FileChange, Outcome, OutcomeStatus};
 use crate::record::notices;
 use crate::transaction::Reader;
@@ -47,14 +49,21 @@ pub fn begin(reader: Reader, operation: &Operation) -> Result<Outcome> {
     };
     outcome.warn(notices::standing(reader));
     outcome.warn(operation.notices.clone());
+    if matches!(operation.record, Record::Turn { .. }) {
+        let entered = reader
+            .state
+            .links
+            .entered_by(|turn| operation.turns.contains(&turn));
+        let why = "this covers one workspace; do the same there";
+        outcome.warn(entered.iter().map(|root| left_as_it_is(root, why)));
+    }
     Ok(outcome)
 }
 
 /// Adds what is written, and what stands in the way, to an outcome that has its status already.
-pub fn describe(changes: &Changes, on_conflict: OnConflict, outcome: &mut Outcome) {
+pub fn describe(changes: &Changes, outcome: &mut Outcome) {
     outcome.conflicts.clone_from(&changes.conflicts);
     outcome.clashes.clone_from(&changes.clashes);
-    outcome.choices = changes.choices(on_conflict);
     outcome.unprotected.clone_from(&changes.unprotected);
     if outcome.status == OutcomeStatus::Conflict {
         return;
@@ -80,10 +89,15 @@ pub fn describe(changes: &Changes, on_conflict: OnConflict, outcome: &mut Outcom
 
 /// Lists as unprotected each folder that has not taken its new mode or owner. One that belongs to
 /// someone else does not, and that is no error.
-pub fn add_refused_folders(location: &Location, steps: &[Step], outcome: &mut Outcome) {
+pub fn add_refused_folders(
+    location: &Location,
+    root: &Path,
+    steps: &[Step],
+    outcome: &mut Outcome,
+) {
     let inspector = Inspector {
         disk: location.disk(),
-        root: &location.root,
+        root,
     };
     for step in steps {
         if inspector
@@ -94,7 +108,7 @@ pub fn add_refused_folders(location: &Location, steps: &[Step], outcome: &mut Ou
                 PathNoteKind::NotPermitted,
                 "its mode, owner or attributes could not be set",
             )
-            .at(&step.path);
+            .at(&location.shown_from(root, &step.path.to_string()));
             outcome.folders.retain(|folder| folder.path != note.path);
             outcome.unprotected.push(note);
         }

@@ -5,7 +5,7 @@ use crate::home::Presence;
 use crate::log::OpenCall;
 use crate::model::{CallSeq, TurnSeq};
 use crate::protocol::rewind::Choices;
-use crate::record::capture::{observe, observe_git};
+use crate::record::capture::{observe, observe_git, observe_known};
 use crate::record::{agent, call};
 use crate::scan::Reach;
 use crate::transaction::{Reader, Transaction};
@@ -49,7 +49,7 @@ pub fn settle(
     let may_find_more = !transaction.state().calls.watched.is_empty()
         && !transaction.reader().scanner.is_watching();
     if transaction.state().may_find_work() || may_find_more {
-        observe(transaction, Reach::Changed)?;
+        observe_known(transaction)?;
     } else if transaction.log().version() > 1 {
         observe_git(transaction)?;
     }

@@ -20,6 +20,36 @@ pub fn stale() -> Error {
     Error::new(ErrorKind::Stale, message)
 }
 
+/// The tokens that a request may give for one plan.
+pub struct Tokens {
+    as_chosen: String,
+    /// A preview with the default choices serves for any, since the person chooses after it.
+    by_default: String,
+}
+
+impl Tokens {
+    /// The tokens for the plans of several workspaces together.
+    pub fn of_all(parts: &[Self]) -> Self {
+        let join = |token_of: fn(&Self) -> &str| {
+            let joined: String = parts.iter().map(token_of).collect();
+            blake3::hash(joined.as_bytes()).to_hex()[..32].to_owned()
+        };
+        Self {
+            as_chosen: join(|part| &part.as_chosen),
+            by_default: join(|part| &part.by_default),
+        }
+    }
+
+    /// The token for the request's choices. It fails as stale if the request has a token of its own
+    /// that does not fit.
+    pub fn checked(self, choices: &Choices) -> Result<String> {
+        match &choices.plan {
+            Some(given) if *given != self.as_chosen && *given != self.by_default => Err(stale()),
+            _ => Ok(self.as_chosen),
+        }
+    }
+}
+
 /// A hash of all that a plan depends on, apart from the person's choices.
 #[derive(Clone)]
 pub struct PlanInputs(blake3::Hasher);
@@ -78,27 +108,23 @@ impl PlanInputs {
         self.add((path, entry));
     }
 
-    /// The token for the plan under the request's choices. It fails as stale if the request has a
-    /// token of its own that does not fit.
-    pub fn checked_token(
+    /// The tokens for the plan under the request's choices, and under the default ones.
+    pub fn tokens(
         &self,
         settings: &Settings,
         operation: &Operation,
         choices: &Choices,
         keep: &[RelPath],
-    ) -> Result<String> {
+    ) -> Tokens {
         let git = operation.git_choice;
-        let token = self.token(choices.on_conflict, keep, operation.keep_jobs, git);
-        // A preview with the default choices serves for any, since the person chooses after it.
         let default_git = if operation.is_redo() {
             git
         } else {
             settings.git
         };
-        let default_token = self.token(OnConflict::Fail, &[], false, default_git);
-        match &choices.plan {
-            Some(given) if *given != token && *given != default_token => Err(stale()),
-            _ => Ok(token),
+        Tokens {
+            as_chosen: self.token(choices.on_conflict, keep, operation.keep_jobs, git),
+            by_default: self.token(OnConflict::Fail, &[], false, default_git),
         }
     }
 

@@ -3,7 +3,8 @@
 use super::choose::{Operation, Record};
 use super::settle::Purpose;
 use super::token::stale;
-use super::{also, complete, run};
+use super::workspaces::{OWN, Workspaces};
+use super::{also, complete, run_across};
 use crate::error::{Error, ErrorKind, Remedy, Result};
 use crate::history::Selection;
 use crate::log::{State, Turn};
@@ -24,31 +25,46 @@ pub fn undo(session: &Shared, undo: &Undo) -> Result<Outcome> {
         ));
     }
     let named = undo.also.as_deref().unwrap_or_default();
-    let also = session.location().all_inside(named)?;
-    if undo.keep_files == Some(true) && !also.is_empty() {
+    if undo.keep_files == Some(true) && !named.is_empty() {
         return Err(Error::invalid(
             "with the files kept, no path can be returned too",
         ));
     }
     let choices = undo.choices();
-    let find = |reader: Reader| match find_target(reader, undo, &also) {
-        Ok(target) => Ok(target.map(|target| (Purpose::Undo(target.first.seq()), target))),
-        Err(_) if choices.plan.is_some() => Err(stale()),
-        Err(error) => Err(error),
+    let find = |workspaces: &mut Workspaces| {
+        let (firsts, completes) = match find_first_turns(workspaces, undo) {
+            Err(_) if choices.plan.is_some() => return Err(stale()),
+            found => found?,
+        };
+        let spanned: Vec<_> = firsts.iter().map(|(index, _)| *index).collect();
+        let mut concerns = Vec::new();
+        for (index, first) in firsts {
+            let also = workspaces.paths_for(index, &spanned, named);
+            let target = Target {
+                also: workspaces.reader(index).location.all_inside(&also)?,
+                first,
+                completes,
+                is_alone: spanned.len() == 1,
+                is_observed: index == OWN && undo.is_observed == Some(true),
+            };
+            concerns.push((index, Purpose::Undo(target.first.seq()), target));
+        }
+        Ok(concerns)
     };
-    let mut outcome = run(session, &choices, find, |transaction, target, closed| {
+    let mut outcome = run_across(session, &choices, find, |transaction, target, closed| {
+        let also = &target.also;
         // The account includes what is on disk, and not yet in the log.
-        if undo.is_observed != Some(true) || !also.is_empty() {
+        if !target.is_observed || !also.is_empty() {
             observe_known(transaction)?;
         }
         let reader = transaction.reader();
         let mut operation = if target.completes {
-            complete::choose(reader, undo, &also)?
+            complete::choose(reader, undo, also, target.is_alone)?
         } else {
             Some(choose(reader, undo, &target.first, closed)?)
         };
         if let Some(operation) = operation.as_mut().filter(|_| !also.is_empty()) {
-            also::add(reader, &target.first, &also, operation)?;
+            also::add(reader, &target.first, also, operation)?;
         }
         Ok(operation)
     })?;
@@ -58,22 +74,33 @@ pub fn undo(session: &Shared, undo: &Undo) -> Result<Outcome> {
     Ok(outcome)
 }
 
-/// The turns that a request is about.
+/// What a request is about in one workspace.
 #[derive(Clone)]
 struct Target {
     first: Turn,
-    /// The last undo has taken them already.
+    /// The last undo has taken the turns already.
     completes: bool,
+    /// The further paths to return.
+    also: Vec<RelPath>,
+    /// The undo spans no other workspace.
+    is_alone: bool,
+    /// Another process has just looked at the workspace.
+    is_observed: bool,
 }
 
-fn find_target(reader: Reader, undo: &Undo, also: &[RelPath]) -> Result<Option<Target>> {
-    let undone = complete::find(reader, undo, also)?;
-    let completes = undone.is_some();
-    let first = match undone {
-        None => find_turn(reader.state, undo)?.cloned(),
-        undone => undone,
-    };
-    Ok(first.map(|first| Target { first, completes }))
+/// The first turn in each workspace that the request spans, and whether it completes the last undo.
+fn find_first_turns(
+    workspaces: &mut Workspaces,
+    undo: &Undo,
+) -> Result<(Vec<(usize, Turn)>, bool)> {
+    let undone = complete::find(workspaces, undo)?;
+    if !undone.is_empty() {
+        return Ok((undone, true));
+    }
+    match find_turn(workspaces.reader(OWN).state, undo)? {
+        Some(first) => Ok((workspaces.of_turns(first)?, false)),
+        None => Ok((Vec::new(), false)),
+    }
 }
 
 /// Chooses the work of the turn `first`, and of every later one that is not undone.

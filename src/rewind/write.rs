@@ -6,8 +6,8 @@ use super::choose::Record;
 use crate::apply::Journal;
 use crate::changes::Changes;
 use crate::error::Result;
-use crate::log::event::{Body, ChangeSet, Intent, Message, Restore};
-use crate::model::{Change, EventSeq, Move, ObjectId, Tree};
+use crate::log::event::{Body, ChangeSet, Intent, Message, Restore, Rewind};
+use crate::model::{Change, EventSeq, Joint, Move, ObjectId, Tree};
 use crate::protocol::review::Author;
 use crate::protocol::rewind::FileChange;
 use crate::transaction::Transaction;
@@ -22,15 +22,22 @@ pub fn schedule(
     record: Record,
     changes: Changes,
     files: &[FileChange],
+    joint: Option<Joint>,
 ) -> Result<EventSeq> {
     let is_turn = matches!(record, Record::Turn { .. });
 
     let event = match record {
-        Record::Undo(rewind) => Body::Rewind(rewind),
-        Record::Redo(rewind_seq) => Body::Restore(Restore { rewind_seq }),
+        Record::Undo(rewind) => Body::Rewind(Rewind {
+            joint: joint.clone(),
+            ..rewind
+        }),
+        Record::Redo(rewind_seq) => Body::Restore(Restore {
+            rewind_seq,
+            joint: joint.clone(),
+        }),
         Record::Turn { by, words } => Body::Message(announcement(by, &words, files)),
     };
-    if changes.writes_nothing() {
+    if changes.writes_nothing() && joint.is_none() {
         return transaction.append(event);
     }
     let Changes {
@@ -57,8 +64,10 @@ pub fn schedule(
     }
     let mut pack = transaction.store_mut().finish_batch(false)?;
     let has_areas = !journal.areas.is_empty();
-    if has_areas {
-        // A recovery writes outside the workspace only for a journal that the log names.
+    journal.joint = joint;
+    if has_areas || journal.joint.is_some() {
+        // A recovery writes outside the workspace only for a journal that the log names. One that
+        // finishes a joint operation needs the pack's new objects to be logged.
         journal.seq = next_seq.next();
         let journal = ObjectId::of(&journal.encode()?);
         transaction.append(Body::Intent(Intent {

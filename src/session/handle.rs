@@ -7,7 +7,7 @@
 
 use std::fmt;
 use std::io::Write;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::views;
@@ -23,8 +23,8 @@ use crate::protocol::review::{Diff, FileDiff, Page, TurnInfo, TurnOutline, TurnP
 use crate::protocol::rewind::{Outcome, Redo, Restore, Revert, Undo};
 use crate::protocol::turn::Suggestion;
 use crate::protocol::upkeep::{Doctor, Report, Resumable, SessionInfo};
-use crate::record::call;
 use crate::record::capture::prepare;
+use crate::record::linked;
 use crate::record::saves;
 use crate::record::turn;
 use crate::record::workspace;
@@ -62,13 +62,7 @@ impl Session {
             let _ = shared.read(|_| Ok(()));
         }
         let shared = Arc::new(shared);
-        let if_still_open = Arc::downgrade(&shared);
-        shared.record_saves_with(Arc::new(move |saved| {
-            if let Some(shared) = if_still_open.upgrade() {
-                // The call's end finds whatever this misses, and reports a failure that lasts.
-                let _ = saves::record(&shared, saved);
-            }
-        }));
+        saves::start_recording(&shared);
         Ok(Self(shared))
     }
 
@@ -106,6 +100,18 @@ impl Session {
                 ..self.0.config().clone()
             },
         )
+    }
+
+    /// The root of the workspace from which this session's turns came here, if they began in another.
+    #[doc(hidden)]
+    pub fn first_root(&self) -> Option<PathBuf> {
+        self.0.location().first_root()
+    }
+
+    /// Says that turns begin here from now on, so that there is no [`Session::first_root`].
+    #[doc(hidden)]
+    pub fn make_first(&self) -> Result<()> {
+        self.0.location().set_first_root(self.root())
     }
 
     /// Fails if a settings file is not valid. Other operations only warn of that, and go on without
@@ -154,13 +160,13 @@ impl Session {
     /// Begins a turn by appending its user message. Calls that never ended are closed, and nothing
     /// can be redone any more.
     pub fn begin_turn(&self, prompt: impl Into<Prompt>) -> Result<TurnBegun> {
-        turn::begin(&self.0, prompt.into())
+        linked::begin_turn(&self.0, prompt.into())
     }
 
     /// Ends the turn and closes the calls that never ended, so that what the person edits next
     /// stays theirs.
     pub fn end_turn(&self) -> Result<TurnEnded> {
-        turn::end(&self.0)
+        linked::end_turn(&self.0)
     }
 
     /// Records the workspace before a tool runs. When this returns, that state is durable.
@@ -168,13 +174,16 @@ impl Session {
     ///
     /// If the call can be logged but the workspace cannot be recorded, the result says that the
     /// call is not protected.
+    ///
+    /// A call that declares a file in another git worktree or repository, or runs in one, is recorded
+    /// there too, in a session of the same id. Undo and redo then cover both.
     pub fn begin_call(&self, call: Call) -> Result<CallBegun> {
-        call::begin(&self.0, &call)
+        linked::begin_call(&self.0, &call)
     }
 
     /// Records what a call changed. When this returns, that is durable.
     pub fn end_call(&self, end: impl Into<End>) -> Result<CallEnded> {
-        call::end(&self.0, &end.into())
+        linked::end_call(&self.0, &end.into())
     }
 
     /// Appends a message or an event of the host's own, durably, and returns its seq.
@@ -343,6 +352,7 @@ impl Session {
     /// Marks the session as finished until its next turn, so that it is no longer offered for
     /// resuming. Returns its summary, if it reached any checkpoint.
     pub fn finish(&self) -> Result<Option<Resumable>> {
+        linked::finish_others(&self.0)?;
         turn::finish(&self.0)
     }
 

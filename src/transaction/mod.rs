@@ -3,6 +3,7 @@
 //! An operation puts objects in the store, appends events, and may ask for files to be written.
 //! None of that counts until [`Transaction::commit`]. No operation flushes anything itself.
 
+mod joint;
 mod reader;
 mod recorder;
 mod resident;
@@ -23,7 +24,7 @@ use crate::home::Location;
 use crate::home::{note_activity, worktree_above};
 use crate::log::event::{Body, Clock, Header, RolledBack};
 use crate::log::{self, Log, RunningJob, State};
-use crate::model::{Entry, EventSeq, Micros, RelPath, Tree, path_to_text};
+use crate::model::{Entry, EventSeq, Joint, Micros, RelPath, Tree, path_to_text};
 use crate::settings::Settings;
 use crate::store::{self, Store};
 
@@ -61,13 +62,28 @@ enum Direction {
     RollBack,
 }
 
+/// A transaction that has just begun.
+struct Begun<'a> {
+    transaction: Transaction<'a>,
+    /// The leftover journal of an operation in several workspaces, with its bytes. The transaction
+    /// must not be used before that is settled, which takes all their locks.
+    cut_off: Option<(Journal, Vec<u8>)>,
+}
+
+impl Begun<'_> {
+    fn cut_off_joint(&self) -> Option<Joint> {
+        self.cut_off.as_ref()?.0.joint.clone()
+    }
+}
+
 impl<'a> Transaction<'a> {
-    /// Catches up with other processes, and settles whatever a crash has cut off.
-    pub fn begin(
+    /// Catches up with other processes, and settles whatever a crash has cut off in this workspace
+    /// alone.
+    fn begin(
         location: &'a Location,
         config: &'a Config,
         mut lock: Exclusive<'a>,
-    ) -> Result<Self> {
+    ) -> Result<Begun<'a>> {
         let loaded = lock.resident.check_out(location, config)?;
         let mut transaction = Self {
             location,
@@ -83,15 +99,19 @@ impl<'a> Transaction<'a> {
             // snapshot.
             transaction.write_out(None, Flush::Later)?;
         }
-        transaction.recover()?;
-        Ok(transaction)
+        let cut_off = transaction.recover()?;
+        Ok(Begun {
+            transaction,
+            cut_off,
+        })
     }
 
-    /// Rolls back the operation of a leftover journal, unless its event reached the log.
-    fn recover(&mut self) -> Result<()> {
+    /// Rolls back the operation of a leftover journal, unless its event reached the log. Returns
+    /// the journal instead if the operation spans several workspaces.
+    fn recover(&mut self) -> Result<Option<(Journal, Vec<u8>)>> {
         let disk = self.location.disk();
         let Some(journal_bytes) = journal::read(disk, &self.location.folder)? else {
-            return Ok(());
+            return Ok(None);
         };
         // A journal that cannot be decoded was never flushed, so none of its steps was taken.
         let journal = Journal::decode(
@@ -99,8 +119,10 @@ impl<'a> Transaction<'a> {
             disk.folds_names(&self.location.root),
             self.state().intended_journal,
         );
-        let is_logged = |journal: &Journal| journal.seq < self.state().next_seq;
-        let unfinished = journal.filter(|journal| !is_logged(journal));
+        let unfinished = match journal {
+            Some(journal) if journal.joint.is_some() => return Ok(Some((journal, journal_bytes))),
+            journal => journal.filter(|journal| !self.has_logged(journal)),
+        };
         let rollback = unfinished.map(|journal| FileWork {
             journal,
             journal_bytes,
@@ -109,7 +131,13 @@ impl<'a> Transaction<'a> {
         // Even without a rollback the log is flushed, since only the log will then tell that the
         // operation happened.
         self.write_out(rollback, Flush::Now)?;
-        journal::remove(disk, &self.location.folder)
+        journal::remove(disk, &self.location.folder)?;
+        Ok(None)
+    }
+
+    /// Whether the log tells how the journal's operation ended.
+    fn has_logged(&self, journal: &Journal) -> bool {
+        journal.seq < self.state().next_seq
     }
 
     /// Makes the operation's work count, and releases the lock.
@@ -133,6 +161,12 @@ impl<'a> Transaction<'a> {
             // The operation has happened. If the journal stays, the next operation removes it.
             let _ = journal::remove(self.location.disk(), &self.location.folder);
         }
+        self.release();
+        Ok(())
+    }
+
+    /// Keeps the session's data for the next operation, and releases the lock.
+    fn release(mut self) {
         let mut open_calls = self.state().calls.open.iter();
         if open_calls.all(|call| call.begin.is_read_only()) {
             // Only a job's processes can be followed.
@@ -148,7 +182,6 @@ impl<'a> Transaction<'a> {
             }
         }
         self.lock.resident.check_in(self.loaded);
-        Ok(())
     }
 
     /// Makes what has been appended so far durable, whatever becomes of the rest.
@@ -159,6 +192,25 @@ impl<'a> Transaction<'a> {
     /// The one order of writes and flushes. A crash may come between any two lines, so each stage
     /// is durable before the next one relies on it.
     fn write_out(&mut self, file_work: Option<FileWork>, flush: Flush) -> Result<()> {
+        self.write_ahead(file_work.as_ref())?;
+
+        // 5. The files and their folders, before the events that say they were written.
+        if let Some(work) = file_work {
+            for event in self.write_files_durably(&work.journal, work.direction)? {
+                self.append(event)?;
+            }
+            self.loaded.log.write_staged()?;
+        }
+
+        // 6. The events, before the caller hears of success.
+        if flush == Flush::Now {
+            self.loaded.log.flush()?;
+        }
+        Ok(())
+    }
+
+    /// The stages that come before any file in the workspace is written.
+    fn write_ahead(&mut self, file_work: Option<&FileWork>) -> Result<()> {
         let location = self.location;
         let disk = location.disk();
 
@@ -173,29 +225,22 @@ impl<'a> Transaction<'a> {
         self.flush_mirrors()?;
         self.loaded.log.write_staged()?;
 
-        if let Some(FileWork {
-            journal,
-            journal_bytes,
-            direction,
-        }) = file_work
-        {
+        if let Some(work) = file_work {
             // 3. The record of what the files hold now, before they are overwritten.
             self.loaded.log.flush()?;
             // 4. The journal, before the first step. A leftover one is written again, since its
             //    writer may have died before the flush, or seen it fail.
-            journal::write_and_flush(disk, &location.folder, &journal_bytes)?;
-            // 5. The files and their folders, before the events that say they were written.
-            for event in self.write_files_durably(&journal, direction)? {
-                self.append(event)?;
-            }
-            self.loaded.log.write_staged()?;
-        }
-
-        // 6. The events, before the caller hears of success.
-        if flush == Flush::Now {
-            self.loaded.log.flush()?;
+            journal::write_and_flush(disk, &location.folder, &work.journal_bytes)?;
         }
         Ok(())
+    }
+
+    /// Logs `events` in one frame, and flushes it.
+    fn log_durably(&mut self, events: Vec<Body>) -> Result<()> {
+        for event in events {
+            self.append(event)?;
+        }
+        self.write_out(None, Flush::Now)
     }
 
     fn flush_mirrors(&mut self) -> Result<()> {

@@ -1,14 +1,18 @@
 //! What the clones of a session share, and the ways to run a transaction on it.
 
-use std::sync::Mutex;
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex};
 
 use super::resident::{Config, Exclusive, Resident};
-use super::{Reader, Transaction};
+use super::{Begun, Reader, Transaction, joint};
 use crate::disk::locked;
 use crate::error::{Error, ErrorKind, Remedy, Result};
 use crate::home::Collector;
 use crate::home::Location;
 use crate::home::Queue;
+use crate::log::Log;
+use crate::model::Joint;
 use crate::scan::RecordSaves;
 use crate::settings::Settings;
 
@@ -18,6 +22,8 @@ pub struct Shared {
     location: Location,
     config: Config,
     resident: Mutex<Resident>,
+    /// The sessions that record its turns in other workspaces, by their roots.
+    elsewhere: Mutex<BTreeMap<PathBuf, Arc<Self>>>,
 }
 
 impl Shared {
@@ -28,7 +34,31 @@ impl Shared {
             location,
             config,
             resident,
+            elsewhere: Mutex::default(),
         })
+    }
+
+    /// The session of the same id in the workspace at `root`. It snapshots only what a call needs.
+    fn at_root(&self, root: &Path, watch: bool) -> Result<Self> {
+        let config = Config {
+            watch,
+            snapshots_in_steps: true,
+            auto_gc: false,
+            ..self.config.clone()
+        };
+        Self::new(self.location.at_root(root), config)
+    }
+
+    /// The session of the same id at `root`, for recording. `set_up` gets it when it is opened.
+    pub fn kept_open_at(&self, root: &Path, set_up: fn(&Arc<Self>)) -> Result<Arc<Self>> {
+        let mut elsewhere = locked(&self.elsewhere);
+        if let Some(other) = elsewhere.get(root) {
+            return Ok(other.clone());
+        }
+        let other = Arc::new(self.at_root(root, self.config.watch)?);
+        set_up(&other);
+        elsewhere.insert(root.to_owned(), other.clone());
+        Ok(other)
     }
 
     pub fn location(&self) -> &Location {
@@ -69,13 +99,111 @@ impl Shared {
         lock: Exclusive,
         work: impl FnOnce(&mut Transaction) -> Result<T>,
     ) -> Result<T> {
-        let mut transaction = Transaction::begin(&self.location, &self.config, lock)?;
+        let mut begun = Transaction::begin(&self.location, &self.config, lock)?;
+        while let Some(joint) = begun.cut_off_joint() {
+            drop(begun);
+            self.recover(&joint)?;
+            begun = Transaction::begin(&self.location, &self.config, self.lock()?)?;
+        }
+        let mut transaction = begun.transaction;
         match work(&mut transaction) {
             Ok(value) => transaction.commit().map(|()| value),
             Err(error) => {
                 transaction.end_with_error(&error);
                 Err(error)
             }
+        }
+    }
+
+    /// [`Shared::write`] in this session and in those of the same id at `roots`. `work` gets their
+    /// transactions in that order. The writes that it schedules as one [`Joint`] count together.
+    pub fn write_across<T>(
+        &self,
+        roots: &[PathBuf],
+        work: impl FnOnce(&mut [Transaction]) -> Result<T>,
+    ) -> Result<T> {
+        if roots.is_empty() {
+            return self.write(|transaction| work(std::slice::from_mut(transaction)));
+        }
+        let others = roots.iter().map(|root| self.at_root(root, false));
+        let others = others.collect::<Result<Vec<_>>>()?;
+        let mut begun = self.begin_with(&others)?;
+        while let Some((index, joint)) = (0..)
+            .zip(&begun)
+            .find_map(|(index, begun)| Some((index, begun.cut_off_joint()?)))
+        {
+            drop(begun);
+            let mut sessions = [self].into_iter().chain(&others);
+            sessions.nth(index).unwrap_or(self).recover(&joint)?;
+            begun = self.begin_with(&others)?;
+        }
+        let mut transactions: Vec<_> = begun.into_iter().map(|begun| begun.transaction).collect();
+        match work(&mut transactions) {
+            Ok(value) => self.commit_all(transactions).map(|()| value),
+            Err(error) => {
+                for transaction in transactions {
+                    transaction.end_with_error(&error);
+                }
+                Err(error)
+            }
+        }
+    }
+
+    /// Begins a transaction here and in each of `others`. Every process takes the locks in the
+    /// order of the roots, and holds none while it waits for an earlier one.
+    fn begin_with<'a>(&'a self, others: &'a [Self]) -> Result<Vec<Begun<'a>>> {
+        let mut sessions: Vec<_> = [self].into_iter().chain(others).enumerate().collect();
+        sessions.sort_by_key(|(_, session)| &session.location.root);
+        let mut by_index = BTreeMap::new();
+        for (index, session) in sessions {
+            let begun = Transaction::begin(&session.location, &session.config, session.lock()?)?;
+            by_index.insert(index, begun);
+        }
+        Ok(by_index.into_values().collect())
+    }
+
+    fn commit_all(&self, transactions: Vec<Transaction>) -> Result<()> {
+        let (mut parts, mut alone): (Vec<_>, Vec<_>) = transactions
+            .into_iter()
+            .partition(|transaction| transaction.scheduled_joint().is_some());
+        // Of those, one that writes files comes last, so that no later failure hides its success.
+        alone.sort_by_key(|transaction| transaction.file_work.is_some());
+        alone.into_iter().try_for_each(Transaction::commit)?;
+
+        let joint = parts.first().and_then(Transaction::scheduled_joint);
+        let Some(joint) = joint.cloned() else {
+            return Ok(());
+        };
+        parts.sort_by_key(|part| joint.roots().position(|root| root == part.location.root));
+        joint::commit(parts, &joint).inspect_err(|error| {
+            // After a failed flush, the next operation finds out what has reached the disk.
+            if !error.is_failed_flush() {
+                let _ = self.recover(&joint);
+            }
+        })
+    }
+
+    /// Settles `joint` in all its workspaces, apart from those whose log is gone or damaged.
+    fn recover(&self, joint: &Joint) -> Result<()> {
+        let mut others: Vec<Self> = Vec::new();
+        for root in joint.roots() {
+            let is_known = |session: &Self| session.location.root == root;
+            if !is_known(self) && !others.iter().any(is_known) && self.has_log_at(&root)? {
+                others.push(self.at_root(&root, false)?);
+            }
+        }
+        joint::recover(self.begin_with(&others)?, joint)
+    }
+
+    /// Whether the session of the same id at `root` is stored, and can be read.
+    pub fn has_log_at(&self, root: &Path) -> Result<bool> {
+        let other = self.location.at_root(root);
+        if !other.is_stored()? {
+            return Ok(false);
+        }
+        match Log::peek(other.home.shared_disk(), &other.folder) {
+            Err(error) if error.kind() == ErrorKind::Io => Err(error),
+            peeked => Ok(peeked.is_ok()),
         }
     }
 

@@ -257,7 +257,7 @@ impl Claude<'_> {
 
 #[test]
 #[cfg_attr(windows, ignore = "a worktree must name Windows paths")]
-fn work_in_another_worktree_is_undone_there() {
+fn work_in_another_worktree_is_undone_with_its_turn() {
     for place in ["project/build/feature", "beside"] {
         let sandbox = Sandbox::repository(&format!("git worktree add -q ../{place}"));
         let worktree = sandbox.top.join(place);
@@ -266,22 +266,31 @@ fn work_in_another_worktree_is_undone_there() {
         claude.shell("rm b", json!({"cwd": worktree, "prompt_id": "1"}));
         claude.emit("Stop", json!({"cwd": worktree}));
 
-        assert_eq!(sandbox.json("undo")["notices"][0]["kind"], "otherWorktree");
-        let outcome = sandbox.json(&format!("-C {} undo", worktree.display()));
+        let outcome = sandbox.json("undo");
+        assert_eq!(outcome["notices"], json!([]));
         assert_eq!(outcome["turns"][0]["text"], "prompt 1");
         assert!(worktree.join("b").exists());
     }
 }
 
 #[test]
-fn a_command_that_goes_into_another_worktree_is_undone_there() {
+fn a_command_that_goes_into_another_worktree_is_undone_with_its_turn() {
     let sandbox = Sandbox::repository("git worktree add -q ../beside");
     let claude = without_helper(&sandbox);
     claude.prompt("1");
     claude.shell("cd ../beside && rm b", json!({"prompt_id": "1"}));
     claude.emit("Stop", json!({}));
     assert_eq!(sandbox.json("undo")["unprotected"], json!([]));
-    assert_eq!(sandbox.json("-C ../beside undo")["files"][0]["path"], "b");
+    assert_eq!(sandbox.read("../beside/b"), "b\n");
+}
+
+#[test]
+fn a_home_folder_that_is_a_repository_is_not_recorded_for_one_call() {
+    let sandbox = Sandbox::repository("cd ../user; init; echo 1 >x");
+    let claude = without_helper(&sandbox);
+    claude.prompt("1");
+    claude.shell("cd ../user && rm x", json!({"prompt_id": "1"}));
+    assert_eq!(sandbox.home().sessions().unwrap().len(), 1);
 }
 
 #[test]

@@ -377,7 +377,9 @@ fn git_during_a_call_that_cannot_have_run_it_is_the_persons() {
         .record(edit, || sandbox.sh("echo 2 >a; git tag mine"))
         .capture
         .unwrap();
-    sandbox.call(&session, "cd ../tree; echo 2 >b; commit");
+    let in_another_worktree = || sandbox.sh("cd ../tree; echo 2 >b; commit");
+    let recorded = session.record(shell_call("git add a"), in_another_worktree);
+    recorded.capture.unwrap();
     let state = || sandbox.sh("git for-each-ref");
     let before = state();
     assert!(done(session.undo(with_git())).git.is_empty());

@@ -36,3 +36,4 @@ mod upkeep;
 mod whose;
 #[cfg(windows)]
 mod windows;
+mod workspaces;

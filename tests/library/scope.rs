@@ -253,21 +253,22 @@ fn a_file_that_one_call_takes_out_of_scope_and_the_next_deletes_comes_back() {
 }
 
 #[test]
-fn a_worktree_in_an_ignored_folder_is_never_silently_unprotected() {
+fn a_worktree_in_an_ignored_folder_is_protected() {
     let sandbox = Sandbox::repository("git worktree add -q build/feature");
     let inner = sandbox.root.join("build/feature");
-    for (id, root, protected) in [
-        (Session::DEFAULT_ID, &inner, true),
-        ("chat", &sandbox.root, false),
-    ] {
+    for (id, root) in [(Session::DEFAULT_ID, &inner), ("chat", &sandbox.root)] {
         sandbox.open_as(id).prepare().unwrap();
         let session = sandbox.options().open(inner.join("src"), id).unwrap();
         session.begin_turn("work").unwrap();
         let begun = session.begin_call(Call::new("1", "bash")).unwrap();
         assert_eq!(
-            (session.root(), begun.protected, begun.failure.is_none()),
-            (&**root, protected, protected)
+            (session.root(), begun.protected, begun.failure),
+            (&**root, true, None)
         );
+        sandbox.sh("rm build/feature/a");
+        session.end_call("1").unwrap();
+        undo(&session);
+        assert_eq!(sandbox.read("build/feature/a"), "a\n");
     }
 }
 

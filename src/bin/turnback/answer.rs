@@ -1,13 +1,11 @@
 //! Answering a request in this process, with what the command knows beyond the library: which hooks
-//! have failed, which agent drives a session, and in which other worktrees it has worked.
-
-use std::path::Path;
+//! have failed, and which agent drives a session.
 
 use turnback::protocol::{Request, Response};
-use turnback::{Notice, NoticeKind, Outcome, OutcomeStatus, Session};
+use turnback::{Outcome, OutcomeStatus, Session};
 
 use crate::error::Result;
-use crate::state::{hook_failures, host_mark, worktrees};
+use crate::state::{hook_failures, host_mark};
 
 /// Has the session answer, and completes its response.
 pub fn answer(session: &Session, request: Request) -> Result<Response> {
@@ -27,7 +25,7 @@ pub fn answer(session: &Session, request: Request) -> Result<Response> {
     Ok(response)
 }
 
-/// Warns of what an undo cannot have covered: failed hooks, and work in other worktrees.
+/// Warns of what an undo cannot have covered, since a hook has failed.
 fn add_to_undo(session: &Session, outcome: &mut Outcome) {
     let is_done = outcome.status == OutcomeStatus::Done;
     for failure in hook_failures::of(session) {
@@ -36,18 +34,5 @@ fn add_to_undo(session: &Session, outcome: &mut Outcome) {
             failure.dismiss();
         }
         outcome.warn([failure.notice]);
-    }
-    let first_turn = outcome.turns.first().map(|turn| turn.seq);
-    for visit in worktrees::visits(session) {
-        if first_turn.is_some_and(|first| first < visit.at) && visit.root.exists() {
-            outcome
-                .unprotected
-                .retain(|note| !Path::new(&note.path).starts_with(&visit.root));
-            let message = format!(
-                "the agent also worked in {}; run `turnback undo` there for that",
-                visit.root.display()
-            );
-            outcome.warn([Notice::new(NoticeKind::OtherWorktree, message)]);
-        }
     }
 }

@@ -242,7 +242,7 @@ export interface CallBegun {
   seq: number;
   /** Whether the state before the call is durably recorded, declared paths included. */
   protected: boolean;
-  /** Set if nothing at all of the call's work can be undone: the capture failed, or the call starts in a git worktree that the session does not record. A host that shows no other warning should show this one. */
+  /** Set if nothing at all of the call's work can be undone: the capture failed, or the call starts in a git worktree that cannot be recorded. A host that shows no other warning should show this one. */
   failure: string | null;
   /** Why it is not protected, and anything else the person should know. */
   warnings: string[];
@@ -422,7 +422,7 @@ export type TurnState = "visible" | "compacted" | "undone" | "discarded";
 
 /** What happened to a file, link or folder. */
 export interface FileChange {
-  /** Relative to the root. */
+  /** Relative to the root. In another workspace that does not lie below the root, it is absolute. */
   path: string;
   /** What happened. */
   action: Action;

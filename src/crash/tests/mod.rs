@@ -11,3 +11,4 @@ mod seeded;
 mod slow;
 mod stories;
 mod sweep;
+mod workspaces;

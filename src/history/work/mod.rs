@@ -15,7 +15,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use super::selection::{NetChanges, Selection};
 use crate::attribution::Evidence;
 use crate::error::Result;
-use crate::log::event::{Body, Event, JobRecord};
+use crate::log::event::{Body, Event, JobRecord, Restore, Rewind};
 use crate::log::{Log, State, Turn};
 use crate::model::{CallSeq, Millis, PathNote, TurnSeq};
 
@@ -128,6 +128,10 @@ impl Work {
             Body::Written(logged) => {
                 self.git.add_file_writing(seq, time, selection);
                 self.files.add(seq, logged, &self.calls, selection);
+            }
+            Body::Rewind(Rewind { joint: Some(_), .. })
+            | Body::Restore(Restore { joint: Some(_), .. }) => {
+                self.git.add_file_writing(seq, time, selection);
             }
             Body::Git(seen) => self.git.add_seen(seq, seen, selection),
             Body::Outside(logged) => self.outside.add(seq, logged, selection),

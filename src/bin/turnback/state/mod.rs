@@ -7,6 +7,5 @@ pub mod conversation;
 pub mod file;
 pub mod hook_failures;
 pub mod host_mark;
-pub mod worktrees;
 
 pub use file::make_private_folders;

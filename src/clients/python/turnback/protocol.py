@@ -219,7 +219,7 @@ class CallBegun:
     protected: bool
     """Whether the state before the call is durably recorded, declared paths included."""
     failure: str | None
-    """Set if nothing at all of the call's work can be undone: the capture failed, or the call starts in a git worktree that the session does not record. A host that shows no other warning should show this one."""
+    """Set if nothing at all of the call's work can be undone: the capture failed, or the call starts in a git worktree that cannot be recorded. A host that shows no other warning should show this one."""
     warnings: list[str]
     """Why it is not protected, and anything else the person should know."""
     notices: list[Notice]
@@ -403,7 +403,7 @@ class FileChange:
     """What happened to a file, link or folder."""
 
     path: str
-    """Relative to the root."""
+    """Relative to the root. In another workspace that does not lie below the root, it is absolute."""
     action: Action
     """What happened."""
 

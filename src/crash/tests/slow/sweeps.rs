@@ -87,6 +87,7 @@ fn a_crash_at_every_change_and_again_at_every_change_of_the_recovery() {
                 "merging undo",
                 "redo",
                 "undo of a commit",
+                "undo in two workspaces",
             ]
             .contains(&name)
     };

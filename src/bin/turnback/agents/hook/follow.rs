@@ -1,20 +1,16 @@
-//! Turning an agent's events into requests to its sessions.
-
-use std::path::PathBuf;
+//! Turning an agent's events into requests to its session.
 
 use turnback::protocol::{EndTurn, GetStatus};
 use turnback::{
     Call, CallBegun, End, ErrorKind, Json, NoticeKind, Page, Prompt, Session, ToolKind, TurnBegun,
 };
 
-use super::sessions;
 use crate::agents::conversation::turn;
 use crate::agents::hosts::Host;
 use crate::agents::hosts::event::{EventKind, HostEvent, ToolResult, ToolStatus, ToolUse};
 use crate::client::Client;
 use crate::error::{CommandError, Result};
 use crate::helper;
-use crate::state::worktrees;
 
 const SUBAGENT: &str = "subagent:";
 const NO_PROMPT: &str = "(no prompt was seen)";
@@ -56,25 +52,16 @@ impl Follower<'_> {
                 } else {
                     Prompt::new(text)
                 };
-                reply.for_model = self.prompt(main, &prompt)?;
+                reply.for_model = self.prompt(main, prompt)?;
             }
             EventKind::BeforeTool(tool) => reply.for_person = self.before_tool(main, tool)?,
             EventKind::SubagentStart => {
                 // This ties the subagent to the turn that launched it.
                 let id = self.call_id("launch");
-                self.begin_call(main, Call::new(&id, "subagent").kind(ToolKind::Read), main)?;
+                self.begin_call(main, Call::new(&id, "subagent").kind(ToolKind::Read))?;
                 end_if_open(main, End::new(id))?;
             }
-            _ => {
-                // The agent may have changed folder since the beginning of what ends here.
-                let visited = sessions::visited(main);
-                let results: Vec<_> = visited
-                    .iter()
-                    .chain([main])
-                    .map(|session| self.end(session))
-                    .collect();
-                results.into_iter().collect::<Result<()>>()?;
-            }
+            _ => self.end(main)?,
         }
         if !matches!(self.event.kind, EventKind::SessionEnd) {
             helper::start(main);
@@ -82,17 +69,9 @@ impl Follower<'_> {
         Ok(reply)
     }
 
-    /// Begins a turn wherever the agent is. Returns what the model must be told of undos since the
-    /// last prompt.
-    fn prompt(&self, main: &Session, prompt: &Prompt) -> Result<Option<String>> {
-        let mut begun = self.begin_turn(main, prompt.clone())?;
-        for other in sessions::visited(main) {
-            if self.event.folder.starts_with(other.root()) {
-                let there = self.begin_turn(&other, prompt.clone())?;
-                begun.undone.extend(there.undone);
-                begun.stayed.extend(there.stayed);
-            }
-        }
+    /// Begins a turn. Returns what the model must be told of undos since the last prompt.
+    fn prompt(&self, main: &Session, prompt: Prompt) -> Result<Option<String>> {
+        let begun = self.begin_turn(main, prompt)?;
         Ok(turn::note_for_model(&begun.undone, &begun.stayed))
     }
 
@@ -121,8 +100,7 @@ impl Follower<'_> {
         Ok(ids)
     }
 
-    /// Begins a call in each workspace that the tool may change. Returns what could not be saved of
-    /// its targets.
+    /// Begins a call. Returns what could not be saved of its targets.
     fn before_tool(&self, main: &Session, tool: &ToolUse) -> Result<Vec<String>> {
         let unnamed = || format!("{}{}", id_prefix(tool), std::process::id());
         let id = self.call_id(&tool.id.clone().unwrap_or_else(unnamed));
@@ -134,33 +112,10 @@ impl Follower<'_> {
         for path in &tool.paths {
             call = call.path(path);
         }
-        let mut places = tool.paths.clone();
-        if places.is_empty() && tool.kind != ToolKind::Read {
-            let entered = call.entered_folders();
-            places.push(tool.folder.clone());
-            places.extend(entered.iter().map(|folder| tool.folder.join(folder)));
-        }
-        let others = sessions::open_others(main, &places)?;
-        // A command may still reach back into the main workspace.
-        let is_in_other =
-            |path: &PathBuf| others.iter().any(|other| path.starts_with(other.root()));
-        let mut unsaved = Vec::new();
-        if tool.paths.is_empty() || !tool.paths.iter().all(is_in_other) {
-            unsaved = self.begin_call(main, call.clone(), main)?;
-        }
-        for other in &others {
-            worktrees::record_visit(
-                main,
-                other,
-                Client::new(main).ask(GetStatus::default())?.event_count,
-            );
-            unsaved.extend(self.begin_call(other, call.clone(), main)?);
-            helper::start(other);
-        }
-        Ok(unsaved)
+        self.begin_call(main, call)
     }
 
-    fn begin_call(&self, session: &Session, mut call: Call, main: &Session) -> Result<Vec<String>> {
+    fn begin_call(&self, session: &Session, mut call: Call) -> Result<Vec<String>> {
         call = call.detached(true);
         if let Some(pid) = self.agent {
             call = call.agent(pid);
@@ -175,7 +130,7 @@ impl Follower<'_> {
         } = match Client::new(session).ask(call.clone()) {
             // No event told of this turn, or the person has undone it while the agent works on.
             Err(error) if error.kind() == ErrorKind::NoTurn => {
-                self.begin_turn(session, Prompt::unseen(self.prompt_text(main)?))?;
+                self.begin_turn(session, Prompt::unseen(self.prompt_text(session)?))?;
                 Client::new(session).ask(call)?
             }
             // The hook is set up twice.

@@ -1,0 +1,307 @@
+//! Recording the turns that go on to other workspaces: worktrees, and other git repositories.
+//!
+//! Each gets a session of the same id, with a turn that is linked to the one here. This session
+//! logs every call, and passes on to the others those that concern them.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use super::describe::{Described, describe};
+use super::{call, capture, jobs, saves, turn};
+use crate::error::{ErrorKind, Result};
+use crate::history::turn_refs;
+use crate::home::{Location, is_too_wide, is_worktree};
+use crate::log::Link;
+use crate::log::event::Body;
+use crate::model::{Notice, NoticeKind, RelPath, SkipReason, TurnSeq, path_to_text};
+use crate::protocol::call::{Call, CallBegun, CallEnded, End};
+use crate::protocol::record::{Prompt, TurnBegun, TurnEnded};
+use crate::transaction::{Reader, Shared};
+
+/// Begins a call here, and in each other workspace that it may change.
+pub fn begin_call(session: &Shared, call: &Call) -> Result<CallBegun> {
+    let location = session.location();
+    let mut description = describe(location, call.clone())?;
+    let tops = other_tops(location, &description);
+    if tops.is_empty() {
+        return call::begin(session, call, &description);
+    }
+    let turn = session.read(|reader| {
+        let mut open = reader.state.calls.open.iter();
+        if open.any(|open| open.begin.id == call.id) {
+            return Ok(None);
+        }
+        call::turn_to_join(reader.state, call, false).map(Some)
+    })?;
+    // A request that comes again, or too early, gets the answer that it would get anyway.
+    let Some(turn) = turn.flatten() else {
+        return call::begin(session, call, &description);
+    };
+
+    let mut roots: Vec<PathBuf> = Vec::new();
+    let mut elsewhere = Vec::new();
+    for top in tops {
+        let root = root_for(session, &top)?;
+        if root == location.root || roots.contains(&root) {
+            continue;
+        }
+        match begin_there(session, turn, &root, call) {
+            Ok(begun) => elsewhere.push((root.clone(), begun)),
+            Err(error) => {
+                let message = format!("{} could not be recorded: {error}", root.display());
+                let failure = Notice::new(NoticeKind::NotSaved, message);
+                description.outside.push(failure);
+                continue;
+            }
+        }
+        roots.push(root);
+    }
+    // What removes a whole workspace is still this session's to name or to save.
+    let is_theirs = |path: &Path| {
+        let mut roots = roots.iter();
+        roots.any(|root| path != root && path.starts_with(root))
+    };
+    description.limit_to(location, |path| !is_theirs(path));
+
+    let mut begun = call::begin(session, call, &description)?;
+    for (root, there) in elsewhere {
+        begun.protected &= there.protected;
+        begun.failure = begun.failure.or(there.failure);
+        begun.warn(there.notices.iter().map(|notice| notice.in_root(&root)));
+    }
+    Ok(begun)
+}
+
+/// The tops of the git worktrees that a call may change, other than the one around the root.
+fn other_tops(location: &Location, description: &Described) -> BTreeSet<PathBuf> {
+    let top_around = |place: PathBuf| {
+        let mut folders = place.ancestors();
+        let is_top = |folder: &&Path| {
+            location.root.starts_with(folder) || is_worktree(location.disk(), folder)
+        };
+        let top = folders.find(is_top)?;
+        let is_barred = location.root.starts_with(top)
+            || is_too_wide(top)
+            || top.starts_with(location.home.path())
+            || top.iter().any(|name| name == ".git");
+        (!is_barred).then(|| top.to_owned())
+    };
+    let places = description.places(location).into_iter();
+    places.filter_map(top_around).collect()
+}
+
+/// The workspace that answers for the worktree at `top`: one around it that records it, or itself.
+fn root_for(session: &Shared, top: &Path) -> Result<PathBuf> {
+    if records(session, top)? {
+        return Ok(session.location().root.clone());
+    }
+    for root in all_entered(session)?.iter().filter(|root| *root != top) {
+        if top.starts_with(root) && records(&*open(session, root)?, top).unwrap_or_default() {
+            return Ok(root.clone());
+        }
+    }
+    Ok(top.to_owned())
+}
+
+/// Whether `folder` is in the scope of a session.
+fn records(session: &Shared, folder: &Path) -> Result<bool> {
+    let location = session.location();
+    let Some(path) = RelPath::within(&location.root, folder) else {
+        return Ok(false);
+    };
+    if !location.is_stored()? {
+        return Ok(false);
+    }
+    session.write(|transaction| {
+        transaction.skip_flush();
+        let known = |reader: Reader| reader.tree().map(|tree| tree.get(&path).into_owned());
+        let is_settled = known(transaction.reader()).is_some_and(|entry| {
+            !entry.is_absent() && entry.why_skipped() != Some(SkipReason::Unseen)
+        });
+        if !is_settled {
+            capture::observe_at(transaction, &path)?;
+        }
+        Ok(known(transaction.reader()).is_some_and(|entry| entry.is_folder()))
+    })
+}
+
+/// The session of the same id at `root`, which stays open as long as this one does.
+fn open(session: &Shared, root: &Path) -> Result<Arc<Shared>> {
+    session.kept_open_at(root, saves::start_recording)
+}
+
+/// Begins a call in the workspace at `root`, in the turn that is linked to `turn`.
+fn begin_there(session: &Shared, turn: TurnSeq, root: &Path, call: &Call) -> Result<CallBegun> {
+    let (location, other) = (session.location(), open(session, root)?);
+    let absolute = |text: &str| location.absolute(text).map(path_to_text);
+    let paths = call.paths.iter().flatten().map(|text| absolute(text));
+    let call = Call {
+        paths: Some(paths.collect::<Result<_>>()?),
+        folder: Some(absolute(call.folder.as_deref().unwrap_or_default())?),
+        turn: Some(linked_turn(session, turn, &other)?),
+        // Only a call that outlives its turn needs a holder there. For undo, the one here serves.
+        detached: Some(call.turn.is_none() || call.detached == Some(true)),
+        holder: None,
+        prompt: None,
+        ..call.clone()
+    };
+    let mut description = describe(other.location(), call.clone())?;
+    description.limit_to(other.location(), |path| {
+        path != root && path.starts_with(root)
+    });
+    match call::begin(&other, &call, &description) {
+        // An earlier call of this id has been closed in the first workspace alone.
+        Err(error) if error.kind() == ErrorKind::CallOpen => {
+            call::end(&other, &End::new(&call.id).status_unknown(true))?;
+            call::begin(&other, &call, &description)
+        }
+        begun => begun,
+    }
+}
+
+/// The turn of `other` that is one with `turn`. It is begun and linked if need be.
+fn linked_turn(session: &Shared, turn: TurnSeq, other: &Shared) -> Result<TurnSeq> {
+    let (here, there) = (session.location(), other.location());
+    let known = session.read(|reader| {
+        let mut links = reader.state.links.all.iter();
+        let link = links.rfind(|link| link.turn == turn && link.root() == there.root);
+        Ok((link.cloned(), turn_refs(reader.log, &[turn])?.pop()))
+    })?;
+    let (link, named) = known.unwrap_or_default();
+    if let Some(link) = link {
+        let stands =
+            other.read(|reader| Ok(reader.state.end_of(&link).is_some_and(|turn| !turn.undone)))?;
+        if stands == Some(true) {
+            return Ok(link.other_turn);
+        }
+    }
+
+    let named = named.ok_or_else(call::no_turn)?;
+    let prompt = Prompt {
+        id: named.id,
+        ..Prompt::new(named.text)
+    };
+    there.set_first_root(&here.root)?;
+    let other_turn = TurnSeq(turn::begin(other, prompt)?.seq);
+    let log_link =
+        |session: &Shared, link| session.write(|transaction| transaction.append(Body::Link(link)));
+    let back = Link {
+        turn: other_turn,
+        root: path_to_text(&here.root),
+        other_turn: turn,
+        began_there: true,
+    };
+    log_link(other, back)?;
+    let forth = Link {
+        turn,
+        root: path_to_text(&there.root),
+        other_turn,
+        began_there: false,
+    };
+    log_link(session, forth)?;
+    Ok(other_turn)
+}
+
+/// Ends a call here, and wherever else it is open.
+pub fn end_call(session: &Shared, end: &End) -> Result<CallEnded> {
+    let mut ended = call::end(session, end)?;
+    if ended.entered.is_empty() {
+        return Ok(ended);
+    }
+    let folder = session
+        .location()
+        .absolute(end.folder.as_deref().unwrap_or_default());
+    let end = End {
+        call: None,
+        folder: folder.ok().map(path_to_text),
+        ..end.clone()
+    };
+    for root in std::mem::take(&mut ended.entered) {
+        match open(session, &root).and_then(|other| call::end(&other, &end)) {
+            Ok(there) => add_ending(session.location(), &root, there, &mut ended),
+            Err(error) if error.kind() == ErrorKind::UnknownCall => {}
+            Err(error) => ended.warn([failed_in(&root, &error)]),
+        }
+    }
+    Ok(ended)
+}
+
+fn add_ending(location: &Location, root: &Path, there: CallEnded, ended: &mut CallEnded) {
+    let shown = |path: &String| location.shown_from(root, path);
+    ended.changed.extend(there.changed.iter().map(shown));
+    ended.folders.extend(there.folders.iter().map(shown));
+    ended.outside.extend(there.outside.iter().map(shown));
+    for mut note in there.unprotected {
+        note.path = shown(&note.path);
+        ended.unprotected.push(note);
+    }
+    ended.warn(there.notices.iter().map(|notice| notice.in_root(root)));
+}
+
+fn failed_in(root: &Path, error: &crate::Error) -> Notice {
+    let message = format!("what has changed could not be recorded yet: {error}");
+    Notice::new(NoticeKind::CaptureFailed, message).in_root(root)
+}
+
+/// Begins a turn, and brings up to date the other workspaces in which work may have ended.
+pub fn begin_turn(session: &Shared, prompt: Prompt) -> Result<TurnBegun> {
+    let ended_jobs = prompt.ended_jobs.clone().unwrap_or_default();
+    let mut begun = turn::begin(session, prompt)?;
+    for root in std::mem::take(&mut begun.entered) {
+        let closed = open(session, &root).and_then(|other| close_calls(&other));
+        begun.warn(closed.err().map(|error| failed_in(&root, &error)));
+    }
+    if !ended_jobs.is_empty() {
+        for root in all_entered(session)? {
+            let logged = open(session, &root).and_then(|other| end_jobs(&other, &ended_jobs));
+            begun.warn(logged.err().map(|error| failed_in(&root, &error)));
+        }
+    }
+    Ok(begun)
+}
+
+fn all_entered(session: &Shared) -> Result<BTreeSet<PathBuf>> {
+    let entered = session.read(|reader| Ok(reader.state.links.entered_by(|_| true)))?;
+    Ok(entered.unwrap_or_default())
+}
+
+/// Closes the calls whose end never came.
+fn close_calls(other: &Shared) -> Result<()> {
+    if other.read(|reader| Ok(reader.state.calls.open.is_empty()))? == Some(false) {
+        turn::end(other)?;
+    }
+    Ok(())
+}
+
+/// Logs the end of the jobs that the host knows by these ids.
+fn end_jobs(other: &Shared, ids: &[String]) -> Result<()> {
+    let ended = other.read(|reader| Ok(jobs::hosted_as(reader.state, ids)))?;
+    let Some(ended) = ended.filter(|ended| !ended.is_empty()) else {
+        return Ok(());
+    };
+    other.write(|transaction| {
+        capture::observe_known(transaction)?;
+        jobs::log_ends(transaction, &ended)
+    })
+}
+
+/// Ends the turn in every workspace that it has entered.
+pub fn end_turn(session: &Shared) -> Result<TurnEnded> {
+    let mut ended = turn::end(session)?;
+    for root in std::mem::take(&mut ended.entered) {
+        match open(session, &root).and_then(|other| turn::end(&other)) {
+            Ok(there) => ended.warn(there.notices.iter().map(|notice| notice.in_root(&root))),
+            Err(error) => ended.warn([failed_in(&root, &error)]),
+        }
+    }
+    Ok(ended)
+}
+
+/// Marks the sessions in the other workspaces as finished. One that is gone needs no mark.
+pub fn finish_others(session: &Shared) -> Result<()> {
+    for root in all_entered(session)? {
+        let _ = open(session, &root).and_then(|other| turn::finish(&other));
+    }
+    Ok(())
+}

@@ -1,0 +1,242 @@
+//! An operation's part in each workspace, and how the parts make one whole.
+
+use std::collections::HashSet;
+use std::path::Path;
+
+use super::choose::{Operation, Record};
+use super::keep::Keep;
+use super::left;
+use crate::changes::Changes;
+use crate::error::Result;
+use crate::git::{Layout, worktree_of};
+use crate::home::Location;
+use crate::log::Stayed;
+use crate::log::event::JobRecord;
+use crate::model::{EventSeq, GitChoice, GitKey, Joint, PathNoteKind, path_to_text};
+use crate::protocol::call::Job;
+use crate::protocol::rewind::{Choices, Outcome};
+use crate::record::jobs;
+use crate::transaction::Transaction;
+
+type Choose<'t> = dyn Fn(&mut Transaction) -> Result<Option<Operation>> + 't;
+
+/// What an operation does in one workspace. Each stage fills in more of it.
+pub struct Part<'t, 'a> {
+    pub transaction: &'t mut Transaction<'a>,
+    pub operation: Operation,
+    /// The log's next event when the operation was chosen.
+    pub chosen_at: EventSeq,
+    pub choose_again: Box<Choose<'t>>,
+    /// The request's, with those of its paths that lie here.
+    pub choices: Choices,
+    pub keep: Keep,
+    pub changes: Changes,
+    pub outcome: Outcome,
+}
+
+impl<'a> Part<'_, 'a> {
+    pub fn location(&self) -> &'a Location {
+        self.transaction.location()
+    }
+
+    /// Drops the conflicts at the paths that these jobs have written since the operation was chosen.
+    /// Returns whether they have written any.
+    pub fn forgive_writes_of(&mut self, stopping: &[JobRecord]) -> Result<bool> {
+        let written = jobs::written_since(self.transaction.reader(), stopping, self.chosen_at)?;
+        self.changes.conflicts.retain(|conflict| {
+            conflict.kind != PathNoteKind::ChangedSince || !written.contains(&conflict.path)
+        });
+        self.changes
+            .clashes
+            .retain(|clash| !written.contains(&clash.path));
+        Ok(!written.is_empty())
+    }
+}
+
+/// The jobs to stop that may still be running. Several parts may know the same one.
+pub fn running_jobs(parts: &[Part]) -> Vec<Job> {
+    let mut running = Vec::new();
+    for part in parts {
+        for job in jobs::running(part.transaction.state(), part.operation.jobs_to_stop()) {
+            if !running.contains(&job) {
+                running.push(job);
+            }
+        }
+    }
+    running
+}
+
+/// Leaves each change to a ref or the stash with the first part that has it, since all worktrees of
+/// a repository see those.
+pub fn share_out_git(parts: &mut [Part]) -> Result<()> {
+    if parts.len() < 2 {
+        return Ok(());
+    }
+    let mut taken = HashSet::new();
+    for part in parts {
+        let location = part.location();
+        let mut own = Vec::new();
+        for (top, history) in &mut part.operation.git.by_repository {
+            let worktree = worktree_of(location, part.transaction.log(), top);
+            let Some(Layout { shared, .. }) = Layout::find(location.disk(), &worktree)? else {
+                continue;
+            };
+            history.chosen.retain(|change| {
+                let (GitKey::Ref(_) | GitKey::Stash | GitKey::Worktree(_)) = change.key() else {
+                    return true;
+                };
+                let name = (shared.clone(), change.key.clone());
+                own.push(name.clone());
+                !taken.contains(&name)
+            });
+        }
+        taken.extend(own);
+    }
+    Ok(())
+}
+
+/// Whether the first part removes the worktree at `root`. That goes whole and comes back whole, so
+/// its own part must not be carried out.
+fn is_removed(parts: &[Part], root: &Path) -> bool {
+    parts.first().is_some_and(|first| {
+        let mut added = first.changes.added_worktrees.iter();
+        first.operation.git_choice == Some(GitChoice::Undo)
+            && root != first.location().root
+            && added.any(|folder| root.starts_with(folder))
+    })
+}
+
+/// Drops the parts in the worktrees that are removed.
+pub fn drop_removed(parts: &mut Vec<Part>) {
+    let roots = parts.iter().map(|part| &part.location().root);
+    let removed: Vec<_> = roots.filter(|root| is_removed(parts, root)).collect();
+    parts.retain(|part| !removed.contains(&&part.location().root));
+}
+
+/// The conflicts of all the parts, for finding the choices that settle them.
+pub fn all_conflicts(parts: &[Part]) -> Changes {
+    let mut all = Changes::default();
+    let stays = |part: &&Part| !is_removed(parts, &part.location().root);
+    for Part { changes, .. } in parts.iter().filter(stays) {
+        all.merge(Changes {
+            conflicts: changes.conflicts.clone(),
+            clashes: changes.clashes.clone(),
+            takes_no_git_choice: changes.takes_no_git_choice,
+            can_undo_git: changes.can_undo_git,
+            ..Changes::default()
+        });
+    }
+    all
+}
+
+/// Drops the notes that call a place unrecorded, where another part has recorded it.
+pub fn drop_covered_notes(parts: &mut [Part]) {
+    let roots: Vec<_> = parts.iter().map(|part| &part.location().root).collect();
+    for part in parts {
+        let own = &part.location().root;
+        part.changes.unprotected.retain(|note| {
+            let is_root_of_other = |root: &&_| *root != own && own.join(&note.path) == **root;
+            let is_unseen = matches!(note.kind, PathNoteKind::Outside | PathNoteKind::Ignored);
+            !(is_unseen && roots.iter().any(is_root_of_other))
+        });
+    }
+}
+
+/// Has the first part's event tell what stays in all of them, since its model is the one to hear.
+pub fn gather_what_stays(parts: &mut [Part]) {
+    let Some((first, others)) = parts.split_first_mut() else {
+        return;
+    };
+    let location = first.location();
+    let Record::Undo(whole) = &mut first.operation.record else {
+        return;
+    };
+    for other in others {
+        let Record::Undo(rewind) = &other.operation.record else {
+            continue;
+        };
+        let shown = |path: &String| location.shown_from(&other.location().root, path);
+        let written: HashSet<_> = other
+            .outcome
+            .files
+            .iter()
+            .map(|file| shown(&file.path))
+            .collect();
+        whole.stayed.paths.retain(|path| !written.contains(path));
+        let Stayed {
+            git,
+            paths,
+            packages,
+            ..
+        } = &rewind.stayed;
+        let lists = [
+            (git, &mut whole.stayed.git),
+            (paths, &mut whole.stayed.paths),
+            (packages, &mut whole.stayed.packages),
+        ];
+        for (items, list) in lists {
+            for item in items {
+                left::add_once(list, shown(item));
+            }
+        }
+    }
+}
+
+/// What ties the parts together, if there are several.
+pub fn joint_of(parts: &[Part]) -> Option<Joint> {
+    let [first, _, ..] = parts else {
+        return None;
+    };
+    let next_seq = first.transaction.state().next_seq;
+    let nonce = first.location().disk().now().bits();
+    let roots = parts.iter().map(|part| path_to_text(&part.location().root));
+    Some(Joint {
+        id: format!("{next_seq}-{nonce:x}"),
+        roots: roots.collect(),
+    })
+}
+
+/// One outcome for all the parts, as the session at `own` shows it.
+pub fn merge_outcomes(own: &Location, mut outcomes: Vec<(&Path, Outcome)>) -> Outcome {
+    outcomes.sort_by_key(|(root, _)| *root != own.root);
+    let mut outcomes = outcomes.into_iter().map(|(root, mut outcome)| {
+        show_from(own, root, &mut outcome);
+        (root, outcome)
+    });
+    let mut whole = outcomes.next().unwrap_or((&own.root, Outcome::default())).1;
+    for (root, part) in outcomes {
+        whole.files.extend(part.files);
+        whole.folders.extend(part.folders);
+        whole.outside.extend(part.outside);
+        whole.git.extend(part.git);
+        whole.left.extend(part.left);
+        whole.conflicts.extend(part.conflicts);
+        whole.clashes.extend(part.clashes);
+        whole.unprotected.extend(part.unprotected);
+        let mut notices = part.notices;
+        notices.retain(|notice| !whole.notices.contains(notice));
+        whole.warn(notices.iter().map(|notice| notice.in_root(root)));
+    }
+    whole
+}
+
+/// Rewrites the paths in an outcome of the workspace at `root`.
+fn show_from(own: &Location, root: &Path, outcome: &mut Outcome) {
+    if root == own.root {
+        return;
+    }
+    let changes = [
+        &mut outcome.files,
+        &mut outcome.folders,
+        &mut outcome.outside,
+        &mut outcome.left,
+    ];
+    let notes = [&mut outcome.conflicts, &mut outcome.unprotected];
+    let paths = (changes.into_iter().flatten().map(|change| &mut change.path))
+        .chain(notes.into_iter().flatten().map(|note| &mut note.path))
+        .chain(outcome.clashes.iter_mut().map(|clash| &mut clash.path))
+        .chain(outcome.git.iter_mut().map(|work| &mut work.path));
+    for path in paths {
+        *path = own.shown_from(root, path);
+    }
+}
