@@ -205,31 +205,88 @@ fn a_fork_and_its_parent_never_take_back_each_others_work() {
     let [parent, fork] = ["parent", "fork"].map(|id| Chat::new(&sandbox, "claude", id));
     parent.work("rm a");
     assert_eq!(fork.ask("plugin.open", &json!({"parent": "parent"})), true);
-    fork.work("rm b");
     assert!(fork.command("/turns").contains("rm a"));
-    let answer = parent.command("/undo");
+    fork.work("rm b");
+    assert!(parent.command("/turns").contains("rm a"));
+    parent.command("/undo");
+    assert_eq!([sandbox.read("a"), sandbox.read("b")], ["a\n", "(none)"]);
+
+    parent.work("echo new >c");
+    fork.command("/undo");
+    let answer = fork.command("/undo");
     assert!(
-        answer.starts_with("Nothing to undo") && answer.contains("went on in a fork"),
+        answer.starts_with("Nothing to undo") && answer.contains("another branch"),
         "{answer}"
     );
-
-    // Once the fork's work is undone, the parent gets its history back.
-    fork.command("/undo");
-    parent.work("echo new >c");
-    assert!(fork.command("/undo").starts_with("Nothing to undo"));
-    parent.command("/undo");
-    parent.command("/undo");
-    assert_eq!(sandbox.sh("cat a b; ls c 2>&- || true"), "a\nb\n");
+    assert_eq!(sandbox.sh("cat a b c"), "a\nb\nnew\n");
 }
 
 #[test]
-fn a_parent_does_not_undo_a_forks_question() {
+fn a_branch_undoes_only_the_turns_that_it_shows() {
+    let shown = json!({"parent": "parent", "prompts": ["parent1", "parent2"]});
+    // A page may ask about a branch before the agent has loaded it, and a hook reads a transcript.
+    for told in ["at once", "later", "in a transcript"] {
+        let sandbox = Sandbox::repository("");
+        let [parent, fork] = ["parent", "fork"].map(|id| Chat::new(&sandbox, "claude", id));
+        for script in ["rm a", "rm b", "rm src/m"] {
+            parent.work(script);
+        }
+        let rows = ["parent1", "parent2"].map(|id| {
+            json!({"uuid": id, "promptId": id, "forkedFrom": {"sessionId": "parent"}}).to_string()
+        });
+        let transcript = sandbox.top.join("fork.jsonl");
+        std::fs::write(&transcript, rows.join("\n") + "\n").unwrap();
+        if told == "later" {
+            fork.ask("plugin.open", &json!({"parent": "parent"}));
+        }
+        let origin = match told {
+            "in a transcript" => &json!({"transcript": transcript}),
+            _ => &shown,
+        };
+        fork.ask("plugin.open", origin);
+        assert!(fork.command("/undo").contains("another branch"), "{told}");
+        assert_eq!(sandbox.read("src/m"), "(none)");
+
+        // Once the parent has undone the rest, the branch shows all that stands.
+        parent.command("/undo");
+        fork.ask("plugin.open", origin);
+        fork.command("/undo");
+        assert_eq!([sandbox.read("a"), sandbox.read("b")], ["(none)", "b\n"]);
+        let note = fork.say("go on").to_string();
+        assert!(
+            note.contains("has undone") && note.contains("\\\"b\\\""),
+            "{note}"
+        );
+        assert!(parent.command("/undo").contains("rm a"));
+    }
+}
+
+#[test]
+fn the_copy_that_an_undo_has_made_keeps_the_history() {
     let sandbox = Sandbox::repository("");
-    let [parent, fork] = ["parent", "fork"].map(|id| Chat::new(&sandbox, "claude", id));
-    parent.work("rm a");
-    fork.ask("plugin.open", &json!({"parent": "parent"}));
-    fork.say("why?");
-    assert!(parent.command("/undo").contains("went on in a fork"));
+    let [first, copy] = ["first", "copy"].map(|id| Chat::new(&sandbox, "claude", id));
+    first.work("rm a");
+    first.ask("plugin.copied", &json!({"copy": "copy"}));
+    copy.say("why?");
+    assert!(copy.command("/turns").contains("rm a"));
+    assert!(first.command("/undo").contains("another branch"));
+}
+
+#[test]
+fn the_model_is_told_of_a_redo_that_its_conversation_has_not_followed() {
+    for is_resumed in [false, true] {
+        let sandbox = Sandbox::repository("");
+        let chat = Chat::new(&sandbox, "codex", "c");
+        chat.work("rm a");
+        sandbox.ok("undo");
+        assert_eq!(chat.step("whole", &["c1"])["step"], "cut");
+        assert_eq!(chat.step("empty", &[])["step"], "stay");
+        sandbox.ok("redo");
+        chat.step("now", if is_resumed { &["c1"] } else { &[] });
+        let note = chat.say("go on").to_string();
+        let is_told = note.contains("brought back") && note.contains("\\\"a\\\"");
+        assert_eq!(is_told, !is_resumed, "{note}");
+    }
 }
 
 #[test]

@@ -116,7 +116,24 @@ test('DeepSeek Harness', async (t) => {
     await harness.command('/compact');
     assert.ok(model.requests.length > asked && model.prompts.includes('first') && !model.prompts.includes('third'));
     assert.match(await harness.command('/redo'), /Nothing to redo/);
-    assert.match(await harness.command('/undo'), /Nothing to undo.*went on in a fork/s);
+    assert.match(await harness.command('/undo'), /compaction/);
+  });
+
+  await inNewSession('a branch undoes only the turns that it shows, and its parent keeps its own', async () => {
+    const names = ['root', 'stem', 'leaf'];
+    for (const name of names) await harness.turn(name, write(name, 'here'));
+    const parent = harness.session;
+    const { events } = await harness.api('session.history', { sessionId: parent });
+    const atSeq = events.map((row) => row.event ?? row).filter((event) => event.type === 'turn/end')[1].seq;
+    harness.session = (await harness.api('session.fork', { sessionId: parent, atSeq })).sessionId;
+    assert.match(await harness.command('/undo'), /Nothing to undo.*another branch/s);
+    await harness.turn('forked');
+    assert.deepEqual(model.prompts, [names[0], names[1], 'forked']);
+    assert.deepEqual(sandbox.read(...names), ['here', 'here', 'here']);
+
+    harness.session = parent;
+    await harness.command('/undo');
+    assert.deepEqual(sandbox.read(...names), ['here', 'here', null]);
   });
 
   await inNewSession('undo stops at a summary', async () => {

@@ -22,6 +22,8 @@ pub enum PluginRequest {
         #[serde(rename = "forkedAt")]
         forked_at: Option<i64>,
         transcript: Option<PathBuf>,
+        /// The ids of the prompts that it shows.
+        prompts: Option<Vec<String>>,
     },
     /// The plugin has made a copy of the conversation, and goes on in that.
     #[serde(rename = "plugin.copied")]
@@ -73,22 +75,29 @@ impl Plugin<'_> {
                 parent,
                 forked_at,
                 transcript,
+                prompts,
             } => {
                 let parent = parent.map(|conversation| forks::Parent {
                     conversation,
                     forked_at,
+                    shown: None,
                 });
                 let find_parent =
                     || parent.or_else(|| forks::Parent::in_transcript(host, &transcript?));
-                json!(forks::inherit(session, conversation, find_parent)?)
+                json!(forks::inherit(
+                    session,
+                    conversation,
+                    prompts.as_deref(),
+                    find_parent
+                )?)
             }
-            PluginRequest::Copied { copy } => json!(forks::share(session, conversation, &copy)?),
+            PluginRequest::Copied { copy } => json!(forks::add_copy(session, conversation, &copy)?),
             PluginRequest::Prompt(prompt) => {
                 let begun = turn::begin_turn(host, session, conversation, prompt, false)?;
                 json!({
-                    "seq": begun.seq,
-                    "forModel": turn::note_for_model(&begun.undone, &begun.stayed),
-                    "ofOtherSessions": turn::note_for_model(&begun.undone_elsewhere, &begun.stayed),
+                    "seq": begun.turn.seq,
+                    "forModel": begun.note_for_model(),
+                    "ofOtherSessions": begun.note_of_other_sessions(),
                 })
             }
             PluginRequest::Command { line } => json!(self.command(&line)?),
@@ -147,7 +156,7 @@ impl Plugin<'_> {
     }
 
     /// The session's turns, and those that were undone before the conversation left its history to
-    /// a fork.
+    /// another one.
     fn outline(&self) -> Result<Vec<TurnOutline>> {
         let mut turns = self.session.outline()?;
         if let Some(earlier) = forks::earlier_session(self.session.home(), self.conversation) {

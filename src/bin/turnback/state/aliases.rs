@@ -13,17 +13,20 @@ use crate::error::Result;
 #[derive(Serialize, Deserialize)]
 pub struct Alias {
     pub session: String,
-    /// Set if the conversation had to leave its history to a fork.
+    /// Set if the conversation had to leave its history to another one.
     pub left: Option<Left>,
+    /// The person has branched the conversation off, so the history is its parent's.
+    #[serde(default, rename = "isBranch")]
+    pub is_branch: bool,
     /// The stores of those sessions. The alias goes with the last of them.
     pub stores: Vec<String>,
 }
 
-/// The session that a conversation has left to a fork.
+/// The session that a conversation has left to another one.
 #[derive(Serialize, Deserialize)]
 pub struct Left {
     pub session: String,
-    /// The first turn of the fork.
+    /// The first turn there that is not its own.
     pub turn: u64,
 }
 

@@ -89,7 +89,7 @@ impl AgentCommand<'_> {
     fn mention_fork(&self, screen: &mut Screen) {
         if let Some(earlier) = forks::earlier_session(self.session.home(), self.conversation) {
             screen.line(format!(
-                "The earlier turns went on in a fork of this conversation. In a terminal, \
+                "The earlier turns belong to another branch of this conversation. In a terminal, \
                  `turnback --session {} log` lists them.",
                 plain(&earlier)
             ));

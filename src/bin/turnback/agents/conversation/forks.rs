@@ -1,7 +1,9 @@
 //! Having a session's history follow a conversation that gets a new id.
 //!
-//! A fork shares its parent's session until one of the two gets a prompt. That one keeps the
-//! session, and the other goes on in a new one, so neither ever takes back the other's work.
+//! A fork shares its parent's session until one of the two gets a prompt, so neither ever takes back
+//! the other's work. A **branch**, which the person has made, then goes on in a new session, and
+//! shares none while that has turns which it does not show. Of a conversation and the **copies** that
+//! turnback makes of it for an undo, the one that gets the prompt keeps the session.
 
 use std::path::Path;
 use std::time::UNIX_EPOCH;
@@ -23,6 +25,8 @@ pub struct Parent {
     pub conversation: String,
     /// In milliseconds since 1970.
     pub forked_at: Option<i64>,
+    /// The ids of the prompts that the fork has taken over, if they are known.
+    pub shown: Option<Vec<String>>,
 }
 
 impl Parent {
@@ -30,8 +34,10 @@ impl Parent {
     pub fn in_transcript(host: &Host, transcript: &Path) -> Option<Self> {
         let made = transcript.metadata().and_then(|stat| stat.created()).ok();
         let since_1970 = made.and_then(|made| made.duration_since(UNIX_EPOCH).ok());
+        let transcripts = host.transcripts.as_ref()?;
         Some(Self {
-            conversation: (host.transcripts.as_ref()?.parent)(transcript)?,
+            conversation: (transcripts.parent)(transcript)?,
+            shown: (transcripts.prompts)(transcript),
             forked_at: since_1970.and_then(|span| span.as_millis().try_into().ok()),
         })
     }
@@ -47,25 +53,39 @@ pub fn earlier_session(home: &Home, conversation: &str) -> Option<String> {
     Some(aliases::read(home, conversation)?.left?.session)
 }
 
+/// Whether the conversation is a branch that still records in its parent's session.
+pub fn is_sharing_branch(home: &Home, conversation: &str) -> bool {
+    aliases::read(home, conversation).is_some_and(|alias| alias.is_branch && alias.left.is_none())
+}
+
 /// Gives a conversation without turns the history that it comes from, unless work is going on
-/// there. `own` is its session so far. Returns whether it has another one now.
+/// there. `own` is its session so far, and `shown` has the ids of its prompts if the agent has told
+/// them. Returns whether it has another session now.
 pub fn inherit(
     own: &Session,
     conversation: &str,
+    shown: Option<&[String]>,
     parent: impl FnOnce() -> Option<Parent>,
 ) -> Result<bool> {
     if !own.outline()?.is_empty() {
-        return Ok(false);
+        // What a branch shows may become known only after it has inherited.
+        let shown = shown.filter(|_| is_sharing_branch(own.home(), conversation));
+        let Some(turn) = first_turn_not_shown(own, shown)? else {
+            return Ok(false);
+        };
+        return branch_off(own, conversation, turn).map(|_| true);
     }
-    let (history, holder) = match aliases::read(own.home(), conversation) {
+    let (history, holder, is_branch) = match aliases::read(own.home(), conversation) {
         Some(Alias {
-            left: Some(left), ..
+            left: Some(left),
+            is_branch,
+            ..
         }) => {
             let history = own.sibling(&left.session)?;
             if has_standing_turn(&history, left.turn)? {
                 return Ok(false);
             }
-            (history, None)
+            (history, None, is_branch)
         }
         Some(_) => return Ok(false),
         None => {
@@ -74,25 +94,46 @@ pub fn inherit(
             };
             let history = own.sibling(&session_of(own.home(), &parent.conversation))?;
             // A fork may first be seen long after it was made.
-            if let Some(turn) = first_turn_since(&history, parent.forked_at)?
+            let later = first_turn_since(&history, parent.forked_at)?;
+            let not_shown = first_turn_not_shown(&history, shown.or(parent.shown.as_deref()))?;
+            if let Some(turn) = later.into_iter().chain(not_shown).min()
                 && has_standing_turn(&history, turn)?
             {
-                leave(&history, turn, conversation, own)?;
+                leave(&history, turn, conversation, own, true)?;
                 return Ok(false);
             }
-            (history, Some(parent.conversation))
+            (history, Some(parent.conversation), true)
         }
     };
     let history = Client::new(&history).settled();
     if history.outline()?.is_empty() || !history.status()?.open_calls.is_empty() {
         return Ok(false);
     }
-    share(
-        history,
-        holder.as_deref().unwrap_or(conversation),
-        conversation,
-    )?;
+    let holder = holder.as_deref().unwrap_or(conversation);
+    share(history, holder, conversation, is_branch)?;
     Ok(true)
+}
+
+/// The first standing turn after the last one that is `shown`. An undo of any that is shown would
+/// take it too.
+fn first_turn_not_shown(session: &Session, shown: Option<&[String]>) -> Result<Option<u64>> {
+    let Some(shown) = shown else {
+        return Ok(None);
+    };
+    // A turn that turnback has cut from the conversation is still that conversation's.
+    let cuts = ConversationState::read(session.store()).cuts;
+    let mut first = None;
+    for turn in Client::new(session).settled().outline()? {
+        let Some(id) = &turn.id else {
+            continue;
+        };
+        if shown.contains(id) {
+            first = None;
+        } else if !turn.state.is_undone() && !cuts.contains_key(&turn.seq) {
+            first = first.or(Some(turn.seq));
+        }
+    }
+    Ok(first)
 }
 
 fn first_turn_since(session: &Session, time: Option<i64>) -> Result<Option<u64>> {
@@ -111,14 +152,21 @@ fn has_standing_turn(session: &Session, first: u64) -> Result<bool> {
     Ok(has_more || page.turns.iter().any(stands))
 }
 
+/// Has the `copy` that turnback has made of a conversation record in the same session.
+pub fn add_copy(session: &Session, conversation: &str, copy: &str) -> Result<()> {
+    let is_branch = is_sharing_branch(session.home(), conversation);
+    share(session, conversation, copy, is_branch)
+}
+
 /// Has `fork` record in `session`, as `parent` does.
-pub fn share(session: &Session, parent: &str, fork: &str) -> Result<()> {
+fn share(session: &Session, parent: &str, fork: &str, is_branch: bool) -> Result<()> {
     let mut state = ConversationState::read(session.store());
     state.forks.extend([parent.into(), fork.into()]);
     state.write(session.store())?;
     let alias = Alias {
         session: session.id().into(),
         left: None,
+        is_branch,
         stores: vec![path_to_text(session.store())],
     };
     aliases::write(session.home(), fork, &alias)?;
@@ -156,19 +204,38 @@ pub fn separate(
     let forks = std::mem::replace(&mut state.forks, [conversation.into()].into());
     for other in forks.iter().filter(|other| *other != conversation) {
         let fresh = session.sibling(&format!("{other}-{turn}"))?;
-        leave(session, turn, other, &fresh)?;
+        let is_branch = is_sharing_branch(session.home(), other);
+        leave(session, turn, other, &fresh, is_branch)?;
     }
     Ok(())
 }
 
+/// Moves a branch from its parent's `session` to one of its own, and returns that. The parent's
+/// turns from `turn` on are not the branch's.
+pub fn branch_off(session: &Session, branch: &str, turn: u64) -> Result<Session> {
+    let fresh = session.sibling(branch)?;
+    leave(session, turn, branch, &fresh, true)?;
+    let mut state = ConversationState::read(session.store());
+    state.forks.remove(branch);
+    state.write(session.store())?;
+    Ok(fresh)
+}
+
 /// Has `conversation` go on in `fresh`, since `session` is another one's from `turn` on.
-fn leave(session: &Session, turn: u64, conversation: &str, fresh: &Session) -> Result<()> {
+fn leave(
+    session: &Session,
+    turn: u64,
+    conversation: &str,
+    fresh: &Session,
+    is_branch: bool,
+) -> Result<()> {
     let alias = Alias {
         session: fresh.id().into(),
         left: Some(Left {
             session: session.id().into(),
             turn,
         }),
+        is_branch,
         stores: vec![path_to_text(session.store()), path_to_text(fresh.store())],
     };
     aliases::write(session.home(), conversation, &alias)

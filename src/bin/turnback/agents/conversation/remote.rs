@@ -76,7 +76,7 @@ impl Rewinder<'_> {
         if let Step::Cut { from } = comparison.next_step(&prompts)? {
             let copy = self.remote.copy()?;
             comparison.prepare_cut(&prompts[from..], &copy)?;
-            forks::share(self.session, self.conversation, &copy)?;
+            forks::add_copy(self.session, self.conversation, &copy)?;
             self.remote.cut_from(&prompts[from])?;
         }
         Ok(())

@@ -3,10 +3,10 @@
 //! The answer follows from the log and the conversation alone. So the same steps serve after a
 //! command, after an undo from a terminal, and after a crash between the files and the conversation.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 
 use serde::Serialize;
-use turnback::{Session, TurnOutline, TurnState};
+use turnback::{Page, Session, TurnOutline, TurnState};
 
 use crate::error::Result;
 use crate::state::conversation::{ConversationState, Cut};
@@ -24,6 +24,14 @@ pub enum Step {
     Load {
         place: String,
     },
+}
+
+/// The files about which a conversation is wrong.
+#[derive(Default)]
+pub struct OutOfStep {
+    /// A redo has brought back their changes, and the conversation has not followed.
+    pub back: BTreeSet<String>,
+    pub undone: BTreeSet<String>,
 }
 
 /// The log's turns, to be compared with the prompts in a conversation.
@@ -104,6 +112,25 @@ impl<'a> Comparison<'a> {
         numbered
             .filter_map(|(position, id)| Some((position, *by_id.get(id)?)))
             .collect()
+    }
+
+    /// The files of the turns that are missing from the conversation although they stand, and of
+    /// those that are still in it although they are undone.
+    pub fn files_out_of_step(&self) -> Result<OutOfStep> {
+        let is_gone = |seq| self.state.cuts.get(&seq).is_some_and(|cut| cut.is_gone);
+        let mut files = OutOfStep::default();
+        for turn in &self.turns {
+            let list = match (is_gone(turn.seq), turn.state) {
+                (true, TurnState::Visible) => &mut files.back,
+                (false, TurnState::Undone) => &mut files.undone,
+                _ => continue,
+            };
+            let page = Page::newest(1).before(turn.seq + 1);
+            for turn in self.session.turn_page(page)?.turns {
+                list.extend(turn.files.into_iter().map(|file| file.path));
+            }
+        }
+        Ok(files)
     }
 
     /// Whether the cuts account for all that turnback has written since the last prompt. If not,

@@ -2,7 +2,7 @@
 
 use turnback::protocol::{EndTurn, GetStatus};
 use turnback::{
-    Call, CallBegun, End, ErrorKind, Json, NoticeKind, Page, Prompt, Session, ToolKind, TurnBegun,
+    Call, CallBegun, End, ErrorKind, Json, NoticeKind, Page, Prompt, Session, ToolKind,
 };
 
 use crate::agents::conversation::turn;
@@ -72,10 +72,10 @@ impl Follower<'_> {
     /// Begins a turn. Returns what the model must be told of undos since the last prompt.
     fn prompt(&self, main: &Session, prompt: Prompt) -> Result<Option<String>> {
         let begun = self.begin_turn(main, prompt)?;
-        Ok(turn::note_for_model(&begun.undone, &begun.stayed))
+        Ok(begun.note_for_model())
     }
 
-    fn begin_turn(&self, session: &Session, mut prompt: Prompt) -> Result<TurnBegun> {
+    fn begin_turn(&self, session: &Session, mut prompt: Prompt) -> Result<turn::Begun> {
         if let Some(id) = &self.event.prompt_id {
             prompt = prompt.id(id);
         }

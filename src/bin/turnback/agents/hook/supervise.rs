@@ -168,9 +168,15 @@ fn work(host: &Host, hooks: &Hooks, known: &Known) -> Result<Reply> {
     let _ = known.workspace.set(folder.to_owned());
     let mut session = opened?;
     hook_failures::prepare(session.home());
-    let parent = || forks::Parent::in_transcript(host, event.transcript.as_ref()?);
+    let parent = || {
+        let mut parent = forks::Parent::in_transcript(host, event.transcript.as_ref()?)?;
+        let from_server = || host.connect(&event.session).ok()?.prompts().ok();
+        parent.shown = parent.shown.or_else(from_server);
+        Some(parent)
+    };
     // A fork that cannot inherit still records.
-    if typed.is_some() && forks::inherit(&session, &event.session, parent).unwrap_or_default() {
+    if typed.is_some() && forks::inherit(&session, &event.session, None, parent).unwrap_or_default()
+    {
         session = sessions::open_main(&event)?;
     }
 

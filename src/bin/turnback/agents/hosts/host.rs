@@ -51,6 +51,8 @@ pub enum Recorder {
 pub struct Transcripts {
     /// The conversation of which the one in this file is a fork.
     pub parent: fn(&Path) -> Option<String>,
+    /// The ids of the prompts in the file, if it tells them.
+    pub prompts: fn(&Path) -> Option<Vec<String>>,
     /// For each of these rows of the file, the id of the prompt that it belongs to.
     pub prompts_of_rows: fn(&Path, Vec<String>) -> Result<Vec<String>>,
 }

@@ -32,6 +32,7 @@ pub const HOST: Host = Host {
     has_own_command,
     transcripts: Some(Transcripts {
         parent,
+        prompts,
         prompts_of_rows,
     }),
     remote: None,
@@ -122,6 +123,13 @@ fn has_own_command(name: &str, folder: &Path) -> bool {
 fn parent(transcript: &Path) -> Option<String> {
     let first: Row = transcript::rows(transcript).ok()?.next()?;
     first.forked_from["sessionId"].as_str().map(String::from)
+}
+
+fn prompts(transcript: &Path) -> Option<Vec<String>> {
+    let rows = transcript::rows::<Row>(transcript).ok()?;
+    let mut ids: Vec<_> = rows.filter_map(|row| row.prompt_id).collect();
+    ids.dedup();
+    (!ids.is_empty()).then_some(ids)
 }
 
 fn prompts_of_rows(transcript: &Path, rows: Vec<String>) -> Result<Vec<String>> {

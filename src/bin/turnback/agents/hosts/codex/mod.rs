@@ -34,6 +34,7 @@ pub const HOST: Host = Host {
     has_own_command: |_, _| false,
     transcripts: Some(Transcripts {
         parent,
+        prompts: |_| None,
         prompts_of_rows: |_, rows| Ok(rows),
     }),
     #[cfg(unix)]

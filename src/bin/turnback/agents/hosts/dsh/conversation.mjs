@@ -41,12 +41,17 @@ export class Conversation {
     this.agent = agent;
     this.folder = header.cwd ?? process.cwd();
     this.link = new Link({ binary, folder: this.folder, session: header.id, host: 'dsh' }, (text) => this.#warn(text));
-    /** A fork inherits its parent's history. */
-    this.origin = originOf(header);
     /** Holds off turns without settling the undo, as the wrapped method would. */
     this.exclusively = agent.runMaintenance.bind(agent);
     // `/compact` comes this way, and must not summarise undone turns.
     agent.runMaintenance = (task) => this.exclusively((signal) => (this.settle(), task(signal)));
+  }
+
+  /** A fork inherits its parent's history, as far as it shows that. */
+  get origin() {
+    const { session } = this.agent;
+    const isFork = session.header.parentSession && isKnown(session);
+    return { ...originOf(session.header), prompts: isFork ? allMessages(session).map(({ id }) => id) : undefined };
   }
 
   /** @param {string} text */

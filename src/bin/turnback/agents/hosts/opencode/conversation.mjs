@@ -73,7 +73,9 @@ export class Conversation {
 
   async #open() {
     this.#parent ??= this.#findParent().catch(() => undefined);
-    await this.link.attempt('plugin.open', { parent: await this.#parent, forkedAt: this.info.time.created });
+    const parent = await this.#parent;
+    const prompts = parent && (await this.#messages()).filter((message) => message.role === 'user').map(turnId);
+    await this.link.attempt('plugin.open', { parent, forkedAt: this.info.time.created, prompts });
   }
 
   /** @param {Message} message @param {string} text @param {boolean} isAutomatic Returns a note for the model. */

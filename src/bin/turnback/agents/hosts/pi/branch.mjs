@@ -17,7 +17,7 @@ export function mark(pi, ctx, data = {}) {
 }
 
 /** @param {any} ctx @returns {Turn[]} */
-function turnsOf(ctx) {
+export function turnsOf(ctx) {
   /** @type {Entry[]} */
   const entries = ctx.sessionManager.getBranch();
   const hidden = new Set(entries.flatMap((entry) => (entry.customType === TYPE && entry.data?.hides) || []));

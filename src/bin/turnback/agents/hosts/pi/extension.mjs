@@ -3,7 +3,7 @@
 import { basename } from 'node:path';
 import { follow } from '../plugin/follow.mjs';
 import { COMMANDS, endOfOutput, forgetCopy, isFirstCopy, Link, whileRunning } from '../plugin/link.mjs';
-import { mark, rewindable, visibleMessages } from './branch.mjs';
+import { mark, rewindable, turnsOf, visibleMessages } from './branch.mjs';
 
 const READ_ONLY = new Set(['read', 'grep', 'find', 'ls']);
 
@@ -25,7 +25,9 @@ function show(ctx, text, level) {
 /** A session's file is named after its time and its id. @param {any} ctx */
 function originOf(ctx) {
   const { parentSession, timestamp } = ctx.sessionManager.getHeader() ?? {};
-  return parentSession ? { parent: basename(parentSession, '.jsonl').split('_').at(-1), forkedAt: Date.parse(timestamp) } : {};
+  if (!parentSession) return {};
+  const parent = basename(parentSession, '.jsonl').split('_').at(-1);
+  return { parent, forkedAt: Date.parse(timestamp), prompts: turnsOf(ctx).map((turn) => turn.id) };
 }
 
 /** @param {string} binary */
