@@ -3,7 +3,7 @@
 //! Each gets a session of the same id, with a turn that is linked to the one here. This session
 //! logs every call, and passes on to the others those that concern them.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -29,48 +29,57 @@ pub fn begin_call(session: &Shared, call: &Call) -> Result<CallBegun> {
     }
     let turn = session.read(|reader| {
         let mut open = reader.state.calls.open.iter();
-        if open.any(|open| open.begin.id == call.id) {
-            return Ok(None);
+        match open.find(|open| open.begin.id == call.id) {
+            // A request that comes again may not have reached the other workspaces yet.
+            Some(open) => Ok(open.begin.turn),
+            None => call::turn_to_join(reader.state, call, false),
         }
-        call::turn_to_join(reader.state, call, false).map(Some)
     })?;
-    // A request that comes again, or too early, gets the answer that it would get anyway.
-    let Some(turn) = turn.flatten() else {
+    // A request that comes too early gets the answer that it would get anyway.
+    let Some(turn) = turn else {
         return call::begin(session, call, &description);
     };
 
-    let mut roots: Vec<PathBuf> = Vec::new();
-    let mut elsewhere = Vec::new();
+    let mut turns_by_root = BTreeMap::new();
     for top in tops {
-        let root = root_for(session, &top)?;
-        if root == location.root || roots.contains(&root) {
-            continue;
-        }
-        match begin_there(session, turn, &root, call) {
-            Ok(begun) => elsewhere.push((root.clone(), begun)),
-            Err(error) => {
-                let message = format!("{} could not be recorded: {error}", root.display());
-                let failure = Notice::new(NoticeKind::NotSaved, message);
-                description.outside.push(failure);
-                continue;
+        let linked = root_for(session, &top).and_then(|root| {
+            if root != location.root {
+                let other_turn = linked_turn(session, turn, &*open(session, &root)?)?;
+                turns_by_root.insert(root, other_turn);
             }
-        }
-        roots.push(root);
+            Ok(())
+        });
+        let failure = linked.err().map(|error| not_recorded(&top, &error));
+        description.outside.extend(failure);
     }
     // What removes a whole workspace is still this session's to name or to save.
     let is_theirs = |path: &Path| {
-        let mut roots = roots.iter();
+        let mut roots = turns_by_root.keys();
         roots.any(|root| path != root && path.starts_with(root))
     };
     description.limit_to(location, |path| !is_theirs(path));
 
+    // This comes first, since a host may stop waiting for another workspace's first snapshot.
     let mut begun = call::begin(session, call, &description)?;
-    for (root, there) in elsewhere {
-        begun.protected &= there.protected;
-        begun.failure = begun.failure.or(there.failure);
-        begun.warn(there.notices.iter().map(|notice| notice.in_root(&root)));
+    for (root, other_turn) in turns_by_root {
+        match begin_there(session, other_turn, &root, call) {
+            Ok(there) => {
+                begun.protected &= there.protected;
+                begun.failure = begun.failure.or(there.failure);
+                begun.warn(there.notices.iter().map(|notice| notice.in_root(&root)));
+            }
+            Err(error) => {
+                begun.protected = false;
+                begun.warn([not_recorded(&root, &error)]);
+            }
+        }
     }
     Ok(begun)
+}
+
+fn not_recorded(root: &Path, error: &crate::Error) -> Notice {
+    let message = format!("{} could not be recorded: {error}", root.display());
+    Notice::new(NoticeKind::NotSaved, message)
 }
 
 /// The tops of the git worktrees that a call may change, other than the one around the root.
@@ -131,7 +140,7 @@ fn open(session: &Shared, root: &Path) -> Result<Arc<Shared>> {
     session.kept_open_at(root, saves::start_recording)
 }
 
-/// Begins a call in the workspace at `root`, in the turn that is linked to `turn`.
+/// Begins a call in the workspace at `root`, in that one's `turn`.
 fn begin_there(session: &Shared, turn: TurnSeq, root: &Path, call: &Call) -> Result<CallBegun> {
     let (location, other) = (session.location(), open(session, root)?);
     let absolute = |text: &str| location.absolute(text).map(path_to_text);
@@ -139,7 +148,7 @@ fn begin_there(session: &Shared, turn: TurnSeq, root: &Path, call: &Call) -> Res
     let call = Call {
         paths: Some(paths.collect::<Result<_>>()?),
         folder: Some(absolute(call.folder.as_deref().unwrap_or_default())?),
-        turn: Some(linked_turn(session, turn, &other)?),
+        turn: Some(turn),
         // Only a call that outlives its turn needs a holder there. For undo, the one here serves.
         detached: Some(call.turn.is_none() || call.detached == Some(true)),
         holder: None,

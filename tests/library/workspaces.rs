@@ -215,6 +215,35 @@ fn a_workspace_that_cannot_follow_stays_and_is_named() {
 }
 
 #[test]
+fn a_call_begins_in_its_own_workspace_before_it_waits_for_another() {
+    let sandbox = Sandbox::repository(SECOND);
+    sandbox.turn(&sandbox.open(), IN_BOTH);
+    let [here, there] = [sandbox.open(), open_second(&sandbox)].map(|session| {
+        let mut events = session.events().unwrap().into_iter();
+        let begin = events.find(|event| event.kind == "call/begin").unwrap();
+        let data: serde_json::Value = begin.data.to().unwrap();
+        data["began"].as_i64().unwrap()
+    });
+    assert!(here <= there, "{here} {there}");
+}
+
+#[test]
+fn a_workspace_that_cannot_be_recorded_does_not_keep_the_first_from_it() {
+    let sandbox = Sandbox::repository(SECOND);
+    let store = open_second(&sandbox).store().to_owned();
+    std::fs::create_dir_all(store.parent().unwrap()).unwrap();
+    std::fs::write(store, "no folder").unwrap();
+    let session = sandbox.open();
+    session.begin_turn("work").unwrap();
+    let begun = session.begin_call(shell_call(IN_BOTH)).unwrap();
+    let mut kinds = begun.notices.iter().map(|notice| notice.kind);
+    assert!(!begun.protected && kinds.any(|kind| kind == NoticeKind::NotSaved));
+    sandbox.sh(IN_BOTH);
+    session.end_call(End::new("call")).unwrap();
+    assert_eq!(written(&undo(&session)), ["a"]);
+}
+
+#[test]
 fn a_revert_names_the_workspace_that_it_leaves() {
     let sandbox = Sandbox::repository(SECOND);
     let session = sandbox.open();
