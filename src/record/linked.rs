@@ -9,7 +9,7 @@ use std::sync::Arc;
 
 use super::describe::{Described, describe};
 use super::{call, capture, jobs, saves, turn};
-use crate::error::{ErrorKind, Result};
+use crate::error::{Error, ErrorKind, Result};
 use crate::history::turn_refs;
 use crate::home::{Location, is_too_wide, is_worktree};
 use crate::log::Link;
@@ -77,7 +77,7 @@ pub fn begin_call(session: &Shared, call: &Call) -> Result<CallBegun> {
     Ok(begun)
 }
 
-fn not_recorded(root: &Path, error: &crate::Error) -> Notice {
+fn not_recorded(root: &Path, error: &Error) -> Notice {
     let message = format!("{} could not be recorded: {error}", root.display());
     Notice::new(NoticeKind::NotSaved, message)
 }
@@ -100,21 +100,21 @@ fn other_tops(location: &Location, description: &Described) -> BTreeSet<PathBuf>
     places.filter_map(top_around).collect()
 }
 
-/// The workspace that answers for the worktree at `top`: one around it that records it, or itself.
+/// The workspace that answers for the worktree at `top`: one around it, or itself.
 fn root_for(session: &Shared, top: &Path) -> Result<PathBuf> {
-    if records(session, top)? {
+    if answers_for(session, top)? {
         return Ok(session.location().root.clone());
     }
     for root in all_entered(session)?.iter().filter(|root| *root != top) {
-        if top.starts_with(root) && records(&*open(session, root)?, top).unwrap_or_default() {
+        if top.starts_with(root) && answers_for(&*open(session, root)?, top).unwrap_or_default() {
             return Ok(root.clone());
         }
     }
     Ok(top.to_owned())
 }
 
-/// Whether `folder` is in the scope of a session.
-fn records(session: &Shared, folder: &Path) -> Result<bool> {
+/// Whether a session records `folder`, or its settings say that this is never recorded.
+fn answers_for(session: &Shared, folder: &Path) -> Result<bool> {
     let location = session.location();
     let Some(path) = RelPath::within(&location.root, folder) else {
         return Ok(false);
@@ -131,7 +131,9 @@ fn records(session: &Shared, folder: &Path) -> Result<bool> {
         if !is_settled {
             capture::observe_at(transaction, &path)?;
         }
-        Ok(known(transaction.reader()).is_some_and(|entry| entry.is_folder()))
+        Ok(known(transaction.reader()).is_some_and(|entry| {
+            entry.is_folder() || entry.why_skipped() == Some(SkipReason::Excluded)
+        }))
     })
 }
 
@@ -172,6 +174,10 @@ fn begin_there(session: &Shared, turn: TurnSeq, root: &Path, call: &Call) -> Res
 /// The turn of `other` that is one with `turn`. It is begun and linked if need be.
 fn linked_turn(session: &Shared, turn: TurnSeq, other: &Shared) -> Result<TurnSeq> {
     let (here, there) = (session.location(), other.location());
+    if other.read(|reader| Ok(is_busy_for_others(reader, &here.root)))? == Some(true) {
+        let message = "a session of the same id is busy there with work of its own";
+        return Err(Error::new(ErrorKind::Busy, message));
+    }
     let known = session.read(|reader| {
         let mut links = reader.state.links.all.iter();
         let link = links.rfind(|link| link.turn == turn && link.root() == there.root);
@@ -212,6 +218,20 @@ fn linked_turn(session: &Shared, turn: TurnSeq, other: &Shared) -> Result<TurnSe
     Ok(other_turn)
 }
 
+/// Whether a live process holds a call open in a turn that has not come from the workspace at `root`.
+/// A linked turn would close that call, or take its work.
+fn is_busy_for_others(reader: Reader, root: &Path) -> bool {
+    let has_come_from_root = |turn: TurnSeq| {
+        let mut links = reader.state.links.all.iter();
+        links.any(|link| link.turn == turn && link.began_there && link.root() == root)
+    };
+    reader.state.calls.open.iter().any(|call| {
+        let holder = call.begin.holder.as_ref();
+        holder.is_some_and(|holder| reader.presence.is_alive(holder))
+            && !has_come_from_root(call.begin.turn)
+    })
+}
+
 /// Ends a call here, and wherever else it is open.
 pub fn end_call(session: &Shared, end: &End) -> Result<CallEnded> {
     let mut ended = call::end(session, end)?;
@@ -248,7 +268,7 @@ fn add_ending(location: &Location, root: &Path, there: CallEnded, ended: &mut Ca
     ended.warn(there.notices.iter().map(|notice| notice.in_root(root)));
 }
 
-fn failed_in(root: &Path, error: &crate::Error) -> Notice {
+fn failed_in(root: &Path, error: &Error) -> Notice {
     let message = format!("what has changed could not be recorded yet: {error}");
     Notice::new(NoticeKind::CaptureFailed, message).in_root(root)
 }

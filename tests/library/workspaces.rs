@@ -244,6 +244,40 @@ fn a_workspace_that_cannot_be_recorded_does_not_keep_the_first_from_it() {
 }
 
 #[test]
+fn a_session_that_is_busy_with_its_own_call_is_left_alone() {
+    for own_call in ["call", "another"] {
+        let sandbox = Sandbox::repository(SECOND);
+        let there = open_second(&sandbox);
+        there.begin_turn("its own").unwrap();
+        let guard = there.guard(Call::new(own_call, "tool"));
+        let session = sandbox.open();
+        sandbox.turn(&session, IN_BOTH);
+        session.end_turn().unwrap();
+        assert_eq!(there.status().unwrap().open_calls, [own_call]);
+        sandbox.sh("echo own >../outside/d/u");
+        guard.end().unwrap();
+        assert_eq!(there.outline().unwrap().len(), 1);
+        assert_eq!(written(&undo(&session)), ["a"]);
+        undo(&there);
+        assert_eq!(sandbox.read("../outside/d/u"), "u\n");
+    }
+}
+
+#[test]
+fn a_repository_in_an_excluded_folder_is_not_recorded() {
+    for (glob, place) in [("secret", "secret"), ("data/", "data/deep/one")] {
+        let setup = format!("mkdir -p {place}; (cd {place}; init; echo s >s; commit)");
+        let sandbox = Sandbox::repository(&setup);
+        let options = sandbox.options().exclude(glob);
+        let session = options.open(&sandbox.root, "chat").unwrap();
+        sandbox.turn(&session, &format!("cd {place}; echo 2 >s"));
+        let edit = Call::new("1", "write").path(format!("{place}/s"));
+        assert!(!session.begin_call(edit).unwrap().protected);
+        assert_eq!(sandbox.home().sessions().unwrap().len(), 1, "{place}");
+    }
+}
+
+#[test]
 fn a_revert_names_the_workspace_that_it_leaves() {
     let sandbox = Sandbox::repository(SECOND);
     let session = sandbox.open();
