@@ -160,7 +160,7 @@ fn a_job_or_a_hook_gets_a_change_only_on_evidence() {
         ("job known quiet writing burst", Person),
         ("job quiet writing", UNSURE),
         ("job daemon named idle", Verdict::Doubt(Doubt::Idle)),
-        ("new-job quiet writing", Agent),
+        ("new-job quiet writing", UNSURE),
         ("new-job burst", Agent),
         ("new-job removal", UNSURE),
         ("new-job idle no-command", Person),

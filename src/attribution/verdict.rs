@@ -222,7 +222,10 @@ fn during_job(job: JobRun, command: CommandKind, change: &ChangeFacts) -> Option
         (_, Some(_)) if was_watched || change.is_removal || change.is_creation => None,
         // A watcher writes at the very moment of the person's save.
         (_, None) if is_known => Some(Verdict::Person),
-        (_, None) if is_starting && command != CommandKind::Absent => None,
+        // So does a server, to its log. Only a burst tells that a job which is starting up made it.
+        (_, None) if is_starting && command != CommandKind::Absent => {
+            (!change.is_in_burst).then_some(Verdict::Doubt(Doubt::NoEvidence))
+        }
         (_, Some(_)) | (Some(Activity::Writing), None) => Some(Verdict::Doubt(Doubt::NoEvidence)),
         (_, None) => Some(Verdict::Person),
     }

@@ -51,7 +51,9 @@ impl Doubt {
     /// The conflict that undo reports for it.
     pub fn reason(self) -> Reason {
         let why = match self {
-            Self::NoEvidence => "it changed while a command ran, and nothing shows who did that",
+            Self::NoEvidence => {
+                "it changed while a command or a job ran, and nothing shows who did that"
+            }
             Self::Idle => {
                 "none of the agent's processes was writing, though something may have written for it"
             }

@@ -177,7 +177,12 @@ impl Walk<'_, '_> {
             let mut words = program.words.iter();
             self.found.writes_git |= program.row.writes_git || words.any(|word| names_git(word));
         }
-        if program.words.iter().any(|word| is_local_address(word)) {
+        // A server is told its own address. Any other program may have a local server write for it.
+        let may_serve = matches!(
+            program.row.changes,
+            Changes::Outputs | Changes::PackageScript
+        );
+        if !may_serve && program.words.iter().any(|word| is_local_address(word)) {
             self.found.delegates = true;
             self.give_up();
         }

@@ -164,6 +164,11 @@ fn what_commands_will_change() {
         ("ruff check --fix src", "~src", ""),
         ("make fmt", "~src", "known"),
         ("make gen", "g.c", ""),
+        (
+            "python -m http.server 80 --bind 127.0.0.1",
+            "",
+            "known builds",
+        ),
         ("make test", "", "known builds"),
         ("make check", "old.c", "known builds"),
         ("sh build.sh x", "x", "known builds"),
