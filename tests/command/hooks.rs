@@ -396,3 +396,30 @@ fn a_command_of_gemini_cli_is_read_in_the_folder_that_it_names() {
     sandbox.ok("undo");
     assert_eq!(sandbox.read("../outside/f"), "kept\n");
 }
+
+#[test]
+fn a_notice_is_dropped_only_if_all_its_jobs_are_of_undone_turns() {
+    let sandbox = Sandbox::repository("");
+    let claude = Claude {
+        sandbox: &sandbox,
+        helper_seconds: "0",
+    };
+    for name in ["stands", "undone"] {
+        claude.prompt(name);
+        claude.tool("Bash", json!({}), &format!("touch {name}"), ENDED);
+    }
+    sandbox.json("undo");
+    let cases: [(&[&str], bool); 4] = [
+        (&["undone"], true),
+        (&["stands"], false),
+        (&["unknown"], false),
+        (&["undone", "stands"], false),
+    ];
+    for (names, is_dropped) in cases {
+        let notice =
+            |name| format!("<task-notification><tool-use-id>toolu_touch {name}</tool-use-id>");
+        let notices: Vec<_> = names.iter().map(notice).collect();
+        let printed = claude.emit("UserPromptSubmit", json!({"prompt": notices.concat()}));
+        assert_eq!(printed.contains("block"), is_dropped, "{names:?}");
+    }
+}

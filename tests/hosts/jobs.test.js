@@ -15,6 +15,8 @@ const JOB = `touch ../started; while test -e job.sh -a ! -e ../go; do sleep 0.05
 /** An agent hangs up on what its command leaves, so the command waits until that no longer matters. */
 const DETACHED = 'nohup sh job.sh >job.log 2>&1 & until test -e ../started; do sleep 0.05; done';
 
+const NOTICE_DROPPED = /that job's turn is undone/;
+
 /** Each case gives the call that starts the job, if the agent has such a call. */
 const CASES = {
   "a job of the agent's own kind": (agent) => agent.inBackground?.('sh job.sh'),
@@ -71,15 +73,41 @@ test('Claude Code', async (t) => {
   };
   const chat = await open(t, setUp, ['--permission-mode', 'default'], /for shortcuts/);
   const { sandbox, model, terminal } = chat;
+  const hasHeardOf = (job) => model.requests.some((request) => request.includes(`<summary>Background command \\"${job}\\"`));
   await exercise(t, chat, {
     shell: (command) => ['Bash', { command, description: 'work' }],
     inBackground: (command) => ['Bash', { command, description: 'work', run_in_background: true }],
     async afterStop(prompt) {
       if (prompt !== 'joba') return;
-      await terminal.until("the job's end is announced", () => model.requests.at(-1).includes('<task-notification>\\n<task-id>'));
+      // A notice that comes before an undo from a terminal has finished still reaches the model.
+      await terminal.until("the job's end is announced", () => NOTICE_DROPPED.test(terminal.screen) || hasHeardOf('work'));
       await terminal.rests();
       assert.equal(sandbox.turnback('redo', '--dry-run').status, 'preview');
     },
+  });
+
+  await t.test('/undo rewinds the conversation, and the model hears nothing of the jobs that it stops', async () => {
+    const finish = async (prompt, ...calls) => {
+      await chat.say(prompt, ...calls);
+      await terminal.until('the turn is over', () => model.finished.has(prompt));
+    };
+    const command = async (line, answer) => {
+      await terminal.rests();
+      await terminal.clearLine();
+      await terminal.say(line);
+      await terminal.shows(answer);
+    };
+    const job = (command) => ['Bash', { command, description: 'server', run_in_background: true }];
+    // The second outlives its shell, so its notice is sent while the undo is still at work.
+    const jobs = [job('sh job.sh'), job("(trap '' TERM; sh job.sh); true")];
+    await finish('before');
+    await finish('serve', ['Bash', { command: 'touch served.txt', description: 'work' }], ...jobs);
+    await command('/undo', /Undid turn \d+: #serve#/);
+    assert.ok(!sandbox.runs('job.sh'));
+    assert.equal(sandbox.turnback('redo', '--dry-run').status, 'preview');
+    await finish('after');
+    assert.deepEqual(model.prompts.slice(-2), ['before', 'after']);
+    assert.ok(!hasHeardOf('server'));
   });
 
   await t.test("a format hook's work is undone with the edit", async () => {

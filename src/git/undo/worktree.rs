@@ -52,7 +52,9 @@ pub fn removal(
 ) -> DraftResult<(Vec<Drafted>, Vec<Nanos>)> {
     let data = layout.shared.join("worktrees").join(path_from_text(name)?);
     if disk.stat(&data.join("locked"))?.is_some() || root.starts_with(folder) {
-        return Err(refusal(format!("the worktree {name} is locked or in use")));
+        return Err(refusal(format!(
+            "the worktree {name} is locked or in use; if the agent is still in it, have it leave first"
+        )));
     }
     let mut areas = Vec::new();
     let mut times = Vec::new();

@@ -161,7 +161,7 @@ fn ways_out(screen: &mut Screen, spelling: &Spelling, outcome: &Outcome) {
     let has_a_cause =
         |note: &PathNote| note.kind != PathNoteKind::Git && !note.kind.can_be_overwritten();
     if outcome.conflicts.iter().any(has_a_cause) {
-        screen.line("or remove the cause first. Overwriting cannot settle all of these.");
+        screen.line("or remove the cause first.");
     }
 }
 

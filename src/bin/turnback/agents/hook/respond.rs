@@ -1,6 +1,6 @@
 //! Answering a prompt in the hook, so that it never reaches the model.
 
-use turnback::{Session, TurnState};
+use turnback::{Page, Session, TurnState};
 
 use crate::agents::commands::words::{self, Name, Only, Words};
 use crate::agents::commands::{AgentCommand, Answer};
@@ -8,12 +8,13 @@ use crate::agents::conversation::remote::Rewinder;
 use crate::agents::conversation::step::Comparison;
 use crate::agents::conversation::turn;
 use crate::agents::hosts::Host;
-use crate::agents::hosts::event::HostEvent;
+use crate::agents::hosts::event::{EventKind, HostEvent};
 use crate::client::Client;
 use crate::error::{CommandError, Result};
 
 const HELD_BACK: &str =
     "Rewinding the conversation to match your undo. Your prompt is sent again in a moment.";
+const NOTICE_DROPPED: &str = "turnback: that job's turn is undone, so the model is not told of it.";
 
 /// The command that a prompt stands for, or only its name if it is mistyped.
 pub fn find(host: &Host, event: &HostEvent, prompt: &str) -> Option<Result<Words, Name>> {
@@ -28,7 +29,7 @@ pub fn find(host: &Host, event: &HostEvent, prompt: &str) -> Option<Result<Words
     (!is_prose && !(host.has_own_command)(name, &event.folder)).then_some(parsed)
 }
 
-/// What answers a prompt of the person's in place of the model.
+/// What answers a prompt in place of the model.
 pub struct Responder<'a> {
     pub host: &'a Host,
     pub event: &'a HostEvent,
@@ -80,6 +81,41 @@ impl Responder<'_> {
         }
         let is_held = self.rewinder().ok()?.before_prompt(prompt).ok()?;
         is_held.then(|| HELD_BACK.into())
+    }
+
+    /// Drops a notice that tells only of jobs of undone turns, and then returns the text for the
+    /// person. The model might start those jobs again, which would end the chance to redo.
+    pub fn drop_notice(&self) -> Option<String> {
+        let EventKind::Prompt {
+            is_automatic: true,
+            can_be_answered: true,
+            launching_calls,
+            ..
+        } = &self.event.kind
+        else {
+            return None;
+        };
+        if launching_calls.is_empty() {
+            return None;
+        }
+        let undone = self.undone_calls().ok()?;
+        // A subagent's calls have its id in front of their own.
+        let is_undone = |id: &String| undone.iter().any(|it| it.rsplit('/').next() == Some(id));
+        let are_all_undone = launching_calls.iter().all(is_undone);
+        are_all_undone.then(|| NOTICE_DROPPED.into())
+    }
+
+    /// The ids of the calls of all undone turns.
+    fn undone_calls(&self) -> Result<Vec<String>> {
+        let outline = Client::new(self.session).settled().outline()?;
+        let Some(first) = outline.iter().position(|turn| turn.state.is_undone()) else {
+            return Ok(Vec::new());
+        };
+        let page = Page::newest(outline.len() - first);
+        let mut turns = self.session.turn_page(page)?.turns;
+        turns.retain(|turn| turn.state.is_undone());
+        let calls = turns.into_iter().flat_map(|turn| turn.calls);
+        Ok(calls.map(|call| call.id).collect())
     }
 
     fn rewinder(&self) -> Result<Rewinder<'_>, CommandError> {

@@ -195,6 +195,9 @@ fn work(host: &Host, hooks: &Hooks, known: &Known) -> Result<Reply> {
     if let Some(text) = typed.and_then(|prompt| responder.hold_back(prompt)) {
         return Ok(answer(text));
     }
+    if let Some(text) = responder.drop_notice() {
+        return Ok(answer(text));
+    }
     let follower = Follower {
         host,
         event: &event,

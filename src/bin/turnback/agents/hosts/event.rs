@@ -30,6 +30,8 @@ pub enum EventKind {
         is_automatic: bool,
         /// The agent's ids for the jobs whose end it announces.
         ended_jobs: Vec<String>,
+        /// The calls that launched the jobs which it tells of.
+        launching_calls: Vec<String>,
         /// The hook can keep it from the model.
         can_be_answered: bool,
     },

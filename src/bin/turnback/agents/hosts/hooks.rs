@@ -137,6 +137,7 @@ impl Hooks {
             Moment::Prompt => EventKind::Prompt {
                 is_automatic: payload.is_automatic_prompt(),
                 ended_jobs: payload.ended_jobs(),
+                launching_calls: payload.launching_calls(),
                 can_be_answered: (self.can_answer)(&payload),
                 text: payload.prompt.unwrap_or_default(),
             },

@@ -86,16 +86,24 @@ impl Payload {
 
     /// The tasks whose end a prompt announces.
     pub fn ended_jobs(&self) -> Vec<String> {
-        let text = self.prompt.as_deref().unwrap_or_default();
         let id_if_ended = |notice: &str| {
-            let field = |tag: &str| Some(notice.split_once(tag)?.1.split_once('<')?.0);
-            let has_ended = field("<status>")? != "running";
-            field("<task-id>").filter(|_| has_ended).map(String::from)
+            let has_ended = field_of(notice, "<status>")? != "running";
+            field_of(notice, "<task-id>").filter(|_| has_ended)
         };
-        text.split("<task-notification>")
-            .skip(1)
-            .filter_map(id_if_ended)
-            .collect()
+        self.task_notices().filter_map(id_if_ended).collect()
+    }
+
+    /// The calls that launched the tasks which a prompt tells of. It is empty unless all are named.
+    pub fn launching_calls(&self) -> Vec<String> {
+        let calls = self
+            .task_notices()
+            .map(|notice| field_of(notice, "<tool-use-id>"));
+        calls.collect::<Option<_>>().unwrap_or_default()
+    }
+
+    fn task_notices(&self) -> impl Iterator<Item = &str> {
+        let text = self.prompt.as_deref().unwrap_or_default();
+        text.split("<task-notification>").skip(1)
     }
 
     pub fn ids_in_batch(&self) -> Vec<String> {
@@ -104,4 +112,9 @@ impl Payload {
             .filter_map(|call| Some(call["tool_use_id"].as_str()?.into()))
             .collect()
     }
+}
+
+/// The text that follows `tag` in a task's notice.
+fn field_of(notice: &str, tag: &str) -> Option<String> {
+    Some(notice.split_once(tag)?.1.split_once('<')?.0.into())
 }

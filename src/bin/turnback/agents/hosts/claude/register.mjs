@@ -1,7 +1,7 @@
 // turnback's mod for Claude Code: /undo, /redo and /turns, with the conversation. Hooks do the recording.
 // A mod has no Node.js, so each request runs turnback once.
 
-import { follow } from '../plugin/follow.mjs';
+import { follow, messageOf } from '../plugin/follow.mjs';
 
 /** `turnback install` puts its own path here. */
 const BINARY = 'turnback';
@@ -9,6 +9,10 @@ const TIMEOUT_MS = 600_000;
 /** Typing after a pause this long is the moment to look for an undo from a terminal. */
 const PAUSE_MS = 1500;
 const MAX_ROWS = 4096;
+/** A job's notice keeps Claude Code busy for a moment, even if the hook drops it. */
+const BUSY = 'Claude Code is busy';
+const BUSY_WAIT_MS = 200;
+const MAX_BUSY_WAITS = 25;
 
 /** @typedef {any} Engine */
 
@@ -26,9 +30,13 @@ async function ask($, method, params = {}, id = undefined) {
 
 /** @param {Engine} $ @param {object} conversation */
 async function load($, conversation) {
-  const { id, skip } = await $.session.load(conversation);
-  if (skip) throw new Error(skip);
-  return id;
+  try {
+    const { id, skip } = await $.session.load(conversation);
+    if (skip) throw new Error(skip);
+    return id;
+  } catch (error) {
+    throw messageOf(error).includes('a turn is running') ? new Error(BUSY) : error;
+  }
 }
 
 /** A cut goes on in a copy, so the conversation as it was stays for a redo. @param {Engine} $ */
@@ -38,6 +46,7 @@ function followLog($) {
   let rows = [];
   /** Where in `rows` each prompt of the view is. @type {number[]} */
   let positions = [];
+  let waits = 0;
   return follow((method, params) => ask($, method, params), {
     async view() {
       id = await $.session.id();
@@ -45,7 +54,10 @@ function followLog($) {
       rows = await $.session.messages({ id });
       /** @type {{uuid: string, role: string, toolResults?: object[]}[]} */
       const newest = await $.session.messages({ last: MAX_ROWS });
-      if (newest.length !== Math.min(rows.length, MAX_ROWS)) throw new Error('its rows cannot be read');
+      if (newest.length !== Math.min(rows.length, MAX_ROWS)) {
+        const hasGrown = (await $.session.messages({ id })).length !== rows.length;
+        throw new Error(hasGrown ? BUSY : 'its rows cannot be read');
+      }
       const prompts = newest.filter((row) => row.role === 'user' && !row.toolResults?.length);
       positions = prompts.map((row) => rows.length - newest.length + newest.indexOf(row));
       return { place: id, prompts: prompts.map((row) => row.uuid), transcript: (await $.session.info()).transcriptPath };
@@ -55,6 +67,11 @@ function followLog($) {
       await ask($, 'plugin.copied', { copy }, id);
     },
     load: (place) => load($, { id: place }),
+    async waitOut(error) {
+      if (messageOf(error) !== BUSY || waits++ >= MAX_BUSY_WAITS) return false;
+      await new Promise((resolve) => $.clock.after(BUSY_WAIT_MS, resolve));
+      return true;
+    },
   });
 }
 

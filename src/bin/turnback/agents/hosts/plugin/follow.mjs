@@ -11,6 +11,7 @@ const MAX_STEPS = 3;
  * @property {() => Promise<View>} view The ids of its prompts, and a name by which it can be loaded as it is now.
  * @property {(from: number) => Promise<unknown>} cut Drops the prompt at this position of the view, and all after it.
  * @property {(place: string) => Promise<unknown>} load
+ * @property {(error: unknown) => Promise<boolean>} [waitOut] Waits a moment if the failure may pass, and says whether to start over.
  */
 
 /** @param {unknown} error */
@@ -32,6 +33,7 @@ export async function follow(ask, conversation) {
     }
     throw new Error('the agent did not rewind it');
   } catch (error) {
+    if (await conversation.waitOut?.(error)) return follow(ask, conversation);
     return ask('plugin.failed', { why: messageOf(error) }).catch(() => null);
   }
 }
