@@ -79,9 +79,8 @@ test('Claude Code', async (t) => {
     inBackground: (command) => ['Bash', { command, description: 'work', run_in_background: true }],
     async afterStop(prompt) {
       if (prompt !== 'joba') return;
-      // A notice that comes before an undo from a terminal has finished still reaches the model.
-      await terminal.until("the job's end is announced", () => NOTICE_DROPPED.test(terminal.screen) || hasHeardOf('work'));
-      await terminal.rests();
+      await terminal.shows(NOTICE_DROPPED);
+      assert.ok(!hasHeardOf('work'));
       assert.equal(sandbox.turnback('redo', '--dry-run').status, 'preview');
     },
   });

@@ -107,12 +107,15 @@ impl Responder<'_> {
 
     /// The ids of the calls of all undone turns.
     fn undone_calls(&self) -> Result<Vec<String>> {
-        let outline = Client::new(self.session).settled().outline()?;
+        let session = Client::new(self.session).settled();
+        // The undo that stopped the job may still be at work. A page waits for it, and an outline does not.
+        session.turn_page(Page::newest(1))?;
+        let outline = session.outline()?;
         let Some(first) = outline.iter().position(|turn| turn.state.is_undone()) else {
             return Ok(Vec::new());
         };
         let page = Page::newest(outline.len() - first);
-        let mut turns = self.session.turn_page(page)?.turns;
+        let mut turns = session.turn_page(page)?.turns;
         turns.retain(|turn| turn.state.is_undone());
         let calls = turns.into_iter().flat_map(|turn| turn.calls);
         Ok(calls.map(|call| call.id).collect())
