@@ -7,7 +7,7 @@ use super::files::database_finder;
 use crate::error::{Error, Result};
 use crate::history::{Account, Selection, Work};
 use crate::log::Turn;
-use crate::model::{Caveat, Change, RelPath, sqlite};
+use crate::model::{Caveat, Change, RelPath, SkipReason, sqlite};
 use crate::plan::Reversal;
 use crate::transaction::Reader;
 
@@ -40,6 +40,10 @@ pub fn add(
     let mut reversals = Vec::new();
     for change in account.recorded().filter(is_named) {
         let is_agents_copy = agents_copies.contains(&change.path);
+        if change.after.why_skipped() == Some(SkipReason::Unreadable) {
+            let note = SkipReason::Unreadable.reason().at(&change.path);
+            operation.unrecorded.push(note);
+        }
         // The agent's own changes say best what to keep or to rescue there.
         if change.after.is_skipped() || (is_agents_copy && planned.contains(&change.path)) {
             continue;
