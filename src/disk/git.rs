@@ -32,10 +32,10 @@ impl IndexedFiles {
         self.0.entries()[entries].iter().any(|entry| {
             let mtime = entry.stat.mtime;
             let mtime = Nanos(0) + Duration::new(mtime.secs.into(), mtime.nsecs);
-            // Some builds of git keep whole seconds.
+            // Some builds of git keep whole seconds, and Windows tells no nanoseconds.
+            let written = mtime.micros()..=mtime.at_the_latest().micros();
             let is_same = |stat: &Stat| {
-                (mtime..=mtime.at_the_latest()).contains(&stat.mtime)
-                    && entry.stat.size == stat.size as u32
+                written.contains(&stat.mtime.micros()) && entry.stat.size == stat.size as u32
             };
             let is_left_out = entry
                 .flags
