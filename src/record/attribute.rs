@@ -93,7 +93,8 @@ pub fn git(reader: Reader, call: &OpenCall, seen: &mut GitSeen, ending: Option<&
     seen.set_claim(&claim_on_git(reader, call, seen, false, ending));
 }
 
-/// Judges what has changed in a repository. It `has_tools_change` if the repository changed once more after the tool had started.
+/// Judges what has changed in a repository. `has_tools_change` says that the repository changed once
+/// more after the tool had started.
 fn claim_on_git(
     reader: Reader,
     call: &OpenCall,
