@@ -6,6 +6,7 @@ use std::sync::Arc;
 use super::files::{Files, read_all};
 use crate::disk::Disk;
 use crate::disk::sim::{Process, Sim};
+use crate::home::Location;
 use crate::model::RelPath;
 use crate::{Home, Options, Session};
 
@@ -43,10 +44,12 @@ pub fn open(process: &Process, id: &str) -> crate::Result<Session> {
 /// The main session's part in the second repository, if a call has run there.
 pub fn open_second(process: &Process) -> crate::Result<Option<Session>> {
     let home = home(process);
-    if !home.has_session(Path::new(SECOND), MAIN)? {
+    let main = Location::new(home.clone(), ROOT.into(), ROOT.into(), MAIN);
+    let second = main.at_root(Path::new(SECOND));
+    if !second.is_stored()? {
         return Ok(None);
     }
-    Options::new().home(home).open(SECOND, MAIN).map(Some)
+    Options::new().home(home).open(SECOND, &second.id).map(Some)
 }
 
 /// The workspace. What lies outside it is listed as if it lay in its folders `beyond` and `second`.

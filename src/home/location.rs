@@ -5,13 +5,15 @@ use std::path::{Path, PathBuf};
 use super::{Home, StoredSession, is_worktree};
 use crate::disk::Disk;
 use crate::error::{Error, Result};
-use crate::model::{AbsPath, RelPath, os_name, path_from_text, path_to_text};
+use crate::model::{AbsPath, ObjectId, RelPath, os_name, path_from_text, path_to_text};
 
 const MAX_ID: usize = 4096;
 const MAX_PATH: usize = 4096;
 const MAX_LINKS: usize = 40;
 const FIRST_ROOT_FILE: &str = "came-from";
 const MAX_ROOT_BYTES: u64 = 1 << 16;
+const LINKED_PREFIX: &str = "linked-";
+const ROOT_TAG_DIGITS: usize = 16;
 
 /// What never changes about an open session.
 pub struct Location {
@@ -53,9 +55,22 @@ impl Location {
         ))
     }
 
-    /// The session of the same id in the workspace at `root`.
+    /// The session that records this one's conversation in the workspace at `root`.
+    ///
+    /// Away from the root where the conversation began, that is a linked session, whose id is made
+    /// of that root and the conversation's id. So it is never one that somebody opened there.
     pub fn at_root(&self, root: &Path) -> Self {
-        Self::new(self.home.clone(), root.into(), root.into(), &self.id)
+        let id = match split_linked_id(&self.id) {
+            Some((tag, first_id)) if tag == root_tag(root) => first_id.into(),
+            None if root != self.root => linked_id(&self.root, &self.id),
+            _ => self.id.clone(),
+        };
+        Self::new(self.home.clone(), root.into(), root.into(), &id)
+    }
+
+    /// Whether this session records a conversation that began in another workspace.
+    pub fn is_linked(&self) -> bool {
+        split_linked_id(&self.id).is_some()
     }
 
     /// How results show a path that the session at `root` shows as `path`: relative to this root if
@@ -72,21 +87,26 @@ impl Location {
         }
     }
 
-    /// The root in which the turns began that came on to this session, if any did.
+    /// The root from which a conversation of this id has come to this workspace, if one has.
     pub fn first_root(&self) -> Option<PathBuf> {
-        let file = self.folder.join(FIRST_ROOT_FILE);
-        let text = self.disk().read(&file, MAX_ROOT_BYTES).ok()??;
-        path_from_text(str::from_utf8(&text).ok()?).ok()
+        let folders = self.disk().list(self.folder.parent()?).ok()?;
+        folders.into_iter().find_map(|folder| {
+            let file = folder.join(FIRST_ROOT_FILE);
+            let text = self.disk().read(&file, MAX_ROOT_BYTES).ok()??;
+            let root = path_from_text(str::from_utf8(&text).ok()?).ok()?;
+            let id = linked_id(&root, &self.id);
+            (self.home.session_folder(&self.root, &id) == folder).then_some(root)
+        })
     }
 
-    /// Notes what [`Location::first_root`] returns. It is a hint for hosts, and no plan reads it.
+    /// Notes in a linked session where its conversation began, for [`Location::first_root`]. It is a
+    /// hint for hosts, and no plan reads it.
     pub fn set_first_root(&self, root: &Path) -> Result<()> {
         let file = self.folder.join(FIRST_ROOT_FILE);
-        self.disk().make_folders(&self.folder)?;
-        if root == self.root {
-            self.disk().discard(&file)?;
-        } else if self.first_root().as_deref() != Some(root) {
-            let text = path_to_text(root);
+        let text = path_to_text(root);
+        let noted = self.disk().read(&file, MAX_ROOT_BYTES)?;
+        if noted.as_deref() != Some(text.as_bytes()) {
+            self.disk().make_folders(&self.folder)?;
             self.disk().overwrite(&file, text.as_bytes())?;
         }
         Ok(())
@@ -206,6 +226,23 @@ impl Location {
             .ok()?;
         self.resolve_folders(&parent.join(os_name(&target))).ok()
     }
+}
+
+fn root_tag(root: &Path) -> String {
+    let hash = ObjectId::of(path_to_text(root).as_bytes()).prefix();
+    format!("{hash:0ROOT_TAG_DIGITS$x}")
+}
+
+/// The id of the linked sessions of the session `id` at `first_root`.
+fn linked_id(first_root: &Path, id: &str) -> String {
+    format!("{LINKED_PREFIX}{}-{id}", root_tag(first_root))
+}
+
+/// The root's tag and the id that a linked session's id is made of.
+fn split_linked_id(id: &str) -> Option<(&str, &str)> {
+    let (tag, first_id) = id.strip_prefix(LINKED_PREFIX)?.split_once('-')?;
+    let is_tag = tag.len() == ROOT_TAG_DIGITS && tag.bytes().all(|byte| byte.is_ascii_hexdigit());
+    is_tag.then_some((tag, first_id))
 }
 
 fn parse_path(text: &str) -> Result<PathBuf> {

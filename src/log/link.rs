@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::model::{Joint, TurnSeq, path_from_text};
 
-/// Says that a turn here and a turn of the same session id in another workspace are one. Both logs
+/// Says that a turn here and a turn of the same conversation in another workspace are one. Both logs
 /// hold such an event.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]

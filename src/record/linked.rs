@@ -1,6 +1,6 @@
 //! Recording the turns that go on to other workspaces: worktrees, and other git repositories.
 //!
-//! Each gets a session of the same id, with a turn that is linked to the one here. This session
+//! Each gets a linked session of its own, with a turn that is linked to the one here. This session
 //! logs every call, and passes on to the others those that concern them.
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -137,7 +137,7 @@ fn answers_for(session: &Shared, folder: &Path) -> Result<bool> {
     })
 }
 
-/// The session of the same id at `root`, which stays open as long as this one does.
+/// The linked session at `root`, which stays open as long as this one does.
 fn open(session: &Shared, root: &Path) -> Result<Arc<Shared>> {
     session.kept_open_at(root, saves::start_recording)
 }
@@ -174,10 +174,6 @@ fn begin_there(session: &Shared, turn: TurnSeq, root: &Path, call: &Call) -> Res
 /// The turn of `other` that is one with `turn`. It is begun and linked if need be.
 fn linked_turn(session: &Shared, turn: TurnSeq, other: &Shared) -> Result<TurnSeq> {
     let (here, there) = (session.location(), other.location());
-    if other.read(|reader| Ok(is_busy_for_others(reader, &here.root)))? == Some(true) {
-        let message = "a session of the same id is busy there with work of its own";
-        return Err(Error::new(ErrorKind::Busy, message));
-    }
     let known = session.read(|reader| {
         let mut links = reader.state.links.all.iter();
         let link = links.rfind(|link| link.turn == turn && link.root() == there.root);
@@ -216,20 +212,6 @@ fn linked_turn(session: &Shared, turn: TurnSeq, other: &Shared) -> Result<TurnSe
     };
     log_link(session, forth)?;
     Ok(other_turn)
-}
-
-/// Whether a live process holds a call open in a turn that has not come from the workspace at `root`.
-/// A linked turn would close that call, or take its work.
-fn is_busy_for_others(reader: Reader, root: &Path) -> bool {
-    let has_come_from_root = |turn: TurnSeq| {
-        let mut links = reader.state.links.all.iter();
-        links.any(|link| link.turn == turn && link.began_there && link.root() == root)
-    };
-    reader.state.calls.open.iter().any(|call| {
-        let holder = call.begin.holder.as_ref();
-        holder.is_some_and(|holder| reader.presence.is_alive(holder))
-            && !has_come_from_root(call.begin.turn)
-    })
 }
 
 /// Ends a call here, and wherever else it is open.

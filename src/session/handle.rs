@@ -102,16 +102,24 @@ impl Session {
         )
     }
 
-    /// The root of the workspace from which this session's turns came here, if they began in another.
+    /// The root of the workspace from which a conversation of this id has come here, if one has.
     #[doc(hidden)]
     pub fn first_root(&self) -> Option<PathBuf> {
         self.0.location().first_root()
     }
 
-    /// Says that turns begin here from now on, so that there is no [`Session::first_root`].
+    /// Makes the session's folder before its first turn, so that a host's hooks find it here.
     #[doc(hidden)]
-    pub fn make_first(&self) -> Result<()> {
-        self.0.location().set_first_root(self.root())
+    pub fn make_store(&self) -> Result<()> {
+        let location = self.0.location();
+        location.disk().make_folders(&location.folder)?;
+        Ok(())
+    }
+
+    /// Whether this session records a conversation that began in another workspace.
+    #[doc(hidden)]
+    pub fn is_linked(&self) -> bool {
+        self.0.location().is_linked()
     }
 
     /// Fails if a settings file is not valid. Other operations only warn of that, and go on without

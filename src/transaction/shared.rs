@@ -38,7 +38,7 @@ impl Shared {
         })
     }
 
-    /// The session of the same id in the workspace at `root`. It snapshots only what a call needs.
+    /// This conversation's session in the workspace at `root`. It snapshots only what a call needs.
     fn at_root(&self, root: &Path, watch: bool) -> Result<Self> {
         let config = Config {
             watch,
@@ -49,7 +49,7 @@ impl Shared {
         Self::new(self.location.at_root(root), config)
     }
 
-    /// The session of the same id at `root`, for recording. `set_up` gets it when it is opened.
+    /// This conversation's session at `root`, for recording. `set_up` gets it when it is opened.
     pub fn kept_open_at(&self, root: &Path, set_up: fn(&Arc<Self>)) -> Result<Arc<Self>> {
         let mut elsewhere = locked(&self.elsewhere);
         if let Some(other) = elsewhere.get(root) {
@@ -115,7 +115,7 @@ impl Shared {
         }
     }
 
-    /// [`Shared::write`] in this session and in those of the same id at `roots`. `work` gets their
+    /// [`Shared::write`] in this session and in its conversation's at `roots`. `work` gets their
     /// transactions in that order. The writes that it schedules as one [`Joint`] count together.
     pub fn write_across<T>(
         &self,
@@ -195,7 +195,7 @@ impl Shared {
         joint::recover(self.begin_with(&others)?, joint)
     }
 
-    /// Whether the session of the same id at `root` is stored, and can be read.
+    /// Whether this conversation's session at `root` is stored, and can be read.
     pub fn has_log_at(&self, root: &Path) -> Result<bool> {
         let other = self.location.at_root(root);
         if !other.is_stored()? {

@@ -265,11 +265,14 @@ fn work_in_another_worktree_is_undone_with_its_turn() {
         claude.prompt("1");
         claude.shell("rm b", json!({"cwd": worktree, "prompt_id": "1"}));
         claude.emit("Stop", json!({"cwd": worktree}));
+        claude.emit("SessionStart", json!({"cwd": worktree, "source": "resume"}));
+        claude.shell("rm a", json!({"cwd": worktree, "prompt_id": "1"}));
+        claude.emit("Stop", json!({"cwd": worktree}));
 
         let outcome = sandbox.json("undo");
         assert_eq!(outcome["notices"], json!([]));
         assert_eq!(outcome["turns"][0]["text"], "prompt 1");
-        assert!(worktree.join("b").exists());
+        assert!(worktree.join("a").exists() && worktree.join("b").exists());
     }
 }
 
@@ -282,6 +285,23 @@ fn a_command_that_goes_into_another_worktree_is_undone_with_its_turn() {
     claude.emit("Stop", json!({}));
     assert_eq!(sandbox.json("undo")["unprotected"], json!([]));
     assert_eq!(sandbox.read("../beside/b"), "b\n");
+}
+
+#[test]
+#[cfg_attr(windows, ignore = "the shell cannot start the program")]
+fn a_run_that_enters_a_workspace_does_not_end_its_redo() {
+    let sandbox = Sandbox::repository("cd ../outside; init; echo s >s; echo t >t; commit");
+    for (command, result) in [
+        ("-C ../outside run -- rm s", "t\n"),
+        ("-C ../outside undo", "s\nt\n"),
+        ("run -- sh -c 'cd ../outside; rm t'", "s\n"),
+        ("-C ../outside redo", ""),
+        ("undo", "t\n"),
+    ] {
+        let program = turnback::path_to_text(env!("CARGO_BIN_EXE_turnback"));
+        sandbox.sh(&format!("'{program}' {command}"));
+        assert_eq!(sandbox.sh("ls ../outside"), result, "{command}");
+    }
 }
 
 #[test]

@@ -29,7 +29,15 @@ fn in_second(sandbox: &Sandbox, path: &str) -> String {
     format!("{}/{path}", path_to_text(second(sandbox)))
 }
 
+/// The linked session in the second repository.
 fn open_second(sandbox: &Sandbox) -> Session {
+    let session = sandbox.options().open_latest(second(sandbox)).unwrap();
+    assert!(session.is_linked());
+    session
+}
+
+/// A session that somebody has opened in the second repository, under the first one's id.
+fn open_namesake(sandbox: &Sandbox) -> Session {
     sandbox.options().open(second(sandbox), "chat").unwrap()
 }
 
@@ -230,7 +238,8 @@ fn a_call_begins_in_its_own_workspace_before_it_waits_for_another() {
 #[test]
 fn a_workspace_that_cannot_be_recorded_does_not_keep_the_first_from_it() {
     let sandbox = Sandbox::repository(SECOND);
-    let store = open_second(&sandbox).store().to_owned();
+    let namesake = open_namesake(&sandbox);
+    let store = namesake.store().parent().unwrap();
     std::fs::create_dir_all(store.parent().unwrap()).unwrap();
     std::fs::write(store, "no folder").unwrap();
     let session = sandbox.open();
@@ -244,22 +253,23 @@ fn a_workspace_that_cannot_be_recorded_does_not_keep_the_first_from_it() {
 }
 
 #[test]
-fn a_session_that_is_busy_with_its_own_call_is_left_alone() {
+fn a_session_of_the_same_id_keeps_its_own_calls() {
     for own_call in ["call", "another"] {
         let sandbox = Sandbox::repository(SECOND);
-        let there = open_second(&sandbox);
+        let (session, there) = (sandbox.open(), open_namesake(&sandbox));
         there.begin_turn("its own").unwrap();
-        let guard = there.guard(Call::new(own_call, "tool"));
-        let session = sandbox.open();
+        let edit = || Call::new(own_call, "write").path("d/u");
+        let guard = there.guard(edit());
         sandbox.turn(&session, IN_BOTH);
         session.end_turn().unwrap();
         assert_eq!(there.status().unwrap().open_calls, [own_call]);
-        sandbox.sh("echo own >../outside/d/u");
         guard.end().unwrap();
+        let write = || sandbox.sh("echo own >../outside/d/u");
+        there.record(edit(), write).capture.unwrap();
         assert_eq!(there.outline().unwrap().len(), 1);
-        assert_eq!(written(&undo(&session)), ["a"]);
-        undo(&there);
-        assert_eq!(sandbox.read("../outside/d/u"), "u\n");
+        undo(&session);
+        assert_eq!(sandbox.sh("cat a ../outside/{s,d/u}"), "a\ns\nown\n");
+        assert_eq!(written(&undo(&there)), ["d/u"]);
     }
 }
 

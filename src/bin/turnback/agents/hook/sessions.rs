@@ -26,11 +26,11 @@ pub fn open_main(event: &HostEvent) -> Result<Session> {
     let EventKind::SessionStart { is_resumed } = event.kind else {
         return find_session(&event.folder, &id);
     };
-    let here = options(&home).open(&event.folder, &id)?;
+    let main = main_of(&options(&home).open(&event.folder, &id)?)?;
     if is_resumed {
-        let _ = here.make_first();
+        let _ = main.make_store();
     }
-    main_of(&here)
+    Ok(main)
 }
 
 /// The session with this id, for an agent that is now in `folder`.
@@ -38,7 +38,8 @@ pub fn find_session(folder: &Path, id: &str) -> Result<Session> {
     let home = Home::from_env()?;
     let open = |start: &Path| options(&home).open(start, id);
     let here = open(folder);
-    if here.as_ref().is_ok_and(|session| session.store().exists()) {
+    let is_known = |session: &Session| session.store().exists() || session.first_root().is_some();
+    if here.as_ref().is_ok_and(is_known) {
         return main_of(&here?);
     }
     let mut stored = home.sessions()?.into_iter();
@@ -48,7 +49,7 @@ pub fn find_session(folder: &Path, id: &str) -> Result<Session> {
     }
 }
 
-/// The main session of the conversation that records in `session`.
+/// The main session of the conversation that has the id of `session`, and works in its root.
 fn main_of(session: &Session) -> Result<Session> {
     let root = session.first_root().filter(|root| root.exists());
     open_at(session, root.as_deref().unwrap_or(session.root()))

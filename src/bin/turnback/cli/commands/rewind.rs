@@ -129,7 +129,14 @@ fn refuse_if_ambiguous(session: &Session) -> Result<()> {
 }
 
 pub fn redo(invocation: &Invocation, seq: Option<Seq>, choices: &RewindArgs) -> Result<ExitCode> {
-    let session = invocation.open(Purpose::Looking)?;
+    let mut session = invocation.open(Purpose::Looking)?;
+    // A turn that has only come by from another workspace does not hide this one's own undo.
+    if seq.is_none() && invocation.session.is_none() && session.is_linked() {
+        let preview = session.redo(Redo::new().dry_run(true));
+        if let Some(undone) = preview.ok().and_then(|preview| preview.suggestion) {
+            session = invocation.open_named(Some(&undone.session), Purpose::Looking)?;
+        }
+    }
     let (verb, redo) = match seq {
         Some(seq) => (Verb::BringBack, Redo::of(seq.number)),
         None => (Verb::Redo, Redo::new()),
