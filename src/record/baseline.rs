@@ -16,9 +16,10 @@ use crate::scan::{Reach, ScanRequest, baseline};
 use crate::store::total_length;
 use crate::transaction::Transaction;
 
-/// What a root outside git may hold. More suggests a folder of documents, or of many projects.
-const MAX_FILES_OUTSIDE_GIT: u64 = 100_000;
-const MAX_BYTES_OUTSIDE_GIT: u64 = 1 << 30;
+/// What a root outside git may hold, since more suggests a folder of documents or of many projects.
+/// It also bounds a repository that a command merely enters.
+pub const MAX_FILES: u64 = 100_000;
+const MAX_BYTES: u64 = 1 << 30;
 /// A new baseline is taken after this many changes, or a sixteenth of the files if that is more.
 const RENEW_AFTER: u64 = if cfg!(any(test, fuzzing)) { 24 } else { 2048 };
 /// Each session that borrows adds a pack, and keeps alive what the earlier ones no longer need.
@@ -90,7 +91,12 @@ pub fn take(transaction: &mut Transaction, reach: Reach, may_put_off: PutOff) ->
     } else {
         None
     };
-    if !is_in_git && let Some(reason) = why_too_large(transaction)? {
+    if !is_in_git && is_too_large(transaction)? {
+        let reason = format!(
+            "{} is no git repository and holds more than {MAX_FILES} files or 1 GiB; \
+             start in a project",
+            root.display()
+        );
         return disable(transaction, reason);
     }
     let sightings = scan_everything(transaction, may_put_off)?;
@@ -107,25 +113,20 @@ pub fn take(transaction: &mut Transaction, reach: Reach, may_put_off: PutOff) ->
 }
 
 /// Measures what a snapshot would have to read, and reads none of it.
-fn why_too_large(transaction: &mut Transaction) -> Result<Option<String>> {
-    let root = &transaction.location().root;
-    let within_limits = |Progress { files, bytes }| {
-        if files <= MAX_FILES_OUTSIDE_GIT && bytes <= MAX_BYTES_OUTSIDE_GIT {
-            return Ok(());
-        }
-        Err(Error::invalid(format!(
-            "{} is no git repository and holds more than {MAX_FILES_OUTSIDE_GIT} files or 1 GiB; \
-             start in a project",
-            root.display()
-        )))
-    };
+pub fn is_too_large(transaction: &mut Transaction) -> Result<bool> {
+    if !load_tree(transaction)? {
+        let empty = Some(Tree::default());
+        transaction.recorder().scanner.set_tree(empty);
+    }
     let measured = scan_counting(transaction, true, &|_| false, &|progress, _| {
-        within_limits(progress)
+        if progress.files > MAX_FILES || progress.bytes > MAX_BYTES {
+            return Err(Error::invalid("too large"));
+        }
+        Ok(())
     });
-
     match measured {
-        Err(error) if error.kind() == ErrorKind::InvalidInput => Ok(Some(error.to_string())),
-        measured => measured.map(|_| None),
+        Err(error) if error.kind() == ErrorKind::InvalidInput => Ok(true),
+        measured => measured.map(|_| false),
     }
 }
 

@@ -7,9 +7,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use super::baseline::{MAX_FILES, is_too_large};
 use super::describe::{Described, describe};
 use super::{call, capture, jobs, saves, turn};
 use crate::error::{Error, ErrorKind, Result};
+use crate::git::{Layout, worktree_of};
 use crate::history::turn_refs;
 use crate::home::{Location, is_too_wide, is_worktree};
 use crate::log::Link;
@@ -44,6 +46,7 @@ pub fn begin_call(session: &Shared, call: &Call) -> Result<CallBegun> {
     for top in tops {
         let linked = root_for(session, &top).and_then(|root| {
             if root != location.root {
+                require_small(session, &root, &top, &description)?;
                 let other_turn = linked_turn(session, turn, &*open(session, &root)?)?;
                 turns_by_root.insert(root, other_turn);
             }
@@ -82,6 +85,26 @@ fn not_recorded(root: &Path, error: &Error) -> Notice {
     Notice::new(NoticeKind::NotSaved, message)
 }
 
+/// Fails if a call at `top` needs a whole first snapshot of `root`, and that would be too large.
+fn require_small(session: &Shared, root: &Path, top: &Path, description: &Described) -> Result<()> {
+    let other = open(session, root)?;
+    let needs_all = description.event.paths.is_none() || other.fresh_settings().0.protects();
+    if !needs_all || other.read(|reader| Ok(reader.state.has_whole_baseline()))? == Some(true) {
+        return Ok(());
+    }
+    let too_large = Error::not_recorded(format!(
+        "it holds more than {MAX_FILES} files or 1 GiB; start the agent there to record it"
+    ));
+    // Measuring takes time too, so a turn does it once.
+    let warning = not_recorded(top, &too_large);
+    let is_known = session.read(|reader| Ok(reader.state.warnings.contains(&warning)))?;
+    // A session that is dropped afterwards, since measuring uses up what a watcher has reported.
+    if is_known == Some(true) || session.at_root(root, false)?.write(is_too_large)? {
+        return Err(too_large);
+    }
+    Ok(())
+}
+
 /// The tops of the git worktrees that a call may change, other than the one around the root.
 fn other_tops(location: &Location, description: &Described) -> BTreeSet<PathBuf> {
     let top_around = |place: PathBuf| {
@@ -102,18 +125,21 @@ fn other_tops(location: &Location, description: &Described) -> BTreeSet<PathBuf>
 
 /// The workspace that answers for the worktree at `top`: one around it, or itself.
 fn root_for(session: &Shared, top: &Path) -> Result<PathBuf> {
-    if answers_for(session, top)? {
-        return Ok(session.location().root.clone());
-    }
-    for root in all_entered(session)?.iter().filter(|root| *root != top) {
-        if top.starts_with(root) && answers_for(&*open(session, root)?, top).unwrap_or_default() {
+    // The innermost comes first, since those around it may ignore all of it.
+    let entered = all_entered(session)?;
+    for root in entered.iter().rev().filter(|root| top.starts_with(root)) {
+        if root == top || answers_for(&*open(session, root)?, top).unwrap_or_default() {
             return Ok(root.clone());
         }
+    }
+    if answers_for(session, top)? {
+        return Ok(session.location().root.clone());
     }
     Ok(top.to_owned())
 }
 
-/// Whether a session records `folder`, or its settings say that this is never recorded.
+/// Whether a session records `folder`, or says that this is never recorded: it is excluded, or it
+/// is ignored and no worktree of the session's own repositories.
 fn answers_for(session: &Shared, folder: &Path) -> Result<bool> {
     let location = session.location();
     let Some(path) = RelPath::within(&location.root, folder) else {
@@ -131,10 +157,27 @@ fn answers_for(session: &Shared, folder: &Path) -> Result<bool> {
         if !is_settled {
             capture::observe_at(transaction, &path)?;
         }
-        Ok(known(transaction.reader()).is_some_and(|entry| {
-            entry.is_folder() || entry.why_skipped() == Some(SkipReason::Excluded)
-        }))
+        let entry = known(transaction.reader()).unwrap_or_default();
+        Ok(match entry.why_skipped() {
+            Some(SkipReason::Excluded) => true,
+            Some(SkipReason::Ignored) => !is_own_worktree(transaction.reader(), folder)?,
+            _ => entry.is_folder(),
+        })
     })
+}
+
+/// Whether `folder` is a worktree of one of the repositories that a session records.
+fn is_own_worktree(reader: Reader, folder: &Path) -> Result<bool> {
+    let Some(layout) = Layout::find(reader.disk(), folder)? else {
+        return Ok(false);
+    };
+    for top in reader.state.git.repositories.keys().chain([RelPath::ROOT]) {
+        let worktree = worktree_of(reader.location, reader.log, top);
+        if Layout::find(reader.disk(), &worktree)?.is_some_and(|own| own.shared == layout.shared) {
+            return Ok(true);
+        }
+    }
+    Ok(false)
 }
 
 /// The linked session at `root`, which stays open as long as this one does.

@@ -39,7 +39,7 @@ impl Shared {
     }
 
     /// This conversation's session in the workspace at `root`. It snapshots only what a call needs.
-    fn at_root(&self, root: &Path, watch: bool) -> Result<Self> {
+    pub fn at_root(&self, root: &Path, watch: bool) -> Result<Self> {
         let config = Config {
             watch,
             snapshots_in_steps: true,

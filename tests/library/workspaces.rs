@@ -274,8 +274,13 @@ fn a_session_of_the_same_id_keeps_its_own_calls() {
 }
 
 #[test]
-fn a_repository_in_an_excluded_folder_is_not_recorded() {
-    for (glob, place) in [("secret", "secret"), ("data/", "data/deep/one")] {
+fn a_repository_in_an_excluded_or_ignored_folder_is_not_recorded() {
+    for (glob, place) in [
+        ("secret", "secret"),
+        ("data/", "data/deep/one"),
+        ("other", "build"),
+        ("other", "build/vendor/one"),
+    ] {
         let setup = format!("mkdir -p {place}; (cd {place}; init; echo s >s; commit)");
         let sandbox = Sandbox::repository(&setup);
         let options = sandbox.options().exclude(glob);
@@ -434,4 +439,34 @@ fn undos_and_redos_from_both_ends_do_not_deadlock() {
         }
     });
     assert_same(&both(&sandbox), &after);
+}
+
+#[test]
+fn a_command_does_not_wait_for_a_snapshot_of_a_huge_repository() {
+    let huge = "mkdir ../outside/big; cd ../outside/big; noise 2000000 >0; perl -e 'link 0, $_ for 1..600'";
+    for edits_first in [false, true] {
+        let sandbox = Sandbox::repository(&format!("{SECOND}; {huge}"));
+        let session = sandbox.open();
+        session.begin_turn("work").unwrap();
+        if edits_first {
+            let edit = Call::new("1", "write").path("../outside/d/u");
+            let write = || sandbox.sh("echo 2 >../outside/d/u");
+            session.record(edit, write).capture.unwrap();
+        }
+        for script in [IN_BOTH, "cd ../outside; rm s"] {
+            let begun = session.begin_call(shell_call(script)).unwrap();
+            assert!(!begun.protected && begun.failure.is_none());
+            assert!(begun.warnings[0].contains("1 GiB"), "{begun:?}");
+            sandbox.sh(script);
+            session.end_call(End::new("call")).unwrap();
+        }
+        let outcome = undo(&session);
+        assert_eq!(sandbox.sh("cat a ../outside/d/u"), "a\nu\n");
+        assert!(
+            paths(&outcome.unprotected).contains(&&*in_second(&sandbox, "s")),
+            "{outcome:?}"
+        );
+        let stored = listing(sandbox.home().path());
+        assert!(stored.values().map(|(_, bytes)| bytes.len()).sum::<usize>() < 500_000);
+    }
 }
