@@ -26,6 +26,8 @@ struct Details {
     cause: Option<Arc<dyn StdError + Send + Sync>>,
     remedy: Option<Remedy>,
     flush_failed: bool,
+    /// The root of the workspace in which it arose, if an operation spans several.
+    workspace: Option<PathBuf>,
 }
 
 /// The class of an [`Error`]. In JSON, its camel-case name is the error's `kind`.
@@ -94,6 +96,8 @@ pub enum Remedy {
     Redo(u64),
     /// Ask again with [`force`](crate::Undo::force).
     Force,
+    /// Ask again, and [`keep`](crate::Undo::keep) the other workspace that [`Error::path`] names.
+    KeepWorkspace,
     /// Open the session, which settles the operation that was cut off.
     OpenSession,
     /// Mend the store with [`Session::doctor`](crate::Session::doctor).
@@ -132,12 +136,23 @@ impl Error {
             cause: None,
             remedy: None,
             flush_failed: false,
+            workspace: None,
         }))
     }
 
     pub(crate) fn with_path(mut self, path: &Path) -> Self {
         self.0.path = Some(path.to_owned());
         self
+    }
+
+    /// Notes that this arose in the workspace at `root`.
+    pub(crate) fn in_workspace(mut self, root: &Path) -> Self {
+        self.0.workspace = Some(root.to_owned());
+        self
+    }
+
+    pub(crate) fn workspace(&self) -> Option<&Path> {
+        self.0.workspace.as_deref()
     }
 
     pub(crate) fn with_cause(mut self, cause: impl StdError + Send + Sync + 'static) -> Self {

@@ -68,7 +68,6 @@ pub fn begin_call(session: &Shared, call: &Call) -> Result<CallBegun> {
         match begin_there(session, other_turn, &root, call) {
             Ok(there) => {
                 begun.protected &= there.protected;
-                begun.failure = begun.failure.or(there.failure);
                 begun.warn(there.notices.iter().map(|notice| notice.in_root(&root)));
             }
             Err(error) => {

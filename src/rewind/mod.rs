@@ -26,7 +26,7 @@ mod write;
 use std::path::PathBuf;
 
 use crate::changes::Changes;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::home::Location;
 use crate::log::event::JobRecord;
 use crate::model::{CallSeq, Notice, NoticeKind, Step};
@@ -40,7 +40,7 @@ use keep::Keep;
 use parts::Part;
 use settle::Purpose;
 use token::Tokens;
-use workspaces::{OWN, Workspaces, left_as_it_is};
+use workspaces::{Failed, OWN, Workspaces, left_as_it_is};
 
 pub use redo::redo;
 pub use restore::restore;
@@ -85,11 +85,12 @@ fn run_across<Found: Clone>(
     }
     let mut effects = Effects::default();
     let mut roots: Vec<PathBuf> = Vec::new();
+    let mut failed: Vec<Failed> = Vec::new();
     let result = loop {
         // Only a locked log tells which others are needed, and locks are taken in one order.
         let attempt = session.write_across(&roots.clone(), |transactions| {
             let readers = transactions.iter().map(Transaction::reader).collect();
-            let mut workspaces = Workspaces::new(session, readers);
+            let mut workspaces = Workspaces::new(session, readers, &failed);
             let concerns = find(&mut workspaces);
             if !workspaces.missing.is_empty() {
                 roots.extend(workspaces.missing);
@@ -107,8 +108,15 @@ fn run_across<Found: Clone>(
             outcome.warn(left);
             Ok(Some(outcome))
         });
-        if let Some(result) = attempt.transpose() {
-            break result;
+        match attempt.map_err(|error| Failed::if_kept(location, &choices.keep, &failed, error)) {
+            Ok(None) => {}
+            Ok(Some(outcome)) => break Ok(outcome),
+            Err(Err(error)) => break Err(error),
+            Err(Ok(workspace)) => {
+                roots.retain(|root| *root != workspace.root);
+                effects.folder_steps.clear();
+                failed.push(workspace);
+            }
         }
     };
 
@@ -142,7 +150,7 @@ fn with_choices<Found>(
 ) -> Vec<(Concern<Found>, Choices)> {
     let spanned: Vec<_> = concerns.iter().map(|(index, ..)| *index).collect();
     let choices_in = |index| Choices {
-        keep: workspaces.paths_for(index, &spanned, &choices.keep),
+        keep: workspaces.kept_paths(index, &spanned, &choices.keep),
         // The first workspace holds every call, so it alone says whether one is still busy.
         force: choices.force || spanned.first() != Some(&index),
         ..choices.clone()
@@ -165,13 +173,14 @@ fn settle_and_choose<'t, 'a, Found: Clone + 't>(
         let Some(transaction) = transactions[index].take() else {
             continue;
         };
-        // 1. Settle: log what the open calls have done so far, and close them.
-        let closed = settle::settle(transaction, &choices, purpose)?;
-        // 2. Choose the changes to take back.
         let location = transaction.location();
+        let blame = |error: Error| error.in_workspace(&location.root);
+        // 1. Settle: log what the open calls have done so far, and close them.
+        let closed = settle::settle(transaction, &choices, purpose).map_err(blame)?;
+        // 2. Choose the changes to take back.
         let choose =
             move |transaction: &mut Transaction| choose(transaction, found.clone(), &closed);
-        let operation = match choose(transaction)? {
+        let operation = match choose(transaction).map_err(blame)? {
             Some(operation) => operation,
             None if index == OWN => return Ok(Vec::new()),
             None => {
@@ -180,11 +189,11 @@ fn settle_and_choose<'t, 'a, Found: Clone + 't>(
             }
         };
         if let Some(oldest) = operation.oldest_version_needed() {
-            expiry::require_kept(transaction.state(), oldest)?;
+            expiry::require_kept(transaction.state(), oldest).map_err(blame)?;
         }
         parts.push(Part {
             keep: Keep::of(location, &operation, &choices.keep)?,
-            outcome: report::begin(transaction.reader(), &operation)?,
+            outcome: report::begin(transaction.reader(), &operation).map_err(blame)?,
             changes: Changes::default(),
             chosen_at: transaction.state().next_seq,
             choose_again: Box::new(choose),
@@ -289,7 +298,9 @@ fn plan_all(parts: &mut [Part], choices: &Choices, stopping: &[JobRecord]) -> Re
             keep,
             ..
         } = part;
-        let (changes, of_part) = plan::plan(part.transaction, operation, choices, keep, stopping)?;
+        let root = &part.transaction.location().root;
+        let planned = plan::plan(part.transaction, operation, choices, keep, stopping);
+        let (changes, of_part) = planned.map_err(|error| error.in_workspace(root))?;
         part.changes = changes;
         tokens.push(of_part);
     }

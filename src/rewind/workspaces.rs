@@ -3,7 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
-use crate::error::Result;
+use crate::error::{Error, ErrorKind, Remedy, Result};
+use crate::home::Location;
 use crate::log::{Link, Turn};
 use crate::model::{Notice, NoticeKind, TurnSeq, path_from_text, path_to_text};
 use crate::transaction::{Reader, Shared};
@@ -15,10 +16,52 @@ pub const OWN: usize = 0;
 pub struct Workspaces<'a> {
     session: &'a Shared,
     readers: Vec<Reader<'a>>,
+    failed: &'a [Failed],
     /// The roots that turned out to be needed too. The search must be repeated with them locked.
     pub missing: Vec<PathBuf>,
     /// One for each workspace that is left as it is.
     pub notices: Vec<Notice>,
+}
+
+/// Another workspace in which an operation has failed, and that it goes on without.
+pub struct Failed {
+    pub root: PathBuf,
+    why: String,
+}
+
+impl Failed {
+    /// The other workspace that `error` arose in, if the request keeps that. Otherwise the error
+    /// stands: it may pass, and the workspaces should go back together.
+    pub fn if_kept(own: &Location, keep: &[String], known: &[Self], error: Error) -> Result<Self> {
+        let is_of_request = matches!(
+            error.kind(),
+            ErrorKind::InvalidInput | ErrorKind::Busy | ErrorKind::Stale
+        );
+        let is_new = |root: &&Path| *root != own.root && known.iter().all(|old| old.root != *root);
+        let root = error.workspace().filter(is_new);
+        let root = root.filter(|_| !is_of_request && !error.is_failed_flush());
+        let Some(root) = root.map(Path::to_owned) else {
+            return Err(error);
+        };
+        if keep
+            .iter()
+            .any(|text| place_of(own, text).is_some_and(|place| root.starts_with(place)))
+        {
+            let why = format!("it has an error: {error}");
+            return Ok(Self { root, why });
+        }
+        let more = format!("that is in the workspace {}", root.display());
+        Err(error
+            .adding(&more)
+            .with_path(&root)
+            .with_remedy(Remedy::KeepWorkspace))
+    }
+}
+
+/// Where a path in a request lies, if it is well formed.
+fn place_of(own: &Location, text: &str) -> Option<PathBuf> {
+    let written = own.root.join(path_from_text(text).ok()?);
+    own.places_of(&written).ok()?.into_iter().next()
 }
 
 /// Says that the work in the workspace at `root` stays, and why.
@@ -29,10 +72,11 @@ pub fn left_as_it_is(root: &Path, why: &str) -> Notice {
 }
 
 impl<'a> Workspaces<'a> {
-    pub fn new(session: &'a Shared, readers: Vec<Reader<'a>>) -> Self {
+    pub fn new(session: &'a Shared, readers: Vec<Reader<'a>>, failed: &'a [Failed]) -> Self {
         Self {
             session,
             readers,
+            failed,
             missing: Vec::new(),
             notices: Vec::new(),
         }
@@ -55,10 +99,13 @@ impl<'a> Workspaces<'a> {
         if let Some(index) = readers.position(|reader| reader.location.root == root) {
             return Ok(Some(index));
         }
-        // A worktree that has been removed since must not come back as a heap of files.
-        if !self.is_there(root)? {
+        let blame = |error: Error| error.in_workspace(root);
+        if let Some(failed) = self.failed.iter().find(|failed| failed.root == root) {
+            self.leave(root, &failed.why);
+        } else if !self.is_there(root).map_err(blame)? {
+            // A worktree that has been removed since must not come back as a heap of files.
             self.leave(root, "it is gone");
-        } else if !self.session.has_log_at(root)? {
+        } else if !self.session.has_log_at(root).map_err(blame)? {
             self.leave(root, "its record is gone or damaged");
         } else if !self.missing.iter().any(|missing| missing == root) {
             self.missing.push(root.to_owned());
@@ -145,19 +192,31 @@ impl<'a> Workspaces<'a> {
         Ok(spanned)
     }
 
+    /// [`Self::paths_for`], for the paths to keep. The own root keeps every workspace, and one that
+    /// has failed is kept anyway.
+    pub fn kept_paths(&self, index: usize, spanned: &[usize], named: &[String]) -> Vec<String> {
+        let own = self.session.location();
+        let mut paths = Vec::new();
+        for text in named {
+            let place = place_of(own, text).unwrap_or_default();
+            if index != OWN && place == own.root {
+                paths.push(".".into());
+            } else if !self.failed.iter().any(|failed| place == failed.root) {
+                paths.extend(self.paths_for(index, spanned, std::slice::from_ref(text)));
+            }
+        }
+        paths
+    }
+
     /// Those of the paths in a request that concern the session `index`, of all in `spanned`.
     ///
-    /// A path belongs to the innermost workspace around it, and covers those that lie below it. The
-    /// own root covers them all.
+    /// A path belongs to the innermost workspace around it, and covers those that lie below it.
     pub fn paths_for(&self, index: usize, spanned: &[usize], named: &[String]) -> Vec<String> {
         let root_of = |index: usize| &self.reader(index).location.root;
         let own = self.session.location();
         let mut paths = Vec::new();
         for text in named {
-            let written = path_from_text(text).ok().map(|path| own.root.join(path));
-            let places = written.and_then(|written| own.places_of(&written).ok());
-            let place = places.and_then(|places| places.into_iter().next());
-            let place = place.unwrap_or_else(|| own.root.clone());
+            let place = place_of(own, text).unwrap_or_else(|| own.root.clone());
             let around = spanned.iter().filter(|&&at| place.starts_with(root_of(at)));
             let owner = around.max_by_key(|&&at| root_of(at)).copied();
             if index == owner.unwrap_or(OWN) {
@@ -167,7 +226,7 @@ impl<'a> Workspaces<'a> {
                 } else {
                     path_to_text(&place)
                 });
-            } else if place == own.root || root_of(index).starts_with(&place) {
+            } else if root_of(index).starts_with(&place) {
                 paths.push(".".into());
             }
         }

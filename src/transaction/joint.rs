@@ -23,7 +23,8 @@ pub(super) fn commit(mut parts: Vec<Transaction>, joint: &Joint) -> Result<()> {
     let mut work = Vec::new();
     for part in &mut parts {
         let file_work = part.file_work.take();
-        part.write_ahead(file_work.as_ref())?;
+        part.write_ahead(file_work.as_ref())
+            .map_err(|error| error.in_workspace(&part.location.root))?;
         work.push(file_work);
     }
 
@@ -31,7 +32,10 @@ pub(super) fn commit(mut parts: Vec<Transaction>, joint: &Joint) -> Result<()> {
     let mut events = Vec::new();
     for (index, (part, file_work)) in parts.iter().zip(work).enumerate() {
         let written = file_work.map(|work| part.write_files_durably(&work.journal, work.direction));
-        let ready = written.transpose()?.unwrap_or_default();
+        let ready = written
+            .transpose()
+            .map_err(|error| error.in_workspace(&part.location.root))?
+            .unwrap_or_default();
         if index > 0 {
             prepared::write_and_flush(part.location.disk(), &part.location.folder, joint, &ready)?;
         }

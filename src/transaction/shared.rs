@@ -125,7 +125,11 @@ impl Shared {
         if roots.is_empty() {
             return self.write(|transaction| work(std::slice::from_mut(transaction)));
         }
-        let others = roots.iter().map(|root| self.at_root(root, false));
+        let open = |root: &PathBuf| {
+            self.at_root(root, false)
+                .map_err(|error| error.in_workspace(root))
+        };
+        let others = roots.iter().map(open);
         let others = others.collect::<Result<Vec<_>>>()?;
         let mut begun = self.begin_with(&others)?;
         while let Some((index, joint)) = (0..)
@@ -156,8 +160,14 @@ impl Shared {
         sessions.sort_by_key(|(_, session)| &session.location.root);
         let mut by_index = BTreeMap::new();
         for (index, session) in sessions {
-            let begun = Transaction::begin(&session.location, &session.config, session.lock()?)?;
-            by_index.insert(index, begun);
+            let (location, config) = (&session.location, &session.config);
+            let begun = session
+                .lock()
+                .and_then(|lock| Transaction::begin(location, config, lock));
+            by_index.insert(
+                index,
+                begun.map_err(|error| error.in_workspace(&location.root))?,
+            );
         }
         Ok(by_index.into_values().collect())
     }

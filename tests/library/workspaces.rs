@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use turnback::{
     Call, End, ErrorKind, GitChoice, Job, NoticeKind, OnConflict, Outcome, OutcomeStatus, Prompt,
-    Redo, Revert, Session, Undo, path_to_text,
+    Redo, Remedy, Revert, Session, Undo, path_to_text,
 };
 
 use crate::support::{
@@ -150,7 +150,7 @@ fn a_preview_and_its_token_cover_every_workspace() {
 
 #[test]
 fn what_is_left_elsewhere_is_named_and_can_be_returned_and_the_model_is_told() {
-    for also in [".", "../outside/d/u"] {
+    for also in ["../outside", "../outside/d/u"] {
         let sandbox = Sandbox::repository(SECOND);
         let session = sandbox.open();
         let before = both(&sandbox);
@@ -469,4 +469,45 @@ fn a_command_does_not_wait_for_a_snapshot_of_a_huge_repository() {
         let stored = listing(sandbox.home().path());
         assert!(stored.values().map(|(_, bytes)| bytes.len()).sum::<usize>() < 500_000);
     }
+}
+
+#[test]
+fn an_error_in_another_workspace_names_it_and_keeping_it_undoes_the_rest() {
+    // A folder stands where a file of the store should be.
+    for spoiled in ["lock", "log.zst", "journal"] {
+        let sandbox = Sandbox::repository(SECOND);
+        sandbox.turn(&sandbox.open(), IN_BOTH);
+        let file = open_second(&sandbox).store().join(spoiled);
+        let _ = std::fs::remove_file(&file);
+        std::fs::create_dir(file).unwrap();
+        let (session, before) = (sandbox.open(), both(&sandbox));
+        let error = session.undo(Undo::last_turn()).unwrap_err();
+        assert_eq!(error.remedy(), Some(Remedy::KeepWorkspace), "{spoiled}");
+        assert_same(&both(&sandbox), &before);
+
+        let outcome = done(session.undo(Undo::last_turn().keep(error.path().unwrap())));
+        assert!(leaves_a_workspace(&outcome) && written(&outcome) == ["a"]);
+        redo(&session);
+        assert_same(&both(&sandbox), &before);
+    }
+}
+
+#[test]
+fn a_failed_capture_elsewhere_is_a_warning_and_no_failure_of_the_call() {
+    let sandbox = Sandbox::repository(SECOND);
+    sandbox.turn(&sandbox.open(), IN_BOTH);
+    sandbox.sh("echo mine >../outside/new");
+    let store = open_second(&sandbox).store().to_owned();
+    for path in listing(&store).keys().filter(|path| path.contains("pack")) {
+        if std::fs::remove_file(store.join(path)).is_ok() {
+            std::fs::create_dir(store.join(path)).unwrap();
+        }
+    }
+    let begun = sandbox.open().begin_call(shell_call(IN_BOTH)).unwrap();
+    let mut kinds = begun.notices.iter().map(|notice| notice.kind);
+    assert!(
+        kinds.any(|kind| kind == NoticeKind::CaptureFailed),
+        "{begun:?}"
+    );
+    assert!(!begun.protected && begun.failure.is_none());
 }

@@ -75,6 +75,7 @@ fn hint(remedy: Remedy, program: &str) -> Option<String> {
             format!("if it did, `{program} revert --after {unknown}` returns to it{otherwise}")
         }
         Remedy::Force => "--force goes ahead all the same".into(),
+        Remedy::KeepWorkspace => "--keep with that folder does the rest without it".into(),
         Remedy::OpenSession => "run `turnback status` on it".into(),
         Remedy::Repair => "`turnback doctor --fix` mends what it can".into(),
         Remedy::Stream => "use `turnback restore --stdout`".into(),
