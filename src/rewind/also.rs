@@ -1,13 +1,15 @@
 //! Returning further paths to how they were before an undo's first turn, whoever changed them.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 
 use super::choose::Operation;
 use super::files::database_finder;
 use crate::error::{Error, Result};
 use crate::history::{Account, Selection, Work};
+use crate::home::is_worktree;
 use crate::log::Turn;
-use crate::model::{Caveat, Change, RelPath, SkipReason, sqlite};
+use crate::log::event::Body;
+use crate::model::{Caveat, Change, PathNote, PathNoteKind, Reason, RelPath, SkipReason, sqlite};
 use crate::plan::Reversal;
 use crate::transaction::Reader;
 
@@ -28,8 +30,17 @@ pub fn add(
     let mains: Vec<_> = named.iter().map(sqlite::main_file).collect();
     let is_near = |change: &&Change| mains.contains(&sqlite::main_file(&change.path));
     let databases = database_finder(reader).among(account.recorded().filter(is_near))?;
+    let mut spared = persons_repositories(reader, first)?;
+    spared.retain(|top| top.is_in_any(named));
+    let why = Reason::new(
+        PathNoteKind::OnlyCopy,
+        "a repository of yours, which was not there before the turn",
+    );
+    let notes = spared.iter().map(|top| why.at(top));
+    operation.unrecorded.extend(notes);
     let is_named = |change: &&Change| {
-        change.path.is_in_any(named) || databases.contains(&sqlite::main_file(&change.path))
+        let is_in_database = databases.contains(&sqlite::main_file(&change.path));
+        (change.path.is_in_any(named) || is_in_database) && !change.path.is_in_any(&spared)
     };
 
     let agents_copies = only_copies(reader, first)?;
@@ -49,6 +60,11 @@ pub fn add(
             continue;
         }
         replaced.insert(&change.path);
+        if change.after.is_folder() && !change.before.is_folder() {
+            operation
+                .unrecorded
+                .extend(unrecorded_in(reader, &change.path));
+        }
         if change.before != change.after {
             let is_only_copy = is_agents_copy || change.path.is_in_any(&moved);
             let change = Change {
@@ -70,6 +86,41 @@ pub fn add(
         .retain(|old| !replaced.contains(&old.change.path));
     operation.files.splice(..0, reversals);
     Ok(())
+}
+
+/// The tops of the repositories that the person has made or put in place since `first` began.
+///
+/// To return one to how it was would delete its files, and leave its `.git` behind.
+fn persons_repositories(reader: Reader, first: &Turn) -> Result<Vec<RelPath>> {
+    let mut tops = BTreeSet::new();
+    reader.log.each_event(first.place, |event| {
+        // What an undo or a redo writes is not the person's doing.
+        if !matches!(event.body, Body::Observed(_)) {
+            return;
+        }
+        for change in event.changes() {
+            let is_new =
+                change.before.is_absent() || change.before.identity() != change.after.identity();
+            if change.path.name() == b".git" && is_new && change.call.is_none() {
+                tops.insert(change.path.parent());
+            }
+        }
+    })?;
+    // The root in which the conversation began is the agent's to work in, with or without git.
+    tops.retain(|top| !top.is_root() || reader.location.is_linked());
+    tops.retain(|top| is_worktree(reader.disk(), &top.under(&reader.location.root)));
+    Ok(tops.into_iter().collect())
+}
+
+/// A note for each unrecorded entry of `folder`. Such an entry stays, and so does the folder.
+fn unrecorded_in(reader: Reader, folder: &RelPath) -> Vec<PathNote> {
+    let children = reader
+        .tree()
+        .into_iter()
+        .flat_map(|tree| tree.children(folder));
+    let notes =
+        children.map(|(name, entry)| Some(entry.why_skipped()?.reason().at(&folder.join(name))));
+    notes.flatten().collect()
 }
 
 /// Fails unless `path` is recorded now, or has been since the turn began.

@@ -71,7 +71,7 @@ pub fn choose(
     };
     let takes_git = asks_for_git_left(reader, undo, last, first)?;
     let account = Account::since(reader.log, first.place)?;
-    // To name the root is also to ask for git, and for what is left in other workspaces.
+    // To name the root is also to ask for git, and for what is left in the workspaces below it.
     let may_be_empty = |path: &RelPath| path.is_root() && (takes_git || !is_alone);
     for named in also.iter().filter(|path| !may_be_empty(path)) {
         if !account.differences().any(|(path, _)| named.covers(path)) {

@@ -37,6 +37,8 @@ pub fn undo(session: &Shared, undo: &Undo) -> Result<Outcome> {
             found => found?,
         };
         let spanned: Vec<_> = firsts.iter().map(|(index, _)| *index).collect();
+        let is_named = |index: &&usize| !workspaces.paths_for(**index, &spanned, named).is_empty();
+        let is_alone = spanned.iter().filter(is_named).count() < 2;
         let mut concerns = Vec::new();
         for (index, first) in firsts {
             let also = workspaces.paths_for(index, &spanned, named);
@@ -44,7 +46,7 @@ pub fn undo(session: &Shared, undo: &Undo) -> Result<Outcome> {
                 also: workspaces.reader(index).location.all_inside(&also)?,
                 first,
                 completes,
-                is_alone: spanned.len() == 1,
+                is_alone,
                 is_observed: index == OWN && undo.is_observed == Some(true),
             };
             concerns.push((index, Purpose::Undo(target.first.seq()), target));
@@ -82,7 +84,7 @@ struct Target {
     completes: bool,
     /// The further paths to return.
     also: Vec<RelPath>,
-    /// The undo spans no other workspace.
+    /// The further paths lie in one workspace.
     is_alone: bool,
     /// Another process has just looked at the workspace.
     is_observed: bool,

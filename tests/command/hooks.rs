@@ -305,6 +305,18 @@ fn a_run_that_enters_a_workspace_does_not_end_its_redo() {
 }
 
 #[test]
+fn what_also_cannot_return_is_not_offered_again() {
+    for making in ["echo 1 >.env", "init; mkdir d; echo 1 >d/x"] {
+        let sandbox = Sandbox::repository("");
+        sandbox.turn(&sandbox.open(), "rm a");
+        sandbox.sh(&format!("mkdir n; cd n; {making}"));
+        assert!(sandbox.ok("undo").contains("--also"));
+        let said = sandbox.ok("undo --also n");
+        assert!(said.contains("  n") && !said.contains("--also"), "{said}");
+    }
+}
+
+#[test]
 fn a_home_folder_that_is_a_repository_is_not_recorded_for_one_call() {
     let sandbox = Sandbox::repository("cd ../user; init; echo 1 >x");
     let claude = without_helper(&sandbox);

@@ -511,3 +511,62 @@ fn a_failed_capture_elsewhere_is_a_warning_and_no_failure_of_the_call() {
     );
     assert!(!begun.protected && begun.failure.is_none());
 }
+
+#[test]
+fn also_returns_only_what_lies_at_its_path() {
+    let sandbox = Sandbox::repository(SECOND);
+    let session = sandbox.open();
+    sandbox.turn(&session, IN_BOTH);
+    sandbox.sh("echo mine >b; echo mine >../outside/d/u");
+    done(session.undo(Undo::last_turn().also(".")));
+    assert_eq!(sandbox.sh("cat b ../outside/{s,d/u}"), "b\ns\nmine\n");
+    let refusal = session.undo(Undo::last_turn().also(".")).unwrap_err();
+    assert_eq!(refusal.kind(), ErrorKind::InvalidInput);
+}
+
+#[test]
+fn also_does_not_empty_a_repository_of_the_persons() {
+    for (making, place, also) in [
+        ("mkdir n; cd n", "n", "."),
+        ("mkdir -p n/deep; cd n/deep", "n/deep", "n"),
+        ("cd made", "made", "made"),
+        ("cd ../outside; mkdir n; cd n", "../outside/n", "../outside"),
+        ("cd ../outside; mv .git ../old", "../outside", "../outside"),
+    ] {
+        let sandbox = Sandbox::repository(SECOND);
+        let session = sandbox.open();
+        sandbox.turn(&session, &format!("mkdir made; {IN_BOTH}"));
+        sandbox.sh(&format!(
+            "{making}; init; echo mine >x; commit; echo more >>x"
+        ));
+        let outcome = done(session.undo(Undo::last_turn().also(also).git(GitChoice::Keep)));
+        assert_eq!(sandbox.read(&format!("{place}/x")), "mine\nmore\n");
+        let mut notes = outcome.unprotected.iter();
+        assert!(
+            notes.any(|note| note.reason.contains("of yours")),
+            "{outcome:?}"
+        );
+    }
+}
+
+#[test]
+fn also_says_why_a_folder_of_unrecorded_files_stays() {
+    let sandbox = Sandbox::repository("");
+    let session = sandbox.open();
+    sandbox.turn(&session, "echo 2 >a");
+    sandbox.sh("mkdir -p n/deep; echo 1 >n/deep/.env; echo 1 >n/x");
+    undo(&session);
+    let outcome = done(session.undo(Undo::last_turn().also("n")));
+    assert_eq!(written(&outcome), ["n/x"]);
+    assert_eq!(paths(&outcome.unprotected), ["n/deep/.env"]);
+}
+
+#[test]
+fn also_returns_a_repository_that_the_agent_made() {
+    let sandbox = Sandbox::repository("");
+    let session = sandbox.open();
+    sandbox.turn(&session, "mkdir n; cd n; init; echo 1 >x");
+    sandbox.sh("echo mine >n/y");
+    done(session.undo(Undo::last_turn().also(".").git(GitChoice::Keep)));
+    assert_eq!(sandbox.sh("ls n"), "");
+}

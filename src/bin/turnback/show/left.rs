@@ -27,11 +27,13 @@ pub fn show_left(screen: &mut Screen, spelling: &Spelling, outcome: &Outcome) {
         named.collect::<Vec<_>>().join(", ")
     });
     let also = spelling.also();
+    let is_all_here = items.iter().all(|(_, path)| !Path::new(path).has_root());
+    let for_all = if is_all_here { " (`.` for all)" } else { "" };
     screen.line(if outcome.status == OutcomeStatus::Done {
         let command = spelling.command(&format!("undo {also} PATH"));
-        format!("Not taken back: {named}. `{command}` undoes that too (`.` for all).")
+        format!("Not taken back: {named}. `{command}` undoes that too{for_all}.")
     } else {
-        format!("Would leave: {named}. Add `{also} PATH` to undo that too (`.` for all).")
+        format!("Would leave: {named}. Add `{also} PATH` to undo that too{for_all}.")
     });
 }
 
@@ -41,7 +43,9 @@ fn worth_naming(outcome: &Outcome) -> Vec<(Action, String)> {
     let noted: HashSet<_> = all_notes.map(|note| Path::new(&note.path)).collect();
     let holds_noted: HashSet<_> = noted.iter().flat_map(|path| path.ancestors()).collect();
     let is_explained = |path: &Path, action| {
-        noted.contains(path) || (action == Action::Create && holds_noted.contains(path))
+        let is_in_noted = || path.ancestors().any(|folder| noted.contains(folder));
+        noted.contains(path)
+            || (action == Action::Create && (holds_noted.contains(path) || is_in_noted()))
     };
     let left = outcome.left.iter();
     let left = left.map(|change| (Path::new(&change.path), change.action));

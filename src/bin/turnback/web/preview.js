@@ -181,10 +181,12 @@ function choices(question, plan) {
 /** What an undo would leave. Choosing a path makes a new preview. @param {Question} question @param {Outcome} plan */
 function leftList({ key, session, method, target, isApplying }, plan) {
   const left = leftBy(plan);
-  /** @param {string} label @param {string} path */
-  const button = (label, path) => !isApplying && linkButton(label, () => preview(session, method, { ...target, also: [...(target.also ?? []), path] }));
-  const rows = paged(`${key} left`, left, ({ path, action }) => make('li', { key: path, className: 'row' }, badge(action), pathText(path), button('Return too', path)));
-  return left.length > 0 && make('section', { className: 'left' }, make('h3', {}, 'Not taken back'), make('ul', {}, rows), button('Return all of these too', '.'));
+  // The root does not cover the paths in other workspaces, which are absolute.
+  const all = [...new Set(left.map(({ path }) => (/^([A-Za-z]:)?[\\/]/.test(path) ? path : '.')))];
+  /** @param {string} label @param {string[]} paths */
+  const button = (label, paths) => !isApplying && linkButton(label, () => preview(session, method, { ...target, also: [...(target.also ?? []), ...paths] }));
+  const rows = paged(`${key} left`, left, ({ path, action }) => make('li', { key: path, className: 'row' }, badge(action), pathText(path), button('Return too', [path])));
+  return left.length > 0 && make('section', { className: 'left' }, make('h3', {}, 'Not taken back'), make('ul', {}, rows), button('Return all of these too', all));
 }
 
 /** @param {Question} question @param {Outcome} plan */
