@@ -377,7 +377,12 @@ fn the_hints_complete_the_undo_and_take_no_further_turn() {
     );
     assert!(chat.command("/undo also").starts_with("Usage"));
     assert!(chat.command("/undo also lbi").contains("nothing was done"));
-    for line in [r#"/undo also lib also "a note""#, "/undo git-undo"] {
+    for paths in [r#"lib also "a note""#, r#""a note" lib"#] {
+        let answer = chat.command(&format!("/undo also {paths} preview"));
+        let has_both = answer.contains("restore lib/one") && answer.contains("delete  a note");
+        assert!(answer.starts_with("Would complete") && has_both, "{answer}");
+    }
+    for line in [r#"/undo also lib "a note""#, "/undo git-undo"] {
         let answer = chat.command(line);
         assert!(answer.starts_with("Completed the undo"), "{answer}");
     }

@@ -59,20 +59,16 @@ pub fn parse(line: &str) -> Option<Result<Words, Name>> {
     let first = given.next()?;
     let mut names = [Name::Undo, Name::Redo, Name::Turns].into_iter();
     let name = names.find(|name| name.word() == first)?;
-    let mut words = Words {
-        name,
-        turn: None,
-        only: None,
-        on_conflict: None,
-        git: None,
-        also: Vec::new(),
-        is_preview: false,
-    };
+    let mut words = Words::bare(name);
     while let Some(word) = given.next() {
         let is_understood = if name == Name::Undo && word == "also" {
-            path(&mut given).map(|path| words.also.push(path)).is_some()
-        } else {
+            let first = given.next().and_then(|first| path(first, &mut given));
+            first.map(|path| words.also.push(path)).is_some()
+        } else if words.also.is_empty() || is_keyword(word) {
             words.take(word)
+        } else {
+            let further = path(word, &mut given);
+            further.map(|path| words.also.push(path)).is_some()
         };
         if !is_understood {
             return Some(Err(name));
@@ -81,9 +77,13 @@ pub fn parse(line: &str) -> Option<Result<Words, Name>> {
     Some(Ok(words))
 }
 
-/// Reads a path: one word, or several between double quotes.
-fn path<'a>(given: &mut impl Iterator<Item = &'a str>) -> Option<String> {
-    let first = given.next()?;
+/// Whether `undo` gives the word a meaning. A further path of that name must be in quotes.
+fn is_keyword(word: &str) -> bool {
+    Words::bare(Name::Undo).take(word)
+}
+
+/// Reads the path that starts with `first`: one word, or several between double quotes.
+fn path<'a>(first: &str, given: &mut impl Iterator<Item = &'a str>) -> Option<String> {
     let Some(mut path) = first.strip_prefix('"').map(String::from) else {
         return Some(first.into());
     };
@@ -95,6 +95,19 @@ fn path<'a>(given: &mut impl Iterator<Item = &'a str>) -> Option<String> {
 }
 
 impl Words {
+    /// The command with no word after its name.
+    fn bare(name: Name) -> Self {
+        Self {
+            name,
+            turn: None,
+            only: None,
+            on_conflict: None,
+            git: None,
+            also: Vec::new(),
+            is_preview: false,
+        }
+    }
+
     /// Adds a word. Returns whether the command takes it, and has none of its group yet.
     fn take(&mut self, word: &str) -> bool {
         let wording = choices::ALL.iter().find(|wording| wording.in_agent == word);
