@@ -9,11 +9,12 @@ use crate::attribution::{
     ChangeFacts, Claimant, Claims, Expected, FileWrite, JobRun, Observer, Run, judge, rule,
 };
 use crate::error::Result;
+use crate::git::worktree_of;
 use crate::log::event::{Body, GitSeen};
 use crate::log::{OpenCall, Revision, RunningJob};
 use crate::model::{
-    Activity, CallSeq, Change, Claim, Content, Doubt, EventSeq, GitKey, RelPath, Sighting, Verdict,
-    unescape,
+    Activity, CallSeq, Change, Claim, Content, Doubt, EventSeq, GitKey, Move, RelPath, Sighting,
+    Verdict, path_from_text, unescape,
 };
 use crate::transaction::Reader;
 
@@ -141,6 +142,7 @@ pub fn revise(reader: Reader, call: &OpenCall, ending: &Ending) -> Result<Vec<Re
     let mut files = Logged::default();
     let mut targets = Logged::default();
     let mut repositories = Vec::new();
+    let mut checked_out = HashSet::new();
     reader
         .log
         .each_event(call.place, |event| match event.body {
@@ -149,6 +151,9 @@ pub fn revise(reader: Reader, call: &OpenCall, ending: &Ending) -> Result<Vec<Re
             Body::Git(seen) if seen.call == Some(ending.call) => {
                 repositories.push((event.seq, seen));
             }
+            Body::Git(seen) if seen.call.is_none() => {
+                checked_out.extend(checked_out_in(reader, &seen));
+            }
             _ => {}
         })?;
     let unstaged = repositories
@@ -156,6 +161,7 @@ pub fn revise(reader: Reader, call: &OpenCall, ending: &Ending) -> Result<Vec<Re
         .flat_map(|(_, seen)| unstaged_in(seen))
         .collect();
     let mut revisions = Vec::new();
+    files.give_to_person(&checked_out, ending.call, &mut revisions);
     files.revise(&mut revisions, |changes| {
         rule_on_files(reader, changes, Some(ending), &unstaged);
     });
@@ -184,6 +190,30 @@ fn unstaged_in(seen: &GitSeen) -> impl Iterator<Item = RelPath> {
     })
 }
 
+/// The files, and the folders above them, that a switch, a pull or the like has written.
+fn checked_out_in(reader: Reader, seen: &GitSeen) -> Vec<RelPath> {
+    let writes_files =
+        |how: &Move| !matches!(how, Move::Create | Move::Commit | Move::Amend | Move::Stay);
+    let own = seen
+        .changes
+        .iter()
+        .filter(|change| change.elsewhere.is_none());
+    if !own.flat_map(|change| &change.how).any(writes_files) {
+        return Vec::new();
+    }
+    let worktree = worktree_of(reader.location, reader.log, &seen.repository);
+    let files = seen.changes.iter().filter_map(|change| match change.key() {
+        GitKey::Staged(path) => RelPath::within(
+            &reader.location.root,
+            &worktree.join(path_from_text(path).ok()?),
+        ),
+        _ => None,
+    });
+    files
+        .flat_map(|file| file.ancestors().chain([file]))
+        .collect()
+}
+
 /// The logged changes that one call may have made.
 #[derive(Default)]
 struct Logged {
@@ -198,6 +228,31 @@ impl Logged {
             if change.may_be_of(call) {
                 self.changes.push(change);
                 self.places.push((event, index));
+            }
+        }
+    }
+
+    /// Takes from `call` what the person's own git has written at `paths`. So many changes at once
+    /// would otherwise pass for a tool's.
+    fn give_to_person(
+        &mut self,
+        paths: &HashSet<RelPath>,
+        call: CallSeq,
+        revisions: &mut Vec<Revision>,
+    ) {
+        let Self { changes, places } = std::mem::take(self);
+        for (change, (event, index)) in changes.into_iter().zip(places) {
+            if change.declared || change.named || !paths.contains(&change.path) {
+                self.changes.push(change);
+                self.places.push((event, index));
+            } else if change.call == Some(call) {
+                let claim = Claim {
+                    verdict: Verdict::Person,
+                    call: None,
+                    also: Vec::new(),
+                    ..change.claim()
+                };
+                Revision::push(revisions, event, index, claim);
             }
         }
     }

@@ -347,7 +347,10 @@ fn log_end(
         .command
         .as_ref()
         .is_some_and(|command| command.checks_out);
-    let revised = if (call.has_changes || checks_out) && !was_closed {
+    // So does what the person's git has written meanwhile.
+    let state = transaction.state();
+    let has_git_changed = state.git.last_event.min(state.last_change) > call.place.seq;
+    let revised = if (call.has_changes || checks_out || has_git_changed) && !was_closed {
         attribute::revise(transaction.reader(), &call, &ending)?
     } else {
         Vec::new()

@@ -41,6 +41,24 @@ fn taken_and_asked(session: &Session) -> [String; 2] {
 }
 
 #[test]
+fn what_the_persons_git_checks_out_while_the_tests_run_is_theirs() {
+    let setup = "git switch -qc other; mkdir d; for n in $(seq 20); do echo $n >f$n; done
+        echo 2 >d/x; echo 2 >a; rm b; commit; git switch -q -";
+    for script in ["switch -q other", "merge -q other", "reset -q --hard other"] {
+        for watch in [false, true] {
+            let sandbox = Sandbox::repository(setup);
+            let session = with_slow_tools(&sandbox, watch);
+            session.begin_call(shell_call("npm test")).unwrap();
+            sandbox.sh(&format!("tick; git {script}"));
+            session.end_call(End::new("call")).unwrap();
+            let before = sandbox.listing();
+            assert_eq!(written(&undo(&session)), [""; 0], "{script}");
+            assert_eq!(sandbox.listing(), before, "{script}");
+        }
+    }
+}
+
+#[test]
 fn without_process_evidence_the_command_and_its_output_decide() {
     let setup = r#"echo "open('made.txt', 'w').write(open('b').read())" >gen.py; echo 'x=f(a,b)' >x.py
         echo 'sed -i s/a/c/ a' >fix.sh; echo {} >package.json; commit
