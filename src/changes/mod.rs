@@ -43,6 +43,8 @@ pub struct Changes {
 
     /// The worktrees that the work added. Each goes whole or stays whole.
     pub added_worktrees: Vec<PathBuf>,
+    /// The added worktrees that the agent is still in. They stay, whatever is chosen about git.
+    pub occupied_worktrees: Vec<PathBuf>,
     /// Each `.git` that is written whole.
     pub whole_repositories: Vec<PathBuf>,
     /// What is now at the paths outside the recorded workspace, on which the plan depends.
@@ -66,6 +68,7 @@ impl Changes {
         self.takes_no_git_choice |= other.takes_no_git_choice;
         self.can_undo_git |= other.can_undo_git;
         self.added_worktrees.extend(other.added_worktrees);
+        self.occupied_worktrees.extend(other.occupied_worktrees);
         self.whole_repositories.extend(other.whole_repositories);
         self.found_outside.extend(other.found_outside);
     }
@@ -76,6 +79,11 @@ impl Changes {
             in_git: true,
             ..Reason::new(kind, text).at(&top.join(b".git"))
         });
+    }
+
+    /// The folders of all the worktrees that the work added, whether they go or stay.
+    pub fn new_worktrees(&self) -> impl Iterator<Item = &PathBuf> {
+        self.added_worktrees.iter().chain(&self.occupied_worktrees)
     }
 
     pub fn has_conflict(&self, kind: PathNoteKind) -> bool {

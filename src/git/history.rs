@@ -34,6 +34,8 @@ impl Histories {
 pub struct History {
     /// The changes to take back.
     pub chosen: Vec<GitChange>,
+    /// The adding of each worktree that stays, because the agent is still in it.
+    pub occupied: Vec<GitChange>,
     /// Everybody else's changes, apart from those to the index.
     pub others: Vec<GitChange>,
     /// What HEAD was at the start, if it has changed since.

@@ -9,9 +9,12 @@ use similar::{ChangeTag, TextDiff};
 
 use super::own_lines::OwnLines;
 use super::patch::{self, Side};
+use super::selection::Selection;
+use super::work::Work;
 
 use crate::disk::Disk;
 use crate::error::{Error, Result};
+use crate::log::Log;
 use crate::model::{
     Change, Content, Entry, MAX_TEXT_BYTES, ObjectId, RelPath, escape, is_text, unescape,
 };
@@ -23,11 +26,24 @@ use crate::store::Store;
 const TIMEOUT: Duration = Duration::from_secs(2);
 
 #[derive(Clone, Copy)]
-pub struct DiffStyle {
+pub struct DiffStyle<'a> {
     /// Include the bytes of binary files, and name them by this hash as git does.
     pub blob_hash: Option<gix::hash::Kind>,
     /// Count the lines, and leave the patches empty.
     pub stat_only: bool,
+    /// Gives the name under which a path is shown.
+    pub name: &'a (dyn Fn(&RelPath) -> String + Sync),
+}
+
+/// The selected changes that a diff shows, oldest first.
+pub fn changes_to_show(log: &Log, selection: &Selection) -> Result<Vec<Change>> {
+    if selection.is_one_version() {
+        return selection.changes(log);
+    }
+    let mut work = Work::read(log, selection, &[])?;
+    work.drop_checkouts();
+    let timed = work.files.timed.into_iter();
+    Ok(timed.map(|timed| timed.change).collect())
 }
 
 pub fn diff(
@@ -82,7 +98,7 @@ fn pair_renames(changes: Vec<&Change>) -> Vec<(&Change, &Change)> {
 struct Differ<'a> {
     store: &'a Store,
     merged: HashMap<ObjectId, Vec<u8>>,
-    style: DiffStyle,
+    style: DiffStyle<'a>,
 }
 
 impl Differ<'_> {
@@ -96,17 +112,19 @@ impl Differ<'_> {
             Some(file) => file.action,
             None => Action::Modify,
         };
+        let [from, path] = [&source.path, &change.path].map(self.style.name);
+        let [old_name, new_name] = [&from, &path].map(|name| unescape(name).unwrap_or_default());
         let mut diff = FileDiff {
-            path: change.path.to_string(),
-            from: is_rename.then(|| source.path.to_string()),
+            path,
+            from: is_rename.then_some(from),
             action,
             binary: false,
             added: 0,
             removed: 0,
             patch: String::new(),
         };
-        let old = Side::of(&source.path, before);
-        let new = Side::of(&change.path, after);
+        let old = Side::of(&old_name, before);
+        let new = Side::of(&new_name, after);
         if before.is_file() && before.content() == after.content() {
             diff.patch = patch::header(old, new);
         } else if before.is_file_or_link()

@@ -2,9 +2,11 @@
 //! here writes.
 
 mod account;
+mod checkouts;
 mod checkpoint;
 mod diff;
 mod latest;
+mod linked;
 mod own_lines;
 mod patch;
 mod put_back;
@@ -16,8 +18,10 @@ mod versions;
 mod work;
 
 pub use account::Account;
-pub use diff::{DiffStyle, diff};
+pub use checkouts::drop_checkout;
+pub use diff::{DiffStyle, changes_to_show, diff};
 pub use latest::newest_turn;
+pub use linked::{Linked, whole_turn_page};
 pub use put_back::{put_back_before, put_back_between};
 pub use resume::{LastGreen, last_green, resumable};
 pub use selection::{NetChanges, Selection};

@@ -7,7 +7,7 @@ use flate2::Compression;
 use flate2::write::ZlibEncoder;
 
 use crate::error::Result;
-use crate::model::{Entry, RelPath};
+use crate::model::Entry;
 
 const BASE85: &[u8; 85] =
     b"0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz!#$%&()*+-;<=>?@^_`{|}~";
@@ -15,12 +15,12 @@ const BASE85: &[u8; 85] =
 /// A path before or after, with its mode as git writes it; no mode if no file or link is there.
 #[derive(Clone, Copy)]
 pub struct Side<'a> {
-    path: &'a RelPath,
+    path: &'a [u8],
     mode: Option<u32>,
 }
 
 impl<'a> Side<'a> {
-    pub fn of(path: &'a RelPath, entry: &Entry) -> Self {
+    pub fn of(path: &'a [u8], entry: &Entry) -> Self {
         let mode = match entry {
             Entry::File { mode, .. } => Some(0o100_000 | u32::from(*mode)),
             Entry::Link { .. } => Some(0o120_000),
@@ -38,7 +38,7 @@ impl<'a> Side<'a> {
     fn name(self, prefix: &str) -> String {
         let is_special =
             |character: char| character.is_control() || matches!(character, '"' | '\\');
-        if let Ok(text) = str::from_utf8(self.path.as_bytes())
+        if let Ok(text) = str::from_utf8(self.path)
             && !text.contains(is_special)
         {
             return format!("{prefix}{text}");
@@ -48,7 +48,7 @@ impl<'a> Side<'a> {
             b' '..=b'~' => char::from(byte).into(),
             _ => format!("\\{byte:03o}"),
         };
-        let escaped: String = self.path.as_bytes().iter().map(escape).collect();
+        let escaped: String = self.path.iter().map(escape).collect();
         format!("\"{prefix}{escaped}\"")
     }
 

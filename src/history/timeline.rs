@@ -32,12 +32,21 @@ pub fn turn_page(log: &Log, page: &Page, test_commands: &[String]) -> Result<Tur
         return Ok(TurnPage::default());
     };
 
-    let works = Work::of_each(log, turns)?;
-    let describe = |(turn, work): (&&Turn, Work)| describe_turn(log, turn, work, test_commands);
     Ok(TurnPage {
-        turns: turns.iter().zip(works).map(describe).collect(),
+        turns: describe_turns(log, turns, test_commands)?,
         earlier: (start > 0).then_some(first.seq().0),
     })
+}
+
+/// Describes what these turns did in the log's own workspace. They must be sorted.
+pub(super) fn describe_turns(
+    log: &Log,
+    turns: &[&Turn],
+    test_commands: &[String],
+) -> Result<Vec<TurnInfo>> {
+    let works = Work::of_each(log, turns)?;
+    let describe = |(turn, work): (&&Turn, Work)| describe_turn(log, turn, work, test_commands);
+    Ok(turns.iter().zip(works).map(describe).collect())
 }
 
 /// The turns whose prompts hold each of `words`, in any case.
@@ -52,7 +61,8 @@ fn turns_with_words(log: &Log, words: &str) -> Result<HashSet<TurnSeq>> {
     Ok(prompts.iter().map(|prompt| TurnSeq(prompt.seq)).collect())
 }
 
-fn describe_turn(log: &Log, turn: &Turn, work: Work, test_commands: &[String]) -> TurnInfo {
+fn describe_turn(log: &Log, turn: &Turn, mut work: Work, test_commands: &[String]) -> TurnInfo {
+    work.drop_checkouts();
     let counts = count_changes(&work.files);
     let describe = |(call, run)| CallInfo {
         changes: counts.get(&call).copied().unwrap_or_default(),

@@ -33,7 +33,8 @@ pub fn turn_page(session: &Shared, page: &Page) -> Result<TurnPage> {
     }
     let (settings, _) = session.fresh_settings();
     let by_session = in_each_log(session, |log| {
-        let turns = history::turn_page(log, page, &settings.test_commands)?.turns;
+        let turns =
+            history::whole_turn_page(session.location(), log, page, &settings.test_commands)?.turns;
         let order_of = |turn: &TurnInfo| log.state().turn(TurnSeq(turn.seq)).map(|turn| turn.order);
         Ok(turns
             .into_iter()
@@ -66,7 +67,7 @@ pub fn suggest(
     is_wanted: impl Fn(&TurnInfo) -> bool,
 ) -> Result<Option<Suggestion>> {
     let location = session.location();
-    let own = session.read(|reader| history::newest_turn(reader.log, &is_wanted))?;
+    let own = session.read(|reader| history::newest_turn(location, reader.log, &is_wanted))?;
     let mut best = own.flatten();
     if best.is_none() || location.id == DEFAULT_ID {
         for stored in location.siblings()? {
@@ -75,7 +76,8 @@ pub fn suggest(
                 break;
             }
             let log = location.home.peek(&stored.folder);
-            let found = log.and_then(|log| history::newest_turn(&log, &is_wanted).ok()?);
+            let found =
+                log.and_then(|log| history::newest_turn(location, &log, &is_wanted).ok()?);
             best = found.filter(|found| Some(found.time) > best_time).or(best);
         }
     }

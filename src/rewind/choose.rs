@@ -3,6 +3,7 @@
 use super::other_sessions;
 use crate::error::Result;
 use crate::git::Histories;
+use crate::git::undo::spare_occupied;
 use crate::history::{OutsideReversals, Selection, Work};
 use crate::log::event::{JobRecord, Rewind};
 use crate::model::{CallSeq, EventSeq, GitChoice, Notice, NoticeKind, PathNote, TurnSeq};
@@ -79,8 +80,10 @@ impl Operation {
         };
         let unrecorded = work.unrecorded();
         let files = work.files.into_reversals(&reader.location.root, &others);
+        let mut git = work.git.into_histories(&work.calls, selection);
+        spare_occupied(reader.disk(), &mut git)?;
         Ok(Self {
-            git: work.git.into_histories(&work.calls, selection),
+            git,
             outside: work.outside.into_reversals(&work.calls)?,
             jobs: work.jobs,
             unrecorded,

@@ -6,9 +6,8 @@ use super::choose::{Operation, Record};
 use crate::changes::Changes;
 use crate::error::Result;
 use crate::history::Account;
-use crate::log::State;
 use crate::log::Stayed;
-use crate::model::{GitChoice, PathNoteKind};
+use crate::model::{PathNoteKind, RelPath};
 use crate::protocol::call::Job;
 use crate::protocol::rewind::{FileChange, Outcome, OutcomeStatus};
 use crate::record::jobs;
@@ -37,7 +36,7 @@ pub fn account_for(
         return Ok(());
     };
     let account = Account::since(reader.log, first.place)?.after(&changes.steps);
-    outcome.left = left(reader, &account, operation, changes, outcome);
+    outcome.left = left(reader, &account, changes, outcome);
 
     let mut stayed = Stayed::default();
     let mut earlier = reader.state.stayed.iter();
@@ -46,7 +45,7 @@ pub fn account_for(
         let written = paths_of(&outcome.files);
         stayed.paths.retain(|path| !written.contains(path.as_str()));
     }
-    add_what_stays(reader.state, &mut stayed, &account, operation, changes);
+    add_what_stays(reader, &mut stayed, &account, operation, changes);
     if let Record::Undo(rewind) = &mut operation.record {
         rewind.git = operation.git_choice;
         rewind.stayed = stayed;
@@ -62,30 +61,32 @@ fn paths_of(changes: &[FileChange]) -> HashSet<&str> {
 fn left(
     reader: Reader,
     account: &Account,
-    operation: &Operation,
     changes: &Changes,
     outcome: &Outcome,
 ) -> Vec<FileChange> {
     let written = paths_of(&outcome.files);
     let conflicts = changes.conflicts.iter().map(|note| note.path.as_str());
     let kept: HashSet<_> = conflicts.filter(|path| !written.contains(path)).collect();
-    // A worktree goes with git, and no step tells of its files.
-    let is_git_undone = operation.git_choice == Some(GitChoice::Undo);
-    let removed = changes.added_worktrees.iter().filter(|_| is_git_undone);
-    let removed: Vec<_> = removed.collect();
     let mut left = Vec::new();
     for (path, difference) in account.differences() {
-        let place = path.under(&reader.location.root);
-        let is_removed = removed.iter().any(|worktree| place.starts_with(worktree));
-        if !is_removed && !kept.contains(difference.path.as_str()) {
+        if !is_in_new_worktree(reader, changes, path) && !kept.contains(difference.path.as_str()) {
             left.push(difference);
         }
     }
     left
 }
 
+/// Whether `path` is in a worktree that the turns added. That goes or stays as a part of git, and is
+/// named as such.
+fn is_in_new_worktree(reader: Reader, changes: &Changes, path: &RelPath) -> bool {
+    let place = path.under(&reader.location.root);
+    changes
+        .new_worktrees()
+        .any(|folder| place.starts_with(folder))
+}
+
 fn add_what_stays(
-    state: &State,
+    reader: Reader,
     stayed: &mut Stayed,
     account: &Account,
     operation: &Operation,
@@ -112,12 +113,12 @@ fn add_what_stays(
         unwritten.remove(&step.path);
     }
     for (path, difference) in account.differences() {
-        if unwritten.contains(path) {
+        if unwritten.contains(path) && !is_in_new_worktree(reader, changes, path) {
             add_once(&mut stayed.paths, difference.path);
         }
     }
 
-    for job in jobs::running(state, &operation.jobs) {
+    for job in jobs::running(reader.state, &operation.jobs) {
         stayed.jobs.push(match job {
             Job::Process { pid, .. } => format!("process {pid}"),
             Job::Hosted { id, .. } => format!("job {id}, unless it has been stopped since"),

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 use std::collections::HashSet;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use super::choose::Operation;
 use super::files;
@@ -10,10 +10,10 @@ use super::keep::Keep;
 use super::token::{PlanInputs, Tokens};
 use crate::changes::Changes;
 use crate::error::Result;
+use crate::history::drop_checkout;
 use crate::log::event::JobRecord;
 use crate::log::outside::shown;
 use crate::model::{GitChoice, PathNote, RelPath};
-use crate::plan::Reversal;
 use crate::protocol::rewind::Choices;
 use crate::transaction::Transaction;
 use crate::{git, protect};
@@ -39,14 +39,15 @@ pub fn plan(
     })?;
 
     // An added worktree goes whole, or stays as the call that added it left it.
-    let within_root = |folder: &_| RelPath::within(&location.root, folder);
-    let worktrees = in_git.added_worktrees.iter().map(AsRef::as_ref);
-    let worktrees: Vec<_> = worktrees.filter_map(within_root).collect();
-    let reversals = without_checkouts(&operation.files, &worktrees);
+    let within_root = |folder: &PathBuf| RelPath::within(&location.root, folder);
+    let mut reversals = Cow::from(&operation.files);
+    for worktree in in_git.new_worktrees().filter_map(within_root) {
+        drop_checkout(reversals.to_mut(), &worktree, |reversal| &reversal.change);
+    }
     let concerned = files::concerned_paths(&reversals);
     let mut left = keep.inside.clone();
     if operation.git_choice == Some(GitChoice::Undo) {
-        left.extend(worktrees);
+        left.extend(in_git.added_worktrees.iter().filter_map(within_root));
     }
     let mut changes = files::plan(transaction, operation, &reversals, choices, &left, stopping)?;
 
@@ -77,26 +78,6 @@ pub fn plan(
     Ok((changes, tokens))
 }
 
-/// The reversals without what made the added `worktrees`: in each, the work up to the end of the
-/// call that checked out its first file.
-fn without_checkouts<'a>(reversals: &'a [Reversal], worktrees: &[RelPath]) -> Cow<'a, [Reversal]> {
-    let mut kept = Cow::from(reversals);
-    for worktree in worktrees {
-        let is_inside = |reversal: &Reversal| worktree.covers(&reversal.change.path);
-        let is_file = |reversal: &&Reversal| reversal.change.after.is_file_or_link();
-        let first_file = kept
-            .iter()
-            .filter(is_file)
-            .find(|reversal| is_inside(reversal));
-        let adding_call = first_file.and_then(|reversal| reversal.change.call);
-        let is_later =
-            |reversal: &Reversal| adding_call.is_some() && reversal.change.call > adding_call;
-        kept.to_mut()
-            .retain(|reversal| !is_inside(reversal) || is_later(reversal));
-    }
-    kept
-}
-
 /// The notes on what the workspace's plan cannot take back, without those that another plan covers.
 fn still_unprotected(
     root: &Path,
@@ -111,10 +92,7 @@ fn still_unprotected(
     }
     notes.retain(|note| {
         let place = root.join(&note.path);
-        let mut wholes = in_git
-            .added_worktrees
-            .iter()
-            .chain(&in_git.whole_repositories);
+        let mut wholes = in_git.new_worktrees().chain(&in_git.whole_repositories);
         !written_outside.contains(&note.path) && !wholes.any(|folder| place.starts_with(folder))
     });
     PathNote::sorted(notes)

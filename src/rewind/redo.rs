@@ -68,7 +68,7 @@ fn bring_back(session: &Shared, seq: EventSeq, choices: &Choices) -> Result<Outc
                 && turn.files.iter().any(|file| paths.contains(&file.path))
         };
         if let Some(basis) = session
-            .read(|reader| newest_turn(reader.log, is_basis))?
+            .read(|reader| newest_turn(reader.location, reader.log, is_basis))?
             .flatten()
         {
             let message = format!(

@@ -12,6 +12,7 @@ use crate::history::turn_refs;
 use crate::home::Location;
 use crate::log::outside::shown;
 use crate::model::{Notice, NoticeKind, PathNoteKind, Reason, Step};
+use crate::protocol::review::Author;
 use crate::protocol::rewind::{Choices, FileChange, Outcome, OutcomeStatus};
 use crate::record::notices;
 use crate::transaction::Reader;
@@ -49,7 +50,8 @@ pub fn begin(reader: Reader, operation: &Operation) -> Result<Outcome> {
     };
     outcome.warn(notices::standing(reader));
     outcome.warn(operation.notices.clone());
-    if matches!(operation.record, Record::Turn { .. }) {
+    // A revert names the files that it leaves there.
+    if matches!(operation.record, Record::Turn { by, .. } if by != Author::Revert) {
         let entered = reader
             .state
             .links

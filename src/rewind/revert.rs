@@ -1,25 +1,33 @@
 //! Revert: taking back some changes and keeping later work, as a turn of its own.
 
 use std::collections::BTreeSet;
+use std::path::Path;
 
 use super::choose::{Operation, Record};
 use super::run;
 use super::settle::Purpose;
+use super::workspaces::left_as_it_is;
 use crate::error::{Error, ErrorKind, Remedy, Result};
-use crate::history::{LastGreen, Selection, last_green};
-use crate::log::Log;
-use crate::model::{CallSeq, EventSeq, GitChoice, RelPath, TestResult};
+use crate::history::{LastGreen, Linked, Selection, Work, last_green};
+use crate::log::{Log, Turn};
+use crate::model::{
+    CallSeq, EventSeq, GitChoice, Notice, RelPath, TestResult, TurnSeq, path_from_text,
+};
 use crate::plan::Reversal;
 use crate::protocol::review::Author;
 use crate::protocol::rewind::{Outcome, Revert};
 use crate::record::workspace;
 use crate::transaction::{Reader, Shared};
 
+/// How many of the paths that stay in another workspace are named.
+const PATHS_NAMED: usize = 6;
+
 /// The changes that a revert names, and the words that tell the model of it.
 type Selected = (Selection, String);
 
 pub fn revert(session: &Shared, revert: &Revert) -> Result<Outcome> {
     let named = revert.paths.as_deref().unwrap_or_default();
+    require_own_paths(session, named)?;
     let paths = session.location().all_inside(named)?;
     if !paths.is_empty() && revert.git == Some(GitChoice::Undo) {
         return Err(Error::invalid(
@@ -39,6 +47,59 @@ pub fn revert(session: &Shared, revert: &Revert) -> Result<Outcome> {
             choose(transaction.reader(), revert, selected, &paths, closed).map(Some)
         },
     )
+}
+
+/// Fails if a path lies in another workspace of the session's turns, which a revert does not reach.
+fn require_own_paths(session: &Shared, named: &[String]) -> Result<()> {
+    let location = session.location();
+    for text in named {
+        let place = location.root.join(path_from_text(text)?);
+        let linked = session.read(|reader| Linked::find(location, reader.log, |_| true))?;
+        // A workspace around the own root does not hold what lies in that.
+        let is_own =
+            |root: &Path| location.root.starts_with(root) && place.starts_with(&location.root);
+        let holds = |other: &&Linked| place.starts_with(&other.root) && !is_own(&other.root);
+        if let Some(other) = linked.iter().flatten().rfind(holds) {
+            return Err(Error::invalid(format!(
+                "{text} is in the workspace {}, so nothing was done; undo the whole turn, or revert it there, in the session {:?}",
+                other.root.display(),
+                other.log.session_id()
+            )));
+        }
+    }
+    Ok(())
+}
+
+/// A notice for each other workspace in which the selected work has changed something.
+fn work_elsewhere(reader: Reader, selection: &Selection) -> Result<Vec<Notice>> {
+    let location = reader.location;
+    let is_meant = |turn: TurnSeq| {
+        let under_way = reader.state.turn_at(selection.after()).map(Turn::seq);
+        selection.has_turn(turn) && Some(turn) >= under_way.min(selection.turns().last().copied())
+    };
+    let mut notices = Vec::new();
+    for other in Linked::find(location, reader.log, is_meant)? {
+        let Some(there) = other.counterpart(reader.log, selection)? else {
+            continue;
+        };
+        let work = Work::read(&other.log, &there, &[])?;
+        let net = work.files.net();
+        let changes = [net.files(), net.folders(), work.outside.files()].concat();
+        let mut paths: Vec<_> = changes.into_iter().map(|change| change.path).collect();
+        paths.extend(work.git.into_summary().into_iter().map(|work| work.path));
+        if paths.len() > PATHS_NAMED {
+            let more = paths.split_off(PATHS_NAMED).len();
+            paths.push(format!("and {more} more"));
+        }
+        if let Some(turn) = there.turns().first().filter(|_| !paths.is_empty()) {
+            let (paths, id) = (paths.join(", "), other.log.session_id());
+            let why = format!(
+                "a revert covers one workspace; turn {turn} of its session {id:?} has changed {paths}"
+            );
+            notices.push(left_as_it_is(&other.root, &why));
+        }
+    }
+    Ok(notices)
 }
 
 fn select(reader: Reader, revert: &Revert) -> Result<Selected> {
@@ -71,7 +132,11 @@ fn choose(
     // The turns stay, and so do their jobs.
     operation.jobs.clear();
     operation.git_choice = revert.git.or(reader.settings.git);
-    if !paths.is_empty() {
+    if paths.is_empty() {
+        operation
+            .notices
+            .extend(work_elsewhere(reader, &selection)?);
+    } else {
         operation.ignore_git();
     }
     if let Some(seq) = revert.seq.filter(|_| selection.is_one_version()) {

@@ -4,8 +4,8 @@ use std::io::Cursor;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 
+use super::diff;
 use super::handle::Session;
-use super::views;
 use crate::error::{Error, Remedy, Result};
 use crate::home::id_named;
 use crate::model::path_from_text;
@@ -43,7 +43,7 @@ impl Session {
             Request::Redo(redo) => Response::Redo(self.redo(redo)?),
             Request::Revert(revert) => Response::Revert(self.revert(revert)?),
             Request::Restore(restore) => Response::Restore(self.restore(restore)?),
-            Request::Diff(diff) => Response::Diff(views::diff(self.shared(), &diff)?),
+            Request::Diff(diff) => Response::Diff(diff::diff(self.shared(), &diff)?),
             Request::Sessions(_) => Response::Sessions(Sessions {
                 sessions: self.sessions()?,
             }),

@@ -342,7 +342,7 @@ impl Session {
     /// What a turn, a call or a range of turns changed. With [`Diff::binary`], the patches, joined,
     /// are a diff that `git apply` accepts.
     pub fn diff(&self, diff: Diff) -> Result<Vec<FileDiff>> {
-        Ok(views::diff(&self.0, &diff)?.files)
+        Ok(super::diff::diff(&self.0, &diff)?.files)
     }
 
     /// The other sessions of this workspace that have recorded since this one's last turn began.

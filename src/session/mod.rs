@@ -1,6 +1,7 @@
 //! The public face of a session: a façade over `record`, `rewind`, `history` and `upkeep`.
 
 mod answer;
+mod diff;
 mod guard;
 mod handle;
 mod options;

@@ -3,19 +3,16 @@
 use std::io::Write;
 
 use crate::apply::journal;
-use crate::error::{Error, ErrorKind, Remedy, Result};
-use crate::history::{self, DiffStyle, Selection};
+use crate::error::{Error, Remedy, Result};
+use crate::history;
 use crate::log::Log;
 use crate::model::{
     Content, DAY, Entry, EventSeq, RelPath, SkipReason, bad_json, path_to_text, unescape,
 };
-use crate::protocol::FileDiffs;
 use crate::protocol::record::{Event, Status};
-use crate::protocol::review::{Diff, Page, TurnInfo, TurnOutline, TurnPage, Version};
-use crate::protocol::turn::TurnRef;
+use crate::protocol::review::{Page, TurnOutline, TurnPage, Version};
 use crate::protocol::upkeep::Resumable;
 use crate::record::capture::{observe_known, prepare};
-use crate::record::expiry::require_kept;
 use crate::record::notices;
 use crate::record::workspace;
 use crate::transaction::Reader;
@@ -112,8 +109,14 @@ pub fn turn_page(session: &Shared, page: &Page) -> Result<TurnPage> {
     if page.all_sessions {
         return workspace::turn_page(session, page);
     }
-    let page = session
-        .read(|reader| history::turn_page(reader.log, page, &reader.settings.test_commands))?;
+    let page = session.read(|reader| {
+        history::whole_turn_page(
+            reader.location,
+            reader.log,
+            page,
+            &reader.settings.test_commands,
+        )
+    })?;
     Ok(page.unwrap_or_default())
 }
 
@@ -187,62 +190,6 @@ fn entry_before(reader: Reader, path: &RelPath, seq: EventSeq) -> Result<Entry> 
     }
     let tree = reader.stored_tree()?.unwrap_or_default();
     Ok(tree.get(path).into_owned())
-}
-
-pub fn diff(session: &Shared, diff: &Diff) -> Result<FileDiffs> {
-    let location = session.location();
-    let paths = location.all_inside(diff.paths.as_deref().unwrap_or_default())?;
-    let mut turn = None;
-    let found = session.read(|reader| {
-        if diff.seq.is_none() {
-            turn = last_turn_to_change(reader, &paths)?;
-        }
-        let Some(seq) = diff.seq.or(turn.as_ref().map(|turn| EventSeq(turn.seq))) else {
-            return Ok(None);
-        };
-        let mut selection = Selection::of_event(reader.log, seq)?.only_at(&paths);
-        require_kept(reader.state, seq)?;
-        if let Some(last) = diff.through {
-            selection = selection.through(reader.state, last)?;
-        }
-        Ok(Some((
-            selection.changes(reader.log)?,
-            reader.store.reader(),
-        )))
-    })?;
-    let (changes, store) = match (found.flatten(), diff.seq) {
-        (Some(found), _) => found,
-        (None, None) => return Ok(FileDiffs::default()),
-        (None, Some(seq)) => {
-            return Err(Error::new(
-                ErrorKind::NoTurn,
-                format!("{seq} is no turn or call"),
-            ));
-        }
-    };
-    let mut style = DiffStyle {
-        blob_hash: None,
-        stat_only: diff.stat.unwrap_or_default(),
-    };
-    if diff.binary == Some(true) {
-        let git = location.disk().git(&location.root);
-        style.blob_hash = Some(git.map(|git| git.object_hash()).unwrap_or_default());
-    }
-    let files = history::diff(location.disk(), &store, changes, style)?;
-    Ok(FileDiffs { files, turn })
-}
-
-/// The newest turn that stands and changed a file. With `paths`, the file must be among those.
-fn last_turn_to_change(reader: Reader, paths: &[RelPath]) -> Result<Option<TurnRef>> {
-    let is_chosen = |text: &str| {
-        let path = unescape(text).and_then(RelPath::new);
-        paths.is_empty() || path.is_some_and(|path| path.is_in_any(paths))
-    };
-    let is_wanted = |turn: &TurnInfo| {
-        !turn.state.is_undone() && turn.files.iter().any(|file| is_chosen(&file.path))
-    };
-    let found = history::newest_turn(reader.log, is_wanted)?;
-    Ok(found.map(|TurnInfo { seq, id, text, .. }| TurnRef { seq, id, text }))
 }
 
 pub fn resumable(session: &Shared) -> Result<Vec<Resumable>> {

@@ -4,7 +4,8 @@ import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { setUpClaude } from './agents.js';
 import { Model } from './model.js';
-import { Sandbox } from './sandbox.js';
+import { Sandbox, until } from './sandbox.js';
+import { Terminal } from './terminal.js';
 
 test('one undo covers a worktree that Claude Code has entered', async (t) => {
   const [sandbox, model] = [new Sandbox(t), await Model.start(t)];
@@ -20,4 +21,35 @@ test('one undo covers a worktree that Claude Code has entered', async (t) => {
   assert.deepEqual(files(), ['original', 'original', '.claude/']);
   sandbox.turnback('redo');
   assert.deepEqual(files(), ['here', null, '.claude/']);
+});
+
+test('a worktree stays while Claude Code is in it, and can go once it has ended', async (t) => {
+  const [sandbox, model] = [new Sandbox(t), await Model.start(t)];
+  sandbox.sh('echo more >more.txt; git add -A; git -c user.name=a -c user.email=a@example.com commit -qm start');
+  const terminal = new Terminal(sandbox, setUpClaude(sandbox, model), ['--allowedTools', 'Bash,EnterWorktree']);
+  await terminal.shows(/for shortcuts/);
+  await terminal.rests();
+  await terminal.say(model.script('work', ['EnterWorktree', { name: 'feat' }], ['Bash', { command: 'rm kept.txt' }]));
+  await terminal.until('the turn ends', () => model.finished.has('work'));
+  const command = async (line, answer) => {
+    await terminal.rests();
+    await terminal.clearLine();
+    await terminal.say(line);
+    await terminal.shows(answer);
+  };
+  const files = () => sandbox.read('.claude/worktrees/feat/kept.txt', '.claude/worktrees/feat/more.txt');
+
+  await command('/turns', /#work# +\(1 file,/);
+  await command('/undo git-undo', /Undid turn/);
+  assert.match(terminal.screen, /still\s+in\s+it/);
+  assert.doesNotMatch(terminal.screen, /Not taken back/);
+  assert.deepEqual(files(), ['original', 'more']);
+  await command('/redo', /Redid turn/);
+  assert.deepEqual(files(), [null, 'more']);
+
+  await terminal.close();
+  await until('the worktree is free', () => sandbox.turnback('undo', '--git', 'undo', '--dry-run').git?.length);
+  sandbox.turnback('undo', '--git', 'undo');
+  assert.deepEqual(files(), [null, null]);
+  assert.equal(sandbox.sh('git branch --list "worktree-*"'), '');
 });

@@ -21,6 +21,7 @@ mod history;
 #[cfg(target_os = "linux")]
 mod jobs;
 mod layers;
+mod linked_views;
 mod own_edits;
 mod protect;
 mod remains;
@@ -37,3 +38,4 @@ mod whose;
 #[cfg(windows)]
 mod windows;
 mod workspaces;
+mod worktrees;

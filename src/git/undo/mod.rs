@@ -10,6 +10,7 @@
 //! A `.git` that was removed comes back from its mirror instead. That is in `whole`.
 
 mod draft;
+mod occupied;
 mod repository;
 mod request;
 mod reverse;
@@ -28,6 +29,7 @@ use crate::changes::Changes;
 use crate::error::Result;
 use crate::model::{GitChoice, Notice, PathNoteKind, RelPath};
 use crate::protocol::rewind::GitWork;
+pub use occupied::spare_occupied;
 use repository::Repository;
 pub use request::Request;
 
@@ -107,6 +109,13 @@ fn plan_repository(
     let actions = actions(&standing);
     let added = worktree::added(location.disk(), standing.values(), request.histories.since)?;
     changes.added_worktrees.extend(added);
+    let occupied = worktree::added(
+        location.disk(),
+        history.occupied.iter(),
+        request.histories.since,
+    )?;
+    changes.occupied_worktrees.extend(occupied);
+    occupied::report(top, &history.occupied, changes);
 
     if let Some(switch) = history.switch_since(&repository.now)
         && choice != Some(GitChoice::Keep)

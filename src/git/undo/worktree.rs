@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use super::occupied::Lock;
 use crate::apply::{AreaDraft, DraftResult, Drafted, refusal};
 use crate::disk::Disk;
 use crate::error::{Error, Result};
@@ -51,7 +52,7 @@ pub fn removal(
     folder: &Path,
 ) -> DraftResult<(Vec<Drafted>, Vec<Nanos>)> {
     let data = layout.shared.join("worktrees").join(path_from_text(name)?);
-    if disk.stat(&data.join("locked"))?.is_some() || root.starts_with(folder) {
+    if Lock::read(disk, &data)? != Lock::Free || root.starts_with(folder) {
         return Err(refusal(format!(
             "the worktree {name} is locked or in use; if the agent is still in it, have it leave first"
         )));

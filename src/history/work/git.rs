@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
+use std::path::PathBuf;
 use std::time::Duration;
 
 use super::calls::{CallRun, CallRuns, LoggedEnd};
@@ -9,7 +10,9 @@ use crate::attribution::{CallFacts, ChangeFacts, CommandKind, Expected, Run, jud
 use crate::git::{self, Histories};
 use crate::history::selection::Selection;
 use crate::log::event::{CallStatus, GitSeen};
-use crate::model::{EventSeq, GitChange, Millis, Nanos, RelPath, TurnSeq, Verdict};
+use crate::model::{
+    EventSeq, GitChange, GitKey, Millis, Nanos, RelPath, TurnSeq, Verdict, path_from_text,
+};
 use crate::protocol::rewind::GitWork;
 
 /// Files are stamped by a clock that lags this much at most.
@@ -183,6 +186,20 @@ impl GitChanges {
             history.chosen = git::without_other_worktrees(std::mem::take(&mut history.chosen));
         }
         histories
+    }
+
+    /// The folders of the worktrees that the selected work has added, and not removed again.
+    pub(super) fn added_worktrees(&self) -> Vec<PathBuf> {
+        let is_selected = |event: &&GitEvent| matches!(event.origin, Origin::Selected { .. });
+        let events = self.events.iter().filter(is_selected);
+        let changes = events.flat_map(|event| &event.changes);
+        let of_worktrees = changes.filter(|change| matches!(change.key(), GitKey::Worktree(_)));
+        let of_worktrees: Vec<_> = of_worktrees.cloned().collect();
+        let net = git::net_changes(&of_worktrees).into_values();
+        let added = net.filter(|change| change.before.is_none());
+        added
+            .filter_map(|change| path_from_text(&change.after?).ok())
+            .collect()
     }
 
     /// The selected work in words, for each repository in which it has done anything.

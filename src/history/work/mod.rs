@@ -11,7 +11,9 @@ mod outside;
 mod probes;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::path::Path;
 
+use super::checkouts::drop_checkout;
 use super::selection::{NetChanges, Selection};
 use crate::attribution::Evidence;
 use crate::error::Result;
@@ -155,6 +157,27 @@ impl Work {
     fn finish(&mut self, state: &State, selection: &Selection) {
         self.files
             .finish(state, &self.calls, &self.evidence, selection);
+    }
+
+    /// Drops the files that came with an added worktree, and the folders that were made for it.
+    pub fn drop_checkouts(&mut self) {
+        for place in self.git.added_worktrees() {
+            // The log has the worktree's absolute path, and the relative one of its `.git`.
+            let marks = self
+                .files
+                .iter()
+                .filter(|change| change.path.name() == b".git");
+            let tops = marks.map(|change| change.path.parent());
+            let tops =
+                tops.filter(|top| !top.is_root() && place.ends_with(top.under(Path::new(""))));
+            let Some(top) = tops.max_by_key(|top| top.as_bytes().len()) else {
+                continue;
+            };
+            let adding_call = drop_checkout(&mut self.files.timed, &top, |timed| &timed.change);
+            self.files.timed.retain(|timed| {
+                timed.change.call != adding_call || !timed.change.path.covers(&top)
+            });
+        }
     }
 
     /// The unrecorded paths that the calls named and changed.
