@@ -294,6 +294,9 @@ pub enum Job {
     Process {
         /// Its process id.
         pid: u32,
+        /// The start of the command that left it running. Only an undo's result has this.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        command: Option<String>,
     },
     /// A job that only the host can stop. Undo lists it.
     #[non_exhaustive]
@@ -306,7 +309,7 @@ pub enum Job {
 impl Job {
     /// A [`Job::Process`].
     pub fn process(pid: u32) -> Self {
-        Self::Process { pid }
+        Self::Process { pid, command: None }
     }
 
     /// A [`Job::Hosted`].

@@ -10,7 +10,7 @@ use crate::disk::process::{self, Process};
 use crate::error::{Error, Result};
 use crate::log::event::{Body, GoesOn, JobRecord, JobsEnd};
 use crate::log::{OpenCall, RunningJob, State};
-use crate::model::{CallSeq, EventSeq, Notice, NoticeKind, RelPath, Verdict};
+use crate::model::{CallSeq, EventSeq, Notice, NoticeKind, RelPath, Verdict, shorten};
 use crate::protocol::call::Job;
 use crate::shell::command_in;
 use crate::transaction::{Reader, Transaction};
@@ -19,6 +19,8 @@ use crate::transaction::{Reader, Transaction};
 const TIME_TO_END: Duration = Duration::from_secs(2);
 /// How long they get to die when they are killed.
 const TIME_TO_DIE: Duration = Duration::from_secs(1);
+/// No more of a job's command is shown.
+const LONGEST_COMMAND: usize = 100;
 
 /// The form in which jobs are logged. Processes that have ended already are left out, and so are
 /// shared programs.
@@ -27,10 +29,12 @@ pub fn identify(jobs: &[Job]) -> Result<Vec<JobRecord>> {
     for job in jobs {
         match *job {
             Job::Hosted { ref id } => records.push(JobRecord::Hosted { id: id.clone() }),
-            Job::Process { pid: pid @ (0 | 1) } => {
+            Job::Process {
+                pid: pid @ (0 | 1), ..
+            } => {
                 return Err(Error::invalid(format!("{pid} is not the pid of a job")));
             }
-            Job::Process { pid } => {
+            Job::Process { pid, .. } => {
                 let found = process::find(pid).filter(|process| !is_shared(process));
                 records.extend(found.as_ref().map(record_of));
             }
@@ -112,16 +116,27 @@ fn background_programs(call: &OpenCall) -> &[String] {
 
 /// What the processes of a call look like. `None` if it has no command.
 fn likeness(reader: Reader, call: &OpenCall) -> Result<Option<Likeness>> {
-    let command = match reader
-        .log
-        .events_at([call.place])?
-        .pop()
-        .map(|event| event.body)
-    {
+    let command = command_of(reader, call)?;
+    Ok(command.map(|command| Likeness::of(&command, background_programs(call))))
+}
+
+fn command_of(reader: Reader, call: &OpenCall) -> Result<Option<String>> {
+    let event = reader.log.events_at([call.place])?.pop();
+    Ok(match event.map(|event| event.body) {
         Some(Body::CallBegin(begin)) => command_in(&begin.arguments),
         _ => None,
-    };
-    Ok(command.map(|command| Likeness::of(&command, background_programs(call))))
+    })
+}
+
+/// Gives a process the command that left it running, if this session's log tells that.
+pub fn add_command(reader: Reader, job: &mut Job) {
+    if let Job::Process { pid, command } = job
+        && let mut jobs = reader.state.calls.jobs.iter()
+        && let Some(found) = jobs.rfind(|job| job.processes().any(|(own, _)| own == *pid))
+        && let Ok(Some(text)) = command_of(reader, &found.call)
+    {
+        command.get_or_insert(shorten(&text, LONGEST_COMMAND));
+    }
 }
 
 /// The processes of a job that still run.

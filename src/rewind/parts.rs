@@ -63,6 +63,11 @@ pub fn running_jobs(parts: &[Part]) -> Vec<Job> {
             }
         }
     }
+    for part in parts {
+        for job in &mut running {
+            jobs::add_command(part.transaction.reader(), job);
+        }
+    }
     running
 }
 

@@ -39,7 +39,7 @@ async function exercise(t, { sandbox, model, say }, agent) {
       await until('the job is at work', () => sandbox.read('ticks')[0]);
 
       const { status, jobs, warnings } = sandbox.turnback('undo');
-      assert.deepEqual([status, jobs.map(Object.keys), warnings], ['done', [['pid']], []]);
+      assert.deepEqual([status, jobs.map(Object.keys), warnings], ['done', [['pid', 'command']], []]);
       assert.ok(!sandbox.runs('job.sh'));
       assert.deepEqual(sandbox.read('kept.txt', 'ticks', 'job.log'), ['original', null, null]);
       sandbox.sh('rm ../go ../started');

@@ -85,7 +85,8 @@ fn only_the_calls_own_process_is_taken_for_its_job() {
     agent.session.end_call(end).unwrap();
     let found = agent.jobs();
     let _ = (persons.kill(), persons.wait());
-    assert_eq!(found, [Job::process(job)]);
+    let wanted = serde_json::json!([{"pid": job, "command": command}]);
+    assert_eq!(serde_json::json!(found), wanted);
 }
 
 #[test]

@@ -639,7 +639,7 @@ export type GitChoice = "keep" | "undo";
 export type OnConflict = "fail" | "keep" | "overwrite" | "markers";
 
 /** A background job. */
-export type Job = { pid: number; } | { id: string; };
+export type Job = { pid: number; command?: string | null; } | { id: string; };
 
 /** The result of a `Diff`. */
 export interface FileDiffs {

@@ -247,6 +247,13 @@ fn jobs(screen: &mut Screen, jobs: &[Job], is_done: bool) {
     let word = if is_done { "stopped " } else { "stop   " };
     for job in jobs {
         match job {
+            Job::Process {
+                pid,
+                command: Some(command),
+                ..
+            } => {
+                screen.line(format!("  {word} process {pid}: {}", plain(command)));
+            }
             Job::Process { pid, .. } => screen.line(format!("  {word} process {pid}")),
             Job::Hosted { id, .. } => screen.line(format!(
                 "  job {} may still run; stop it in the agent",
