@@ -19,8 +19,8 @@ use super::places::{ActiveRewind, Place, Turn};
 use super::stayed::Stayed;
 use super::surface_op::SurfaceOp;
 use crate::model::{
-    Entry, EventSeq, GitChoice, Millis, Notice, ObjectId, Offset, Protection, RelPath, Scope,
-    TurnSeq, charge,
+    CallSeq, Entry, EventSeq, GitChoice, Millis, Notice, ObjectId, Offset, Protection, RelPath,
+    Scope, TurnSeq, charge,
 };
 use crate::store::Extent;
 
@@ -378,6 +378,13 @@ impl State {
             .iter()
             .any(|change| change.before.is_recorded())
         {
+            self.note_work(logged.call);
+        }
+    }
+
+    /// Ends the chance to redo, unless the work is that of an earlier turn's job, and so is not new.
+    fn note_work(&mut self, call: Option<CallSeq>) {
+        if call.and_then(|call| self.calls.job_of(call)).is_none() {
             self.rewinds.clear();
         }
     }
@@ -387,7 +394,7 @@ impl State {
         self.git.see(seq, seen);
         self.calls.note_changes(|call| seen.call == Some(call));
         if seen.turn.is_some() {
-            self.rewinds.clear();
+            self.note_work(seen.call);
         }
     }
 
@@ -411,11 +418,10 @@ impl State {
             }
             self.last_change = seq;
             // New work ends the chance to redo. A build that only touches ignored files does not,
-            // since it leaves nothing for a redo to collide with. An earlier turn's job is no new work.
+            // since it leaves nothing for a redo to collide with.
             let is_recorded = change.before.is_recorded() || change.after.is_recorded();
-            let job = change.call.and_then(|call| self.calls.job_of(call));
-            if is_recorded && !change.wider && job.is_none() {
-                self.rewinds.clear();
+            if is_recorded && !change.wider {
+                self.note_work(change.call);
             }
         }
     }

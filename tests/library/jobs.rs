@@ -243,6 +243,25 @@ fn formatting_right_after_a_call_is_the_turns_and_other_edits_are_not() {
 }
 
 #[test]
+fn what_an_earlier_turns_job_does_after_an_undo_leaves_the_chance_to_redo() {
+    for command in ["rm b", "rm ../outside/f", "git branch made"] {
+        let sandbox = Sandbox::repository("echo kept >../outside/f");
+        let options = sandbox.options().protect(true);
+        let session = options.open(&sandbox.root, "chat").unwrap();
+        session.begin_turn("launch").unwrap();
+        session.begin_call(shell_call(command)).unwrap();
+        let end = End::new("call").job(Job::hosted("task"));
+        session.end_call(end).unwrap();
+        sandbox.turn(&session, "echo later >a");
+        undo(&session);
+        sandbox.sh(command);
+        session.end_turn().unwrap();
+        redo(&session);
+        assert_eq!(sandbox.read("a"), "later\n", "{command}");
+    }
+}
+
+#[test]
 fn neither_a_job_nor_possible_hooks_make_the_next_prompt_wait() {
     for end in [End::new("1"), End::new("1").job(Job::hosted("task"))] {
         let sandbox = Sandbox::repository("");
