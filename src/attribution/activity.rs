@@ -1,9 +1,11 @@
 //! Reading from the [`Samples`] what the agent's processes were doing when a file was written.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use super::samples::Samples;
 use crate::disk::Written;
+use crate::log::FileUse;
 use crate::model::{Activity, Content, Entry, Nanos, Stat};
 
 /// A file's mtime is set just before its bytes are counted, by a clock that lags a little. This is
@@ -24,35 +26,64 @@ pub struct FileWrite<'a> {
     pub stat: &'a Stat,
     /// The tool may run in the agent's own process, so what that wrote counts too.
     pub may_be_in_process: bool,
-    /// A job names the file, and may have added to it in many small writes.
-    pub may_be_log: bool,
+    /// The samples are of the agent that runs every open call.
+    pub is_watched: bool,
+    /// An open call writes it from the background, where a process is only watched once the call ends.
+    pub is_background_output: bool,
+    /// What a job does with the file, if one does anything.
+    pub job: Option<FileUse>,
 }
 
-/// The samples, with what else is needed to read them.
+impl FileWrite<'_> {
+    fn is_in_place(&self) -> bool {
+        self.before.identity() == self.after.identity()
+    }
+}
+
+/// The samples, if there are any, with what else is needed to read them.
 pub struct Observer<'a> {
-    pub samples: &'a Samples,
+    pub samples: Option<Arc<Samples>>,
     /// The workspace's device, if each new page of a file there shows as [`Written::dirtied`].
     pub counted_device: Option<u64>,
     /// Whether the second content begins with the first.
-    pub extends: &'a dyn Fn(Content, Content) -> bool,
+    pub extends: Box<dyn Fn(Content, Content) -> bool + 'a>,
 }
 
 impl Observer<'_> {
     /// What the processes were doing when a file was written. `None` if that is not clear.
     pub fn at_write(&self, write: &FileWrite) -> Option<Activity> {
+        // The process that undoes has no samples, and must know a job's last writes too.
+        let is_jobs = || match write.job {
+            Some(FileUse::StillWrites) => true,
+            Some(FileUse::Logs) => self.appended(write).is_some(),
+            Some(FileUse::Names) | None => false,
+        };
+        match self.sampled_at(write) {
+            Some(Activity::Idle) if write.is_background_output => None,
+            None => is_jobs().then_some(Activity::WritingThisFile),
+            activity => activity,
+        }
+    }
+
+    /// How many bytes the file has gained at its end, if that is all that happened to it.
+    fn appended(&self, write: &FileWrite) -> Option<u64> {
+        let (old, new) = (write.before.content()?, write.after.content()?);
+        let has_grown = write.is_in_place() && old.size < new.size;
+        (has_grown && (self.extends)(old, new)).then(|| new.size - old.size)
+    }
+
+    fn sampled_at(&self, write: &FileWrite) -> Option<Activity> {
+        let samples = self.samples.as_ref().filter(|_| write.is_watched)?;
         // Only data leaves a trace. An empty file or a new mode leaves none.
         let new = write.after.content().filter(|new| new.size > 0)?;
         if write.before.content() == Some(new) {
             return None;
         }
         let written_at = time_of_write(write);
-        let within = |gap| {
-            self.samples
-                .between(written_at, written_at.at_the_latest() + gap)
-        };
+        let within = |gap| samples.between(written_at, written_at.at_the_latest() + gap);
         let around = within(COUNTED_WITHIN)?;
         let has_written = around.tools.bytes > 0 || around.tools.dirtied;
-        if has_written && self.samples.was_open(write.stat.inode, written_at) {
+        if has_written && samples.was_open(write.stat.inode, written_at) {
             return Some(Activity::WritingThisFile);
         }
         if within(USUALLY_COUNTED_WITHIN)?.tools.dirtied {
@@ -71,9 +102,8 @@ impl Observer<'_> {
 
     /// What the processes were doing when a repository changed. `None` if that is not clear.
     pub fn at_git_change(&self, at: Nanos) -> Option<Activity> {
-        let around = self
-            .samples
-            .between(at - GIT_WRITES_WITHIN, at + GIT_WRITES_WITHIN)?;
+        let samples = self.samples.as_ref()?;
+        let around = samples.between(at - GIT_WRITES_WITHIN, at + GIT_WRITES_WITHIN)?;
         let is_idle = !around.tools.dirtied && !around.tools.hidden;
         (is_idle && self.counted_device.is_some()).then_some(Activity::Idle)
     }
@@ -88,18 +118,13 @@ impl Observer<'_> {
         }
         // The bytes may have gone to a terminal. But a write into a page that is dirty already is
         // not counted again either.
-        let is_in_place = write.before.identity() == write.after.identity();
-        let needed = match write.before.content().filter(|_| is_in_place) {
-            Some(old) if old.size < new.size && (self.extends)(old, new) => {
-                if write.may_be_log {
-                    1
-                } else {
-                    new.size - old.size
-                }
-            }
-            Some(old) if old.size == new.size => new.size,
-            _ if self.counted_device == Some(write.stat.device) => return false,
-            _ => new.size,
+        let keeps_size = write.is_in_place() && write.before.size() == Some(new.size);
+        let needed = match self.appended(write) {
+            // A job may have added to its log in many small writes.
+            Some(_) if write.job.is_some() => 1,
+            Some(added) => added,
+            None if !keeps_size && self.counted_device == Some(write.stat.device) => return false,
+            None => new.size,
         };
         written.bytes >= needed.min(PIECE)
     }
@@ -107,16 +132,9 @@ impl Observer<'_> {
 
 /// When a file's bytes were written. A copy may be given the mtime of its original, and its ctime
 /// or birth time then tells.
-fn time_of_write(
-    FileWrite {
-        before,
-        after,
-        stat,
-        ..
-    }: &FileWrite,
-) -> Nanos {
-    let is_in_place = before.identity() == after.identity();
-    if is_in_place && stat.ctime.since(stat.mtime) > LONG_AGO {
+fn time_of_write(write: &FileWrite) -> Nanos {
+    let stat = write.stat;
+    if write.is_in_place() && stat.ctime.since(stat.mtime) > LONG_AGO {
         return stat.ctime;
     }
     let is_fresh_copy =

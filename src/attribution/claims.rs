@@ -1,147 +1,116 @@
 //! Which calls may have made each change that a scan found.
 //!
 //! A call that only reads, or that declares other paths, cannot have. A change that no call can have
-//! made is the person's. The others go on to `ruling`.
+//! made is the person's. `ruling` picks among the calls of the others.
 
 use std::cmp::Reverse;
 use std::collections::{HashMap, HashSet};
 
 use super::doubt::ABANDONED_AFTER;
 use crate::log::event::Watched;
-
-use crate::log::{OpenCall, RunningJob, State};
+use crate::log::{Calls, OpenCall, State};
 use crate::model::hash::fit_json;
-use crate::model::{CallSeq, Caveat, Change, Entry, Nanos, RelPath, Sighting, TurnSeq};
+use crate::model::{CallSeq, Caveat, Change, Entry, Nanos, RelPath, Sighting, Stat};
 
-/// A call that may have made a change.
-struct Candidate<'a> {
-    call: &'a OpenCall,
-    /// It has ended, but the capture at its end failed.
-    end_failed: bool,
-}
-
-impl Candidate<'_> {
-    fn began(&self) -> Nanos {
-        self.call.begin.file_clock.nanos()
-    }
-
-    fn names(&self, sighting: &Sighting) -> bool {
-        self.call.begin.names(&sighting.path)
-    }
-
-    /// Whether the call declared this path, or a path that this folder leads to.
-    fn declares(&self, sighting: &Sighting) -> bool {
-        let Sighting {
-            path,
-            before,
-            after,
-            ..
-        } = sighting;
-        // Writing a declared file may take making its folders, and removing it may empty them.
-        let folder_came_or_went = (before.is_absent() || after.is_absent())
-            && !before.is_file_or_link()
-            && !after.is_file_or_link();
-        let mut declared = self.call.begin.paths.iter().flatten();
-        declared
-            .any(|declared| declared.covers(path) || (folder_came_or_went && path.covers(declared)))
-    }
-}
-
-/// The calls that may have made the changes of one scan, with the strongest claim first.
+/// The calls that may have made the changes of one scan.
 pub struct Claims<'a> {
-    candidates: Vec<Candidate<'a>>,
-    /// The jobs that may write, the newest first.
-    jobs: Vec<&'a RunningJob>,
-    /// Calls that have ended, and of which a watcher may have missed a change.
-    watched: &'a [(OpenCall, Watched)],
+    calls: &'a Calls,
+    /// Those that may write, and whose end no scan has seen. Of equal claims, the first wins.
+    unsettled: Vec<&'a OpenCall>,
 }
 
 impl<'a> Claims<'a> {
     /// The claims of the calls that are open. `ending` is the call at whose end the scan is made, if any.
     pub fn of(state: &'a State, ending: Option<CallSeq>) -> Self {
-        let mut candidates = Vec::new();
-        for call in state
-            .calls
-            .open
-            .iter()
-            .filter(|call| !call.begin.is_read_only())
-        {
-            candidates.push(Candidate {
-                call,
-                end_failed: false,
-            });
-        }
-        for call in &state.calls.uncaptured {
-            candidates.push(Candidate {
-                call,
-                end_failed: true,
-            });
-        }
+        let calls = &state.calls;
+        let writing = calls.open.iter().filter(|call| !call.begin.is_read_only());
+        let mut unsettled: Vec<&OpenCall> = writing.chain(&calls.uncaptured).collect();
         // The newest turn comes first, so that undoing it takes the change back. Within a turn,
         // a call that is known to end comes before one that may never do so.
-        candidates.sort_by_key(|Candidate { call, .. }| {
-            Reverse((call.begin.turn, Some(call.seq()) == ending, call.seq()))
-        });
-        Self {
-            candidates,
-            jobs: state.calls.writing_jobs().rev().collect(),
-            watched: &state.calls.watched,
-        }
+        unsettled
+            .sort_by_key(|call| Reverse((call.begin.turn, Some(call.seq()) == ending, call.seq())));
+        Self { calls, unsettled }
     }
 
     /// The file clock when the oldest of the calls began.
     pub fn since(&self) -> Option<Nanos> {
-        self.candidates.iter().map(Candidate::began).min()
+        self.unsettled.iter().map(|call| began(call)).min()
     }
 
-    /// Makes changes of `sightings`, which are sorted by path, each with the calls that may have made
-    /// it. A sighting that only found a new inode is no change.
-    pub fn attribute(&self, mut sightings: Vec<Sighting>) -> Vec<Change> {
+    /// Makes changes of `sightings`, which are sorted by path, and has `rule` pick among the calls
+    /// that may have made each. A sighting that only found a new inode is no change.
+    pub fn attribute(
+        &self,
+        mut sightings: Vec<Sighting>,
+        rule: impl FnOnce(&mut [Change]),
+    ) -> Vec<Change> {
         let known = sightings.iter().map(|sighting| &sighting.before);
         let recorded = known.filter(|before| before.is_recorded());
         let recorded_inodes: HashSet<u64> = recorded.filter_map(Entry::identity).collect();
         sightings.retain(|sighting| sighting.before != sighting.after);
         date_by_new_folders(&mut sightings);
-        let since = self.since();
-        let mut changes: Vec<Change> = Vec::new();
+        let clues = sightings.iter().map(|found| (found.stat, found.changed_at));
+        let clues: Vec<_> = clues.collect();
+        let claimed = sightings.into_iter().map(|sighting| self.claimed(sighting));
+        let mut changes: Vec<Change> = claimed.collect();
+        rule(&mut changes);
+
         let mut moved_folders = HashSet::new();
-        for sighting in sightings {
-            if let Some(candidate) = self.missed_by_watcher(&sighting) {
-                changes.push(calls_change(&candidate, sighting));
-                continue;
-            }
-            let is_touched = since.is_some_and(|since| !is_only_rescoped(&sighting, since));
-            let of_call = self.candidate_for(&sighting).filter(|_| is_touched);
-            let jobs = self.jobs_for(&sighting, of_call.is_some());
-            let Some(candidate) = of_call.or(jobs.first()) else {
-                changes.push(persons_change(sighting));
+        for (change, (stat, changed_at)) in changes.iter_mut().zip(clues) {
+            let likeliest = change.claim().calls().next();
+            let Some(call) = likeliest.and_then(|(_, call)| self.find(call)) else {
+                // The log keeps no evidence on what only the person can have changed.
+                (change.at, change.activity, change.dated_by_folder) = (None, None, false);
                 continue;
             };
-            let came_with_folder = moved_folders.contains(sighting.path.parent_bytes());
-            let inode = sighting.after.identity();
+            let came_with_folder = moved_folders.contains(change.path.parent_bytes());
+            let inode = change.after.identity();
             let is_from_afar = inode.is_some_and(|inode| !recorded_inodes.contains(&inode));
-            let born = earlier_birth(&sighting, candidate.began(), came_with_folder)
-                .filter(|_| is_from_afar);
-            if born.is_some() && sighting.after.is_folder() {
-                moved_folders.insert(sighting.path.clone());
+            let stat = stat.filter(|_| is_from_afar);
+            change.born =
+                earlier_birth(change, stat, began(call), came_with_folder).map(Nanos::micros);
+            if change.born.is_some() && change.after.is_folder() {
+                moved_folders.insert(change.path.clone());
             }
-            changes.push(Change {
-                born: born.map(Nanos::micros),
-                also: self.others_than(candidate, &jobs, &sighting),
-                ..calls_change(candidate, sighting)
-            });
+            change.late = changed_at.since(began(call)) > ABANDONED_AFTER;
+            let end_failed = self
+                .calls
+                .uncaptured
+                .iter()
+                .any(|it| it.seq() == call.seq());
+            let begin_caveat = call.begin.capture_failed.then_some(Caveat::BeginFailed);
+            change.caveat = begin_caveat.or(end_failed.then_some(Caveat::EndFailed));
         }
         changes
     }
 
+    fn find(&self, seq: CallSeq) -> Option<&'a OpenCall> {
+        let jobs = self.calls.jobs.iter().map(|job| &job.call);
+        let ended = self.calls.watched.iter().map(|(call, _)| call);
+        let all = self.unsettled.iter().copied().chain(jobs).chain(ended);
+        all.chain(&self.calls.aftermath.call)
+            .find(|call| call.seq() == seq)
+    }
+
+    /// A change with all the calls that may have made it.
+    fn claimed(&self, sighting: Sighting) -> Change {
+        let calls = match self.missed_by_watcher(&sighting) {
+            Some(call) => vec![call],
+            None => self.running_for(&sighting),
+        };
+        let mut calls = calls.iter().map(|call| (call.begin.turn, call.seq()));
+        let (turn, call) = calls.next().unzip();
+        Change {
+            turn,
+            call,
+            also: calls.collect(),
+            ..Change::sighted(sighting)
+        }
+    }
+
     /// The call that was running when a file was written, if that is only found after its end.
-    fn missed_by_watcher(&self, sighting: &Sighting) -> Option<Candidate<'a>> {
-        let Sighting {
-            before,
-            after,
-            changed_at,
-            ..
-        } = sighting;
+    fn missed_by_watcher(&self, sighting: &Sighting) -> Option<&'a OpenCall> {
+        let (before, after, changed_at) = (&sighting.before, &sighting.after, sighting.changed_at);
         // The ctime of any other change may be older than the change, as after a folder's rename.
         if !before.is_file() || !after.is_file() || before.identity() != after.identity() {
             return None;
@@ -151,86 +120,46 @@ impl<'a> Claims<'a> {
             // raises an event.
             let is_before_end = changed_at.at_the_latest() < end.file_clock.nanos()
                 || (sighting.was_silent && changed_at.micros() <= end.ended);
-            call.begin.file_clock.nanos() <= *changed_at
-                && is_before_end
-                && call.begin.may_change(&sighting.path)
+            began(call) <= changed_at && is_before_end && call.begin.may_change(&sighting.path)
         };
-        let (call, _) = self.watched.iter().rfind(was_running)?;
-        Some(Candidate {
-            call,
-            end_failed: false,
-        })
+        Some(&self.calls.watched.iter().rfind(was_running)?.0)
     }
 
-    /// The jobs that may have changed the path. Beside a call that may have, only a job that names
-    /// it counts.
-    fn jobs_for(&self, sighting: &Sighting, has_call: bool) -> Vec<Candidate<'a>> {
-        let jobs = self.jobs.iter();
-        jobs.filter(|job| !has_call || job.names(&sighting.path))
-            .map(|job| Candidate {
-                call: &job.call,
-                end_failed: false,
-            })
-            .filter(|job| job.call.begin.may_change(&sighting.path))
-            .filter(|job| !is_only_rescoped(sighting, job.began()))
-            .collect()
-    }
-
-    /// The other calls that may have changed the path.
-    fn others_than(
-        &self,
-        chosen: &Candidate,
-        jobs: &[Candidate],
-        sighting: &Sighting,
-    ) -> Vec<(TurnSeq, CallSeq)> {
-        let calls = self.candidates.iter().map(|candidate| candidate.call);
-        let calls = calls.chain(jobs.iter().map(|job| job.call));
+    /// The calls and then the jobs that may have changed the path. Beside a call that may have, only
+    /// a job that names it counts.
+    fn running_for(&self, sighting: &Sighting) -> Vec<&'a OpenCall> {
+        let is_touched = self
+            .since()
+            .is_some_and(|since| !is_only_rescoped(sighting, since));
+        let mut calls = self.unsettled.clone();
+        calls.retain(|call| is_touched && may_have_made(call, sighting));
+        let has_call = !calls.is_empty();
+        for job in self.calls.writing_jobs().rev() {
+            if (!has_call || job.names(&sighting.path))
+                && job.call.begin.may_change(&sighting.path)
+                && !is_only_rescoped(sighting, began(&job.call))
+            {
+                calls.push(&job.call);
+            }
+        }
         calls
-            .filter(|call| call.seq() != chosen.call.seq() && call.begin.may_change(&sighting.path))
-            .map(|call| (call.begin.turn, call.seq()))
-            .collect()
-    }
-
-    /// A call that declared the path, or else one that named it, or else one that may change
-    /// anything.
-    fn candidate_for(&self, sighting: &Sighting) -> Option<&Candidate<'a>> {
-        let declaring = self
-            .candidates
-            .iter()
-            .find(|candidate| candidate.declares(sighting));
-        let naming = || {
-            self.candidates
-                .iter()
-                .find(|candidate| candidate.names(sighting))
-        };
-        declaring.or_else(naming).or_else(|| {
-            self.candidates
-                .iter()
-                .find(|candidate| candidate.call.begin.paths.is_none())
-        })
     }
 }
 
-fn persons_change(sighting: Sighting) -> Change {
-    Change {
-        wider: sighting.is_wider,
-        ..Change::new(sighting.path, sighting.before, sighting.after)
-    }
+fn began(call: &OpenCall) -> Nanos {
+    call.begin.file_clock.nanos()
 }
 
-fn calls_change(candidate: &Candidate, sighting: Sighting) -> Change {
-    let caveat = if candidate.call.begin.capture_failed {
-        Some(Caveat::BeginFailed)
-    } else {
-        candidate.end_failed.then_some(Caveat::EndFailed)
-    };
-    Change {
-        turn: Some(candidate.call.begin.turn),
-        call: Some(candidate.call.seq()),
-        late: sighting.changed_at.since(candidate.began()) > ABANDONED_AFTER,
-        caveat,
-        ..Change::sighted(sighting)
-    }
+/// Whether the call may change the path, or declared a path that this folder leads to.
+fn may_have_made(call: &OpenCall, sighting: &Sighting) -> bool {
+    let (path, before, after) = (&sighting.path, &sighting.before, &sighting.after);
+    // Writing a declared file may take making its folders, and removing it may empty them.
+    let folder_came_or_went = (before.is_absent() || after.is_absent())
+        && !before.is_file_or_link()
+        && !after.is_file_or_link();
+    let mut declared = call.begin.paths.iter().flatten();
+    call.begin.may_change(path)
+        || (folder_came_or_went && declared.any(|declared| path.covers(declared)))
 }
 
 /// Whether the entry has only come into scope or left it, and is untouched since `since`.
@@ -253,9 +182,14 @@ fn is_only_rescoped(sighting: &Sighting, since: Nanos) -> bool {
 
 /// The birth time of an entry that is new at its path, if it is older than the call. A further name
 /// for a file does not count, unless it came with a folder that was moved.
-fn earlier_birth(sighting: &Sighting, began: Nanos, came_with_folder: bool) -> Option<Nanos> {
-    let stat = sighting.stat?;
-    let has_arrived = sighting.after.is_recorded() && sighting.before.is_replaced_by(&stat);
+fn earlier_birth(
+    change: &Change,
+    stat: Option<Stat>,
+    began: Nanos,
+    came_with_folder: bool,
+) -> Option<Nanos> {
+    let stat = stat?;
+    let has_arrived = change.after.is_recorded() && change.before.is_replaced_by(&stat);
     let was_moved = stat.links == 1 || stat.is_folder() || came_with_folder;
     let born = stat.born?.at_the_latest();
     (has_arrived && was_moved && born < began).then_some(born)
@@ -286,7 +220,7 @@ mod tests {
     use crate::log::Place;
     use crate::log::event::CallBegin;
     use crate::model::samples::{file, folder, path};
-    use crate::model::{EventSeq, Offset, SkipReason};
+    use crate::model::{EventSeq, Offset, SkipReason, TurnSeq};
 
     const START: Nanos = Nanos(1_000_000_000_123_000);
 
@@ -321,7 +255,7 @@ mod tests {
         let mut state = State::default();
         state.calls.open = calls.to_vec();
         Claims::of(&state, ending.map(CallSeq))
-            .attribute(vec![sighting])
+            .attribute(vec![sighting], |_| ())
             .remove(0)
     }
 
@@ -337,10 +271,17 @@ mod tests {
     }
 
     #[test]
-    fn a_call_that_declared_the_path_comes_first() {
-        let calls = [call(2, 1, Some(&["src"])), call(4, 3, None)];
-        assert_eq!(owner(&calls, edit("src/a")), Some(2));
-        assert_eq!(owner(&calls, edit("b")), Some(4));
+    fn what_follows_from_a_call_is_taken_from_the_one_that_is_picked() {
+        let mut state = State::default();
+        state.calls.open = vec![call(2, 1, Some(&["src"])), call(4, 3, None)];
+        state.calls.open[0].begin.capture_failed = true;
+        let changes = Claims::of(&state, None).attribute(vec![edit("b"), edit("src/a")], |all| {
+            assert_eq!(all[0].also, []);
+            assert_eq!(all[1].also, [(TurnSeq(1), CallSeq(2))]);
+            (all[1].turn, all[1].call) = all[1].also.pop().unzip();
+        });
+        let caveats = (changes[0].caveat, changes[1].caveat);
+        assert_eq!(caveats, (None, Some(Caveat::BeginFailed)));
     }
 
     #[test]
@@ -378,7 +319,7 @@ mod tests {
                 was_silent,
                 ..edit("a")
             };
-            Claims::of(&state, None).attribute(vec![sighting])[0]
+            Claims::of(&state, None).attribute(vec![sighting], |_| ())[0]
                 .call
                 .is_some()
         };

@@ -3,7 +3,7 @@
 //! This works out the facts that only show when changes are seen together: bursts, later
 //! changes to the same path, and how quiet the processes were otherwise.
 
-use std::cmp::Reverse;
+use std::cmp::{Reverse, max_by_key};
 use std::collections::{HashMap, HashSet};
 use std::time::Duration;
 
@@ -22,32 +22,39 @@ const STRAY_WRITE_EVERY: Duration = Duration::from_millis(400);
 /// The writing that a sample shows is taken to be that of a change this near to it.
 const SAME_MOMENT: Duration = Duration::from_millis(15);
 
-/// A call that may have made some of the changes.
+/// A call, its job or the hooks after it, which may have made some of the changes.
 pub struct Claimant<'a> {
     pub call: &'a OpenCall,
     pub run: Run,
+    /// The positions of those changes, in order.
+    pub claimed: Vec<usize>,
     /// The stretches since it began in which the agent's processes wrote to files, if they were
     /// watched.
     pub writing: Option<Vec<Span>>,
 }
 
 /// Says why a call was to be expected to make a change, if it was.
-pub type Expects<'a> = &'a dyn Fn(&OpenCall, &Change) -> Option<Expected>;
+pub type Expects<'a> = &'a dyn Fn(&Claimant, &Change) -> Option<Expected>;
 
 /// What one call's claim on one change is worth.
 type Finding = (Verdict, Option<Expected>);
 
-/// Gives a verdict to each change that names a call, and moves it to the call with the best claim.
+/// Gives a verdict to each change that is claimed, and moves it to the call with the best claim.
 /// `changes` are oldest first.
 pub fn rule(claimants: &[Claimant], changes: &mut [Change], expects: Expects) {
     let mut findings: HashMap<(CallSeq, usize), Finding> = HashMap::new();
     for claimant in claimants {
         let call = claimant.call.seq();
-        let claimed = changes.iter().enumerate();
-        let (indexes, claimed): (Vec<usize>, Vec<&Change>) =
-            claimed.filter(|(_, change)| change.may_be_of(call)).unzip();
-        let keys = indexes.into_iter().map(|index| (call, index));
-        findings.extend(keys.zip(weigh(claimant, &claimed, expects)));
+        let indexes = claimant.claimed.iter().copied();
+        let claimed: Vec<&Change> = indexes.clone().map(|index| &changes[index]).collect();
+        for (index, finding) in indexes.zip(weigh(claimant, &claimed, expects)) {
+            // A call's job and the hooks after it may both claim a change.
+            let best = findings.entry((call, index)).or_insert(finding);
+            *best = max_by_key(finding, *best, |&finding| worth(finding));
+            if finding.0 != Verdict::Person && !changes[index].may_be_of(call) {
+                changes[index].also.push((claimant.call.begin.turn, call));
+            }
+        }
     }
     let is_unfinished = |call: CallSeq| {
         let mut claimants = claimants.iter();
@@ -59,6 +66,10 @@ pub fn rule(claimants: &[Claimant], changes: &mut [Change], expects: Expects) {
             change.set_claim(claim);
         }
     }
+}
+
+fn worth((verdict, expected): Finding) -> impl Ord {
+    (verdict.strength(), expected)
 }
 
 /// Picks among the calls of an `earlier` claim. Returns `None` if that has none.
@@ -79,7 +90,7 @@ fn strongest_claim(
     let weighed =
         |call: (TurnSeq, CallSeq)| (call, finding_of(call.1).unwrap_or_else(|| standing(call)));
     let mut calls: Vec<(_, Finding)> = earlier.calls().map(weighed).collect();
-    calls.sort_by_key(|(_, (verdict, expected))| Reverse((verdict.strength(), *expected)));
+    calls.sort_by_key(|(_, finding)| Reverse(worth(*finding)));
     let &(best, (verdict, expected)) = calls.first()?;
     let call = (verdict != Verdict::Person).then_some(best);
     // The end of a call may yet show that it made the change, with all its changes seen together.
@@ -100,7 +111,7 @@ fn strongest_claim(
 fn weigh(claimant: &Claimant, changes: &[&Change], expects: Expects) -> Vec<Finding> {
     let mut facts: Vec<ChangeFacts> = changes
         .iter()
-        .map(|change| facts_of(change, expects(claimant.call, change)))
+        .map(|change| facts_of(change, expects(claimant, change)))
         .collect();
     let renames = renames(changes);
     mark_tools_changes(claimant.run, changes, &mut facts);

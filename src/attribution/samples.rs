@@ -16,6 +16,7 @@ pub struct Span {
 }
 
 /// The samples of one watch.
+#[derive(Clone)]
 pub struct Samples {
     /// From the first sample to the last.
     covered: Span,

@@ -32,7 +32,9 @@ pub enum Run {
     /// The call has ended, and its work goes on in the background.
     Job(JobRun),
     /// The call has just ended, or its turn has, and the agent's other hooks may be running.
-    Hooks,
+    Hooks {
+        watched_since: Option<Nanos>,
+    },
 }
 
 /// How a job runs.
@@ -48,7 +50,7 @@ impl Run {
     pub fn finished(self) -> Option<ToolRun> {
         match self {
             Self::Finished(run) => Some(run),
-            Self::Unfinished | Self::Refused | Self::Job(_) | Self::Hooks => None,
+            Self::Unfinished | Self::Refused | Self::Job(_) | Self::Hooks { .. } => None,
         }
     }
 
@@ -181,14 +183,17 @@ fn while_not_running(call: &CallFacts, change: &ChangeFacts) -> Option<Verdict> 
     let is_expected = change.expected.is_some() && !is_idle;
     let started = match run {
         Run::Refused if was_writing || is_expected => return Some(Verdict::Doubt(Doubt::Refused)),
-        Run::Hooks if is_expected || change.activity == Some(Activity::WritingThisFile) => {
-            return None;
+        Run::Hooks { .. } if change.activity == Some(Activity::WritingThisFile) => return None,
+        // The person's editor formats too, and only the samples rule that out.
+        Run::Hooks { watched_since } if is_expected => {
+            let was_watched = watched_since.is_some_and(|since| since <= change.at);
+            return (!was_watched).then_some(Verdict::Doubt(Doubt::NoEvidence));
         }
         // No hook is known to run, and the agent may only have been saving its transcript.
-        Run::Hooks if was_writing && call.is_otherwise_quiet => {
+        Run::Hooks { .. } if was_writing && call.is_otherwise_quiet => {
             return Some(Verdict::Doubt(Doubt::NoEvidence));
         }
-        Run::Refused | Run::Hooks => return Some(Verdict::Person),
+        Run::Refused | Run::Hooks { .. } => return Some(Verdict::Person),
         Run::Finished(_) => run.started().filter(|&started| change.at < started)?,
         Run::Unfinished | Run::Job(_) => return None,
     };

@@ -38,7 +38,7 @@ struct ProcessWatch {
     root: PathBuf,
     began: Nanos,
     /// `None` until the first sample.
-    measured: Option<(Box<dyn WriteMeter>, Samples)>,
+    measured: Option<(Box<dyn WriteMeter>, Arc<Samples>)>,
     /// Whether the last sample showed a command running.
     runs_tool: bool,
     /// The processes of jobs, which may have left the agent's tree.
@@ -111,14 +111,14 @@ impl WriteMonitor {
         *locked(&self.shared.0) = Duty::Rest;
     }
 
-    /// Takes a sample now, and shows all of them to `look`. `None` if there are none.
-    pub fn with_samples<T>(&self, look: impl FnOnce(&Samples) -> T) -> Option<T> {
+    /// Takes a sample now, and returns all so far. `None` if there are none.
+    pub fn samples(&self) -> Option<Arc<Samples>> {
         let Duty::Watch(watch) = &mut *locked(&self.shared.0) else {
             return None;
         };
         watch.measured.as_ref()?;
         watch.sample();
-        watch.measured.as_ref().map(|(_, samples)| look(samples))
+        Some(watch.measured.as_ref()?.1.clone())
     }
 
     pub fn is_watching(&self, agent: u32) -> bool {
@@ -174,14 +174,14 @@ impl ProcessWatch {
                 .disk
                 .write_meter(self.agent.pid, self.agent.clock, &self.root)?;
             self.jobs.iter().for_each(|&pid| meter.adopt(pid));
-            self.measured = Some((meter, Samples::starting_at(self.disk.now())));
+            self.measured = Some((meter, Samples::starting_at(self.disk.now()).into()));
             return Some(());
         };
         let start = self.disk.now();
         let sample = meter.sample()?;
         let end = self.disk.now();
         self.runs_tool = sample.runs_tool;
-        samples.add(Span { start, end }, sample);
+        Arc::make_mut(samples).add(Span { start, end }, sample);
         Some(())
     }
 }

@@ -7,13 +7,24 @@ use serde::{Deserialize, Serialize};
 
 use super::call::{GoesOn, JobRecord};
 use super::places::OpenCall;
-use crate::model::{Change, Micros, Millis, Nanos, RelPath, Verdict};
+use crate::model::{Change, Micros, Millis, Nanos, RelPath, Sighting, Verdict};
 
 /// For this long a job is taken to be starting up. After that it may only be waiting for the
 /// person's saves, to react to them.
 const START_UP: Duration = Duration::from_secs(10);
 /// A file that changes again this soon after a job has written it is still being written by that.
 const STILL_WRITING: Duration = Duration::from_secs(5);
+
+/// What a job does with a file, from the weakest evidence to the strongest.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum FileUse {
+    /// It has the file open, or its command names that as written.
+    Names,
+    /// It has the file open, and the command or the file's name shows that its output goes there.
+    Logs,
+    /// It wrote the file a moment before.
+    StillWrites,
+}
 
 /// The jobs of one call, until the log tells of their end or their turn is undone.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -72,10 +83,21 @@ impl RunningJob {
             .retain(|_, at| until.nanos().since(at.nanos()) <= STILL_WRITING);
     }
 
-    /// Whether it is taken to be at work on the file `path` at the time `at`.
-    pub fn is_writing(&self, path: &RelPath, at: Nanos) -> bool {
-        let is_recent = |last: &Micros| at.since(last.nanos()) <= STILL_WRITING;
-        self.open_files.contains(path) || self.last_writes.get(path).is_some_and(is_recent)
+    /// What it was doing with a file when that changed.
+    pub fn use_of(&self, sighting: &Sighting) -> Option<FileUse> {
+        let path = &sighting.path;
+        let is_open = self.open_files.contains(path);
+        // Writing to an open file never replaces it, as an editor's save may.
+        let is_bypassed = is_open && sighting.before.identity() != sighting.after.identity();
+        let is_recent = |last: &Micros| sighting.changed_at.since(last.nanos()) <= STILL_WRITING;
+        let is_log = path.name().ends_with(b".log") || path.name() == b"nohup.out";
+        if !is_bypassed && self.last_writes.get(path).is_some_and(is_recent) {
+            Some(FileUse::StillWrites)
+        } else if is_open && (is_log || self.call.begin.names(path)) {
+            Some(FileUse::Logs)
+        } else {
+            self.names(path).then_some(FileUse::Names)
+        }
     }
 
     /// When it has finished starting up.
@@ -177,8 +199,12 @@ mod tests {
                 ..Change::new(path(name), before, file("new"))
             };
             job.note_writes(&[change], at(second).micros());
-            assert_eq!(job.is_writing(&path(name), at(second + 4)), is_writing);
-            assert!(!job.is_writing(&path(name), at(second + 6)));
+            let writes_at = |second| {
+                let edit = Sighting::new(path(name), file("new"), file("newer"), None, at(second));
+                job.use_of(&edit) == Some(FileUse::StillWrites)
+            };
+            assert_eq!(writes_at(second + 4), is_writing);
+            assert!(!writes_at(second + 6));
         }
     }
 }

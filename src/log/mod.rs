@@ -21,7 +21,8 @@ mod stayed;
 mod surface_op;
 
 pub use aftermath::Aftermath;
-pub use job::RunningJob;
+pub use calls::Calls;
+pub use job::{FileUse, RunningJob};
 pub use link::Link;
 pub use places::{ActiveRewind, OpenCall, Place, Turn};
 pub use revision::Revision;

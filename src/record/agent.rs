@@ -2,6 +2,7 @@
 
 use crate::disk::process::{self, Process};
 use crate::log::event::Agent;
+use crate::transaction::Reader;
 
 /// Returns `None` if there is no such process.
 pub fn identify(pid: u32) -> Option<Agent> {
@@ -15,6 +16,14 @@ pub fn identify(pid: u32) -> Option<Agent> {
 
 pub fn is_alive(agent: &Agent) -> bool {
     process::find_again(agent.pid, &agent.started).is_some()
+}
+
+/// Whether the samples are of the agent of every open call that may write. They say nothing of a
+/// tool that some other process runs.
+pub fn is_watched(reader: Reader) -> bool {
+    let is_sampled = |agent: &Agent| reader.monitor.is_watching(agent.pid);
+    let mut calls = reader.state.calls.open.iter().map(|call| &call.begin);
+    calls.all(|call| call.is_read_only() || call.agent.as_ref().is_some_and(is_sampled))
 }
 
 /// A process that the agent has started since the call began, other than a hook or this one.

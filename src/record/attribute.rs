@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 
+use super::agent;
 use super::ending::Ending;
 use super::expected::{Expectations, LONGEST_COMPARED};
 use super::other_hooks;
@@ -13,8 +14,8 @@ use crate::git::worktree_of;
 use crate::log::event::{Body, GitSeen};
 use crate::log::{OpenCall, Revision, RunningJob};
 use crate::model::{
-    Activity, CallSeq, Change, Claim, Content, Doubt, EventSeq, GitKey, Move, RelPath, Sighting,
-    Verdict, path_from_text, unescape,
+    CallSeq, Change, Claim, Content, Doubt, EventSeq, GitKey, Move, RelPath, Sighting, Verdict,
+    path_from_text, unescape,
 };
 use crate::transaction::Reader;
 
@@ -26,38 +27,28 @@ pub fn files(
     ending: Option<&Ending>,
     turn_ends: bool,
 ) -> Vec<Change> {
-    add_activity(reader, &mut sightings);
-    allow_for_jobs(reader, &mut sightings);
+    if sightings.is_empty() {
+        return Vec::new();
+    }
+    let observer = observer(reader);
+    add_activity(reader, &observer, &mut sightings);
     let claims = Claims::of(reader.state, ending.map(|ending| ending.call));
-    let of_hooks = other_hooks::changes(reader, &sightings, turn_ends);
-    let mut changes = claims.attribute(sightings);
-    rule_on_files(reader, &mut changes, ending, &HashSet::new());
-    for of_hook in of_hooks {
-        let is_unclaimed = |change: &&mut Change| {
-            change.path == of_hook.path && change.verdict != Some(Verdict::Agent)
-        };
-        if let Some(change) = changes.iter_mut().find(is_unclaimed) {
-            *change = of_hook;
-        }
-    }
-    changes
-}
-
-fn rule_on_files(
-    reader: Reader,
-    changes: &mut [Change],
-    ending: Option<&Ending>,
-    unstaged: &HashSet<RelPath>,
-) {
-    if changes
-        .iter()
-        .all(|change| change.claim().calls().next().is_none())
-    {
-        return;
-    }
-    let expectations = Expectations::new(reader, ending, unstaged);
-    let expects = |call: &OpenCall, change: &Change| expectations.of(call, change);
-    rule(&claimants(reader, changes, ending), changes, &expects);
+    claims.attribute(sightings, |changes| {
+        let mut claimants = claimants(reader, &observer, changes, ending);
+        claimants.extend(other_hooks::claimant(reader, &observer, changes, turn_ends));
+        let no_paths = HashSet::new();
+        let expectations = Expectations::new(reader, ending, &no_paths);
+        rule(
+            &claimants,
+            changes,
+            &|claimant, change| match claimant.run {
+                Run::Hooks { .. } => {
+                    other_hooks::is_formatting(reader, change).then_some(Expected::Output)
+                }
+                _ => expectations.of(claimant.call, change),
+            },
+        );
+    })
 }
 
 /// Turns what has become of a call's protected targets into changes, each with its verdict.
@@ -67,43 +58,57 @@ pub fn targets(
     mut sightings: Vec<Sighting>,
     ending: Option<&Ending>,
 ) -> Vec<Change> {
-    add_activity(reader, &mut sightings);
+    if sightings.is_empty() {
+        return Vec::new();
+    }
+    let observer = observer(reader);
+    add_activity(reader, &observer, &mut sightings);
     let of_call = |sighting: Sighting| Change {
         turn: Some(call.begin.turn),
         call: Some(call.seq()),
         ..Change::sighted(sighting)
     };
     let mut changes: Vec<Change> = sightings.into_iter().map(of_call).collect();
-    rule_on_targets(reader, &mut changes, ending);
+    rule_on_targets(reader, &observer, &mut changes, ending);
     changes
 }
 
-fn rule_on_targets(reader: Reader, changes: &mut [Change], ending: Option<&Ending>) {
+fn rule_on_targets(
+    reader: Reader,
+    observer: &Observer,
+    changes: &mut [Change],
+    ending: Option<&Ending>,
+) {
     // A path is a target because the call declares it, or its command names it.
-    let expects = |call: &OpenCall, change: &Change| {
-        let job = reader.state.calls.job_of(call.seq());
+    let expects = |claimant: &Claimant, change: &Change| {
+        let job = reader.state.calls.job_of(claimant.call.seq());
         let is_expected = job.is_none_or(|job| job.may_change_target(change));
         is_expected.then_some(Expected::Named)
     };
-    rule(&claimants(reader, changes, ending), changes, &expects);
+    rule(
+        &claimants(reader, observer, changes, ending),
+        changes,
+        &expects,
+    );
 }
 
 /// Gives what has changed in a repository to a call, or to the person.
 pub fn git(reader: Reader, call: &OpenCall, seen: &mut GitSeen, ending: Option<&Ending>) {
-    seen.activity = observe(reader, |observer| observer.at_git_change(seen.at.nanos())).flatten();
-    seen.set_claim(&claim_on_git(reader, call, seen, false, ending));
+    let observer = observer(reader);
+    seen.activity = observer.at_git_change(seen.at.nanos());
+    let claimant = claimant(reader, &observer, call, ending);
+    seen.set_claim(&claim_on_git(reader, &claimant, seen, false));
 }
 
 /// Judges what has changed in a repository. `has_tools_change` says that the repository changed once
 /// more after the tool had started.
 fn claim_on_git(
     reader: Reader,
-    call: &OpenCall,
+    claimant: &Claimant,
     seen: &GitSeen,
     has_tools_change: bool,
-    ending: Option<&Ending>,
 ) -> Claim {
-    let facts = claimant(reader, call, ending).facts(Vec::new());
+    let (call, facts) = (claimant.call, claimant.facts(Vec::new()));
     let job = reader.state.calls.job_of(call.seq());
     let is_expected =
         call.begin.runs_git && job.is_none_or(|job| job.follows_its_command(seen.at.nanos()));
@@ -160,19 +165,27 @@ pub fn revise(reader: Reader, call: &OpenCall, ending: &Ending) -> Result<Vec<Re
         .iter()
         .flat_map(|(_, seen)| unstaged_in(seen))
         .collect();
+    let observer = observer(reader);
+    let expectations = Expectations::new(reader, Some(ending), &unstaged);
+    let expects = |claimant: &Claimant, change: &Change| expectations.of(claimant.call, change);
     let mut revisions = Vec::new();
     files.give_to_person(&checked_out, ending.call, &mut revisions);
     files.revise(&mut revisions, |changes| {
-        rule_on_files(reader, changes, Some(ending), &unstaged);
+        rule(
+            &claimants(reader, &observer, changes, Some(ending)),
+            changes,
+            &expects,
+        );
     });
     targets.revise(&mut revisions, |changes| {
-        rule_on_targets(reader, changes, Some(ending));
+        rule_on_targets(reader, &observer, changes, Some(ending));
     });
+    let claimant = claimant(reader, &observer, call, Some(ending));
     for (index, (event, seen)) in repositories.iter().enumerate() {
         let has_tools_change = repositories[index + 1..].iter().any(|(_, later)| {
             later.repository == seen.repository && Some(later.at.nanos()) >= ending.run.started()
         });
-        let claim = claim_on_git(reader, call, seen, has_tools_change, Some(ending));
+        let claim = claim_on_git(reader, &claimant, seen, has_tools_change);
         if claim.call.is_none() || claim.verdict.doubt().is_some() != seen.in_doubt {
             Revision::push(&mut revisions, *event, 0, claim);
         }
@@ -272,52 +285,59 @@ impl Logged {
 /// The calls that may have made some of these changes, as far as the state still holds them.
 fn claimants<'a>(
     reader: Reader<'a>,
+    observer: &Observer,
     changes: &[Change],
     ending: Option<&Ending>,
 ) -> Vec<Claimant<'a>> {
     let calls = &reader.state.calls;
-    let is_concerned = |call: &OpenCall| changes.iter().any(|change| change.may_be_of(call.seq()));
-    let unsettled = calls.open.iter().chain(&calls.uncaptured);
+    let positions = |is_claimed: &dyn Fn(&Change) -> bool| {
+        let all = 0..changes.len();
+        let claimed: Vec<usize> = all.filter(|&index| is_claimed(&changes[index])).collect();
+        (!claimed.is_empty()).then_some(claimed)
+    };
     let jobs = calls.jobs.iter().map(|job| &job.call);
-    let mut claimants: Vec<Claimant> = jobs
-        .chain(unsettled)
-        .filter(|call| is_concerned(call))
-        .map(|call| claimant(reader, call, ending))
-        .collect();
+    let running = jobs
+        .chain(&calls.open)
+        .chain(&calls.uncaptured)
+        .filter_map(|call| {
+            Some(Claimant {
+                claimed: positions(&|change| change.may_be_of(call.seq()))?,
+                ..claimant(reader, observer, call, ending)
+            })
+        });
     // A write that raised no file event is found after its call has ended.
-    let unjudged: Vec<&Change> = changes
-        .iter()
-        .filter(|change| change.verdict.is_none())
-        .collect();
-    for (call, _) in &calls.watched {
-        if calls.job_of(call.seq()).is_none()
-            && unjudged
-                .iter()
-                .any(|change| change.call == Some(call.seq()))
-        {
-            let run = Run::Finished(call.run.unwrap_or_default());
-            claimants.push(Claimant {
-                call,
-                run,
-                writing: None,
-            });
-        }
-    }
-    claimants
+    let ended = calls.watched.iter().filter_map(|(call, _)| {
+        let is_missed =
+            |change: &Change| change.verdict.is_none() && change.call == Some(call.seq());
+        Some(Claimant {
+            call,
+            run: Run::Finished(call.run.unwrap_or_default()),
+            claimed: positions(&is_missed).filter(|_| calls.job_of(call.seq()).is_none())?,
+            writing: None,
+        })
+    });
+    running.chain(ended).collect()
 }
 
-fn claimant<'a>(reader: Reader, call: &'a OpenCall, ending: Option<&Ending>) -> Claimant<'a> {
+/// A call or its job, with no changes claimed yet.
+fn claimant<'a>(
+    reader: Reader,
+    observer: &Observer,
+    call: &'a OpenCall,
+    ending: Option<&Ending>,
+) -> Claimant<'a> {
     let own_ending = ending.filter(|ending| ending.call == call.seq());
-    let began = call.begin.began.nanos();
     let run = match (own_ending, reader.state.calls.job_of(call.seq())) {
         (Some(ending), _) => ending.run,
         (None, Some(job)) => Run::Job(job_run(reader, job)),
         (None, None) => Run::Unfinished,
     };
+    let samples = observer.samples.as_ref();
     Claimant {
         call,
         run,
-        writing: observe(reader, |observer| observer.samples.file_writes_since(began)),
+        claimed: Vec::new(),
+        writing: samples.map(|samples| samples.file_writes_since(call.begin.began.nanos())),
     }
 }
 
@@ -331,91 +351,54 @@ fn job_run(reader: Reader, job: &RunningJob) -> JobRun {
     }
 }
 
-/// Corrects the activity at the files that jobs write.
-fn allow_for_jobs(reader: Reader, sightings: &mut [Sighting]) {
+/// Notes for each written file what the agent's processes were doing just then.
+fn add_activity(reader: Reader, observer: &Observer, sightings: &mut [Sighting]) {
     let calls = &reader.state.calls;
-    for sighting in sightings
-        .iter_mut()
-        .filter(|sighting| sighting.after.is_file())
-    {
-        let path = &sighting.path;
-        let mut commands = calls
-            .open
-            .iter()
-            .filter_map(|call| call.begin.command.as_ref());
-        match sighting.activity {
-            // A process that leaves the agent's tree at once is only watched from its call's end on.
-            Some(Activity::Idle) if commands.any(|command| command.writes_in_background(path)) => {
-                sighting.activity = None;
-            }
-            // The process that undoes has no samples, and must know a job's last writes too.
-            None if calls
+    let open = calls.open.iter().map(|call| &call.begin);
+    let open = open.filter(|call| !call.is_read_only());
+    let is_watched = agent::is_watched(reader);
+    for sighting in sightings.iter_mut().filter(|found| found.after.is_file()) {
+        let (path, Some(stat)) = (&sighting.path, &sighting.stat) else {
+            continue;
+        };
+        // A shell command runs in a process of its own, unless the agent carries it out itself.
+        let may_be_in_process = open.clone().any(|call| {
+            // This process writes to the store, which says nothing of a command that it runs.
+            let is_this_process =
+                call.agent.as_ref().map(|agent| agent.pid) == Some(std::process::id());
+            !call.is_shell() || (call.names(path) && !is_this_process)
+        });
+        let mut commands = open.clone().filter_map(|call| call.command.as_ref());
+        sighting.activity = observer.at_write(&FileWrite {
+            before: &sighting.before,
+            after: &sighting.after,
+            stat,
+            may_be_in_process,
+            is_watched,
+            is_background_output: commands.any(|command| command.writes_in_background(path)),
+            job: calls
                 .jobs
                 .iter()
-                .any(|job| job.is_writing(path, sighting.changed_at)) =>
-            {
-                sighting.activity = Some(Activity::WritingThisFile);
-            }
-            _ => {}
-        }
+                .filter_map(|job| job.use_of(sighting))
+                .max(),
+        });
     }
 }
 
-/// Notes for each written file what the agent's processes were doing just then.
-fn add_activity(reader: Reader, sightings: &mut [Sighting]) {
-    let calls = reader.state.calls.open.iter().map(|call| &call.begin);
-    let calls: Vec<_> = calls.filter(|call| !call.is_read_only()).collect();
-    // The samples say nothing of a tool that some other process runs.
-    let is_one_agent = calls.iter().all(|call| {
-        call.agent
-            .as_ref()
-            .is_some_and(|agent| reader.monitor.is_watching(agent.pid))
-    });
-    if !is_one_agent || !sightings.iter().any(|sighting| sighting.after.is_file()) {
-        return;
+/// The monitor's samples up to now. Call this after the look whose findings they must cover.
+fn observer(reader: Reader<'_>) -> Observer<'_> {
+    let extends =
+        move |old: Content, new: Content| match reader.store.read(&new.id, LONGEST_COMPARED) {
+            Ok(Some(bytes)) => bytes.get(..old.size as usize).map(Content::of) == Some(old),
+            _ => true,
+        };
+    let (disk, root) = (reader.disk(), &reader.location.root);
+    let samples = reader.monitor.samples();
+    let is_counted = samples.is_some() && disk.counts_dirtied_pages(root);
+    let root_stat = is_counted.then(|| disk.stat(root).ok()?).flatten();
+    Observer {
+        samples,
+        counted_device: root_stat.map(|stat| stat.device),
+        extends: Box::new(extends),
     }
-    observe(reader, |observer| {
-        for sighting in sightings {
-            // A shell command runs in a process of its own, unless the agent carries it out itself.
-            let may_be_in_process = calls.iter().any(|call| {
-                // This process writes to the store, which says nothing of a command that it runs.
-                let is_this_process = call
-                    .agent
-                    .as_ref()
-                    .is_some_and(|agent| agent.pid == std::process::id());
-                !call.is_shell() || (call.names(&sighting.path) && !is_this_process)
-            });
-            sighting.activity = sighting.stat.as_ref().and_then(|stat| {
-                observer.at_write(&FileWrite {
-                    before: &sighting.before,
-                    after: &sighting.after,
-                    stat,
-                    may_be_in_process,
-                    may_be_log: reader
-                        .state
-                        .calls
-                        .jobs
-                        .iter()
-                        .any(|job| job.names(&sighting.path)),
-                })
-            });
-        }
-    });
-}
-
-/// Shows the monitor's samples to `look`. `None` if there are none.
-fn observe<T>(reader: Reader, look: impl FnOnce(&Observer) -> T) -> Option<T> {
-    let extends = |old: Content, new: Content| match reader.store.read(&new.id, LONGEST_COMPARED) {
-        Ok(Some(bytes)) => bytes.get(..old.size as usize).map(Content::of) == Some(old),
-        _ => true,
-    };
-    reader.monitor.with_samples(|samples| {
-        let (disk, root) = (reader.disk(), &reader.location.root);
-        let device = disk.stat(root).ok().flatten().map(|stat| stat.device);
-        look(&Observer {
-            samples,
-            counted_device: device.filter(|_| disk.counts_dirtied_pages(root)),
-            extends: &extends,
-        })
-    })
 }

@@ -146,8 +146,10 @@ fn scan_and_log(
         log_git(transaction, claimant.as_ref(), ending)?;
     }
     if reach != Reach::Forced {
-        for job in transaction.state().calls.jobs.clone() {
-            target_changes::log(transaction, &job.call, None)?;
+        let calls = transaction.state().calls.jobs.iter().map(|job| &job.call);
+        let with_targets = calls.filter(|call| call.begin.saved.is_some());
+        for call in with_targets.cloned().collect::<Vec<_>>() {
+            target_changes::log(transaction, &call, None)?;
         }
         jobs::log_ends(transaction, &ended_jobs)?;
     }

@@ -7,7 +7,7 @@
 //! 4. At the end `capture` looks again, `attribute` says whose each change is, and `call` logs the
 //!    end.
 //! 5. If the command runs on, `job_search` finds its processes, and `jobs` follows them to their end.
-//!    `other_hooks` gives the call what a formatter does to the turn's files right after it.
+//!    `other_hooks` claims for the call what a formatter does right after it.
 //!
 //! `turn` does the same for a turn. `baseline`, `first_snapshot`, `expiry` and `upgrade` keep the
 //! known tree ready for all that. `linked` takes turns and calls on to other workspaces.

@@ -1,77 +1,60 @@
-//! Giving a turn what the agent's other hooks, such as a formatter, do to its files.
+//! The claim of the agent's other hooks, such as a formatter, on what changes right after a call.
 
+use super::agent;
 use super::expected::versions;
 use super::formatting::{characters_changed, differs_only_in_layout};
-use crate::attribution::{Claimant, Expected, Run, rule};
-use crate::log::{Aftermath, OpenCall};
-use crate::model::{Activity, Change, Sighting};
+use crate::attribution::{Claimant, Observer, Run};
+use crate::log::Aftermath;
+use crate::model::{Activity, Change};
 use crate::transaction::Reader;
 
-/// The changes among `sightings` that such hooks have made. With `turn_ends`, the turn's end has been
-/// reported, and is not in the log yet.
-pub fn changes(reader: Reader, sightings: &[Sighting], turn_ends: bool) -> Vec<Change> {
+/// Their claim on `changes`. With `turn_ends`, the turn's end has been reported, and is not in the
+/// log yet.
+pub fn claimant<'a>(
+    reader: Reader<'a>,
+    observer: &Observer,
+    changes: &[Change],
+    turn_ends: bool,
+) -> Option<Claimant<'a>> {
     let calls = &reader.state.calls;
     let aftermath = &calls.aftermath;
-    let Some(call) = &aftermath.call else {
-        return Vec::new();
-    };
-    let now = reader.disk().now();
-    let may_be_theirs = |sighting: &&Sighting| {
-        let Sighting {
-            path,
-            before,
-            after,
-            changed_at,
-            ..
-        } = sighting;
-        let is_in_time =
-            aftermath.covers(*changed_at) || (turn_ends && Aftermath::is_near(now, *changed_at));
-        let is_edit = before.is_file() && after.is_file() && before.content() != after.content();
-        is_in_time
-            && is_edit
-            && aftermath.files.contains(path)
-            && !calls.open.iter().any(|call| call.begin.may_change(path))
-    };
-    let of_call = |sighting: &Sighting| Change {
-        turn: Some(call.begin.turn),
-        call: Some(call.seq()),
-        ..Change::sighted(sighting.clone())
-    };
-    let mut changes: Vec<Change> = sightings
-        .iter()
-        .filter(may_be_theirs)
-        .map(of_call)
-        .collect();
-    if changes.is_empty() {
-        return changes;
-    }
-
+    let call = aftermath.call.as_ref()?;
+    let samples = observer
+        .samples
+        .as_ref()
+        .filter(|_| agent::is_watched(reader));
+    let watched_since = samples.map(|samples| samples.start());
     // What the processes write says little while a job may be reacting to the person's saves.
-    for change in changes.iter_mut().filter(|_| !calls.jobs.is_empty()) {
-        change
-            .activity
-            .take_if(|activity| *activity == Activity::Writing);
-    }
-    let began = call.begin.began.nanos();
-    let writing = reader
-        .monitor
-        .with_samples(|samples| samples.file_writes_since(began));
-    let hooks = Claimant {
-        call,
-        run: Run::Hooks,
-        writing,
+    let own_samples = samples.filter(|_| calls.jobs.is_empty());
+    let now = reader.disk().now();
+    let may_be_theirs = |&index: &usize| {
+        let change = &changes[index];
+        let (path, before, after) = (&change.path, &change.before, &change.after);
+        let at = change.at.unwrap_or_default().nanos();
+        // Beyond the turn's files, only formatting that the samples speak for is theirs.
+        let is_seen_formatting = || {
+            own_samples.is_some_and(|samples| samples.start() <= at)
+                && change.activity != Some(Activity::Idle)
+                && is_formatting(reader, change)
+        };
+        (aftermath.covers(at) || (turn_ends && Aftermath::is_near(now, at)))
+            && (before.is_file() && after.is_file() && before.content() != after.content())
+            && !calls.open.iter().any(|call| call.begin.may_change(path))
+            && (aftermath.files.contains(path) || is_seen_formatting())
     };
-    let expects =
-        |_: &OpenCall, change: &Change| is_formatting(reader, change).then_some(Expected::Output);
-    rule(&[hooks], &mut changes, &expects);
-    changes.retain(|change| change.call.is_some());
-    changes
+    Some(Claimant {
+        call,
+        run: Run::Hooks { watched_since },
+        claimed: (0..changes.len()).filter(may_be_theirs).collect(),
+        writing: own_samples.map(|samples| samples.file_writes_since(call.begin.began.nanos())),
+    })
 }
 
 /// Whether a change is a formatter's, going by its text. No formatter is known to run, so more than
-/// layout counts only if the agent's processes wrote just then.
-fn is_formatting(reader: Reader, change: &Change) -> bool {
-    let was_writing = change.activity == Some(Activity::Writing);
+/// layout counts only if the agent's processes wrote just then, and no job was among them.
+pub fn is_formatting(reader: Reader, change: &Change) -> bool {
+    let was_writing =
+        change.activity == Some(Activity::Writing) && reader.state.calls.jobs.is_empty();
     versions(reader, change).is_some_and(|(old, new)| {
         differs_only_in_layout(&old, &new) || (was_writing && characters_changed(&old, &new) == 0)
     })

@@ -3,7 +3,7 @@
 use std::io::{BufRead, BufReader, Write};
 use std::process::{Child, Stdio};
 
-use turnback::{Call, End, Job, OutcomeStatus, Prompt, Session, Undo};
+use turnback::{Call, End, Job, Prompt, Session, Undo};
 
 use crate::support::{Sandbox, assert_same, done, paths, redo, shell_call, undo, written};
 
@@ -216,14 +216,14 @@ fn what_a_job_does_to_a_protected_target_is_logged_once() {
 }
 
 #[test]
-fn formatting_right_after_a_call_is_the_turns_and_other_edits_are_not() {
-    // What happens after the call, and then what undo asks about.
-    for (afterwards, asked) in [
-        ("echo 'x = f(1)' >a; echo ' b' >b", vec![]),
-        ("echo 'x=f(2)' >a; echo ' b' >b", vec!["a"]),
-        ("echo 'f=x(1)' >a; echo ' b' >b", vec!["a"]),
-        ("echo 'X=F(1)' >a; echo ' b' >b", vec!["a"]),
-        ("echo 'x=f(-1)' >a; echo ' b' >b", vec!["a"]),
+fn without_process_counters_no_save_after_a_call_is_taken_back_unasked() {
+    // What is saved after the call, and whether that is in doubt, or else surely the person's.
+    for (text, is_in_doubt) in [
+        ("x = f(1)", true),
+        ("x=f(2)", false),
+        ("f=x(1)", false),
+        ("X=F(1)", false),
+        ("x=f(-1)", false),
     ] {
         let sandbox = Sandbox::repository("echo b >b");
         let session = sandbox.open();
@@ -233,12 +233,67 @@ fn formatting_right_after_a_call_is_the_turns_and_other_edits_are_not() {
             .unwrap();
         sandbox.sh("echo 'x=f(1)' >a");
         session.end_call("1").unwrap();
-        sandbox.sh(afterwards);
+        sandbox.sh(&format!("tick; echo '{text}' >a; echo ' b' >b"));
         session.end_turn().unwrap();
-        let outcome = session.undo(Undo::last_turn()).unwrap();
-        assert_eq!(paths(&outcome.conflicts), asked, "{afterwards}");
-        assert_eq!(outcome.status == OutcomeStatus::Done, asked.is_empty());
-        assert_eq!(sandbox.read("b"), " b\n");
+        let conflicts = session.undo(Undo::last_turn()).unwrap().conflicts;
+        assert_eq!(paths(&conflicts), ["a"], "{text}");
+        assert_eq!(
+            conflicts[0].kind == turnback::PathNoteKind::Doubt,
+            is_in_doubt,
+            "{text}"
+        );
+        assert_eq!(sandbox.sh("cat a b"), format!("{text}\n b\n"));
+    }
+}
+
+/// This runs the real sampler. Nothing tells when it has begun, so each try gives it longer.
+#[test]
+fn what_a_hook_is_seen_to_format_is_the_turns_in_any_file() {
+    let is_undone = |millis| {
+        let sandbox = Sandbox::repository("echo 'y=1' >b");
+        let mut agent = Agent::start(&sandbox);
+        agent.session = sandbox
+            .options()
+            .watch(true)
+            .open(&sandbox.root, "watched")
+            .unwrap();
+        agent.session.begin_turn("work").unwrap();
+        agent.begin("1", "echo x=1 >a");
+        agent.run("echo x=1 >a; echo");
+        agent.session.end_call("1").unwrap();
+        agent.session.end_turn().unwrap();
+        std::thread::sleep(std::time::Duration::from_millis(millis));
+        agent.run("sed -i 's/=/ = /' a b; echo");
+        sandbox.sh("echo mine >src/m");
+        let outcome = agent.session.undo(Undo::last_turn()).unwrap();
+        assert_eq!(sandbox.read("src/m"), "mine\n");
+        written(&outcome) == ["a", "b"] && sandbox.read("b") == "y=1\n"
+    };
+    assert!([50, 200, 800, 3200].into_iter().any(is_undone));
+}
+
+#[test]
+fn without_process_counters_an_open_file_is_the_jobs_only_as_its_log() {
+    // The file that the job holds open, how that changes, and what undo asks about.
+    for (file, change, asked) in [
+        ("b", "echo mine >b", vec!["b"]),
+        ("b", "echo mine >>b", vec!["b"]),
+        ("app.log", "echo mine >app.log", vec!["app.log"]),
+        ("app.log", "sed -i '$a mine' app.log", vec!["app.log"]),
+        ("app.log", "echo more >>app.log", vec![]),
+    ] {
+        let sandbox = Sandbox::repository("echo up >app.log; commit");
+        let mut agent = Agent::start(&sandbox);
+        agent.begin("job", "./serve");
+        let job = agent.run(&format!(
+            "exec 3>>{file}; sleep 600 >/dev/null & exec 3>&-; echo $!"
+        ));
+        let end = End::new("job").job(Job::process(job.parse().unwrap()));
+        agent.session.end_call(end).unwrap();
+        sandbox.sh(change);
+        let outcome = agent.session.undo(Undo::last_turn()).unwrap();
+        assert_eq!(paths(&outcome.conflicts), asked, "{change}");
+        assert_eq!(sandbox.read(file) == "up\n", asked.is_empty(), "{change}");
     }
 }
 
