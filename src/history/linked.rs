@@ -48,7 +48,8 @@ impl Linked {
             let end = state.end_of(&link).filter(|end| is_undone || !end.undone);
             if end.is_some() && other.turns.insert((turn, link.other_turn)) {
                 let onward = state.links.all.iter();
-                let onward = onward.filter(|next| next.turn == link.other_turn);
+                let onward =
+                    onward.filter(|next| next.turn == link.other_turn && !next.began_there);
                 pending.extend(onward.map(|next| (turn, next.clone())));
             }
         }

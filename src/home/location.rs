@@ -3,8 +3,9 @@
 use std::path::{Path, PathBuf};
 
 use super::{Home, StoredSession, is_worktree};
-use crate::disk::Disk;
+use crate::disk::{Access, Disk};
 use crate::error::{Error, Result};
+use crate::log::Log;
 use crate::model::{AbsPath, ObjectId, RelPath, os_name, path_from_text, path_to_text};
 
 const MAX_ID: usize = 4096;
@@ -60,12 +61,24 @@ impl Location {
     /// Away from the root where the conversation began, that is a linked session, whose id is made
     /// of that root and the conversation's id. So it is never one that somebody opened there.
     pub fn at_root(&self, root: &Path) -> Self {
-        let id = match split_linked_id(&self.id) {
-            Some((tag, first_id)) if tag == root_tag(root) => first_id.into(),
-            None if root != self.root => linked_id(&self.root, &self.id),
-            _ => self.id.clone(),
-        };
-        Self::new(self.home.clone(), root.into(), root.into(), &id)
+        let named = |id: &str| Self::new(self.home.clone(), root.into(), root.into(), id);
+        match split_linked_id(&self.id) {
+            Some((tag, first_id)) if named(first_id).root_tag() == tag => named(first_id),
+            None if root != self.root => {
+                named(&format!("{LINKED_PREFIX}{}-{}", self.root_tag(), self.id))
+            }
+            _ => named(&self.id),
+        }
+    }
+
+    /// Stands for the root in the ids of linked sessions. It is made from the root in the log's
+    /// header, which stays the same when the workspace is renamed.
+    fn root_tag(&self) -> String {
+        let log = Log::open_uncached(self.home.shared_disk(), &self.folder, Access::Read);
+        let logged = log.ok().and_then(|log| Some(log.header()?.root.clone()));
+        let root = logged.unwrap_or_else(|| path_to_text(&self.root));
+        let hash = ObjectId::of(root.as_bytes()).prefix();
+        format!("{hash:0ROOT_TAG_DIGITS$x}")
     }
 
     /// Whether this session records a conversation that began in another workspace.
@@ -94,8 +107,8 @@ impl Location {
             let file = folder.join(FIRST_ROOT_FILE);
             let text = self.disk().read(&file, MAX_ROOT_BYTES).ok()??;
             let root = path_from_text(str::from_utf8(&text).ok()?).ok()?;
-            let id = linked_id(&root, &self.id);
-            (self.home.session_folder(&self.root, &id) == folder).then_some(root)
+            let first = Self::new(self.home.clone(), root.clone(), root, &self.id);
+            (first.at_root(&self.root).folder == folder).then_some(first.root)
         })
     }
 
@@ -226,16 +239,6 @@ impl Location {
             .ok()?;
         self.resolve_folders(&parent.join(os_name(&target))).ok()
     }
-}
-
-fn root_tag(root: &Path) -> String {
-    let hash = ObjectId::of(path_to_text(root).as_bytes()).prefix();
-    format!("{hash:0ROOT_TAG_DIGITS$x}")
-}
-
-/// The id of the linked sessions of the session `id` at `first_root`.
-fn linked_id(first_root: &Path, id: &str) -> String {
-    format!("{LINKED_PREFIX}{}-{id}", root_tag(first_root))
 }
 
 /// The root's tag and the id that a linked session's id is made of.

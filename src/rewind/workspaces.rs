@@ -130,6 +130,10 @@ impl<'a> Workspaces<'a> {
         let mut next = 0;
         while let Some((index, first)) = spanned.get(next) {
             for (root, links) in links_from(self.reader(*index), first.seq()) {
+                // These lead back to a session that is spanned, perhaps by its root's old name.
+                if next > 0 && links.iter().all(|link| link.began_there) {
+                    continue;
+                }
                 let Some(other) = self.position(&root)? else {
                     continue;
                 };
@@ -178,14 +182,16 @@ impl<'a> Workspaces<'a> {
             return Ok(vec![OWN]);
         };
         let mut spanned = Vec::new();
-        for root in joint.roots() {
+        // The first root is where the turn began. That may be the own one, under its old name.
+        let own = self.session.location();
+        let is_renamed = !own.is_linked() && joint.roots().all(|root| root != own.root);
+        for root in joint.roots().skip(usize::from(is_renamed)) {
             match self.position(&root)? {
                 Some(index) if joint_in(self.reader(index)) == Some(joint) => spanned.push(index),
                 Some(_) => self.leave(&root, "work has gone on there"),
                 None => {}
             }
         }
-        // The own root may have been renamed since.
         if !spanned.contains(&OWN) {
             spanned.insert(0, OWN);
         }

@@ -570,3 +570,26 @@ fn also_returns_a_repository_that_the_agent_made() {
     done(session.undo(Undo::last_turn().also(".").git(GitChoice::Keep)));
     assert_eq!(sandbox.sh("ls n"), "");
 }
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_renamed_workspace_keeps_its_linked_sessions() {
+    let sandbox = Sandbox::repository(SECOND);
+    sandbox.turn(&sandbox.open(), IN_BOTH);
+    let open_as = |name: &str| {
+        let root = sandbox.top.join(name);
+        sandbox.options().open(root, "chat").unwrap()
+    };
+    let in_both = |outcome: Outcome, wanted: &str| {
+        assert!(!leaves_a_workspace(&outcome), "{outcome:?}");
+        assert_eq!(outcome.files.len(), 3);
+        let found = std::fs::read_to_string(second(&sandbox).join("s"));
+        assert_eq!(found.unwrap(), wanted);
+    };
+    std::fs::rename(&sandbox.root, sandbox.top.join("renamed")).unwrap();
+    in_both(undo(&open_as("renamed")), "s\n");
+    in_both(redo(&open_second(&sandbox)), "2\n");
+    in_both(undo(&open_as("renamed")), "s\n");
+    std::fs::rename(sandbox.top.join("renamed"), sandbox.top.join("again")).unwrap();
+    in_both(redo(&open_as("again")), "2\n");
+}
