@@ -35,6 +35,11 @@ fn alteration(words: String) -> GitAction {
     }
 }
 
+/// The words for having added the worktree at `folder`.
+pub fn added_worktree(folder: &str) -> String {
+    format!("added the worktree {folder}")
+}
+
 fn counted(count: usize, one: &str, many: &str) -> String {
     format!("{count} {}", if count == 1 { one } else { many })
 }
@@ -69,7 +74,7 @@ pub fn actions(net: &BTreeMap<&str, GitChange>) -> Vec<GitAction> {
             GitKey::Stash => actions.extend(of_stash(change)),
             GitKey::Worktree(_) => {
                 actions.push(alteration(match (&change.before, &change.after) {
-                    (None, Some(folder)) => format!("added the worktree {folder}"),
+                    (None, Some(folder)) => added_worktree(folder),
                     (Some(folder), None) => format!("removed the worktree {folder}"),
                     _ => "moved a worktree".into(),
                 }));

@@ -21,7 +21,7 @@ mod read;
 mod record;
 pub mod undo;
 
-pub use describe::{actions, summary};
+pub use describe::{actions, added_worktree, summary};
 pub use history::Histories;
 pub use net::{net_changes, without_other_worktrees};
 #[cfg(any(test, fuzzing))]

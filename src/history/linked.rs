@@ -9,10 +9,12 @@ use std::path::{Path, PathBuf};
 use super::selection::Selection;
 use super::timeline;
 use crate::error::Result;
+use crate::git;
 use crate::home::Location;
 use crate::log::{Link, Log, Turn};
-use crate::model::{EventSeq, PathNote, PathNoteKind, TurnSeq};
+use crate::model::{EventSeq, PathNote, PathNoteKind, TurnSeq, path_from_text, path_to_text};
 use crate::protocol::review::{CallInfo, Page, TurnInfo, TurnPage};
+use crate::protocol::rewind::GitWork;
 
 /// Another workspace in which some of a session's turns have worked.
 pub struct Linked {
@@ -132,7 +134,24 @@ pub fn whole_turn_page(
             }
         }
     }
+    for turn in &mut page.turns {
+        drop_repeats(&location.root, &mut turn.git);
+    }
     Ok(page)
+}
+
+/// Drops from an added worktree's git work what the repository that added it has told already.
+fn drop_repeats(root: &Path, works: &mut Vec<GitWork>) {
+    let all = works.clone();
+    for work in works.iter_mut() {
+        let mut top = root.join(path_from_text(&work.path).unwrap_or_default());
+        top.pop();
+        let adding = git::added_worktree(&path_to_text(top));
+        if let Some(told) = all.iter().find(|other| other.did.contains(&adding)) {
+            work.did.retain(|words| !told.did.contains(words));
+        }
+    }
+    works.retain(|work| !work.did.is_empty());
 }
 
 /// Adds what a turn did in the workspace at `root`, with the paths as undo names them.

@@ -30,6 +30,9 @@ fn a_worktree_stays_while_the_agent_is_in_it_and_the_work_there_goes_back() {
         let file = format!("{place}/a");
         let turn = session.turn_page(Page::default()).unwrap().turns.remove(0);
         assert_eq!((turn.files.len(), turn.folders.len()), (1, 0), "{turn:?}");
+        let did = turn.git.iter().flat_map(|work| &work.did);
+        let commits: Vec<_> = did.filter(|words| words.contains("commit on")).collect();
+        assert_eq!(commits, ["made 1 commit on feat"], "{turn:?}");
         let files = session.diff(Diff::last_turn()).unwrap();
         assert_eq!((files.len(), &files[0].path), (1, &file));
 

@@ -9,6 +9,7 @@ use std::path::Path;
 use crate::changes::Changes;
 use crate::disk::{Disk, process};
 use crate::error::Result;
+use crate::git::describe::added_worktree;
 use crate::git::history::Histories;
 use crate::git::net::net_changes;
 use crate::git::read::Layout;
@@ -83,7 +84,7 @@ pub fn report(top: &RelPath, occupied: &[GitChange], changes: &mut Changes) {
         changes.notices.push(notice);
         changes.git_left.push(GitWork {
             path: top.join(b".git").to_string(),
-            did: vec![format!("added the worktree {folder}")],
+            did: vec![added_worktree(folder)],
         });
     }
 }
