@@ -122,6 +122,7 @@ impl Differ<'_> {
             added: 0,
             removed: 0,
             patch: String::new(),
+            workspace: None,
         };
         let old = Side::of(&old_name, before);
         let new = Side::of(&new_name, after);

@@ -319,4 +319,7 @@ pub struct FileDiff {
     pub removed: u64,
     /// Its part of a unified diff in git's format.
     pub patch: String,
+    /// The root of the other workspace that holds it, if one does. A revert here does not reach it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub workspace: Option<String>,
 }

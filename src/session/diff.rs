@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use crate::error::{Error, ErrorKind, Result};
 use crate::history::{self, DiffStyle, Linked, Selection};
 use crate::home::Location;
-use crate::model::{EventSeq, RelPath, path_from_text};
+use crate::model::{EventSeq, RelPath, path_from_text, path_to_text};
 use crate::protocol::FileDiffs;
 use crate::protocol::review::{Diff, TurnInfo};
 use crate::protocol::turn::TurnRef;
@@ -66,7 +66,10 @@ pub fn diff(session: &Shared, diff: &Diff) -> Result<FileDiffs> {
             stat_only: diff.stat.unwrap_or_default(),
             name: &|path: &RelPath| name_of(location, &root, path),
         };
-        files.extend(history::diff(location.disk(), &store, changes, style)?);
+        for mut file in history::diff(location.disk(), &store, changes, style)? {
+            file.workspace = (root != location.root).then(|| path_to_text(&root));
+            files.push(file);
+        }
     }
     Ok(FileDiffs { files, turn })
 }

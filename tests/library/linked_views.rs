@@ -43,6 +43,8 @@ fn a_turn_shows_the_files_that_undo_would_take_back_in_every_workspace() {
         ] {
             assert_eq!(in_diff(&session, diff.clone()), wanted, "{diff:?}");
         }
+        let files = session.diff(Diff::of(first)).unwrap();
+        assert!(files[0].workspace.is_none() && files[1].workspace.is_some());
         let patch = &session.diff(Diff::of(second)).unwrap()[0].patch;
         assert!(patch.contains(&format!("+++ b/{n}\n")) && patch.ends_with("+new\n"));
 

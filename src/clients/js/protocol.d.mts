@@ -665,6 +665,8 @@ export interface FileDiff {
   removed: number;
   /** Its part of a unified diff in git's format. */
   patch: string;
+  /** The root of the other workspace that holds it, if one does. A revert here does not reach it. */
+  workspace?: string | null;
 }
 
 /** The result of `ReadVersion`. */

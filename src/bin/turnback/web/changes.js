@@ -37,12 +37,13 @@ function fileSection(listKey, { session, seq, version, canRevert }, file, isOneO
     file.binary && faint('binary'),
     file.added > 0 && make('span', { className: 'added' }, `+${file.added}`),
     file.removed > 0 && make('span', { className: 'removed' }, `−${file.removed}`),
-    make(
-      'span',
-      { className: 'actions' },
-      make('a', { href: address({ session, file: file.path }) }, 'History'),
-      canRevert && linkButton('Revert file', () => preview(session, 'revert', { seq, paths })),
-    ),
+    !file.workspace &&
+      make(
+        'span',
+        { className: 'actions' },
+        make('a', { href: address({ session, file: file.path }) }, 'History'),
+        canRevert && linkButton('Revert file', () => preview(session, 'revert', { seq, paths })),
+      ),
   ];
   const fetchLines = async () => {
     const { files } = await ask(session, 'diff', { seq, paths });

@@ -644,6 +644,8 @@ class FileDiff:
     """Lines removed."""
     patch: str
     """Its part of a unified diff in git's format."""
+    workspace: str | None = None
+    """The root of the other workspace that holds it, if one does. A revert here does not reach it."""
 
 
 @dataclass(frozen=True, kw_only=True)
