@@ -5,7 +5,7 @@
  * @typedef {{path: string, reason: string, kind: string}} PathNote
  * @typedef {{path: string, did: string[]}} GitWork
  * @typedef {{path: string, line: number, current: string, wanted: string}} Clash
- * @typedef {FileChange & {from: string | null, binary: boolean, added: number, removed: number, patch: string}} FileDiff
+ * @typedef {FileChange & {from: string | null, binary: boolean, added: number, removed: number, patch: string, workspace?: string}} FileDiff
  * @typedef {{session: string, name: string, agent: string | null, firstPrompt: string | null, lastUsed: number}} SessionInfo
  * @typedef {{session: string, root: string, eventCount: number, activeRewinds: number[], warnings: string[]}} Status
  */
