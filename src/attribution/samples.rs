@@ -34,6 +34,8 @@ pub struct Writing {
     pub tools: Written,
     /// By the agent's own process, which also draws its screen and saves its transcript.
     pub agent: Written,
+    /// Whether a job's processes were among the tools that wrote.
+    pub job_wrote: bool,
 }
 
 impl Samples {
@@ -56,6 +58,7 @@ impl Samples {
         let writing = Writing {
             tools: sample.tools,
             agent: sample.agent,
+            job_wrote: sample.job_wrote,
         };
         if writing != Writing::default() {
             let since_last = Span {
@@ -91,6 +94,7 @@ impl Samples {
         for (_, writing) in self.since(start).take_while(|(span, _)| span.start <= end) {
             total.tools.add(writing.tools);
             total.agent.add(writing.agent);
+            total.job_wrote |= writing.job_wrote;
         }
         Some(total)
     }

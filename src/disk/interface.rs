@@ -178,6 +178,8 @@ pub struct Sample {
     pub agent: Written,
     /// A tool is running, or one has just ended.
     pub runs_tool: bool,
+    /// Whether an adopted process or a descendant of one wrote anything, or may have.
+    pub job_wrote: bool,
     /// The inodes in the workspace that tools have open for writing.
     pub open_files: Vec<u64>,
 }

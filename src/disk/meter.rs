@@ -53,6 +53,10 @@ pub struct ProcessMeter {
     /// An orphan stays a member. When one is reaped, its counts go to its parent.
     members: BTreeMap<i32, Process>,
     outsiders: HashSet<i32>,
+    /// The parent that each member had when it was found.
+    parents: BTreeMap<i32, i32>,
+    /// The members that were adopted, and their descendants.
+    of_jobs: HashSet<i32>,
     /// When the call began, by the clock of processes' starts.
     since: u64,
     /// The members that have started since then.
@@ -73,6 +77,8 @@ impl ProcessMeter {
             root: root.to_owned(),
             members: BTreeMap::from([(agent, Process::new(agent).ok()?)]),
             outsiders: HashSet::new(),
+            parents: BTreeMap::new(),
+            of_jobs: HashSet::new(),
             since,
             started_since: HashSet::new(),
             counts: BTreeMap::new(),
@@ -147,17 +153,40 @@ impl ProcessMeter {
             if stat.starttime >= self.since {
                 self.started_since.insert(process.pid);
             }
+            self.parents.insert(process.pid, stat.ppid);
             self.members.insert(process.pid, process);
         }
         self.outsiders
             .extend(newcomers.iter().map(|(_, process)| process.pid));
         Some(())
     }
+
+    /// Whether a job's process has written, come or gone since the last sample. It also brings the
+    /// set of those processes up to date.
+    fn has_job_written(&mut self, counts: &BTreeMap<i32, Counts>) -> bool {
+        while let Some((&child, _)) = self
+            .parents
+            .iter()
+            .find(|(child, parent)| self.of_jobs.contains(parent) && !self.of_jobs.contains(child))
+        {
+            self.of_jobs.insert(child);
+        }
+        let is_quiet = |pid| {
+            counts
+                .get(pid)
+                .is_some_and(|now| self.counts.get(pid) == Some(now))
+        };
+        let has_written = !self.of_jobs.iter().all(is_quiet);
+        self.of_jobs.retain(|pid| self.members.contains_key(pid));
+        self.parents.retain(|pid, _| self.members.contains_key(pid));
+        has_written
+    }
 }
 
 impl WriteMeter for ProcessMeter {
     fn adopt(&mut self, pid: u32) {
         if let Ok(process) = Process::new(pid.cast_signed()) {
+            self.of_jobs.insert(process.pid);
             self.members.entry(process.pid).or_insert(process);
             // Its children may be among them.
             self.outsiders.clear();
@@ -188,6 +217,7 @@ impl WriteMeter for ProcessMeter {
             tools: written_by(&is_tool),
             agent: written_by(&|pid| !is_tool(pid)),
             runs_tool: has_reaped || !self.started_since.is_empty(),
+            job_wrote: self.has_job_written(&counts),
             open_files: self.open_files(&counts),
         };
         self.counts = counts;

@@ -42,9 +42,8 @@ pub fn files(
             &claimants,
             changes,
             &|claimant, change| match claimant.run {
-                Run::Hooks { .. } => {
-                    other_hooks::is_formatting(reader, change).then_some(Expected::Output)
-                }
+                Run::Hooks { .. } => other_hooks::is_formatting(reader, &observer, change)
+                    .then_some(Expected::Output),
                 _ => expectations.of(claimant.call, change),
             },
         );

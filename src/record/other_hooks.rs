@@ -1,12 +1,17 @@
 //! The claim of the agent's other hooks, such as a formatter, on what changes right after a call.
 
+use std::time::Duration;
+
 use super::agent;
 use super::expected::versions;
 use super::formatting::{characters_changed, differs_only_in_layout};
 use crate::attribution::{Claimant, Observer, Run};
-use crate::log::Aftermath;
-use crate::model::{Activity, Change};
+use crate::log::{Aftermath, RunningJob};
+use crate::model::{Activity, Change, Nanos};
 use crate::transaction::Reader;
+
+/// A job that writes this soon after a save may be reacting to it.
+const REACTS_WITHIN: Duration = Duration::from_millis(50);
 
 /// Their claim on `changes`. With `turn_ends`, the turn's end has been reported, and is not in the
 /// log yet.
@@ -33,9 +38,10 @@ pub fn claimant<'a>(
         let at = change.at.unwrap_or_default().nanos();
         // Beyond the turn's files, only formatting that the samples speak for is theirs.
         let is_seen_formatting = || {
-            own_samples.is_some_and(|samples| samples.start() <= at)
+            samples.is_some_and(|samples| samples.start() <= at)
+                && were_jobs_quiet(reader, observer, at)
                 && change.activity != Some(Activity::Idle)
-                && is_formatting(reader, change)
+                && is_formatting(reader, observer, change)
         };
         (aftermath.covers(at) || (turn_ends && Aftermath::is_near(now, at)))
             && (before.is_file() && after.is_file() && before.content() != after.content())
@@ -52,10 +58,31 @@ pub fn claimant<'a>(
 
 /// Whether a change is a formatter's, going by its text. No formatter is known to run, so more than
 /// layout counts only if the agent's processes wrote just then, and no job was among them.
-pub fn is_formatting(reader: Reader, change: &Change) -> bool {
+pub fn is_formatting(reader: Reader, observer: &Observer, change: &Change) -> bool {
+    let at = change.at.unwrap_or_default().nanos();
     let was_writing =
-        change.activity == Some(Activity::Writing) && reader.state.calls.jobs.is_empty();
+        change.activity == Some(Activity::Writing) && were_jobs_quiet(reader, observer, at);
     versions(reader, change).is_some_and(|(old, new)| {
         differs_only_in_layout(&old, &new) || (was_writing && characters_changed(&old, &new) == 0)
     })
+}
+
+/// Whether every job, such as an idle server, is known to have written nothing at the moment `at`.
+fn were_jobs_quiet(reader: Reader, observer: &Observer, at: Nanos) -> bool {
+    let samples = observer.samples.as_ref();
+    let around = samples.and_then(|samples| samples.between(at, at + REACTS_WITHIN));
+    let is_quiet = around.is_some_and(|writing| !writing.job_wrote);
+    let is_watched = |job: &RunningJob| {
+        let mut watches = job
+            .processes()
+            .map(|(pid, _)| reader.monitor.watches_job_since(pid))
+            .peekable();
+        watches.peek().is_some() && watches.all(|since| since.is_some())
+    };
+    reader
+        .state
+        .calls
+        .jobs
+        .iter()
+        .all(|job| is_quiet && is_watched(job))
 }

@@ -249,7 +249,7 @@ fn without_process_counters_no_save_after_a_call_is_taken_back_unasked() {
 /// This runs the real sampler. Nothing tells when it has begun, so each try gives it longer.
 #[test]
 fn what_a_hook_is_seen_to_format_is_the_turns_in_any_file() {
-    let is_undone = |millis| {
+    let is_undone = |millis, server: Option<&str>| {
         let sandbox = Sandbox::repository("echo 'y=1' >b");
         let mut agent = Agent::start(&sandbox);
         agent.session = sandbox
@@ -257,6 +257,12 @@ fn what_a_hook_is_seen_to_format_is_the_turns_in_any_file() {
             .watch(true)
             .open(&sandbox.root, "watched")
             .unwrap();
+        if let Some(script) = server {
+            agent.session.begin_turn("serve").unwrap();
+            agent.begin("job", "python3 -m http.server");
+            let server = Job::process(agent.spawn(script));
+            agent.session.end_call(End::new("job").job(server)).unwrap();
+        }
         agent.session.begin_turn("work").unwrap();
         agent.begin("1", "echo x=1 >a");
         agent.run("echo x=1 >a; echo");
@@ -269,7 +275,12 @@ fn what_a_hook_is_seen_to_format_is_the_turns_in_any_file() {
         assert_eq!(sandbox.read("src/m"), "mine\n");
         written(&outcome) == ["a", "b"] && sandbox.read("b") == "y=1\n"
     };
-    assert!([50, 200, 800, 3200].into_iter().any(is_undone));
+    for server in [None, Some("exec sleep 600")] {
+        let mut waits = [50, 200, 800, 3200].into_iter();
+        assert!(waits.any(|millis| is_undone(millis, server)), "{server:?}");
+    }
+    // A job that writes may be reacting to a save of the person's.
+    assert!(!is_undone(200, Some("while :; do echo; done")));
 }
 
 #[test]
