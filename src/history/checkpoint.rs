@@ -4,20 +4,16 @@ use serde_json::Value;
 
 use crate::log::State;
 use crate::log::event::{CallBegin, CallStatus};
-use crate::model::{EventSeq, TestResult, shorten};
+use crate::model::{EventSeq, TestResult, is_path_argument, shorten};
 use crate::protocol::review::CheckpointKind;
 use crate::shell::{Script, TestRun, command_in};
 
 const MAX_SUMMARY: usize = 200;
 
-/// The first argument that is named `path`, or like `file_path`.
+/// The first argument that names a file.
 fn file(arguments: &Value) -> Option<&str> {
     let mut fields = arguments.as_object()?.iter();
-    fields.find_map(|(name, value)| {
-        value
-            .as_str()
-            .filter(|_| name == "path" || name.ends_with("_path"))
-    })
+    fields.find_map(|(name, value)| value.as_str().filter(|_| is_path_argument(name)))
 }
 
 /// One line that sums a call up: its command, or else its file, or else its arguments as they are.

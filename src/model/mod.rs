@@ -49,6 +49,6 @@ pub use text::{
     shorten, unescape,
 };
 pub use time::{COARSEST_TICK, DAY, Micros, Millis, Nanos};
-pub use tool::{TestResult, ToolKind};
+pub use tool::{TestResult, ToolKind, is_path_argument};
 pub use tree::Tree;
 pub use verdict::{Activity, Claim, Doubt, Verdict};

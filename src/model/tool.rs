@@ -40,6 +40,13 @@ impl ToolKind {
     }
 }
 
+/// Whether a tool's argument of this name is a file's path, as `path`, `file_path` and `filePath` are.
+pub fn is_path_argument(name: &str) -> bool {
+    let endings = ["_path", "Path", "_file", "File"];
+    matches!(name, "path" | "file" | "filename" | "file_name")
+        || endings.iter().any(|ending| name.ends_with(ending))
+}
+
 /// How a run of tests ended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]

@@ -55,7 +55,8 @@ impl Call {
     }
 
     /// The tool's arguments. Their `command` tells whether the call ran tests, and which files it
-    /// names. Strings are cut at 4,096 characters.
+    /// names. The log keeps them with strings cut at 4,096 characters, and keeps only the paths of a
+    /// tool that writes files.
     pub fn arguments(self, arguments: Json) -> Self {
         Self {
             arguments: Some(arguments),

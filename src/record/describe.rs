@@ -2,20 +2,17 @@
 
 use std::path::{Path, PathBuf};
 
-use serde_json::{Value, json};
+use serde_json::json;
 
-use super::{agent, command};
+use super::{agent, arguments, command};
 use crate::disk::Disk;
 use crate::error::{Error, Result};
 use crate::home::Location;
 use crate::log::OpenCall;
 use crate::log::event::{CallBegin, Rewritten};
-use crate::model::{Notice, NoticeKind, RelPath, ToolKind, path_to_text, shorten};
+use crate::model::{Notice, NoticeKind, RelPath, ToolKind, path_to_text};
 use crate::protocol::call::{Call, End};
 use crate::shell::{Script, Target, command_in};
-
-/// How much of an argument is logged. The whole new text of a file need not be logged there too.
-const MAX_ARGUMENT: usize = 4096;
 
 /// A call's first event, and where to look before it runs.
 pub struct Described {
@@ -144,7 +141,7 @@ pub fn describe(location: &Location, call: Call) -> Result<Described> {
         to_probe.extend(written.iter().map(|path| folder.join(path)));
         command::foresee(location, script, &folder, &mut event);
     }
-    shorten_strings(&mut event.arguments);
+    event.arguments = arguments::to_log(&event, &call.paths.unwrap_or_default());
     Ok(Described {
         event,
         outside,
@@ -161,8 +158,7 @@ pub fn rewritten(location: &Location, call: &OpenCall, end: &End) -> Result<Opti
     let Some(command) = end.command.as_ref().filter(|_| call.begin.is_shell()) else {
         return Ok(None);
     };
-    let mut as_logged = json!({"command": command});
-    shorten_strings(&mut as_logged);
+    let as_logged = arguments::shortened(json!({"command": command}));
     if OpenCall::hash_of_command(&as_logged) == call.command_hash {
         return Ok(None);
     }
@@ -223,13 +219,4 @@ fn declared_paths(location: &Location, call: &Call) -> Result<(Option<Vec<RelPat
         }
     }
     Ok((Some(paths), outside))
-}
-
-fn shorten_strings(value: &mut Value) {
-    match value {
-        Value::String(text) if text.len() > MAX_ARGUMENT => *text = shorten(text, MAX_ARGUMENT),
-        Value::Array(items) => items.iter_mut().for_each(shorten_strings),
-        Value::Object(fields) => fields.values_mut().for_each(shorten_strings),
-        _ => {}
-    }
 }

@@ -13,6 +13,7 @@
 //! known tree ready for all that. `linked` takes turns and calls on to other workspaces.
 
 pub mod agent;
+mod arguments;
 mod attribute;
 mod baseline;
 pub mod call;

@@ -242,3 +242,62 @@ fn a_host_may_record_from_a_thread_pool_of_its_own() {
         Ok(true)
     );
 }
+
+#[test]
+fn the_log_keeps_the_paths_of_a_tool_that_writes_files_and_not_their_text() {
+    // The tool, the path that it declares, its arguments, and the call's summary.
+    let cases = [
+        (
+            "Write",
+            ".env",
+            r#"{"file_path": ".env", "content": "hush"}"#,
+            ".env",
+        ),
+        (
+            "Edit",
+            "../x",
+            r#"{"filePath": "../x", "edits": [{"old": "hush"}]}"#,
+            "../x",
+        ),
+        (
+            "apply_patch",
+            ".env",
+            r#"{"command": "*** Add File: .env\n+hush"}"#,
+            ".env",
+        ),
+        ("apply_patch", "", r#""*** Add File: .env\n+hush""#, ""),
+        ("put", "a", r#"["a", "hush"]"#, "a"),
+        (
+            "mcp_save",
+            "",
+            r#"{"target_file": ".env", "text": "hush"}"#,
+            ".env",
+        ),
+        (
+            "check",
+            "",
+            r#"{"path": "src", "command": "pytest"}"#,
+            "pytest",
+        ),
+        (
+            "sql",
+            "",
+            r#"{"query": "select 1"}"#,
+            r#"{"query":"select 1"}"#,
+        ),
+    ];
+    let sandbox = Sandbox::repository("");
+    let session = sandbox.open();
+    for (tool, path, arguments, summary) in cases {
+        session.begin_turn("work").unwrap();
+        let mut call = Call::new("1", tool).arguments(arguments.parse().unwrap());
+        if !path.is_empty() {
+            call = call.path(path);
+        }
+        session.record(call, || ()).capture.unwrap();
+        let turn = session.turns().unwrap().pop().unwrap();
+        assert_eq!(turn.calls[0].summary, summary, "{arguments}");
+    }
+    let log = serde_json::to_string(&session.events().unwrap()).unwrap();
+    assert!(log.contains("select 1") && !log.contains("hush"), "{log}");
+}
