@@ -7,7 +7,7 @@
 mod access;
 mod area;
 mod area_draft;
-mod databases;
+mod in_use;
 mod inspect;
 pub mod journal;
 mod links;
@@ -15,12 +15,14 @@ mod operation;
 pub mod prepared;
 mod recover;
 mod refusal;
+mod units;
 mod writer;
 
 pub use area_draft::{AreaDraft, Drafted};
-pub use databases::DatabaseFinder;
+pub use in_use::UseFinder;
 pub use inspect::{Inspector, store_file};
 pub use journal::Journal;
 pub use operation::{apply, roll_back};
 pub use refusal::{DraftError, DraftResult, refusal};
+pub use units::UnitFinder;
 pub use writer::Writer;

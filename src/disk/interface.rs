@@ -101,16 +101,17 @@ pub trait Disk: Send + Sync {
     fn may_set_group(&self, _group: u32) -> bool {
         true
     }
+    /// False if [`Disk::users_of`] would find no writer of this file. It costs far less.
+    fn may_be_open(&self, _file: &Path) -> bool {
+        false
+    }
     /// The processes that have one of these files open, as far as they can be seen.
     fn users_of(&self, _files: &[PathBuf]) -> Vec<User> {
         Vec::new()
     }
     /// The process that holds the lock on this file, as far as that can be told.
     fn holder_of(&self, file: &Path) -> User {
-        User {
-            file: file.into(),
-            pid: None,
-        }
+        User::writer(file.into(), None)
     }
     /// Makes a folder's entries, mode and attributes durable.
     #[track_caller]

@@ -32,4 +32,5 @@ pub use interface::{
 pub use parallel::locked;
 pub use real::RealDisk;
 pub use system::native;
+pub use users::User;
 pub use walk::Walk;

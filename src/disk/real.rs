@@ -239,6 +239,16 @@ impl Disk for RealDisk {
         super::rights::may_set_group(group)
     }
 
+    #[cfg(target_os = "linux")]
+    fn may_be_open(&self, file: &Path) -> bool {
+        super::users::may_be_open(file)
+    }
+
+    #[cfg(all(unix, not(target_os = "linux")))]
+    fn may_be_open(&self, _file: &Path) -> bool {
+        true
+    }
+
     fn users_of(&self, files: &[PathBuf]) -> Vec<super::users::User> {
         system::users_of(files)
     }
@@ -250,10 +260,7 @@ impl Disk for RealDisk {
         // The holder is listed before those who wait.
         let lock = locks.find(|lock| Some(lock.inode) == inode);
         let pid = lock.and_then(|lock| lock.pid?.try_into().ok());
-        super::users::User {
-            file: file.into(),
-            pid,
-        }
+        super::users::User::writer(file.into(), pid)
     }
 
     fn flush_folder(&self, path: &Path) -> io::Result<()> {

@@ -1,8 +1,6 @@
 //! Which processes have a file open.
 
 use std::fmt;
-#[cfg(unix)]
-use std::path::Path;
 use std::path::PathBuf;
 
 use super::process;
@@ -12,6 +10,20 @@ pub struct User {
     pub file: PathBuf,
     /// `None` if the process is hidden from this one, as outside a container.
     pub pid: Option<u32>,
+    pub writes_or_locks: bool,
+    /// It is this program, and the file is its standard output or error.
+    pub is_own_output: bool,
+}
+
+impl User {
+    pub fn writer(file: PathBuf, pid: Option<u32>) -> Self {
+        Self {
+            file,
+            pid,
+            writes_or_locks: true,
+            is_own_output: false,
+        }
+    }
 }
 
 impl fmt::Display for User {
@@ -23,53 +35,132 @@ impl fmt::Display for User {
     }
 }
 
-/// A lock shows any process. Without one, only Linux tells, and only of this user's processes.
 #[cfg(unix)]
-pub fn users_of(files: &[PathBuf]) -> Vec<User> {
-    let lock_holders = files.iter().filter_map(|file| lock_holder(file));
-    #[cfg(target_os = "linux")]
-    let lock_holders = with_descriptors(files).into_iter().chain(lock_holders);
-    lock_holders.collect()
+fn open(path: &std::path::Path) -> Option<std::fs::File> {
+    let folder = super::system::RealFolder::open(path.parent()?).ok()?;
+    folder.open_file(path.file_name()?.as_encoded_bytes()).ok()
 }
 
-#[cfg(unix)]
-fn lock_holder(path: &Path) -> Option<User> {
+/// Only a lock shows a process here.
+#[cfg(all(unix, not(target_os = "linux")))]
+pub fn users_of(files: &[PathBuf]) -> Vec<User> {
     use rustix::process::{Flock, FlockType, fcntl_getlk};
-    let folder = super::system::RealFolder::open(path.parent()?).ok()?;
-    let file = folder
-        .open_file(path.file_name()?.as_encoded_bytes())
-        .ok()?;
-    let lock = fcntl_getlk(file, &Flock::from(FlockType::WriteLock)).ok()??;
-    let pid = lock.pid.and_then(|pid| pid.as_raw_pid().try_into().ok());
-    Some(User {
-        file: path.to_owned(),
-        pid,
-    })
+    let lock_holder = |path: &PathBuf| {
+        let lock = fcntl_getlk(open(path)?, &Flock::from(FlockType::WriteLock)).ok()??;
+        let pid = lock.pid.and_then(|pid| pid.as_raw_pid().try_into().ok());
+        Some(User::writer(path.clone(), pid))
+    };
+    files.iter().filter_map(lock_holder).collect()
 }
 
 #[cfg(target_os = "linux")]
-fn with_descriptors(files: &[PathBuf]) -> Vec<User> {
-    use procfs::process::{FDTarget, all_processes};
-    let mut by_shown_name = std::collections::HashMap::new();
-    for file in files {
-        // A process that holds a deleted file still acts on the names beside it.
-        let mut deleted = file.clone().into_os_string();
-        deleted.push(" (deleted)");
-        by_shown_name.extend([(file.clone(), file), (deleted.into(), file)]);
+pub use linux::{may_be_open, users_of};
+
+#[cfg(target_os = "linux")]
+mod linux {
+    use std::collections::{HashMap, HashSet};
+    use std::ffi::c_int;
+    use std::io;
+    use std::os::fd::AsRawFd;
+    use std::os::unix::fs::MetadataExt;
+    use std::path::{Path, PathBuf};
+
+    use procfs::process::{FDPermissions, FDTarget, all_processes};
+    use rustix::process::{FlockType, Signal};
+
+    use super::{User, open};
+
+    const F_SETSIG: c_int = 10;
+    const F_SETLEASE: c_int = 1024;
+
+    /// Takes a lease on a file, and gives it up at once. Linux refuses a read lease while anyone has
+    /// the file open for writing, and a write lease while anyone has it open at all.
+    #[expect(unsafe_code, reason = "rustix has no call for leases")]
+    fn try_lease(path: &Path, lease: FlockType) -> io::Result<()> {
+        unsafe extern "C" {
+            fn fcntl(descriptor: c_int, command: c_int, ...) -> c_int;
+        }
+        let file = open(path).ok_or(io::ErrorKind::NotFound)?;
+        let set = |command, value: c_int| {
+            // SAFETY: the descriptor is open, and both commands take one integer.
+            match unsafe { fcntl(file.as_raw_fd(), command, value) } {
+                -1 => Err(io::Error::last_os_error()),
+                _ => Ok(()),
+            }
+        };
+        // Whoever opens the file meanwhile raises a signal here. The usual one would end the
+        // process, and this one is ignored.
+        set(F_SETSIG, Signal::URG.as_raw())?;
+        set(F_SETLEASE, lease as c_int)?;
+        set(F_SETLEASE, FlockType::Unlocked as c_int)
     }
-    let mut users = Vec::new();
-    for process in all_processes().into_iter().flatten().flatten() {
-        for open in process.fd().into_iter().flatten().flatten() {
-            if let FDTarget::Path(shown) = open.target
-                && let Some(&file) = by_shown_name.get(&shown)
-            {
-                let pid = process.pid.try_into().ok();
-                users.push(User {
-                    file: file.clone(),
-                    pid,
-                });
+
+    pub fn may_be_open(path: &Path) -> bool {
+        try_lease(path, FlockType::WriteLock).is_err()
+    }
+
+    /// Descriptors show this user's processes, and locks show anyone's. A lease tells of a writer
+    /// that shows in neither way, such as one that has only mapped the file.
+    pub fn users_of(files: &[PathBuf]) -> Vec<User> {
+        let mut users = with_descriptors(files);
+        users.extend(with_locks(files));
+        // Closing a file would end this process's own locks on it, so a locked one is not opened.
+        let writers = users.iter().filter(|user| user.writes_or_locks);
+        let explained: HashSet<_> = writers.map(|user| user.file.clone()).collect();
+        let has_writer = |file: &&PathBuf| {
+            let lease = try_lease(file, FlockType::ReadLock);
+            lease.is_err_and(|error| error.kind() == io::ErrorKind::WouldBlock)
+        };
+        let others = files.iter().filter(|file| !explained.contains(*file));
+        let hidden = others.filter(has_writer);
+        users.extend(hidden.map(|file| User::writer(file.clone(), None)));
+        users
+    }
+
+    fn with_locks(files: &[PathBuf]) -> Vec<User> {
+        let mut holders = HashMap::new();
+        for lock in procfs::locks().unwrap_or_default() {
+            let device = rustix::fs::makedev(lock.devmaj, lock.devmin);
+            let pid = lock.pid.and_then(|pid| u32::try_from(pid).ok());
+            // The list has leases too, which a file server takes for its readers.
+            if !matches!(lock.lock_type, procfs::LockType::Other(_)) {
+                holders.entry((device, lock.inode)).or_insert(pid);
             }
         }
+        let holder = |file: &PathBuf| {
+            let stat = file.symlink_metadata().ok()?;
+            let pid = *holders.get(&(stat.dev(), stat.ino()))?;
+            Some(User::writer(file.clone(), pid))
+        };
+        files.iter().filter_map(holder).collect()
     }
-    users
+
+    fn with_descriptors(files: &[PathBuf]) -> Vec<User> {
+        let mut by_shown_name = HashMap::new();
+        for file in files {
+            // A process that holds a deleted file still acts on the names beside it.
+            let mut deleted = file.clone().into_os_string();
+            deleted.push(" (deleted)");
+            by_shown_name.extend([(file.clone(), file), (deleted.into(), file)]);
+        }
+        let own_program = std::env::current_exe().ok();
+        let mut users = Vec::new();
+        for process in all_processes().into_iter().flatten().flatten() {
+            for open in process.fd().into_iter().flatten().flatten() {
+                if let FDTarget::Path(shown) = &open.target
+                    && let Some(&file) = by_shown_name.get(shown)
+                {
+                    let writes = open.mode().contains(FDPermissions::WRITE);
+                    let is_output = matches!(open.fd, 1 | 2);
+                    users.push(User {
+                        file: file.clone(),
+                        pid: process.pid.try_into().ok(),
+                        writes_or_locks: writes && shown == file,
+                        is_own_output: is_output && process.exe().ok() == own_program,
+                    });
+                }
+            }
+        }
+        users
+    }
 }

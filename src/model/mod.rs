@@ -25,6 +25,7 @@ mod text;
 mod time;
 mod tool;
 mod tree;
+pub mod unit;
 mod verdict;
 
 pub use abs_path::AbsPath;

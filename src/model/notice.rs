@@ -157,9 +157,9 @@ pub enum PathNoteKind {
     Regenerable,
     /// It lies outside the root.
     Outside,
-    /// It is part of a database, of which another part is not recorded.
+    /// It is a database or a part of one, and some part is not recorded.
     Database,
-    /// It is part of a database that a process has open.
+    /// Another process has it open for writing or has locked it, or it is a database that is open.
     InUse,
     /// The settings exclude it.
     Excluded,

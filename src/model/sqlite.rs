@@ -1,4 +1,4 @@
-//! The files that make up one `SQLite` database.
+//! The files that make up one `SQLite` database, or one of `DuckDB`, which is laid out alike.
 
 use super::path::RelPath;
 
@@ -7,7 +7,7 @@ pub const HEADER_SIZE: u64 = 16;
 /// The main file's length is a multiple of this.
 const SMALLEST_PAGE: u64 = 512;
 const SHARED_MEMORY: &str = "-shm";
-const SUFFIXES: [&str; 3] = ["-wal", SHARED_MEMORY, "-journal"];
+const SUFFIXES: [&str; 4] = ["-wal", SHARED_MEMORY, "-journal", ".wal"];
 /// Of the main file, of a write-ahead log in its two byte orders, and of a rollback journal.
 const MAGIC_NUMBERS: [&[u8]; 4] = [
     b"SQLite format 3\0",
@@ -24,7 +24,7 @@ pub fn main_file(path: &RelPath) -> RelPath {
         .unwrap_or_else(|| path.clone())
 }
 
-/// The main file, and then the three that may lie beside it.
+/// The main file, and then those that may lie beside it.
 pub fn parts(main: &RelPath) -> Vec<RelPath> {
     let with = |suffix: &&str| RelPath::new([main.as_bytes(), suffix.as_bytes()].concat());
     let beside = SUFFIXES.iter().filter_map(with);
@@ -37,7 +37,9 @@ pub fn may_be_part(path: &RelPath, size: u64) -> bool {
 }
 
 pub fn starts_a_part(bytes: &[u8]) -> bool {
-    MAGIC_NUMBERS.iter().any(|magic| bytes.starts_with(magic))
+    // A main file of DuckDB starts with a checksum.
+    let is_duckdb = bytes.get(8..12) == Some(b"DUCK");
+    is_duckdb || MAGIC_NUMBERS.iter().any(|magic| bytes.starts_with(magic))
 }
 
 /// That part holds no data, and every reader writes in it.

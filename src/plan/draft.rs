@@ -6,6 +6,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use serde::{Deserialize, Serialize};
 
 use crate::error::Result;
+use crate::model::unit::Unit;
 use crate::model::{
     Change, Clash, Content, Entry, EventSeq, ObjectId, PathNoteKind, Reason, RelPath, Step, Tree,
 };
@@ -49,12 +50,23 @@ impl Reversal {
     }
 }
 
-/// Files that are written together or not at all.
-pub struct Database {
+/// A unit, and the state that it goes back to.
+pub struct UnitStart {
+    pub unit: Unit,
     /// Each part, with its state just before the first change that is to be taken back.
-    pub starts: BTreeMap<RelPath, Entry>,
+    pub parts: BTreeMap<RelPath, Entry>,
     /// Says which process has it open, if one has.
     pub in_use: Option<Reason>,
+}
+
+impl UnitStart {
+    pub fn new(unit: &Unit, parts: BTreeMap<RelPath, Entry>) -> Self {
+        Self {
+            unit: unit.clone(),
+            parts,
+            in_use: None,
+        }
+    }
 }
 
 /// Gives a stored version's bytes, or `None` if they are lost.
@@ -66,7 +78,7 @@ pub struct PlanRequest<'a> {
     pub reversals: &'a [Reversal],
     /// The workspace as it is now.
     pub tree: &'a Tree,
-    pub databases: &'a [Database],
+    pub units: &'a [UnitStart],
     pub read: ReadContent<'a>,
     pub on_conflict: OnConflict,
     /// Paths to leave as they are, with everything below them.
@@ -109,6 +121,14 @@ pub struct Plan {
     pub unprotected: BTreeMap<RelPath, Reason>,
     /// The results of merges, which are not in the store yet.
     pub merged: HashMap<ObjectId, Vec<u8>>,
+}
+
+impl Plan {
+    /// The files that the steps replace or remove.
+    pub fn replaced_files(&self) -> Vec<&RelPath> {
+        let steps = self.steps.iter().filter(|step| step.old.is_file());
+        steps.map(|step| &step.path).collect()
+    }
 }
 
 /// A plan that has no steps yet.

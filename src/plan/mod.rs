@@ -4,7 +4,6 @@
 //! so the same input always gives the same plan.
 
 mod clash;
-mod database;
 mod draft;
 mod merge;
 mod planner;
@@ -12,7 +11,8 @@ mod reverse;
 mod structure;
 #[cfg(test)]
 mod tests;
+mod unit;
 
-pub use draft::{Database, OnConflict, Plan, PlanRequest, Reversal, Workspace};
+pub use draft::{OnConflict, Plan, PlanRequest, Reversal, UnitStart, Workspace};
 pub use merge::{Merged, Series, merge};
 pub use planner::plan;

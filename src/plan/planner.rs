@@ -2,13 +2,13 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
-use super::database::reverse_database;
 use super::draft::{Draft, Plan, PlanRequest, Reversal};
 use super::reverse::reverse_path;
 use super::structure;
+use super::unit::{drop_if_incomplete, keep_copies_of_what_is_left, reverse_unit};
 use crate::error::Result;
 use crate::model::{
-    Caveat, Entry, PathNoteKind, Reason, RelPath, SkipReason, Step, looks_like_a_log, sqlite,
+    Caveat, Entry, PathNoteKind, Reason, RelPath, SkipReason, Step, looks_like_a_log,
 };
 
 /// Each path's reversals, oldest first.
@@ -17,15 +17,15 @@ type ByPath<'a> = BTreeMap<&'a RelPath, Vec<&'a Reversal>>;
 /// Works out the steps that take the reversals back, and what stands in their way.
 pub fn plan(request: &PlanRequest) -> Result<Plan> {
     let mut by_path = ByPath::new();
-    let mut by_database = vec![Vec::new(); request.databases.len()];
-    let mut database_of = HashMap::new();
-    for (index, database) in request.databases.iter().enumerate() {
-        database_of.extend(database.starts.keys().map(|part| (part, index)));
+    let mut by_unit = vec![Vec::new(); request.units.len()];
+    let mut unit_of = HashMap::new();
+    for (index, start) in request.units.iter().enumerate() {
+        unit_of.extend(start.parts.keys().map(|part| (part, index)));
     }
     for reversal in request.reversals {
         let path = &reversal.change.path;
-        if let Some(&index) = database_of.get(path) {
-            by_database[index].push(reversal);
+        if let Some(&index) = unit_of.get(path) {
+            by_unit[index].push(reversal);
         } else if !path.is_in_any(request.keep) {
             by_path.entry(path).or_default().push(reversal);
         }
@@ -47,20 +47,29 @@ pub fn plan(request: &PlanRequest) -> Result<Plan> {
             want(&mut draft, path, new);
         }
     }
-    for (database, reversals) in request.databases.iter().zip(&by_database) {
-        let first_part = database.starts.keys().next();
+    let mut for_units = Vec::new();
+    for (start, reversals) in request.units.iter().zip(&by_unit) {
+        let first_part = start.parts.keys().next();
         let unknown_start = first_part.and_then(|part| why_start_is_unknown(&by_path, part));
-        for (part, new) in reverse_database(&mut draft, database, reversals) {
+        let planned = reverse_unit(&mut draft, start, reversals);
+        for (part, new) in &planned {
             match unknown_start {
-                Some(why) => draft.add_unprotected(&part, why.reason()),
-                None => want(&mut draft, &part, new),
+                Some(why) => draft.add_unprotected(part, why.reason()),
+                None => want(&mut draft, part, new.clone()),
             }
         }
+        for_units.push(planned);
     }
     leave_changing_logs(&mut draft);
     keep_copies_of_what_is_left(&mut draft);
     drop_needless_rescues(&mut draft, &by_path);
     structure::make_tree(&mut draft);
+    while for_units
+        .iter()
+        .any(|planned| drop_if_incomplete(&mut draft, planned))
+    {
+        structure::make_tree(&mut draft);
+    }
 
     let mut plan = draft.plan;
     for (path, new) in draft.wanted {
@@ -143,48 +152,6 @@ fn want(draft: &mut Draft, path: &RelPath, new: Entry) {
         draft.plan.conflicts.insert(step.path, reason);
     } else {
         draft.wanted.insert(step.path, step.new);
-    }
-}
-
-/// Keeps each file that a database was moved or copied to, if that database does not come back.
-fn keep_copies_of_what_is_left(draft: &mut Draft) {
-    let starts = draft
-        .request
-        .databases
-        .iter()
-        .flat_map(|database| &database.starts);
-    let lost: HashSet<_> = starts
-        .filter(|(part, start)| {
-            draft.plan.unprotected.contains_key(*part)
-                && draft.outcome(part).content() != start.content()
-        })
-        .flat_map(|(_, start)| {
-            [
-                start.content().map(|content| content.id.prefix()),
-                start.identity(),
-            ]
-        })
-        .flatten()
-        .collect();
-    if lost.is_empty() {
-        return;
-    }
-    let is_copy = |path: &&RelPath| {
-        let current = draft.current(path);
-        let signs = [
-            current.content().map(|content| content.id.prefix()),
-            current.identity(),
-        ];
-        signs.iter().flatten().any(|sign| lost.contains(sign))
-    };
-    let copies: Vec<RelPath> = draft.wanted.keys().filter(is_copy).cloned().collect();
-    for part in copies
-        .iter()
-        .flat_map(|copy| sqlite::parts(&sqlite::main_file(copy)))
-    {
-        if draft.wanted.remove(&part).is_some() {
-            draft.add_unprotected(&part, Reason::only_copy());
-        }
     }
 }
 

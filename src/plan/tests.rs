@@ -64,7 +64,7 @@ impl Case {
         let request = PlanRequest {
             reversals: &self.reversals,
             tree: &self.tree,
-            databases: &[],
+            units: &[],
             read: &read,
             on_conflict: self.on_conflict,
             keep: &self.keep,

@@ -4,17 +4,23 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
-use crate::apply::{AreaDraft, DatabaseFinder, DraftError, DraftResult, Drafted, Inspector};
+use super::save::unit_finder;
+use crate::apply::{AreaDraft, DraftError, DraftResult, Drafted, Inspector, UseFinder};
 use crate::changes::Changes;
+use crate::disk::Walk;
 use crate::error::Result;
 use crate::history::{NetChanges, OutsideReversals};
 use crate::home::Location;
 use crate::log::outside::{Outside, is_targeted, shown};
+use crate::model::unit::Units;
 use crate::model::{
-    AbsPath, Change, Content, Entry, PathNoteKind, Reason, RelPath, SkipReason, Step, Tree, sqlite,
+    AbsPath, Change, Content, Entry, PathNoteKind, Reason, RelPath, SkipReason, Step, Tree,
 };
-use crate::plan::{self, Database, OnConflict, Plan, PlanRequest, Reversal};
+use crate::plan::{self, OnConflict, Plan, PlanRequest, Reversal, UnitStart};
 use crate::store::Store;
+
+/// No more entries of one unit are looked for. The rest count as not recorded.
+const MAX_PARTS: usize = 100_000;
 
 pub struct Request<'a> {
     pub location: &'a Location,
@@ -25,6 +31,8 @@ pub struct Request<'a> {
     pub keep: &'a [AbsPath],
     /// The steps in the known tree, which may bring a folder that is needed here.
     pub steps_inside: &'a [Step],
+    /// The processes that are about to be stopped.
+    pub ending: &'a dyn Fn() -> Vec<u32>,
     /// Files that the work has made may be deleted, since turnback itself made them.
     pub deletes: bool,
 }
@@ -36,9 +44,21 @@ pub fn plan(request: &Request) -> Result<Changes> {
     }
     let location = request.location;
     let root = location.root_from_top();
-    let (reversals, new_paths) = without_new_paths(request);
-    let databases = find_databases(request, &reversals)?;
-    let parts = databases.iter().flat_map(|database| database.starts.keys());
+    let changes = request
+        .work
+        .reversals
+        .iter()
+        .map(|reversal| &reversal.change);
+    let units = unit_finder(location, request.store).among(changes)?;
+    let (reversals, new_paths) = without_new_paths(request, &units);
+    let users = UseFinder {
+        disk: location.disk(),
+        root: location.top(),
+        ending: request.ending,
+    };
+    let mut starts = unit_starts(location, &units, &reversals);
+    users.mark_units(&mut starts);
+    let parts = starts.iter().flat_map(|start| start.parts.keys());
     let paths = reversals.iter().map(|reversal| &reversal.change.path);
     let current = look(location, paths.chain(parts), request.steps_inside)?;
     let mut tree = Tree::default();
@@ -54,16 +74,32 @@ pub fn plan(request: &Request) -> Result<Changes> {
             .read(&path.under(location.top()), content.size)?),
         None => request.store.read(&content.id, content.size),
     };
-    let keep = request.keep.iter().map(|path| path.below_top().clone());
-    let mut plan = plan::plan(&PlanRequest {
-        reversals: &reversals,
-        tree: &tree,
-        databases: &databases,
-        read: &read,
-        on_conflict: request.on_conflict,
-        keep: &keep.collect::<Vec<_>>(),
-        workspace: None,
-    })?;
+    let mut changes = Changes::default();
+    // What turns out to be unwritable is kept in the next plan, and so is the rest of its unit.
+    let mut barred: BTreeMap<RelPath, Reason> = BTreeMap::new();
+    let (mut plan, written) = loop {
+        let keep = request.keep.iter().map(AbsPath::below_top);
+        let mut plan = plan::plan(&PlanRequest {
+            reversals: &reversals,
+            tree: &tree,
+            units: &starts,
+            read: &read,
+            on_conflict: request.on_conflict,
+            keep: &keep.chain(barred.keys()).cloned().collect::<Vec<_>>(),
+            workspace: None,
+        })?;
+        let barred_before = barred.len();
+        barred.extend(users.files(&plan.replaced_files()));
+        let mut conflicts = std::mem::take(&mut plan.conflicts);
+        changes.areas.clear();
+        let written = draft_areas(request, &mut plan, &mut changes.areas)?;
+        let refused = plan.conflicts.clone().into_iter();
+        barred.extend(refused.filter(|(path, _)| units.of(path).is_some()));
+        if barred.len() == barred_before {
+            conflicts.extend(plan.conflicts.into_iter().chain(barred));
+            break (Plan { conflicts, ..plan }, written);
+        }
+    };
     let new = Reason::new(
         PathNoteKind::Outside,
         "it is new and not in the recorded workspace, so undo leaves it",
@@ -71,8 +107,6 @@ pub fn plan(request: &Request) -> Result<Changes> {
     plan.unprotected
         .extend(new_paths.into_iter().map(|path| (path, new.clone())));
 
-    let mut changes = Changes::default();
-    let written = draft_areas(request, &mut plan, &mut changes.areas)?;
     changes.applied.outside = (!written.is_empty()).then(|| Outside {
         root: root.clone(),
         targets: request.work.targets.clone(),
@@ -95,7 +129,7 @@ pub fn plan(request: &Request) -> Result<Changes> {
 }
 
 /// The reversals without those of new paths, which undo leaves, and the new paths that are there.
-fn without_new_paths(request: &Request) -> (Vec<Reversal>, Vec<RelPath>) {
+fn without_new_paths(request: &Request, units: &Units) -> (Vec<Reversal>, Vec<RelPath>) {
     let mut reversals = request.work.reversals.clone();
     if request.deletes {
         return (reversals, Vec::new());
@@ -108,10 +142,15 @@ fn without_new_paths(request: &Request) -> (Vec<Reversal>, Vec<RelPath>) {
             .entry(&change.path)
             .or_insert(!change.before.is_absent());
     }
-    // A new part of an older database must go with the rest.
+    // A new part of an older unit must go with the rest.
+    let older = was_there.iter().filter(|(_, was_there)| **was_there);
+    let older = older.filter_map(|(path, _)| Some(&units.of(path)?.path));
+    let older: HashSet<_> = older.collect();
     let is_new = |path: &RelPath| {
         was_there.get(path) == Some(&false)
-            && was_there.get(&sqlite::main_file(path)) != Some(&true)
+            && units
+                .of(path)
+                .is_none_or(|unit| !older.contains(&unit.path))
     };
     reversals.retain(|reversal| !is_new(&reversal.change.path));
     let staying = net
@@ -123,19 +162,42 @@ fn without_new_paths(request: &Request) -> (Vec<Reversal>, Vec<RelPath>) {
     )
 }
 
-fn find_databases(request: &Request, reversals: &[Reversal]) -> Result<Vec<Database>> {
-    let finder = DatabaseFinder {
-        disk: request.location.disk(),
-        store: request.store,
-        root: request.location.top(),
-    };
-    let changes = || reversals.iter().map(|reversal| &reversal.change);
-    // When one part changes, each that exists is logged.
-    let start_of = |part: &RelPath| {
-        let first = changes().find(|change| change.path == *part);
-        first.map_or(Entry::Absent, |change| change.before.clone())
-    };
-    Ok(finder.describe(&finder.among(changes())?, start_of, &[]))
+/// The state that each unit goes back to. When one part changes, each that exists is logged, so any
+/// other was absent.
+fn unit_starts(location: &Location, units: &Units, reversals: &[Reversal]) -> Vec<UnitStart> {
+    let (disk, top) = (location.disk(), location.top());
+    let mut starts = Vec::new();
+    for unit in units.iter() {
+        let mut parts = BTreeMap::new();
+        for Reversal { change, .. } in reversals {
+            if unit.contains(&change.path) {
+                let start = || change.before.clone();
+                parts.entry(change.path.clone()).or_insert_with(start);
+            }
+        }
+        if parts.is_empty() {
+            continue;
+        }
+        for place in unit.places() {
+            let mut walk = Walk::new(disk, &place.under(top), MAX_PARTS);
+            while let Some(next) = walk.next() {
+                let Ok((place, stat)) = next else { continue };
+                let part = RelPath::within(top, &place).filter(|part| unit.contains(part));
+                if stat.is_folder() && (part.is_some() || place == unit.path.under(top)) {
+                    // What cannot be listed here fails the look at it later.
+                    let _ = walk.enter(&place);
+                }
+                if let Some(part) = part {
+                    parts.entry(part).or_default();
+                }
+            }
+            if unit.contains(&place) {
+                parts.entry(place).or_default();
+            }
+        }
+        starts.push(UnitStart::new(unit, parts));
+    }
+    starts
 }
 
 /// What is at the `paths` and above them, and the names in those that are folders.

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use crate::apply::{DatabaseFinder, Inspector, store_file};
+use crate::apply::{Inspector, UnitFinder, store_file};
 use crate::disk::{Disk, Walk};
 use crate::error::Result;
 use crate::home::Location;
@@ -13,8 +13,9 @@ use crate::log::event::Body;
 use crate::log::outside::Saved;
 use crate::log::{Log, OpenCall};
 use crate::model::hash::fit_json;
+use crate::model::unit::Units;
 use crate::model::{
-    AbsPath, Change, Content, Entry, Kind, Nanos, Sighting, SkipReason, Stat, bad_json, sqlite,
+    AbsPath, Change, Content, Entry, Kind, Nanos, Sighting, SkipReason, Stat, bad_json,
 };
 use crate::scan::is_made_by_a_tool;
 use crate::shell::{Extent, Target};
@@ -130,19 +131,11 @@ impl<'a> Saver<'a> {
             .push(path.shown(&self.location.root_from_top()));
     }
 
-    /// The parts of the database that `target` belongs to, or else `target` alone.
+    /// The places of the unit that `target` belongs to, or else `target` alone.
     fn with_other_parts(&self, target: &AbsPath) -> Vec<AbsPath> {
-        let finder = DatabaseFinder {
-            disk: self.location.disk(),
-            store: self.store,
-            root: self.location.top(),
-        };
-        let main = sqlite::main_file(target.below_top());
-        if finder.is_database_now(&main) {
-            let parts = sqlite::parts(&main).into_iter();
-            parts.map(AbsPath::from_top).collect()
-        } else {
-            vec![target.clone()]
+        match unit_finder(self.location, self.store).around(target.below_top()) {
+            Some(unit) => unit.places().into_iter().map(AbsPath::from_top).collect(),
+            None => vec![target.clone()],
         }
     }
 
@@ -232,9 +225,15 @@ impl<'a> Saver<'a> {
 /// Stats, each with the reason why its entry is not saved.
 type Found = BTreeMap<AbsPath, (Stat, Option<SkipReason>)>;
 
-/// The main file of the database that `path` would be a part of.
-fn main_file(path: &AbsPath) -> AbsPath {
-    AbsPath::from_top(sqlite::main_file(path.below_top()))
+/// Looks for units outside the known tree.
+pub fn unit_finder<'a>(location: &'a Location, store: &'a Store) -> UnitFinder<'a> {
+    UnitFinder {
+        disk: location.disk(),
+        store,
+        root: location.top(),
+        tree: None,
+        is_tracked: &|_| false,
+    }
 }
 
 /// Finds how the call's saved targets have changed since the log last told of them. Their new
@@ -269,9 +268,17 @@ pub fn look_again(
         };
         found.extend(entries);
     }
-    // Undo leaves what is new or was not saved, so that need not be stored.
+    let as_change = |(path, (entry, _)): (&AbsPath, &(Entry, _))| {
+        Change::new(path.below_top().clone(), entry.clone(), Entry::Absent)
+    };
+    let saved_entries: Vec<_> = before.entries.iter().map(as_change).collect();
+    let units = unit_finder(location, reader.store).among(saved_entries.iter())?;
+    // Undo leaves what is new or was not saved, so that need not be stored. A new part of a unit
+    // goes with the rest.
     for (path, (stat, why_not)) in &mut found {
-        let is_needed = saved.targets.contains(path) || was(&main_file(path)).is_recorded();
+        let is_needed = saved.targets.contains(path)
+            || was(path).is_recorded()
+            || units.of(path.below_top()).is_some();
         if was(path).is_skipped() || (!is_needed && !stat.is_folder()) {
             *why_not = was(path).why_skipped().or(Some(SkipReason::Outside));
         }
@@ -280,7 +287,7 @@ pub fn look_again(
     if call.has_changes {
         before.catch_up(reader.log, call)?;
     }
-    let changes = differences(&before, &after).into_iter();
+    let changes = differences(&before, &after, &units).into_iter();
     Ok(Ok(changes
         .map(|change| dated(location, call, change))
         .collect()))
@@ -313,9 +320,9 @@ fn dated(location: &Location, call: &OpenCall, change: Change) -> Sighting {
     Sighting::new(change.path, change.before, change.after, stat, changed_at)
 }
 
-/// The changes between two listings. If one part of a database has changed, the others are listed
+/// The changes between two listings. If one part of a unit has changed, the others are listed
 /// too, since they go back together.
-fn differences(before: &Listing, after: &Listing) -> Vec<Change> {
+fn differences(before: &Listing, after: &Listing, units: &Units) -> Vec<Change> {
     let entry = |listing: &Listing, path: &AbsPath| {
         listing
             .entries
@@ -327,10 +334,14 @@ fn differences(before: &Listing, after: &Listing) -> Vec<Change> {
     let changed = paths
         .iter()
         .filter(|path| entry(before, path) != entry(after, path));
-    let mains: BTreeSet<AbsPath> = changed.copied().map(main_file).collect();
+    let whole_of = |path: &AbsPath| {
+        let path = path.below_top();
+        units.of(path).map_or(path, |unit| &unit.path).clone()
+    };
+    let wholes: BTreeSet<_> = changed.copied().map(whole_of).collect();
     let listed = paths
         .into_iter()
-        .filter(|path| mains.contains(&main_file(path)));
+        .filter(|path| wholes.contains(&whole_of(path)));
     listed
         .map(|path| {
             Change::new(

@@ -3,13 +3,13 @@
 use std::collections::{BTreeSet, HashSet};
 
 use super::choose::Operation;
-use super::files::database_finder;
+use super::units::with_other_parts;
 use crate::error::{Error, Result};
 use crate::history::{Account, Selection, Work};
 use crate::home::is_worktree;
 use crate::log::Turn;
 use crate::log::event::Body;
-use crate::model::{Caveat, Change, PathNote, PathNoteKind, Reason, RelPath, SkipReason, sqlite};
+use crate::model::{Caveat, Change, PathNote, PathNoteKind, Reason, RelPath, SkipReason};
 use crate::plan::Reversal;
 use crate::transaction::Reader;
 
@@ -26,10 +26,8 @@ pub fn add(
         require_known(reader, &account, path)?;
     }
 
-    // To name one part of a database is to name all of it.
-    let mains: Vec<_> = named.iter().map(sqlite::main_file).collect();
-    let is_near = |change: &&Change| mains.contains(&sqlite::main_file(&change.path));
-    let databases = database_finder(reader).among(account.recorded().filter(is_near))?;
+    let changes: Vec<_> = account.recorded().collect();
+    let with_parts = with_other_parts(reader, named, &changes)?;
     let mut spared = persons_repositories(reader, first)?;
     spared.retain(|top| top.is_in_any(named));
     let why = Reason::new(
@@ -38,10 +36,8 @@ pub fn add(
     );
     let notes = spared.iter().map(|top| why.at(top));
     operation.unrecorded.extend(notes);
-    let is_named = |change: &&Change| {
-        let is_in_database = databases.contains(&sqlite::main_file(&change.path));
-        (change.path.is_in_any(named) || is_in_database) && !change.path.is_in_any(&spared)
-    };
+    let is_named =
+        |change: &&Change| change.path.is_in_any(&with_parts) && !change.path.is_in_any(&spared);
 
     let agents_copies = only_copies(reader, first)?;
     let moved = account.moved_into_scope();

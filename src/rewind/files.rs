@@ -1,18 +1,18 @@
 //! Planning the writes in the recorded workspace: feeding the pure planner with what is there now.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use super::choose::Operation;
-use crate::apply::DatabaseFinder;
+use super::units;
+use crate::apply::UseFinder;
 use crate::changes::Changes;
 use crate::error::Result;
-use crate::history::first_changes_since;
 use crate::home::Location;
 use crate::log::event::JobRecord;
-use crate::model::{Content, ObjectId, PathNoteKind, Reason, RelPath, Step, Tree, sqlite};
-use crate::plan::{self, Database, OnConflict, Plan, PlanRequest, Reversal, Workspace};
+use crate::model::{Content, ObjectId, PathNoteKind, Reason, RelPath, Step, Tree};
+use crate::plan::{self, OnConflict, Plan, PlanRequest, Reversal, UnitStart, Workspace};
 use crate::protocol::rewind::Choices;
-use crate::record::capture::{observe, observe_forcing};
+use crate::record::capture::observe_forcing;
 use crate::record::jobs;
 use crate::scan::Reach;
 use crate::transaction::{Reader, Transaction};
@@ -43,9 +43,16 @@ pub fn plan(
     keep: &[RelPath],
     stopping: &[JobRecord],
 ) -> Result<Changes> {
-    let mut databases = Vec::new();
+    let location = transaction.location();
+    let users = UseFinder {
+        disk: location.disk(),
+        root: &location.root,
+        ending: &|| jobs::pids_to_stop(stopping),
+    };
+    let mut units = Vec::new();
     if !operation.keep_files {
-        databases = find_databases(transaction, reversals, stopping)?;
+        units = units::starts(transaction, reversals)?;
+        users.mark_units(&mut units);
     }
     // With no file to write and no token to give or check, the files need not be read.
     let mut to_read = BTreeSet::new();
@@ -56,7 +63,8 @@ pub fn plan(
     let mut plan = verified_plan(
         transaction,
         reversals,
-        &databases,
+        &units,
+        users,
         on_conflict,
         keep,
         to_read,
@@ -81,58 +89,16 @@ pub fn plan(
     })
 }
 
-/// Looks for databases in the workspace.
-pub fn database_finder(reader: Reader<'_>) -> DatabaseFinder<'_> {
-    DatabaseFinder {
-        disk: reader.disk(),
-        store: reader.store,
-        root: &reader.location.root,
-    }
-}
-
-/// The databases that the reversals touch. Each goes back to just before its first reversal.
-fn find_databases(
-    transaction: &mut Transaction,
-    reversals: &[Reversal],
-    stopping: &[JobRecord],
-) -> Result<Vec<Database>> {
-    let changes = reversals.iter().map(|reversal| &reversal.change);
-    let mains = database_finder(transaction.reader()).among(changes)?;
-    let mut since = HashMap::new();
-    for Reversal { change, seq, .. } in reversals.iter().filter(|_| !mains.is_empty()) {
-        let main = sqlite::main_file(&change.path);
-        if mains.contains(&main) {
-            since.entry(main).or_insert(*seq);
-        }
-    }
-    let Some(&earliest) = since.values().min() else {
-        return Ok(Vec::new());
-    };
-    // The parts that the turns did not change matter too, whoever has changed them since.
-    observe(transaction, Reach::Changed)?;
-    let reader = transaction.reader();
-    let Some(tree) = reader.tree() else {
-        return Ok(Vec::new());
-    };
-    let since = |part: &RelPath| since.get(&sqlite::main_file(part)).copied();
-    let firsts = first_changes_since(reader.log, earliest, since)?;
-    let start_of = |part: &RelPath| match firsts.get(part) {
-        Some(first) => first.before.clone(),
-        None => tree.get(part).into_owned(),
-    };
-    let ending = jobs::pids_to_stop(stopping);
-    Ok(database_finder(reader).describe(&mains, start_of, &ending))
-}
-
 /// Returns a plan for which three things are sure: each path that it writes has just been read and
-/// stored, this user may write there, and each version that it writes can be read back.
+/// stored, it may be written now, and each version that it writes can be read back.
 ///
 /// It starts by reading the `forced` paths. If the plan then writes others, or breaks one of the
 /// other two, it is made again with that knowledge.
 fn verified_plan(
     transaction: &mut Transaction,
     reversals: &[Reversal],
-    databases: &[Database],
+    units: &[UnitStart],
+    users: UseFinder,
     on_conflict: OnConflict,
     keep: &[RelPath],
     mut forced: BTreeSet<RelPath>,
@@ -163,7 +129,7 @@ fn verified_plan(
         };
         let plan = plan::plan(&PlanRequest {
             reversals,
-            databases,
+            units,
             tree: reader.tree().unwrap_or(&Tree::default()),
             read: &|content| reader.store.read(&content.id, content.size),
             on_conflict,
@@ -174,6 +140,10 @@ fn verified_plan(
         let newly_lost = lost_versions(reader, &plan)?;
         let barred_before = barred.len();
         barred.extend(forbidden_steps(reader.location, &plan));
+        // Only the last plan is worth that look, and it has read all that it writes.
+        if forced.len() == paths_read {
+            barred.extend(users.files(&plan.replaced_files()));
+        }
         if forced.len() == paths_read && newly_lost.is_empty() && barred.len() == barred_before {
             return Ok(plan);
         }

@@ -20,6 +20,7 @@ mod revert;
 mod settle;
 mod token;
 mod undo;
+mod units;
 mod workspaces;
 mod write;
 

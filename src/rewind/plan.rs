@@ -15,6 +15,7 @@ use crate::log::event::JobRecord;
 use crate::log::outside::shown;
 use crate::model::{GitChoice, PathNote, RelPath};
 use crate::protocol::rewind::Choices;
+use crate::record::jobs;
 use crate::transaction::Transaction;
 use crate::{git, protect};
 
@@ -60,6 +61,7 @@ pub fn plan(
             on_conflict: choices.on_conflict,
             keep: &keep.outside,
             steps_inside: &changes.steps,
+            ending: &|| jobs::pids_to_stop(stopping),
             deletes: operation.is_redo(),
         })?;
         outside.notices.extend(keep.notice.clone());

@@ -3,12 +3,12 @@
 use std::collections::BTreeMap;
 
 use super::choose::{Operation, Record};
-use super::files::database_finder;
 use super::run;
 use super::settle::Purpose;
+use super::units::with_other_parts;
 use crate::error::{Error, Remedy, Result};
 use crate::history::{Selection, Work, first_changes, require_event};
-use crate::model::{Caveat, Change, EventSeq, RelPath, Tree, sqlite};
+use crate::model::{Caveat, Change, EventSeq, RelPath, Tree};
 use crate::plan::Reversal;
 use crate::protocol::review::Author;
 use crate::protocol::rewind::{Outcome, Restore};
@@ -77,16 +77,10 @@ fn changes_to_take_back(
     paths: &[RelPath],
 ) -> Result<BTreeMap<RelPath, Change>> {
     let log = reader.log;
-    // To name one part of a database is to name all of it.
-    let parts_of = |path| sqlite::parts(&sqlite::main_file(path));
-    let with_parts: Vec<RelPath> = paths
-        .iter()
-        .flat_map(parts_of)
-        .chain(paths.to_vec())
-        .collect();
-    let mut firsts = first_changes(log, seq, &with_parts)?;
-    let databases = database_finder(reader).among(firsts.values())?;
-    firsts.retain(|path, _| path.is_in_any(paths) || databases.contains(&sqlite::main_file(path)));
+    let mut firsts = first_changes(log, seq, &[RelPath::default()])?;
+    let changes: Vec<_> = firsts.values().collect();
+    let with_parts = with_other_parts(reader, paths, &changes)?;
+    firsts.retain(|path, _| path.is_in_any(&with_parts));
 
     let since = Selection::all_after(log.state(), EventSeq(seq.0.saturating_sub(1)));
     for timed in Work::read(log, &since, &[])?.files.timed {

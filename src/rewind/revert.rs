@@ -6,6 +6,7 @@ use std::path::Path;
 use super::choose::{Operation, Record};
 use super::run;
 use super::settle::Purpose;
+use super::units::with_other_parts;
 use super::workspaces::left_as_it_is;
 use crate::error::{Error, ErrorKind, Remedy, Result};
 use crate::history::{LastGreen, Linked, Selection, Work, last_green};
@@ -126,7 +127,13 @@ fn choose(
         by: Author::Revert,
         words,
     };
-    let selection = selection.only_at(paths);
+    let mut with_parts = Vec::new();
+    if !paths.is_empty() {
+        let work = Work::read(reader.log, &selection, closed)?;
+        let changes: Vec<_> = work.files.iter().collect();
+        with_parts = with_other_parts(reader, paths, &changes)?;
+    }
+    let selection = selection.only_at(&with_parts);
     let mut operation = Operation::of_work(reader, record, &selection, closed)?;
     operation.call = selection.one_call();
     // The turns stay, and so do their jobs.

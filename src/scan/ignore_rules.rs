@@ -59,7 +59,8 @@ impl<'a> IgnoreRules<'a> {
 
     /// Whether git would ignore `path`, an entry of this folder, if it were untracked.
     pub fn ignores(&self, path: &RelPath, is_folder: bool) -> bool {
-        if self.is_in_ignored_folder() {
+        // Jujutsu's folder ignores all that is in it, and no part of it may be recorded alone.
+        if self.is_in_ignored_folder() || (is_folder && path.name() == b".jj") {
             return true;
         }
         // The nearest `.gitignore` that has a matching pattern decides.

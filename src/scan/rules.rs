@@ -7,10 +7,8 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use crate::error::{Error, ErrorKind, Result};
 use crate::model::hash::combine;
+use crate::model::unit::OTHER_HISTORIES;
 use crate::model::{Generated, Rank, RelPath, escape, os_name};
-
-/// The folders in which other version control systems keep their data.
-pub const OTHER_HISTORIES: [&[u8]; 3] = [b".hg", b".jj", b".svn"];
 
 const MAX_PROVISIONAL_BYTES: u64 = 256 << 20;
 

@@ -160,6 +160,13 @@ impl Scanner {
         self.repositories.tops()
     }
 
+    /// Whether git tracks something in `folder`.
+    pub fn tracks_folder(&self, folder: &RelPath) -> bool {
+        let mut tops = folder.ancestors().chain([RelPath::default()]);
+        let repository = tops.find_map(|top| self.repositories.get(&top));
+        repository.is_some_and(|repository| repository.tracks(folder, true))
+    }
+
     pub fn notices(&self) -> Vec<Notice> {
         self.repositories.notices()
     }

@@ -2,9 +2,9 @@
 
 use std::path::Path;
 
-use super::rules::OTHER_HISTORIES;
 use super::sweep::{OpenFolder, Sweep};
 use crate::disk::Disk;
+use crate::model::unit::{OTHER_HISTORIES, database_markers};
 use crate::model::{
     GENERATED_FOLDER_MARKERS, Generated, Rank, RelPath, SkipReason, Stat, escape, is_regenerable,
 };
@@ -19,6 +19,16 @@ pub fn is_made_by_a_tool(disk: &dyn Disk, folder: &Path) -> bool {
     let is_marked = |marker: &&str| holds(disk, folder, marker);
     Generated::of_name(&name) == Some(Generated::Always)
         || GENERATED_FOLDER_MARKERS.iter().any(is_marked)
+}
+
+/// Whether `path` is named like a log, but lies in a database. `LevelDB` keeps its newest rows there.
+fn is_databases_log(sweep: &Sweep, path: &RelPath) -> bool {
+    let is_database = |folder: RelPath| {
+        let place = folder.under(sweep.root);
+        database_markers().any(|marker| holds(sweep.disk, &place, marker))
+    };
+    let mut folders = path.ancestors().chain([RelPath::default()]);
+    path.name().ends_with(b".log") && folders.any(is_database)
 }
 
 pub fn is_in_wider_scope(
@@ -39,6 +49,7 @@ pub fn is_in_wider_scope(
         SkipReason::Ignored => !is_regenerable(&escape(path.name())),
         _ => false,
     };
+    let is_wanted = is_wanted || (why == SkipReason::Ignored && is_databases_log(sweep, path));
     if !is_wanted || !stat.is_folder() {
         return is_wanted && Rank::of(path, stat.size) < limit;
     }

@@ -33,6 +33,7 @@ mod slow;
 #[path = "../support/mod.rs"]
 mod support;
 mod surface;
+mod units;
 mod upkeep;
 mod whose;
 #[cfg(windows)]

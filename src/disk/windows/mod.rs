@@ -283,10 +283,7 @@ pub fn users_of(files: &[PathBuf]) -> Vec<User> {
         };
         patiently(alone).is_err_and(|error| is_any(&error, &[ERROR_SHARING_VIOLATION]))
     };
-    let user = |file: &PathBuf| User {
-        file: file.clone(),
-        pid: None,
-    };
+    let user = |file: &PathBuf| User::writer(file.clone(), None);
     files.iter().filter(is_open).map(user).collect()
 }
 
