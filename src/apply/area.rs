@@ -21,8 +21,12 @@ pub fn apply(writer: &Writer, journal: &Journal, area: &Area) -> Result<()> {
         ..*writer
     };
     let locks = Locks::of(&writer, journal, area);
-    let journal = journal.of_area(area);
+    let (listed, journal) = split(journal, area);
     locks.take()?;
+    if !listed.is_empty() {
+        writer.take_all_steps(&listed)?;
+        writer.flush_folders(&listed, &[])?;
+    }
     writer.take_all_steps(&journal)?;
     locks.release()?;
     writer.flush_folders(&journal, &area.locks)
@@ -37,7 +41,7 @@ pub fn roll_back_area(writer: &Writer, journal: &Journal, area: &Area) -> Result
         ..*writer
     };
     let locks = Locks::of(&writer, journal, area);
-    let journal = journal.of_area(area);
+    let (mut listed, journal) = split(journal, area);
     // A lock of git's may be why no step was taken, and must not block the recovery then.
     for step in &area.steps {
         if writer.inspector().holds(&step.path, &step.new)? {
@@ -46,12 +50,34 @@ pub fn roll_back_area(writer: &Writer, journal: &Journal, area: &Area) -> Result
         }
     }
     let mut left = roll_back(&writer, &journal)?;
+    // If git has added to a list since, that list is left, and still names the new file.
+    for step in &mut listed.steps {
+        if left.iter().any(|list| list.parent() == step.path.parent()) {
+            // The step is then one that changes nothing, and only its staged file is cleared away.
+            step.old = writer.inspector().entry(&step.path, &[&step.new])?;
+            step.new = step.old.clone();
+        }
+    }
+    if !listed.is_empty() {
+        left.extend(roll_back(&writer, &listed)?);
+    }
     locks.release()?;
     writer.flush_folders(&journal, &area.locks)?;
     if let Some(base) = inside {
         left = left.iter().map(|path| base.join(path.as_bytes())).collect();
     }
     Ok(left)
+}
+
+/// An area as two journals: one for its [listed](Area::listed) files, which come first and go last,
+/// and one for the rest.
+fn split(journal: &Journal, area: &Area) -> (Journal, Journal) {
+    let (mut listed, mut rest) = (journal.of_area(area), journal.of_area(area));
+    listed.steps.retain(|step| area.listed.contains(&step.path));
+    rest.steps.retain(|step| !area.listed.contains(&step.path));
+    // Each numbers its staged files from 0, and their names must differ.
+    listed.nonce = !rest.nonce;
+    (listed, rest)
 }
 
 struct Locks<'a> {

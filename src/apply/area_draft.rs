@@ -24,6 +24,7 @@ pub struct AreaDraft<'a> {
     wanted: BTreeMap<RelPath, Entry>,
     sources: HashMap<ObjectId, Source>,
     locked: BTreeSet<RelPath>,
+    listed: Vec<RelPath>,
     /// The file whose mode, owner and attributes new files get.
     model: Entry,
     may_be_late: bool,
@@ -53,12 +54,17 @@ impl<'a> AreaDraft<'a> {
             sources: HashMap::new(),
             may_be_late: false,
             locked: BTreeSet::new(),
+            listed: Vec::new(),
             model: Entry::Absent,
         }
     }
 
     pub fn disk(&self) -> &'a dyn Disk {
         self.disk
+    }
+
+    pub fn base(&self) -> &Path {
+        &self.base
     }
 
     fn inspector(&self) -> Inspector<'_> {
@@ -128,6 +134,12 @@ impl<'a> AreaDraft<'a> {
         let entry = Entry::file(content, mode, owner).with_attributes(model.attributes().clone());
         self.sources.insert(content.id, Source::Bytes(bytes));
         self.set(path, entry)
+    }
+
+    /// Writes a new file that another one will list. See [`Area::listed`].
+    pub fn write_listed(&mut self, path: &RelPath, bytes: Vec<u8>) -> DraftResult<()> {
+        self.listed.push(path.clone());
+        self.write(path, bytes)
     }
 
     /// Lets the base be a folder that only the steps in the known tree will bring.
@@ -300,6 +312,7 @@ impl<'a> AreaDraft<'a> {
                 locks,
                 steps,
                 late,
+                listed: self.listed,
             },
             base: self.base,
             sources: self.sources,

@@ -126,6 +126,9 @@ pub fn git(bytes: &[u8]) {
     let Some((choice, text)) = bytes.split_first() else {
         return;
     };
+    if choice & 0x80 != 0 {
+        return reftable(text);
+    }
     let sim = recorded();
     let disk: &dyn Disk = &sim.bystander();
     let commit = |stamp| Edit::Git(super::git::Git::Commit).apply(disk, Path::new(ROOT), stamp);
@@ -136,6 +139,28 @@ pub fn git(bytes: &[u8]) {
             .join("g/.git")
             .join(FILES[usize::from(*choice) % FILES.len()]);
         (commit(21), disk.overwrite(&file, text))
+    });
+    let _ = (
+        session.turns(),
+        session.undo(Undo::last_turn().git(crate::GitChoice::Undo)),
+    );
+}
+
+/// The bytes as the newest table of refs, which a call has added.
+fn reftable(table: &[u8]) {
+    let sim = recorded();
+    let disk: &dyn Disk = &sim.bystander();
+    let git = |command, stamp| Edit::Git(command).apply(disk, Path::new(ROOT), stamp);
+    git(super::git::Git::ToReftable, 20).expect("the disk is sound");
+    let session = open(&sim.spawn(), MAIN).expect("the session opens");
+    let _ = session.record(crate::Call::new("fuzzed", "bash"), || {
+        git(super::git::Git::Commit, 21)?;
+        let list = Path::new(ROOT)
+            .join("g/.git")
+            .join(crate::git::reftable::LIST);
+        let names = disk.read(&list, u64::MAX)?.unwrap_or_default();
+        disk.overwrite(&list.with_file_name("fuzzed.ref"), table)?;
+        disk.overwrite(&list, &[&names[..], b"fuzzed.ref\n"].concat())
     });
     let _ = (
         session.turns(),

@@ -10,6 +10,7 @@ use arbitrary::{Arbitrary, Unstructured};
 use super::folders::{make_folder, remove_all};
 use super::git::{Git, without_times};
 use crate::disk::{Access, Disk};
+use crate::git::reftable;
 use crate::model::hash::combine;
 use crate::model::{Attributes, Kind, RelPath};
 
@@ -76,7 +77,7 @@ pub fn read_all(disk: &dyn Disk, root: &Path) -> io::Result<Files> {
                         if is_reflog {
                             without_times(&bytes)
                         } else {
-                            bytes
+                            reftable::without_times(&bytes, without_times).unwrap_or(bytes)
                         },
                     )
                 }

@@ -1,5 +1,6 @@
 //! A stand-in for git on the simulated disk. It writes the same files, for a repository in `g`.
 
+use std::collections::BTreeMap;
 use std::io;
 use std::path::{Path, PathBuf};
 
@@ -8,6 +9,7 @@ use arbitrary::Arbitrary;
 use super::folders::{make_folder, remove_all};
 use crate::disk::{Access, Disk};
 use crate::git::index;
+use crate::git::reftable::{LIST, Stack, Update};
 use crate::model::{GitChange, Nanos};
 
 const PACKED: &str = "1111111111111111111111111111111111111111";
@@ -27,6 +29,8 @@ pub enum Git {
     Rebase,
     /// Adds the worktree `w`.
     AddWorktree,
+    /// Moves the refs and reflogs into a table, where all later commands keep them.
+    ToReftable,
 }
 
 struct Repository<'a> {
@@ -36,7 +40,53 @@ struct Repository<'a> {
 }
 
 impl Repository<'_> {
+    /// An update of the stack, if there is one and it holds `name`.
+    fn update_for(&self, name: &str) -> io::Result<Option<Update>> {
+        let stack = Stack::read(self.disk, &self.folder)?;
+        let stack = stack.filter(|_| Update::holds(name.as_bytes()));
+        Ok(stack.map(|stack| Update::new(stack, gix::hash::Kind::Sha1)))
+    }
+
+    fn add_table(&self, mut update: Update, name: &str, text: Option<&[u8]>) -> io::Result<()> {
+        update.set(name.as_bytes(), text.map(Vec::from));
+        let Some(added) = update.finish(&|_| None)? else {
+            return Ok(());
+        };
+        self.write_at(&self.folder.join("reftable").join(added.name), &added.table)?;
+        self.write_at(&self.folder.join(LIST), &added.list)
+    }
+
+    fn move_to_reftable(&self) -> io::Result<()> {
+        if self.update_for("HEAD")?.is_some() {
+            return Ok(());
+        }
+        let mut texts = BTreeMap::new();
+        for line in self.line("packed-refs")?.lines() {
+            texts.extend(
+                line.split_once(' ')
+                    .map(|(id, name)| (name.to_owned(), id.into())),
+            );
+        }
+        for name in ["HEAD", "refs/heads/main", "refs/heads/t/x", "refs/stash"] {
+            for name in [name.to_owned(), format!("logs/{name}")] {
+                let text = self.read(&name)?;
+                texts.extend((!text.is_empty()).then_some((name, text)));
+            }
+        }
+        for name in ["packed-refs", "logs", "refs/heads", "refs/stash"] {
+            self.remove(name)?;
+        }
+        self.write("HEAD", "ref: refs/heads/.invalid\n")?;
+        self.write(LIST, "")?;
+        texts
+            .iter()
+            .try_for_each(|(name, text)| self.write(name, text))
+    }
+
     fn read(&self, name: &str) -> io::Result<Vec<u8>> {
+        if let Some(update) = self.update_for(name)? {
+            return Ok(update.read(name.as_bytes())?.unwrap_or_default());
+        }
         Ok(self
             .disk
             .read(&self.folder.join(name), u64::MAX)?
@@ -48,7 +98,10 @@ impl Repository<'_> {
     }
 
     fn write(&self, name: &str, bytes: impl AsRef<[u8]>) -> io::Result<()> {
-        self.write_at(&self.folder.join(name), bytes.as_ref())
+        match self.update_for(name)? {
+            Some(update) => self.add_table(update, name, Some(bytes.as_ref())),
+            None => self.write_at(&self.folder.join(name), bytes.as_ref()),
+        }
     }
 
     fn write_at(&self, path: &Path, bytes: &[u8]) -> io::Result<()> {
@@ -61,7 +114,10 @@ impl Repository<'_> {
     }
 
     fn remove(&self, name: &str) -> io::Result<()> {
-        remove_all(self.disk, &self.folder.join(name))
+        match self.update_for(name)? {
+            Some(update) => self.add_table(update, name, None),
+            None => remove_all(self.disk, &self.folder.join(name)),
+        }
     }
 
     fn set_ref(&self, name: &str, id: &str, message: &str) -> io::Result<()> {
@@ -113,6 +169,7 @@ impl Git {
         let id = format!("{stamp:040x}");
         match self {
             Self::Init => Ok(()),
+            Self::ToReftable => repository.move_to_reftable(),
             Self::Stage => repository.stage(&id),
             Self::Commit => {
                 repository.stage(&id)?;
@@ -123,7 +180,12 @@ impl Git {
                 )
             }
             Self::Rename => {
-                repository.write("packed-refs", format!("{PACKED} refs/heads/main\n"))?;
+                match repository.update_for("refs/heads/t")? {
+                    Some(update) => repository.add_table(update, "refs/heads/t", None)?,
+                    None => {
+                        repository.write("packed-refs", format!("{PACKED} refs/heads/main\n"))?;
+                    }
+                }
                 repository.set_ref("refs/heads/t/x", &id, "branch: Created from t")?;
                 repository.write("HEAD", "ref: refs/heads/t/x\n")
             }

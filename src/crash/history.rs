@@ -253,9 +253,15 @@ impl History {
         };
         // The traits use only the lowest bit of this byte.
         let has_git = bytes.first().is_some_and(|&byte| byte < 0x40);
+        let has_reftable = bytes.first().is_some_and(|byte| byte & 0x0c == 0x0c);
+        let start = if has_reftable {
+            Git::ToReftable
+        } else {
+            Git::Init
+        };
         history
             .steps
-            .extend(has_git.then_some(Step::Edit(Edit::Git(Git::Init))));
+            .extend(has_git.then_some(Step::Edit(Edit::Git(start))));
         let is_protected = bytes
             .first()
             .is_some_and(|byte| (0x20..0x50).contains(byte));

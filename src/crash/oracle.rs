@@ -213,9 +213,9 @@ fn check_version(session: &Session, path: &RelPath, seq: u64, found: Option<&Fou
 /// Git's files and those outside the root have no versions by path, but their bytes are stored all
 /// the same.
 fn check_stored(sim: &Sim, path: &RelPath, found: Option<&Found>) -> Checked {
-    // A reflog is listed without its times, so its bytes are not at hand.
-    let Some(Found::File(_, bytes)) = found.filter(|_| path.names().all(|name| name != b"logs"))
-    else {
+    // A reflog is listed without its times, also in a table, so its bytes are not at hand.
+    let has_times = path.names().any(|name| name == b"logs") || path.name().ends_with(b".ref");
+    let Some(Found::File(_, bytes)) = found.filter(|_| !has_times) else {
         return Ok(());
     };
     let home = home(&sim.bystander());

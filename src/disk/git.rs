@@ -129,15 +129,15 @@ impl GitFacts {
         Some(object.peel_to_commit().ok()?.id.to_string())
     }
 
-    /// Whether a remote-tracking branch has a commit that `tip` has and none of `others`.
-    pub fn is_any_on_a_remote(&self, tip: &str, others: &[&String]) -> bool {
+    /// Whether one of the `remote` branches has a commit that `tip` has and none of `others`.
+    pub fn is_any_on_a_remote(
+        &self,
+        remote: &[gix::ObjectId],
+        tip: &str,
+        others: &[&String],
+    ) -> bool {
         let local = self.repository.to_thread_local();
         let find = || {
-            let references = local.references().ok()?;
-            let branches = references.remote_branches().ok()?.flatten();
-            let remote: Vec<_> = branches
-                .filter_map(|branch| Some(branch.try_id()?.detach()))
-                .collect();
             remote.first()?;
             let tip: gix::ObjectId = tip.parse().ok()?;
             let count_without = |hidden: &[gix::ObjectId]| {
@@ -146,7 +146,7 @@ impl GitFacts {
             };
             let others: Vec<gix::ObjectId> =
                 others.iter().filter_map(|id| id.parse().ok()).collect();
-            Some(count_without(&others)? > count_without(&[others, remote].concat())?)
+            Some(count_without(&others)? > count_without(&[&others, remote].concat())?)
         };
         find().unwrap_or(false)
     }

@@ -83,9 +83,6 @@ pub fn actions(net: &BTreeMap<&str, GitChange>) -> Vec<GitAction> {
                 actions.push(addition("brought back the repository".into()));
             }
             GitKey::Repository => actions.push(addition("removed the repository".into())),
-            GitKey::Reftable => actions.push(alteration(
-                "changed refs, which are in the reftable format".into(),
-            )),
             GitKey::Head | GitKey::Staged(_) | GitKey::File(_) => {}
         }
     }

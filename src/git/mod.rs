@@ -9,6 +9,8 @@
 //! 4. `describe` puts them in words, and says whether they only added to the repository.
 //! 5. `undo` plans the writes that take them back: refs, the index, the stash and worktrees.
 //!
+//! `reftable` reads and writes refs for these stages, where git keeps them in that format.
+//!
 //! All files are reached through the [`Disk`](crate::disk::Disk), so the simulator can stand in for
 //! them. Nothing here writes to a repository: `undo` returns areas for the journal.
 
@@ -19,6 +21,7 @@ mod names;
 mod net;
 mod read;
 mod record;
+pub mod reftable;
 pub mod undo;
 
 pub use describe::{actions, added_worktree, summary};

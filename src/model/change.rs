@@ -241,6 +241,10 @@ pub struct Area {
     /// Its folder is only there once the steps in the known tree are taken.
     #[serde(default, skip_serializing_if = "Not::not")]
     pub late: bool,
+    /// The new files that another step's file in the same folder lists, as git's `tables.list` does.
+    /// Each must be there whenever it is listed.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub listed: Vec<RelPath>,
 }
 
 impl Area {

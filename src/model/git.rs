@@ -45,8 +45,6 @@ pub enum GitKey<'a> {
     Worktree(&'a str),
     /// The whole `.git`. It has a value while it is there.
     Repository,
-    /// All the refs of a repository that keeps them in a format which turnback cannot read.
-    Reftable,
 }
 
 impl<'a> GitKey<'a> {
@@ -60,9 +58,8 @@ impl<'a> GitKey<'a> {
             Some(("file", name)) => Self::File(name),
             Some(("worktree", name)) => Self::Worktree(name),
             None if text == "HEAD" => Self::Head,
-            None if text == "repository" => Self::Repository,
             None if text == "stash" => Self::Stash,
-            _ => Self::Reftable,
+            _ => Self::Repository,
         }
     }
 
@@ -75,7 +72,6 @@ impl<'a> GitKey<'a> {
             Self::File(name) => format!("file/{name}"),
             Self::Worktree(name) => format!("worktree/{name}"),
             Self::Repository => "repository".into(),
-            Self::Reftable => "reftable".into(),
         }
     }
 }

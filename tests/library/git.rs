@@ -28,7 +28,7 @@ fn repository(setup: &str) -> Sandbox {
 }
 
 #[track_caller]
-fn conflict(session: &Session, undo: Undo) -> (PathNoteKind, String) {
+pub fn conflict(session: &Session, undo: Undo) -> (PathNoteKind, String) {
     let outcome = session.undo(undo).unwrap();
     assert_eq!(outcome.status, OutcomeStatus::Conflict, "{outcome:?}");
     let note = outcome.conflicts.iter().find(|note| note.in_git).unwrap();
@@ -37,13 +37,13 @@ fn conflict(session: &Session, undo: Undo) -> (PathNoteKind, String) {
     (note.kind, note.reason.clone())
 }
 
-fn has_notice(outcome: &Outcome, kind: NoticeKind) -> bool {
+pub fn has_notice(outcome: &Outcome, kind: NoticeKind) -> bool {
     outcome.notices.iter().any(|notice| notice.kind == kind)
 }
 
 /// `state` prints what must come back.
 #[track_caller]
-fn round_trip(sandbox: &Sandbox, script: &str, state: &str) -> Session {
+pub fn round_trip(sandbox: &Sandbox, script: &str, state: &str) -> Session {
     let session = sandbox.open();
     let before = (sandbox.sh(state), sandbox.listing());
     sandbox.turn(&session, script);

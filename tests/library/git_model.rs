@@ -52,8 +52,9 @@ proptest! {
     #![proptest_config(seeded(40))]
 
     #[test]
-    fn git_goes_back_and_returns(turns in prop::collection::vec((commands(2), commands(2), commands(2)), 1..5), watch: bool) {
-        let sandbox = Sandbox::repository(
+    fn git_goes_back_and_returns(turns in prop::collection::vec((commands(2), commands(2), commands(2)), 1..5), watch: bool, reftable: bool) {
+        let sandbox = Sandbox::repository_with(
+            if reftable { "--ref-format=reftable" } else { "" },
             "git switch -qc one; echo 1 >a; commit; git switch -qc two/x HEAD~; echo 2 >a; commit; git switch -qc base HEAD~",
         );
         let session = sandbox.options().watch(watch).open(&sandbox.root, "chat").unwrap();

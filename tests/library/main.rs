@@ -24,6 +24,7 @@ mod layers;
 mod linked_views;
 mod own_edits;
 mod protect;
+mod reftable;
 mod remains;
 mod requests;
 mod review;

@@ -38,23 +38,11 @@ macro_rules! shapes {
 shapes! {
     no_commit_yet: "init", "true";
     sha256: "init --object-format=sha256", "commit";
+    reftable: "init --ref-format=reftable", "commit";
     split_index: "init; git config core.splitIndex true", "commit; git update-index --split-index";
     index_version_4_without_a_checksum: "init; git config index.version 4; git config index.skipHash true", "commit";
     sparse_index: "init; mkdir gone; echo 1 >gone/f", "commit; git sparse-checkout set --sparse-index build keep";
     linked_worktree: "(cd ../outside; init; git commit -q --allow-empty -m 1; git worktree add -q ../project)", "commit";
-}
-
-#[test]
-fn reftable() {
-    let sandbox = Sandbox::empty();
-    // git has had reftable since 2.45. For an older one, the marks of such a repository are set by
-    // hand.
-    let by_hand = "init; git config core.repositoryFormatVersion 1";
-    let marks = r"printf '[extensions]\nrefStorage = reftable\n' >>.git/config; echo 'ref: refs/heads/.invalid' >.git/HEAD";
-    sandbox.sh(&format!(
-        "if git init -q --ref-format=reftable; then {TRACKED_ONLY}; commit; else {by_hand}; {TRACKED_ONLY}; {marks}; fi"
-    ));
-    sandbox.round_trip(true, "rm build/k keep/large");
 }
 
 #[test]

@@ -146,9 +146,13 @@ impl Sandbox {
     /// A repository with `a`, `b` and the 20 lines of `src/m`, which ignores `.env` and `build/`.
     /// Then `script` runs.
     pub fn repository(script: &str) -> Self {
+        Self::repository_with("", script)
+    }
+
+    /// The same, with `options` for `git init`.
+    pub fn repository_with(options: &str, script: &str) -> Self {
         let sandbox = Self::empty();
-        sandbox
-            .sh("init; echo a >a; echo b >b; mkdir src; seq 20 >src/m; printf '.env\\nbuild/\\n' >.gitignore; commit");
+        sandbox.sh(&format!("init {options}; echo a >a; echo b >b; mkdir src; seq 20 >src/m; printf '.env\\nbuild/\\n' >.gitignore; commit"));
         sandbox.sh(script);
         sandbox
     }

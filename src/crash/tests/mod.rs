@@ -7,6 +7,7 @@ mod fidelity;
 mod git;
 mod protect;
 mod purge;
+mod reftable;
 mod seeded;
 mod slow;
 mod stories;

@@ -82,6 +82,7 @@ pub fn stories() -> Vec<Story> {
         stories_that_complete(),
         stories_under_protection(),
         super::background::stories(),
+        super::reftable::stories(),
         super::workspaces::stories(),
     ]
     .concat()

@@ -5,6 +5,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use crate::disk::Disk;
+use crate::git::reftable::Stack;
 use crate::home::Location;
 use crate::log::Log;
 use crate::model::hash::fit_json;
@@ -79,7 +80,7 @@ impl Layout {
         disk: &dyn Disk,
         changes: &mut Vec<GitChange>,
     ) -> io::Result<()> {
-        let head = read_line(disk, &self.own.join("HEAD"))?.unwrap_or_default();
+        let head = unless_damaged(head_in(disk, &self.own))?.unwrap_or_default();
         let switch = changes.iter().find(|change| change.key() == GitKey::Head);
         let heads = [
             Some(escape(&head).into()),
@@ -103,7 +104,7 @@ impl Layout {
         for folder in folders.iter().filter(|folder| **folder != self.own) {
             let name = folder.file_name().filter(|_| *folder != self.shared);
             let name = escape(name.unwrap_or_default().as_encoded_bytes());
-            if let Some(head) = read_line(disk, &folder.join("HEAD"))? {
+            if let Some(head) = head_in(disk, folder)? {
                 heads.insert(name.into(), escape(&head).into());
             }
         }
@@ -120,6 +121,22 @@ pub fn worktree_of(location: &Location, log: &Log, top: &RelPath) -> PathBuf {
     match levels.filter(|_| top.is_root() && !has_own()) {
         Some(levels) => place.ancestors().nth(levels).unwrap_or(&place).to_owned(),
         None => place,
+    }
+}
+
+/// The value of HEAD in a worktree's own `folder`.
+pub fn head_in(disk: &dyn Disk, folder: &Path) -> io::Result<Option<Vec<u8>>> {
+    match Stack::read(disk, folder)? {
+        Some(stack) => stack.value(b"HEAD"),
+        None => read_line(disk, &folder.join("HEAD")),
+    }
+}
+
+/// Takes what is damaged to be empty. Recording a call must not fail for want of a detail.
+pub fn unless_damaged<T: Default>(result: io::Result<T>) -> io::Result<T> {
+    match result {
+        Err(error) if error.kind() == io::ErrorKind::InvalidData => Ok(T::default()),
+        result => result,
     }
 }
 

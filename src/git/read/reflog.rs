@@ -3,10 +3,11 @@
 use std::io;
 use std::path::Path;
 
-use super::layout::Layout;
+use super::layout::{Layout, unless_damaged};
 use crate::disk::{Access, Disk};
 use crate::git::names::short_name;
-use crate::model::{GitChange, GitKey, Move, Nanos, branch_of, path_from_text};
+use crate::git::reftable::Stack;
+use crate::model::{GitChange, GitKey, Move, Nanos, branch_of, path_from_text, unescape};
 
 /// Only so much of a reflog's end is read.
 const TAIL: u64 = 256 << 10;
@@ -44,7 +45,8 @@ pub fn explain(
     let mut first_moves = Vec::new();
     let is_branch = |change: &GitChange| change.key.starts_with(GitKey::BRANCHES);
     if changes.iter().any(is_branch) {
-        let other_heads = layout.other_heads(disk)?;
+        let other_heads = unless_damaged(layout.other_heads(disk))?;
+        let reflogs = Reflogs::of(disk, &layout.shared)?;
         for change in changes
             .iter_mut()
             .filter(|change| is_branch(change) && change.after.is_some())
@@ -52,11 +54,7 @@ pub fn explain(
             let mut heads = other_heads.iter();
             let holder = heads.find(|(_, head)| branch_of(head) == Some(&change.key));
             change.elsewhere = holder.map(|(name, _)| name.clone());
-            let log = layout
-                .shared
-                .join("logs")
-                .join(path_from_text(&change.key).unwrap_or_default());
-            let log = tail(disk, &log)?;
+            let log = reflogs.tail(&change.key)?;
             change.how = moves(&log, change);
             let is_first = |line: &&Line| Some(&line.old) == change.before.as_ref();
             first_moves.extend(log.iter().rfind(is_first).map(|line| line.time));
@@ -67,7 +65,7 @@ pub fn explain(
         .iter_mut()
         .find(|change| change.key() == GitKey::Head)
     {
-        let log = tail(disk, &layout.own.join("logs/HEAD"))?;
+        let log = Reflogs::of(disk, &layout.own)?.tail("HEAD")?;
         let reflogs_are_off = log.is_empty() && has_moved_branch;
         change.how = if reflogs_are_off {
             vec![Move::Other]
@@ -78,17 +76,46 @@ pub fn explain(
     Ok(first_moves.into_iter().min())
 }
 
-/// The last entries of a reflog, oldest first.
-fn tail(disk: &dyn Disk, path: &Path) -> io::Result<Vec<Line>> {
-    let Some(stat) = disk.stat(path)?.filter(crate::model::Stat::is_file) else {
-        return Ok(Vec::new());
-    };
-    let bytes = disk
-        .open(path, Access::Read)?
-        .bytes(stat.size.saturating_sub(TAIL), stat.size.min(TAIL))?;
-    // A line that has been cut at the start may still parse, so it is dropped here.
-    let is_cut = stat.size > TAIL;
-    let lines = gix::refs::file::log::iter::forward(&bytes).skip(usize::from(is_cut));
+/// The reflogs in one of git's folders.
+struct Reflogs<'a> {
+    disk: &'a dyn Disk,
+    folder: &'a Path,
+    stack: Option<Stack>,
+}
+
+impl<'a> Reflogs<'a> {
+    fn of(disk: &'a dyn Disk, folder: &'a Path) -> io::Result<Self> {
+        let stack = unless_damaged(Stack::read(disk, folder))?;
+        Ok(Self {
+            disk,
+            folder,
+            stack,
+        })
+    }
+
+    /// The last entries in the log of the ref `name`, oldest first.
+    fn tail(&self, name: &str) -> io::Result<Vec<Line>> {
+        if let Some(stack) = &self.stack {
+            let text = unless_damaged(stack.reflog(&unescape(name).unwrap_or_default()))?;
+            return Ok(parse(&text, false));
+        }
+        let path = self
+            .folder
+            .join("logs")
+            .join(path_from_text(name).unwrap_or_default());
+        let Some(stat) = self.disk.stat(&path)?.filter(crate::model::Stat::is_file) else {
+            return Ok(Vec::new());
+        };
+        let file = self.disk.open(&path, Access::Read)?;
+        let text = file.bytes(stat.size.saturating_sub(TAIL), stat.size.min(TAIL))?;
+        Ok(parse(&text, stat.size > TAIL))
+    }
+}
+
+/// The entries in a reflog's text. If its start `is_cut` off, the first line may still parse, and so
+/// is dropped.
+fn parse(text: &[u8], is_cut: bool) -> Vec<Line> {
+    let lines = gix::refs::file::log::iter::forward(text).skip(usize::from(is_cut));
     let lines = lines.flatten().map(|line| Line {
         old: line.previous_oid.to_string(),
         new: line.new_oid.to_string(),
@@ -100,7 +127,7 @@ fn tail(disk: &dyn Disk, path: &Path) -> io::Result<Vec<Line>> {
                 .saturating_mul(1_000_000_000),
         ),
     });
-    Ok(lines.collect())
+    lines.collect()
 }
 
 /// The moves in `log` that make up the change to its ref.

@@ -5,11 +5,12 @@ use std::io;
 use std::path::Path;
 
 use super::cache::Watch;
-use super::index;
 use super::layout::{Layout, MAX_FILE, read_line};
 use super::table::Table;
+use super::{format, index};
 use crate::disk::Disk;
 use crate::git::names::{OPERATIONS, STASH};
+use crate::git::reftable::{LIST, Stack};
 use crate::model::{GitKey, MAX_TEXT_BYTES, os_name};
 
 /// The other files that an operation in progress needs, by the start of their names.
@@ -40,17 +41,12 @@ pub struct Reading {
 /// Reads one part of the state. Returns `None` if it is malformed, or this user may not read it.
 pub fn read(disk: &dyn Disk, layout: &Layout, part: Part) -> io::Result<Option<Reading>> {
     use io::ErrorKind::{FileTooLarge, InvalidData, IsADirectory, PermissionDenied};
-    let mut reader = PartReader {
-        disk,
-        layout,
-        table: Table::default(),
-        watch: Watch::default(),
-    };
-    let result = match part {
+    let mut reader = PartReader::new(disk, layout);
+    let result = format::check(disk, layout).and_then(|()| match part {
         Part::Own => reader.own(),
         Part::Shared => reader.shared(),
         Part::Index => reader.index(),
-    };
+    });
     let PartReader { table, watch, .. } = reader;
     match result {
         Ok(()) => Ok(Some(Reading { table, watch })),
@@ -65,6 +61,17 @@ pub fn read(disk: &dyn Disk, layout: &Layout, part: Part) -> io::Result<Option<R
         Err(error) => Err(error),
     }
 }
+
+/// The commits of the remote-tracking branches.
+pub fn remote_tips(disk: &dyn Disk, layout: &Layout) -> io::Result<Vec<gix::ObjectId>> {
+    let stack = Stack::read(disk, &layout.shared)?;
+    let refs = PartReader::new(disk, layout).shared_refs(stack.as_ref(), &["refs/remotes/"])?;
+    let ids = refs.values().map(|target| gix::ObjectId::from_hex(target));
+    Ok(ids.flatten().collect())
+}
+
+/// The value of each ref, by its name.
+type Refs = BTreeMap<Vec<u8>, Vec<u8>>;
 
 struct PartReader<'a> {
     disk: &'a dyn Disk,
@@ -82,21 +89,31 @@ fn is_temporary(path: &Path) -> bool {
     name_of(path).starts_with(b".") || name_of(path).ends_with(b".lock")
 }
 
-impl PartReader<'_> {
+impl<'a> PartReader<'a> {
+    fn new(disk: &'a dyn Disk, layout: &'a Layout) -> Self {
+        Self {
+            disk,
+            layout,
+            table: Table::default(),
+            watch: Watch::default(),
+        }
+    }
+
     fn own(&mut self) -> io::Result<()> {
         let own = &self.layout.own;
         self.watch.add(self.disk, own)?;
         self.watch.add(self.disk, &own.join("HEAD"))?;
-        if let Some(head) = read_line(self.disk, &own.join("HEAD"))? {
+        let stack = self.watched_stack(own)?;
+        let head = match &stack {
+            Some(stack) => stack.value(b"HEAD")?,
+            None => read_line(self.disk, &own.join("HEAD"))?,
+        };
+        if let Some(head) = head {
             self.table.push(GitKey::Head.text().as_bytes(), &head);
         }
         let names = OPERATIONS.map(|(name, _)| name.trim_end_matches('/'));
-        let is_wanted = |name: &[u8]| {
-            names
-                .iter()
-                .chain(&COMPANIONS)
-                .any(|start| name.starts_with(start.as_bytes()))
-        };
+        let starts = || names.iter().chain(&COMPANIONS);
+        let is_wanted = |name: &[u8]| starts().any(|start| name.starts_with(start.as_bytes()));
         for path in self.disk.list(own)? {
             if is_wanted(name_of(&path)) && !is_temporary(&path) {
                 self.operation_files(name_of(&path))?;
@@ -107,7 +124,24 @@ impl PartReader<'_> {
                 self.operation_files(folder.as_bytes())?;
             }
         }
+        // Some of an operation's files are refs, such as `CHERRY_PICK_HEAD`, and a stack holds those.
+        if let Some(stack) = stack {
+            let mut refs = Refs::new();
+            for start in starts().chain(&OPERATIONS_REFS) {
+                refs.extend(stack.refs(start.as_bytes())?);
+            }
+            for (name, target) in refs {
+                let key = [GitKey::File("").text().as_bytes(), &name].concat();
+                self.table.push(&key, &[&target, &b"\n"[..]].concat());
+            }
+        }
         Ok(())
+    }
+
+    /// Reads the stack of tables in `folder`, if it has one. Only its list can change.
+    fn watched_stack(&mut self, folder: &Path) -> io::Result<Option<Stack>> {
+        self.watch.add(self.disk, &folder.join(LIST))?;
+        Stack::read(self.disk, folder)
     }
 
     fn operation_files(&mut self, name: &[u8]) -> io::Result<()> {
@@ -136,34 +170,39 @@ impl PartReader<'_> {
     }
 
     fn shared(&mut self) -> io::Result<()> {
-        let shared = &self.layout.shared;
-        if let Some(tables) = self.watched_file(&shared.join("reftable/tables.list"))? {
-            self.table.push(GitKey::Reftable.text().as_bytes(), &tables);
-            return self.worktrees();
+        let stack = self.watched_stack(&self.layout.shared)?;
+        for (name, target) in self.shared_refs(stack.as_ref(), &[GitKey::BRANCHES, GitKey::TAGS])? {
+            self.table.push(&name, &target);
+        }
+        self.stash(stack.as_ref())?;
+        self.worktrees()
+    }
+
+    /// The refs below `folders`, which end in a slash.
+    fn shared_refs(&mut self, stack: Option<&Stack>, folders: &[&str]) -> io::Result<Refs> {
+        let mut refs = Refs::new();
+        if let Some(stack) = stack {
+            for folder in folders {
+                refs.extend(stack.refs(folder.as_bytes())?);
+            }
+            return Ok(refs);
         }
         // Loose refs come first, since git packs a ref before it deletes the loose one.
-        let mut refs = BTreeMap::new();
-        for folder in [GitKey::BRANCHES, GitKey::TAGS] {
+        for folder in folders {
             self.loose_refs(folder.as_bytes(), &mut refs)?;
         }
         let packed = self
-            .watched_file(&shared.join("packed-refs"))?
+            .watched_file(&self.layout.shared.join("packed-refs"))?
             .unwrap_or_default();
-        let is_recorded = |name: &[u8]| {
-            [GitKey::BRANCHES, GitKey::TAGS]
+        for (name, target) in packed.split(|&byte| byte == b'\n').filter_map(packed_ref) {
+            if folders
                 .iter()
                 .any(|folder| name.starts_with(folder.as_bytes()))
-        };
-        for (name, target) in packed.split(|&byte| byte == b'\n').filter_map(packed_ref) {
-            if is_recorded(name) {
+            {
                 refs.entry(name.to_vec()).or_insert_with(|| target.to_vec());
             }
         }
-        for (name, target) in refs {
-            self.table.push(&name, &target);
-        }
-        self.stash()?;
-        self.worktrees()
+        Ok(refs)
     }
 
     fn watched_file(&mut self, path: &Path) -> io::Result<Option<Vec<u8>>> {
@@ -172,11 +211,7 @@ impl PartReader<'_> {
     }
 
     /// Adds the refs that have a file below `folder`, which ends in a slash.
-    fn loose_refs(
-        &mut self,
-        folder: &[u8],
-        refs: &mut BTreeMap<Vec<u8>, Vec<u8>>,
-    ) -> io::Result<()> {
+    fn loose_refs(&mut self, folder: &[u8], refs: &mut Refs) -> io::Result<()> {
         let folder_path = self.layout.shared.join(os_name(folder));
         self.watch.add(self.disk, &folder_path)?;
         for path in self
@@ -197,10 +232,12 @@ impl PartReader<'_> {
 
     /// Reads the stash, which is the reflog of its ref. Each line there starts with the commit of the
     /// line before, and that is left out.
-    fn stash(&mut self) -> io::Result<()> {
-        let log = self
-            .watched_file(&self.layout.shared.join("logs").join(STASH))?
-            .unwrap_or_default();
+    fn stash(&mut self, stack: Option<&Stack>) -> io::Result<()> {
+        let file = self.layout.shared.join("logs").join(STASH);
+        let log = match stack {
+            Some(stack) => stack.reflog(STASH.as_bytes())?,
+            None => self.watched_file(&file)?.unwrap_or_default(),
+        };
         let lines = log.split_inclusive(|&byte| byte == b'\n');
         let entries = lines.filter_map(|line| line.splitn(2, |&byte| byte == b' ').nth(1));
         let value = entries.collect::<Vec<_>>().concat();

@@ -11,7 +11,7 @@ use crate::error::{Error, ErrorKind};
 use crate::git::history::History;
 use crate::git::mirror;
 use crate::git::names::short_name;
-use crate::git::read::Layout;
+use crate::git::read::{Layout, remote_tips};
 use crate::home::Location;
 use crate::model::{GitChange, GitKey, Notice, NoticeKind, RelPath, branch_of, path_from_text};
 
@@ -75,7 +75,8 @@ pub fn draft(request: Request, repository: &Repository, history: &History) -> Dr
         writes.objects.extend(objects_needed(&writes.changes));
         let missing = objects.missing(&writes.objects);
         bring_back_objects(location, layout, &missing, &mut draft)?;
-        let notices = remote_notices(objects, repository, &writes.changes);
+        let remote = remote_tips(disk, layout)?;
+        let notices = remote_notices(objects, &remote, repository, &writes.changes);
         writes.notices.extend(notices);
     }
     let commit_of = |id: &str| match &objects {
@@ -208,6 +209,7 @@ fn add_worktree(
 /// A notice for each branch that loses commits which have been pushed.
 fn remote_notices(
     objects: &GitFacts,
+    remote: &[gix::ObjectId],
     repository: &Repository,
     changes: &[GitChange],
 ) -> Vec<Notice> {
@@ -234,7 +236,7 @@ fn remote_notices(
                 .chain(branches.iter().filter_map(|other| other.after.as_ref()))
                 .collect()
         };
-        if objects.is_any_on_a_remote(tip, &staying) {
+        if objects.is_any_on_a_remote(remote, tip, &staying) {
             let message = format!(
                 "commits that {} loses are on a remote too, and stay there",
                 short_name(&change.key)

@@ -8,6 +8,7 @@
 //!    the removal or the return of a linked worktree.
 //!
 //! A `.git` that was removed comes back from its mirror instead. That is in `whole`.
+//! One whose HEAD cannot be read stops the undo, in `unreadable`.
 
 mod draft;
 mod occupied;
@@ -16,6 +17,7 @@ mod request;
 mod reverse;
 mod rewrite;
 mod stash;
+mod unreadable;
 mod whole;
 mod worktree;
 
@@ -64,11 +66,12 @@ fn add_advice(request: Request, changes: &mut Changes) {
 
 fn plan_each(request: Request) -> Result<Changes> {
     let mut changes = Changes::default();
+    let unreadable = unreadable::report(request, &mut changes);
     // A repository sorts before the worktrees inside it.
     for (top, history) in &request.histories.by_repository {
         let place = top.under(&request.location.root);
         let mut added = changes.added_worktrees.iter();
-        if added.any(|worktree| place.starts_with(worktree)) {
+        if added.any(|worktree| place.starts_with(worktree)) || unreadable.contains(top) {
             continue;
         }
         let planned = match whole::Case::of(history) {

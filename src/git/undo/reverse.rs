@@ -73,7 +73,7 @@ fn clash(key: GitKey) -> Option<String> {
         GitKey::Staged(path) => format!("{path} has been staged or committed since"),
         GitKey::Worktree(name) => format!("the worktree {name} has moved since"),
         // Git rewrites these by the way, and the refs tell whether an operation has gone on.
-        GitKey::File(_) | GitKey::Stash | GitKey::Repository | GitKey::Reftable => return None,
+        GitKey::File(_) | GitKey::Stash | GitKey::Repository => return None,
     })
 }
 
@@ -124,9 +124,6 @@ fn why_refused(
                 "a {name} has been begun since; finish it or abort it first"
             ));
         }
-    }
-    if now.contains_key(&GitKey::Reftable.text()) {
-        return Some("its refs are in the reftable format, which turnback cannot write".into());
     }
     let stays = |worktree: &&String| !is_changed(&GitKey::Worktree(worktree).text());
     for branch in other_heads

@@ -8,12 +8,13 @@ use crate::error::{Error, Result};
 use crate::git::history::Values;
 use crate::git::names::{STASH, short_name};
 use crate::git::read::{Layout, index, packed_ref};
+use crate::git::reftable::RefDraft;
 use crate::model::{GitChange, GitKey, RelPath, branch_of, unescape};
 
 const AUTHOR: &str = "turnback <turnback@localhost>";
 
 /// Drafts the files for `changes`. The base of `draft` is the repository's shared folder. Worktrees
-/// are left to [`super::worktree`].
+/// are left to [`super::worktree`]. With reftable, [`RefDraft`] makes a table of the refs and reflogs.
 ///
 /// `detached_heads` are those of the worktrees that go. `commit_of` gives the commit that a tag
 /// leads to.
@@ -29,6 +30,7 @@ pub fn rewrite(
     let own = own.ok_or_else(|| refusal("its worktree's data lies apart from the rest"))?;
     let hash = layout.object_hash(draft.disk())?;
     draft.model_on(&own.join(b"HEAD"))?;
+    let mut draft = RefDraft::new(draft, &own, hash)?;
     // Whoever holds one of these is running git here.
     draft.lock(&own.join(b"HEAD"));
     draft.lock(&own.join(b"index"));
@@ -47,7 +49,7 @@ pub fn rewrite(
             GitKey::Stash => writer.set_stash(after)?,
             GitKey::File(name) => writer.set_operation_file(name, after)?,
             GitKey::Staged(path) => staged.push((path, change)),
-            GitKey::Worktree(_) | GitKey::Repository | GitKey::Reftable => {}
+            GitKey::Worktree(_) | GitKey::Repository => {}
         }
     }
     if !staged.is_empty() {
@@ -61,7 +63,8 @@ pub fn rewrite(
         )?;
     }
     writer.unpack_deleted_refs()?;
-    writer.log_head(now, changes, detached_heads, commit_of)
+    writer.log_head(now, changes, detached_heads, commit_of)?;
+    writer.draft.finish(commit_of)
 }
 
 /// The objects that must exist for these changes to make sense.
@@ -75,7 +78,7 @@ pub fn objects_needed(changes: &[GitChange]) -> Vec<gix::ObjectId> {
                 let stored = stages.filter(|staged| index::has_object(staged.mode, staged.flags));
                 ids.extend(stored.map(|staged| staged.id));
             }
-            GitKey::Worktree(_) | GitKey::Repository | GitKey::Reftable => {}
+            GitKey::Worktree(_) | GitKey::Repository => {}
             GitKey::File(name) if !name.ends_with("_HEAD") => {}
             _ => {
                 ids.extend(
@@ -103,7 +106,7 @@ fn path_of(name: &str) -> Result<RelPath> {
 }
 
 struct Rewriter<'a, 'b> {
-    draft: &'a mut AreaDraft<'b>,
+    draft: RefDraft<'a, 'b>,
     /// The worktree's own folder.
     own: RelPath,
     /// The name that stands for no object.

@@ -1,5 +1,6 @@
 //! Removing a linked worktree whole, and putting it back.
 
+use std::io;
 use std::path::{Path, PathBuf};
 
 use super::occupied::Lock;
@@ -7,7 +8,8 @@ use crate::apply::{AreaDraft, DraftResult, Drafted, refusal};
 use crate::disk::Disk;
 use crate::error::{Error, Result};
 use crate::git::read::{Layout, index};
-use crate::model::{Area, GitChange, GitKey, Nanos, RelPath, path_from_text};
+use crate::git::reftable::Stack;
+use crate::model::{Area, GitChange, GitKey, Nanos, RelPath, Step, path_from_text};
 use crate::store::Store;
 
 /// The folder that goes with each worktree that `changes` added.
@@ -69,7 +71,7 @@ pub fn removal(
         for (file, stat) in draft.remove_all(&path)? {
             // Git rewrites its other files when it is only asked for the status.
             match file.name() {
-                b"HEAD" if place == data => times.push(stat.mtime),
+                b"HEAD" | b"tables.list" if place == data => times.push(stat.mtime),
                 name if place == folder && name != b".git" => times.push(stat.ctime),
                 _ => {}
             }
@@ -106,25 +108,33 @@ pub fn objects_needed(
     hash: gix::hash::Kind,
     removed: &[Area],
 ) -> Result<Vec<gix::ObjectId>> {
-    let mut ids = Vec::new();
-    let git_data = removed.last().into_iter().flat_map(|area| &area.steps);
-    for step in git_data.filter(|step| step.path.names().count() == 3) {
-        let Some(content) = step.old.content() else {
-            continue;
+    let git_data = removed.last().map_or(&[][..], |area| &area.steps);
+    // Each step's path starts with `worktrees/NAME/`.
+    let read = |name: &[u8], _limit: u64| {
+        let is_named = |step: &&Step| {
+            step.path
+                .names()
+                .skip(2)
+                .eq(name.split(|&byte| byte == b'/'))
         };
-        let bytes = || {
-            store
+        match git_data
+            .iter()
+            .find(is_named)
+            .and_then(|step| step.old.content())
+        {
+            Some(content) => store
                 .read(&content.id, content.size)
-                .map(Option::unwrap_or_default)
-        };
-        match step.path.name() {
-            b"HEAD" => ids.extend(gix::ObjectId::from_hex(bytes()?.trim_ascii_end()).ok()),
-            b"index" => {
-                let index = index::decode(Some(&bytes()?), Path::new(""), hash);
-                ids.extend(index.iter().flat_map(index::objects));
-            }
-            _ => {}
+                .map_err(io::Error::other),
+            None => Ok(None),
         }
-    }
+    };
+    let head = match Stack::read_with(read)? {
+        Some(stack) => stack.value(b"HEAD")?,
+        None => read(b"HEAD", u64::MAX)?,
+    };
+    let mut ids = Vec::new();
+    ids.extend(gix::ObjectId::from_hex(head.unwrap_or_default().trim_ascii_end()).ok());
+    let index = index::decode(read(b"index", u64::MAX)?.as_deref(), Path::new(""), hash);
+    ids.extend(index.iter().flat_map(index::objects));
     Ok(ids)
 }
