@@ -34,13 +34,17 @@ impl UnitFinder<'_> {
         for folder in by_folder.keys() {
             folders.extend(folder.ancestors().chain([folder.clone()]));
         }
+        let moved = moved_repositories(by_folder.values().flatten().copied());
         let mut units = Units::default();
         // A folder comes before those in it, so the outermost unit wins.
         for folder in &folders {
             let changes = by_folder.get(folder).map_or(&[][..], Vec::as_slice);
-            if units.of(folder).is_none()
-                && let Some(unit) = self.in_folder(folder, changes)
-            {
+            if units.of(folder).is_some() {
+                continue;
+            }
+            if moved.contains(folder) {
+                units.add(Unit::new(folder, UnitKind::History, Shape::Folder));
+            } else if let Some(unit) = self.in_folder(folder, changes) {
                 units.add(unit);
             }
         }
@@ -118,4 +122,29 @@ impl UnitFinder<'_> {
         matches!(stat, Ok(Some(stat)) if stat.is_file())
             && header().is_ok_and(|header| sqlite::starts_a_part(&header))
     }
+}
+
+/// The folders that a repository was moved from and to. Its `.git` is not recorded, so to copy its
+/// files back would part them from their history.
+fn moved_repositories<'c>(changes: impl Iterator<Item = &'c Change>) -> BTreeSet<RelPath> {
+    // The first and the last identity at each `.git`.
+    let mut ends: BTreeMap<RelPath, (Option<u64>, Option<u64>)> = BTreeMap::new();
+    let git_identity = |entry: &Entry| {
+        let is_git = entry.why_skipped() == Some(SkipReason::Git);
+        entry.identity().filter(|_| is_git)
+    };
+    for change in changes.filter(|change| change.path.name() == b".git") {
+        let first = (git_identity(&change.before), None);
+        ends.entry(change.path.parent()).or_insert(first).1 = git_identity(&change.after);
+    }
+    ends.retain(|top, (first, last)| !top.is_root() && first != last);
+    let mut tops = BTreeSet::new();
+    for (from, (first, _)) in &ends {
+        let has_arrived =
+            |(_, (_, last)): &(_, &(_, Option<u64>))| first.is_some() && last == first;
+        if let Some((to, _)) = ends.iter().find(has_arrived) {
+            tops.extend([from.clone(), to.clone()]);
+        }
+    }
+    tops
 }

@@ -123,6 +123,19 @@ fn a_later_change_is_one_conflict_and_is_never_merged() {
 }
 
 #[test]
+fn a_moved_repository_is_not_parted_from_its_history() {
+    let sandbox = Sandbox::repository("mkdir lib; cd lib; init; echo old >s; commit; cd ..; tick");
+    let session = sandbox.open();
+    sandbox.turn(
+        &session,
+        "mv lib old; mkdir lib; cd lib; init; echo new >s; commit",
+    );
+    let outcome = done(session.undo(overwriting().git(turnback::GitChoice::Keep)));
+    assert!(paths(&outcome.unprotected).contains(&"old"), "{outcome:?}");
+    assert_eq!(sandbox.sh("git -C old status -s; git -C lib status -s"), "");
+}
+
+#[test]
 fn protection_covers_a_databases_logs() {
     let sandbox = Sandbox::repository(&format!("{IGNORE_LOGS}; {LEVELDB}"));
     let session = protected(&sandbox);
