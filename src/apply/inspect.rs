@@ -104,9 +104,20 @@ impl Inspector<'_> {
         Ok(Entry::found_folder(stat, &attributes))
     }
 
-    fn read_file(&self, path: &RelPath, stat: &Stat) -> io::Result<Entry> {
+    /// Opens the file at `path` for reading.
+    pub fn open(&self, path: &RelPath) -> io::Result<Box<dyn File>> {
         let folder = self.disk.folder(&path.parent().under(self.root))?;
-        let file = folder.open(path.name())?;
+        folder.open(path.name())
+    }
+
+    /// Whether a program has the file at `path` open for writing, and does not close it soon.
+    pub fn is_being_written(&self, path: &RelPath) -> bool {
+        self.open(path)
+            .is_ok_and(|file| file.stays_open_for_writing())
+    }
+
+    fn read_file(&self, path: &RelPath, stat: &Stat) -> io::Result<Entry> {
+        let file = self.open(path)?;
         let content = hash_file(&*file, stat.size)?;
         let changed_meanwhile = file.stat()?.fingerprint() != stat.fingerprint();
         Ok(if changed_meanwhile {

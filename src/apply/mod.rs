@@ -7,14 +7,18 @@
 mod access;
 mod area;
 mod area_draft;
+mod in_place;
 mod in_use;
 mod inspect;
 pub mod journal;
 mod links;
 mod operation;
+mod phases;
 pub mod prepared;
 mod recover;
 mod refusal;
+mod stage;
+mod swap;
 mod units;
 mod writer;
 

@@ -1,17 +1,23 @@
 //! Rolling back an operation whose event never reached the log.
 
 use super::journal::{Journal, OWNER_ALL, parents, step_to_unlock};
-use super::writer::{OnSurprise, StagedStep, Writer};
+use super::phases::OnSurprise;
+use super::stage::StagedStep;
+use super::writer::Writer;
+use super::{in_place, swap};
 use crate::error::Result;
 use crate::model::{Entry, RelPath, Step};
 
 /// Rolls back the journal's own steps, without those of its areas. Returns the paths that are left.
 pub fn roll_back(writer: &Writer, journal: &Journal) -> Result<Vec<RelPath>> {
     let inspector = writer.inspector();
-    remove_staged_files(writer, journal)?;
+    // These come first, since a half-written file shows under each of its names.
+    for step in journal.steps.iter().filter(|step| step.concerns_aliases()) {
+        in_place::roll_back(writer, step)?;
+    }
+    let mut left = clear_temporary_files(writer, journal)?;
 
     let mut steps_back = Vec::new();
-    let mut left = Vec::new();
     for (index, step) in journal.steps.iter().enumerate() {
         let found = inspector.entry(&step.path, &[&step.old, &step.new])?;
         // A step may change no more than the owner or the attributes.
@@ -24,7 +30,8 @@ pub fn roll_back(writer: &Writer, journal: &Journal) -> Result<Vec<RelPath>> {
             let step = Step {
                 path: step.path.clone(),
                 old: found,
-                new: step.old.clone(),
+                // A step back is never taken in place: nothing would roll it back in turn.
+                new: step.old.clone().with_aliases(0),
             };
             steps_back.push(StagedStep {
                 step,
@@ -51,7 +58,7 @@ pub fn roll_back(writer: &Writer, journal: &Journal) -> Result<Vec<RelPath>> {
 
     left.extend(writer.take_steps(&steps_back, OnSurprise::Skip)?);
     if !left.is_empty() {
-        remove_staged_files(writer, journal)?;
+        left.extend(clear_temporary_files(writer, journal)?);
     }
     // These flushes are needed even if no step was taken, since an earlier recovery may have died
     // just before them.
@@ -59,6 +66,7 @@ pub fn roll_back(writer: &Writer, journal: &Journal) -> Result<Vec<RelPath>> {
     // A root that the operation made stays, and the next operation takes it to be durable.
     writer.flush_above_root()?;
     left.sort();
+    left.dedup();
     Ok(left)
 }
 
@@ -84,26 +92,37 @@ fn is_own_work(found: &Entry, Step { old, new, .. }: &Step) -> bool {
     is_just_made || is_unlocked_from(old) || is_unlocked_from(new)
 }
 
-fn remove_staged_files(writer: &Writer, journal: &Journal) -> Result<()> {
+/// Removes the staged files, and empties the swap paths. Returns the paths of the rescued saves.
+fn clear_temporary_files(writer: &Writer, journal: &Journal) -> Result<Vec<RelPath>> {
     let Writer { disk, root, .. } = writer;
-    for index in 0..journal.steps.len() {
-        let staged = journal.staging_path(index);
-        if writer.inspector().stat(&staged)?.is_none() {
-            continue;
-        }
-        let Some(folder) = writer.inspector().stat(&staged.parent())? else {
-            continue;
+    let exists = |path: &RelPath| writer.inspector().stat(path).map(|stat| stat.is_some());
+    let mut rescued = Vec::new();
+    for (index, step) in journal.steps.iter().enumerate() {
+        let staged = StagedStep {
+            step: step.clone(),
+            staging_path: journal.staging_path(index),
         };
-        // A power cut can keep a staged file, and lose the unlocking of its folder.
-        let is_locked = folder.mode & OWNER_ALL != OWNER_ALL;
-        let folder_path = staged.parent().under(root);
-        if is_locked {
-            disk.set_folder_mode(&folder_path, folder.mode | OWNER_ALL)?;
+        let folder = staged.staging_path.parent();
+        let is_swapping = exists(&staged.swap_path())?;
+        if (is_swapping || exists(&staged.staging_path)?)
+            && let Some(stat) = writer.inspector().stat(&folder)?
+        {
+            // A power cut can keep a staged file, and lose the unlocking of its folder.
+            let is_locked = stat.mode & OWNER_ALL != OWNER_ALL;
+            if is_locked {
+                disk.set_folder_mode(&folder.under(root), stat.mode | OWNER_ALL)?;
+            }
+            disk.discard(&staged.staging_path.under(root))?;
+            if is_swapping {
+                swap::recover(writer, &staged)?;
+            }
+            if is_locked {
+                disk.set_folder_mode(&folder.under(root), stat.mode)?;
+            }
         }
-        disk.remove_file(&staged.under(root))?;
-        if is_locked {
-            disk.set_folder_mode(&folder_path, folder.mode)?;
+        if exists(&staged.rescue_path())? {
+            rescued.push(staged.rescue_path());
         }
     }
-    Ok(())
+    Ok(rescued)
 }

@@ -121,10 +121,14 @@ pub enum Edit {
     Write(Name, u8),
     /// Fills a file with more than one record of a pack holds.
     Enlarge(Name),
+    /// Cuts off the second half of a file, in place.
+    Halve(Name),
     Remove(Name),
     Move(Name, Name),
     /// A link to a folder outside the workspace.
     Link(Name),
+    /// Gives a file a second name.
+    HardLink(Name, Name),
     MakeFolder(Name),
     /// Makes a file executable or a folder read-only, or the reverse.
     FlipMode(Name),
@@ -141,7 +145,9 @@ impl Arbitrary<'_> for Edit {
     fn arbitrary(input: &mut Unstructured) -> arbitrary::Result<Self> {
         let name = input.arbitrary()?;
         Ok(match input.int_in_range(0..=99)? {
-            0..40 => Self::Write(name, input.int_in_range(0..=LINES - 1)?),
+            0..37 => Self::Write(name, input.int_in_range(0..=LINES - 1)?),
+            37 => Self::Halve(name),
+            38..40 => Self::HardLink(name, input.arbitrary()?),
             40..45 => Self::FlipAttribute(name),
             45..59 => Self::Remove(name),
             59..74 => Self::Move(name, input.arbitrary()?),
@@ -216,6 +222,7 @@ impl Edit {
                     .flat_map(|n| combine([stamp, n]).to_le_bytes())
                     .collect()
             }),
+            Self::Halve(name) => rewrite(name, &|bytes| bytes[..bytes.len() / 2].to_vec()),
             Self::Remove(name) => remove_all(disk, &existing(name)?),
             Self::Move(from, to) => disk.rename(&existing(from)?, &make_way(to)?),
             Self::Link(name) => {
@@ -232,6 +239,10 @@ impl Edit {
                     &path,
                 )
             }
+            Self::HardLink(from, to) => match existing(from)? {
+                from if kind(&from)? == Some(Kind::File) => disk.hard_link(&from, &make_way(to)?),
+                _ => Ok(()),
+            },
             Self::MakeFolder(Name(name)) => make_folder(disk, root, &root.join(name)),
             Self::FlipMode(name) => {
                 let path = existing(name)?;

@@ -251,7 +251,7 @@ impl History {
             traits: input.arbitrary().unwrap_or_default(),
             steps: Vec::new(),
         };
-        // The traits use only the lowest bit of this byte.
+        // The arbitrary traits use only the lowest bit of this byte.
         let has_git = bytes.first().is_some_and(|&byte| byte < 0x40);
         let has_reftable = bytes.first().is_some_and(|byte| byte & 0x0c == 0x0c);
         let start = if has_reftable {
@@ -266,6 +266,12 @@ impl History {
             .first()
             .is_some_and(|byte| (0x20..0x50).contains(byte));
         history.steps.extend(is_protected.then_some(Step::Protect));
+        let has_bits = |bits: u8| bytes.first().is_some_and(|byte| byte & bits == bits);
+        history.traits.renames_plainly = has_bits(0b0110);
+        if has_bits(0b1000) {
+            let link = Edit::HardLink(Name("a"), Name("d/b"));
+            history.steps.push(Step::Edit(link));
+        }
         while !input.is_empty() && history.steps.len() < MAX_STEPS {
             let mut steps = episode(&mut input).unwrap_or_default();
             if has_git {

@@ -199,6 +199,15 @@ fn check_files(found: &Files, wanted: &Files, is_excused: impl Fn(&RelPath) -> b
     }
 }
 
+/// The files of which `path` may be a rescued save. One that a tool never flushed, and that a power
+/// cut tore while it was set aside, cannot be told from a save.
+fn rescued_from<'a>(path: &'a RelPath, files: &'a Files) -> impl Iterator<Item = &'a RelPath> {
+    files.keys().filter(|original| {
+        let ending = path.name().strip_prefix(original.name());
+        ending.is_some_and(|it| it.starts_with(b".turnback-") && it.ends_with(b".saved"))
+    })
+}
+
 fn check_version(session: &Session, path: &RelPath, seq: u64, found: Option<&Found>) -> Checked {
     let (Some(Found::File(_, wanted) | Found::Link(wanted)), mut stored) = (found, Vec::new())
     else {
@@ -322,7 +331,7 @@ pub fn check(sim: &Sim, expected: &Expected, acknowledged: &[u8]) -> Checked<BTr
     };
     let recovered = files(sim);
     check_files(&recovered, &wanted.files, |path| {
-        is_excused(path) || is_lost(path)
+        is_excused(path) || is_lost(path) || rescued_from(path, &before.files).any(is_lost)
     })?;
     check_files(&now.files, &expected.persons_files, |path| {
         !expected.persons_files.contains_key(path)

@@ -55,6 +55,16 @@ pub trait File: Send + Sync {
     /// False if someone else holds the lock.
     fn try_lock(&self) -> io::Result<bool>;
     fn unlock(&self) -> io::Result<()>;
+    /// Whether another program has the file open for writing, even after a short wait. Ask through
+    /// a handle that only reads. It is false where the system does not tell.
+    fn stays_open_for_writing(&self) -> bool {
+        false
+    }
+    /// Makes whoever opens the file wait until this handle is closed. Returns false if the file is
+    /// open elsewhere, or the system cannot do that.
+    fn keep_others_out(&self) -> bool {
+        false
+    }
 }
 
 /// An open folder. Names are looked up relative to it, and links are never followed.
@@ -88,6 +98,17 @@ pub trait Disk: Send + Sync {
     }
     fn hard_link(&self, from: &Path, to: &Path) -> io::Result<()>;
     fn rename(&self, from: &Path, to: &Path) -> io::Result<()>;
+    /// Renames, but fails with `AlreadyExists` if `to` is taken. Where the file system cannot
+    /// promise that, it is a plain rename.
+    fn rename_unless_taken(&self, from: &Path, to: &Path) -> io::Result<()>;
+    /// Makes two entries trade places in one step. Returns false, with nothing changed, if the file
+    /// system cannot.
+    fn exchange(&self, staged: &Path, target: &Path) -> io::Result<bool>;
+    /// Gives the file `to` the access list of `from`, on the systems where that is no extended
+    /// attribute.
+    fn copy_access_list(&self, _from: &Path, _to: &Path) -> io::Result<()> {
+        Ok(())
+    }
     fn remove_file(&self, path: &Path) -> io::Result<()>;
     fn remove_folder(&self, path: &Path) -> io::Result<()>;
     fn set_folder_mode(&self, path: &Path, mode: u16) -> io::Result<()>;

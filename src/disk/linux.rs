@@ -60,8 +60,9 @@ pub fn file_clock() -> Nanos {
 
 /// Whether every change below `path` passes through this kernel, and so raises an event.
 pub fn reports_every_change(path: &Path) -> bool {
-    let Ok(volume) = rustix::fs::statfs(path) else {
-        return false;
-    };
+    rustix::fs::statfs(path).is_ok_and(|volume| is_local(&volume))
+}
+
+pub fn is_local(volume: &rustix::fs::StatFs) -> bool {
     u32::try_from(volume.f_type).is_ok_and(|magic| LOCAL_FILE_SYSTEMS.contains(&magic))
 }

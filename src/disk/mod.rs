@@ -7,7 +7,11 @@ mod git;
 mod helpers;
 mod interface;
 #[cfg(target_os = "linux")]
+mod lease;
+#[cfg(target_os = "linux")]
 mod linux;
+#[cfg(target_os = "macos")]
+mod macos;
 #[cfg(target_os = "linux")]
 mod meter;
 mod parallel;

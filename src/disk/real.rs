@@ -163,6 +163,16 @@ impl File for RealFile {
     fn unlock(&self) -> io::Result<()> {
         self.context(self.file.unlock(), "unlock")
     }
+
+    #[cfg(target_os = "linux")]
+    fn stays_open_for_writing(&self) -> bool {
+        super::lease::stays_open_for_writing(&self.file)
+    }
+
+    #[cfg(target_os = "linux")]
+    fn keep_others_out(&self) -> bool {
+        super::lease::keep_others_out(&self.file)
+    }
 }
 
 impl Disk for RealDisk {
@@ -212,6 +222,26 @@ impl Disk for RealDisk {
 
     fn rename(&self, from: &Path, to: &Path) -> io::Result<()> {
         system::rename(&native(from), &native(to)).context("rename a file to", to)
+    }
+
+    fn rename_unless_taken(&self, from: &Path, to: &Path) -> io::Result<()> {
+        system::rename_unless_taken(&native(from), &native(to)).context("rename a file to", to)
+    }
+
+    #[cfg(unix)]
+    fn exchange(&self, staged: &Path, target: &Path) -> io::Result<bool> {
+        system::exchange(staged, target).context("replace", target)
+    }
+
+    #[cfg(windows)]
+    fn exchange(&self, _staged: &Path, _target: &Path) -> io::Result<bool> {
+        Ok(false)
+    }
+
+    #[cfg(any(target_os = "macos", windows))]
+    fn copy_access_list(&self, from: &Path, to: &Path) -> io::Result<()> {
+        system::copy_access_list(&native(from), &native(to))
+            .context("copy the access list of", from)
     }
 
     fn remove_file(&self, path: &Path) -> io::Result<()> {

@@ -12,8 +12,6 @@ use super::system::{is_fixed, stat};
 use crate::model::{Attributes, Stat, escape, unescape};
 
 const STICKY: u16 = 0o1000;
-/// Linux's limit for one value, and for the list of names.
-const MAX_ANSWER: usize = 64 << 10;
 
 pub fn attributes(file: impl AsFd) -> io::Result<Attributes> {
     let names = match read_sized(|buffer| rustix::fs::flistxattr(&file, buffer)) {
@@ -35,21 +33,33 @@ pub fn attributes(file: impl AsFd) -> io::Result<Attributes> {
     Ok(pairs.into_iter().collect())
 }
 
-/// For a system call that fails if its answer does not fit. Nearly all answers are short.
+/// Reads the answer of a system call that tells its size when given no buffer. Nearly all answers
+/// are short, and take one call.
 fn read_sized(call: impl Fn(&mut [u8]) -> Result<usize, Errno>) -> Result<Vec<u8>, Errno> {
-    let read_into = |buffer: &mut [u8]| call(buffer).map(|length| buffer[..length].to_vec());
-    match read_into(&mut [0; 256]) {
-        Err(Errno::RANGE) => read_into(&mut vec![0; MAX_ANSWER]),
-        answer => answer,
+    const SHORT: usize = 256;
+    let read_into = |buffer: &mut [u8]| {
+        let length = call(buffer)?;
+        buffer.get(..length).map(<[u8]>::to_vec).ok_or(Errno::RANGE)
+    };
+    match read_into(&mut [0; SHORT]) {
+        Ok(answer) if answer.len() < SHORT => Ok(answer),
+        // macOS cuts a resource fork to the buffer's size, and reports no error.
+        Ok(_) | Err(Errno::RANGE) => read_into(&mut vec![0; call(&mut [])?]),
+        Err(error) => Err(error),
     }
 }
 
 pub fn set_attribute(file: impl AsFd, name: &str, value: Option<&[u8]>) -> io::Result<()> {
     let name = unescape(name).ok_or(io::ErrorKind::InvalidInput)?;
-    Ok(match value {
+    let result = match value {
         Some(value) => rustix::fs::fsetxattr(file, name, value, XattrFlags::empty()),
         None => rustix::fs::fremovexattr(file, name),
-    }?)
+    };
+    // On macOS the standard library does not know this error as `Unsupported`.
+    match result {
+        Err(Errno::NOTSUP) => Err(io::ErrorKind::Unsupported.into()),
+        result => Ok(result?),
+    }
 }
 
 pub fn why_unchangeable(path: &Path) -> Option<&'static str> {

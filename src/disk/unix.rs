@@ -9,12 +9,15 @@ use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::{DirBuilderExt, FileExt, OpenOptionsExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
-use rustix::fs::{AtFlags, CWD, Dir, FileType, Mode, OFlags, RawMode};
+use rustix::fs::{AtFlags, CWD, Dir, FileType, Mode, OFlags, RawMode, RenameFlags};
+use rustix::io::Errno;
 
 #[cfg(not(target_os = "linux"))]
 pub use super::elsewhere::*;
 #[cfg(target_os = "linux")]
 pub use super::linux::*;
+#[cfg(target_os = "macos")]
+pub use super::macos::copy_access_list;
 pub use super::rights::{attributes, set_attribute, why_unchangeable};
 pub use super::users::users_of;
 use crate::model::{Kind, Nanos, Stat};
@@ -228,6 +231,33 @@ pub fn stored_name(path: &Path) -> Option<OsString> {
 
 pub fn rename(from: &Path, to: &Path) -> io::Result<()> {
     fs::rename(from, to)
+}
+
+/// Returns false if the kernel or the file system does not know the flag.
+fn rename_with(from: &Path, to: &Path, flag: RenameFlags) -> io::Result<bool> {
+    const UNKNOWN: [Errno; 4] = [Errno::INVAL, Errno::NOSYS, Errno::NOTSUP, Errno::OPNOTSUPP];
+    match rustix::fs::renameat_with(CWD, from, CWD, to, flag) {
+        Ok(()) => Ok(true),
+        Err(error) if UNKNOWN.contains(&error) => Ok(false),
+        Err(error) => Err(error.into()),
+    }
+}
+
+pub fn rename_unless_taken(from: &Path, to: &Path) -> io::Result<()> {
+    if !rename_with(from, to, RenameFlags::NOREPLACE)? {
+        rename(from, to)?;
+    }
+    Ok(())
+}
+
+pub fn exchange(staged: &Path, target: &Path) -> io::Result<bool> {
+    if cfg!(target_os = "linux") {
+        // Watchers are told of two moves. In this order, the last one says that the target is there.
+        rename_with(target, staged, RenameFlags::EXCHANGE)
+    } else {
+        // In this order, a file system that ignores the flag still puts the staged file in place.
+        rename_with(staged, target, RenameFlags::EXCHANGE)
+    }
 }
 
 pub fn flush(file: &fs::File, _path: &Path) -> io::Result<()> {

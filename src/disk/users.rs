@@ -59,40 +59,18 @@ pub use linux::{may_be_open, users_of};
 #[cfg(target_os = "linux")]
 mod linux {
     use std::collections::{HashMap, HashSet};
-    use std::ffi::c_int;
     use std::io;
-    use std::os::fd::AsRawFd;
     use std::os::unix::fs::MetadataExt;
     use std::path::{Path, PathBuf};
 
     use procfs::process::{FDPermissions, FDTarget, all_processes};
-    use rustix::process::{FlockType, Signal};
+    use rustix::process::FlockType;
 
     use super::{User, open};
+    use crate::disk::lease;
 
-    const F_SETSIG: c_int = 10;
-    const F_SETLEASE: c_int = 1024;
-
-    /// Takes a lease on a file, and gives it up at once. Linux refuses a read lease while anyone has
-    /// the file open for writing, and a write lease while anyone has it open at all.
-    #[expect(unsafe_code, reason = "rustix has no call for leases")]
-    fn try_lease(path: &Path, lease: FlockType) -> io::Result<()> {
-        unsafe extern "C" {
-            fn fcntl(descriptor: c_int, command: c_int, ...) -> c_int;
-        }
-        let file = open(path).ok_or(io::ErrorKind::NotFound)?;
-        let set = |command, value: c_int| {
-            // SAFETY: the descriptor is open, and both commands take one integer.
-            match unsafe { fcntl(file.as_raw_fd(), command, value) } {
-                -1 => Err(io::Error::last_os_error()),
-                _ => Ok(()),
-            }
-        };
-        // Whoever opens the file meanwhile raises a signal here. The usual one would end the
-        // process, and this one is ignored.
-        set(F_SETSIG, Signal::URG.as_raw())?;
-        set(F_SETLEASE, lease as c_int)?;
-        set(F_SETLEASE, FlockType::Unlocked as c_int)
+    fn try_lease(path: &Path, kind: FlockType) -> io::Result<()> {
+        lease::try_out(open(path).ok_or(io::ErrorKind::NotFound)?, kind)
     }
 
     pub fn may_be_open(path: &Path) -> bool {

@@ -177,7 +177,7 @@ pub struct Expired {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct ChangeSet {
     pub changes: Vec<Change>,
-    /// Entries that are as they were, but in a new inode.
+    /// Entries that are as they were, but in a new inode or with another number of names.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub renewed: Vec<(RelPath, Entry)>,
     /// The pack that grew to hold their objects.

@@ -222,6 +222,14 @@ impl Step {
         }
     }
 
+    /// Whether it returns a file to a version that the same inode held under several names. Only a
+    /// write in place gives that version back to them all.
+    pub fn concerns_aliases(&self) -> bool {
+        let is_same_inode =
+            self.old.identity().is_some() && self.old.identity() == self.new.identity();
+        self.old.is_file() && is_same_inode && self.new.aliases() > 0
+    }
+
     /// Whether a folder is there both before and after.
     pub fn keeps_folder(&self) -> bool {
         self.old.is_folder() && self.new.is_folder()

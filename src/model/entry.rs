@@ -51,6 +51,9 @@ pub enum Entry {
         attributes: Attributes,
         #[serde(default, skip_serializing_if = "Clue::is_unknown")]
         identity: Clue,
+        /// How many more names (hard links) the inode with that identity had.
+        #[serde(default, skip_serializing_if = "Clue::is_unknown")]
+        aliases: Clue<u32>,
     },
     Link {
         /// Escaped, as paths are.
@@ -137,6 +140,7 @@ impl Entry {
             owner,
             attributes: Attributes::default(),
             identity: Clue::default(),
+            aliases: Clue::default(),
         }
     }
 
@@ -176,7 +180,29 @@ impl Entry {
             Self::Skipped { size, .. } if stat.is_file() => size.0 = Some(stat.size),
             _ => {}
         }
+        self.with_aliases(stat.aliases())
+    }
+
+    /// Only a file takes them.
+    pub fn with_aliases(mut self, count: u32) -> Self {
+        if let Self::File { aliases, .. } = &mut self {
+            aliases.0 = count;
+        }
         self
+    }
+
+    /// Takes over the count of `version`'s other names, if that version lay in the same inode.
+    pub fn with_aliases_of(self, version: &Self) -> Self {
+        let is_same_inode = self.identity() == version.identity();
+        self.with_aliases(if is_same_inode { version.aliases() } else { 0 })
+    }
+
+    /// How many other names a file had. It is zero if that is not known.
+    pub fn aliases(&self) -> u32 {
+        match self {
+            Self::File { aliases, .. } => aliases.0,
+            _ => 0,
+        }
     }
 
     /// For a file or folder that is to take the place of `other`.
@@ -298,7 +324,17 @@ impl Entry {
     /// Whether `stat` shows another inode than this entry's. Where inodes have no birth time, their
     /// numbers may change by themselves, and tell nothing.
     pub fn is_replaced_by(&self, stat: &Stat) -> bool {
-        stat.born.is_some() && self.identity() != Some(fit_json(stat.identity()))
+        stat.born.is_some() && !self.lies_in(stat)
+    }
+
+    /// Whether `stat` shows this entry's inode.
+    pub fn lies_in(&self, stat: &Stat) -> bool {
+        self.identity() == Some(fit_json(stat.identity()))
+    }
+
+    /// Whether `stat` shows another inode, or a file that has gained or lost a name.
+    pub fn has_outdated_clues(&self, stat: &Stat) -> bool {
+        self.is_replaced_by(stat) || (self.is_file() && self.aliases() != stat.aliases())
     }
 
     /// The size of a file, recorded or not.

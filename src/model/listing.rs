@@ -20,6 +20,7 @@ const SKIPPED: u8 = 4;
 /// Flags in the tag, for the fields that not every entry has.
 const HAS_CLUE: u8 = 0x10;
 const HAS_ATTRIBUTES: u8 = 0x20;
+const HAS_ALIASES: u8 = 0x40;
 /// The size of an encoded file with a name of one byte.
 const SMALLEST_FILE: usize = 56;
 
@@ -151,6 +152,10 @@ fn encode_entry(out: &mut Vec<u8>, entry: &Entry) {
         out[tag_at] |= HAS_ATTRIBUTES;
         push_sized(out, &entry.attributes().to_json());
     }
+    if entry.aliases() > 0 {
+        out[tag_at] |= HAS_ALIASES;
+        out.extend(entry.aliases().to_le_bytes());
+    }
 }
 
 /// The bytes have matched their hash, so they are malformed only if they were forged. The listing
@@ -183,7 +188,7 @@ fn decode_entry(fields: &mut Fields) -> Option<Entry> {
         0 => Some(Attributes::default()),
         _ => serde_json::from_slice(fields.sized()?).ok(),
     };
-    Some(match tag & !(HAS_CLUE | HAS_ATTRIBUTES) {
+    Some(match tag & !(HAS_CLUE | HAS_ATTRIBUTES | HAS_ALIASES) {
         FILE => Entry::File {
             id: ObjectId(fields.array()?),
             size: fields.u64()?,
@@ -191,6 +196,10 @@ fn decode_entry(fields: &mut Fields) -> Option<Entry> {
             owner: decode_owner(fields)?,
             identity: clue(fields)?,
             attributes: attributes(fields)?,
+            aliases: match tag & HAS_ALIASES {
+                0 => Clue::default(),
+                _ => Clue(fields.u32()?),
+            },
         },
         LINK => Entry::Link {
             target: str::from_utf8(fields.sized()?).ok()?.into(),

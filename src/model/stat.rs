@@ -38,6 +38,11 @@ impl Stat {
         self.kind == Kind::Folder
     }
 
+    /// How many other names a file has.
+    pub fn aliases(&self) -> u32 {
+        self.links.saturating_sub(1)
+    }
+
     pub fn owner(&self) -> (u32, u32) {
         (self.uid, self.gid)
     }

@@ -52,7 +52,9 @@ pub fn merge(
     ) {
         return Ok(
             match merge_files(base_file, current_file, target_file, read, merged)? {
-                Merged::Clean(file) => Merged::Clean(file.with_identity_of(current)),
+                Merged::Clean(file) => {
+                    Merged::Clean(file.with_identity_of(current).with_aliases_of(target))
+                }
                 conflict @ Merged::Conflict(_) => conflict,
             },
         );

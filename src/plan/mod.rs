@@ -3,6 +3,7 @@
 //! It is a pure function. It reads no clock, and no file but the stored versions that it merges,
 //! so the same input always gives the same plan.
 
+mod aliases;
 mod clash;
 mod draft;
 mod merge;

@@ -63,6 +63,7 @@ pub fn plan(request: &PlanRequest) -> Result<Plan> {
     leave_changing_logs(&mut draft);
     keep_copies_of_what_is_left(&mut draft);
     drop_needless_rescues(&mut draft, &by_path);
+    super::aliases::write_all_names_or_one(&mut draft);
     structure::make_tree(&mut draft);
     while for_units
         .iter()

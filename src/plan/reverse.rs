@@ -152,7 +152,10 @@ fn file_with(
     for (base, target) in steps {
         mode = changed_side(base.mode()?, mode, target.mode()?).unwrap_or(mode);
     }
-    let file = Entry::file(content, mode, state.owner()?).with_identity_of(state);
+    let mut file = Entry::file(content, mode, state.owner()?).with_identity_of(state);
+    if let Some((_, earliest)) = steps.last() {
+        file = file.with_aliases_of(earliest);
+    }
     Some(file.with_attributes(state.attributes().clone()))
 }
 

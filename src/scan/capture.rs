@@ -190,7 +190,7 @@ fn fingerprint(stat: &Stat, entry: &Entry) -> Option<u64> {
     let owner = u64::from(user) << 32 | u64::from(group);
     let attributes = xxh3_64(&entry.attributes().to_json());
     let parts = [stat.fingerprint(), content, mode.into(), owner, attributes];
-    (!entry.is_replaced_by(stat)).then(|| combine(parts))
+    (!entry.has_outdated_clues(stat)).then(|| combine(parts))
 }
 
 /// The decision that the known entry stands for, if unchanged rules would lead to it again.

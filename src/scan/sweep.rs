@@ -134,9 +134,9 @@ impl Sweep<'_> {
         changed_at: Nanos,
     ) -> Class {
         let class = Class::of(&after);
-        let has_new_inode =
-            after.is_recorded() && stat.is_some_and(|stat| item.known.is_replaced_by(stat));
-        if after == *item.known && !has_new_inode {
+        let has_new_clues =
+            after.is_recorded() && stat.is_some_and(|stat| item.known.has_outdated_clues(stat));
+        if after == *item.known && !has_new_clues {
             return class;
         }
         let path = parent.join(item.name);

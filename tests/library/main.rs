@@ -17,6 +17,8 @@ mod gaps;
 mod git;
 #[cfg(unix)]
 mod git_model;
+#[cfg(target_os = "linux")]
+mod hard_links;
 mod history;
 #[cfg(target_os = "linux")]
 mod jobs;

@@ -5,6 +5,8 @@ mod clock;
 mod damage;
 mod fidelity;
 mod git;
+mod hard_links;
+mod last_instant;
 mod protect;
 mod purge;
 mod reftable;

@@ -83,6 +83,7 @@ pub fn stories() -> Vec<Story> {
         stories_under_protection(),
         super::background::stories(),
         super::reftable::stories(),
+        super::hard_links::stories(),
         super::workspaces::stories(),
     ]
     .concat()

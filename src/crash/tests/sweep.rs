@@ -12,6 +12,7 @@ const ODD: Traits = Traits {
     coarse_clock: true,
     folds_names: true,
     flushes_in_bulk: true,
+    renames_plainly: true,
     order: 1,
 };
 

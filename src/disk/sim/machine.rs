@@ -21,6 +21,8 @@ impl Sim {
             handles: 0,
             locks: Vec::new(),
             armed: None,
+            writers: Vec::new(),
+            interludes: Vec::new(),
             flushes,
         };
         Self(Arc::new(Mutex::new(world)))
@@ -36,6 +38,8 @@ impl Sim {
             alive: Vec::new(),
             locks: Vec::new(),
             armed: None,
+            writers: Vec::new(),
+            interludes: Vec::new(),
             ..self.world().clone()
         };
         Self(Arc::new(Mutex::new(world)))
@@ -67,6 +71,23 @@ impl Sim {
             after,
             struck: false,
         });
+    }
+
+    /// Runs `act` once `process` has made `after` more calls.
+    #[cfg(test)]
+    pub fn interject(&self, process: &Process, after: u32, act: impl Fn() + Send + Sync + 'static) {
+        self.world().interludes.push(super::world::Interlude {
+            process: process.id,
+            after,
+            act: Arc::new(act),
+        });
+    }
+
+    /// Drops the interludes that have not run, and returns how many those are.
+    #[cfg(test)]
+    pub fn cancel_interludes(&self) -> usize {
+        let interludes = std::mem::take(&mut self.world().interludes);
+        interludes.len()
     }
 
     /// Mends the disk. Returns whether the fault struck.

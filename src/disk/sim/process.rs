@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex, MutexGuard};
 
 use super::content::Survival;
 use super::volume::{Inode, Lookup, Volume};
-use super::world::{Call, Fault, FlushSite, Held, World};
+use super::world::{Call, Fault, FlushSite, Held, OpenForWriting, World};
 use crate::disk::helpers::absent_as_none;
 use crate::disk::interface::{Access, Disk, File, Folder, Lock};
 use crate::disk::parallel::locked;
@@ -48,6 +48,10 @@ impl Process {
         call: Call,
         interrupted: impl FnOnce(&mut Volume, Fault),
     ) -> io::Result<MutexGuard<'_, World>> {
+        let interludes = locked(&self.world).due_interludes(self.id);
+        for interlude in interludes {
+            (interlude.act)();
+        }
         let mut world = locked(&self.world);
         if !world.alive[self.id] {
             return Err(Fault::Kill.into());
@@ -157,7 +161,16 @@ impl Disk for Process {
         if access != Access::Read && locked(&self.world).volume.kind(inode) == Kind::Folder {
             return Err(ErrorKind::IsADirectory.into());
         }
-        Ok(Box::new(self.handle(inode)))
+        let handle = self.handle(inode);
+        if access != Access::Read {
+            locked(&self.world).writers.push(OpenForWriting {
+                inode,
+                handle: handle.number,
+                process: self.id,
+                keeps_others_out: false,
+            });
+        }
+        Ok(Box::new(handle))
     }
 
     fn make_folder(&self, path: &Path) -> io::Result<()> {
@@ -195,7 +208,10 @@ impl Disk for Process {
                     .skip(1)
                     .any(|above| volume.existing(above, false).ok() == Some(folder))
             };
-            if lies_in(&to, moved) {
+            if to.inode == Some(moved) && !volume.is_same_entry(&from, &to) {
+                // A rename between two names of one file does nothing.
+                return Ok(());
+            } else if lies_in(&to, moved) {
                 return Err(ErrorKind::InvalidInput.into());
             } else if to.inode.is_some_and(|replaced| lies_in(&from, replaced)) {
                 return Err(ErrorKind::DirectoryNotEmpty.into());
@@ -203,6 +219,32 @@ impl Disk for Process {
                 volume.check_removable(replaced, volume.kind(moved) == Kind::Folder)?;
             }
             volume.relink(&[(&from, None), (&to, Some(moved))])
+        })
+    }
+
+    fn rename_unless_taken(&self, from: &Path, to: &Path) -> io::Result<()> {
+        if locked(&self.world).volume.traits.renames_plainly {
+            return self.rename(from, to);
+        }
+        self.call(Call::Allocates, |volume| {
+            let (from, to) = (volume.find(from, false)?, volume.find(to, false)?);
+            match (from.inode, to.inode) {
+                (None, _) => Err(ErrorKind::NotFound.into()),
+                (_, Some(_)) => Err(ErrorKind::AlreadyExists.into()),
+                (moved, None) => volume.relink(&[(&from, None), (&to, moved)]),
+            }
+        })
+    }
+
+    fn exchange(&self, staged: &Path, target: &Path) -> io::Result<bool> {
+        if locked(&self.world).volume.traits.renames_plainly {
+            return Ok(false);
+        }
+        self.call(Call::Allocates, |volume| {
+            let (one, other) = (volume.find(staged, false)?, volume.find(target, false)?);
+            one.inode.and(other.inode).ok_or(ErrorKind::NotFound)?;
+            volume.relink(&[(&one, other.inode), (&other, one.inode)])?;
+            Ok(true)
         })
     }
 
@@ -452,10 +494,28 @@ impl File for Handle {
             .retain(|held| held.handle != self.number);
         Ok(())
     }
+
+    fn stays_open_for_writing(&self) -> bool {
+        let world = locked(&self.process.world);
+        world.live_writers().any(|open| open.inode == self.inode)
+    }
+
+    fn keep_others_out(&self) -> bool {
+        let mut world = locked(&self.process.world);
+        let is_alone = world
+            .live_writers()
+            .all(|open| open.inode != self.inode || open.handle == self.number);
+        for open in &mut world.writers {
+            open.keeps_others_out |= is_alone && open.handle == self.number;
+        }
+        is_alone
+    }
 }
 
 impl Drop for Handle {
     fn drop(&mut self) {
         let _ = self.unlock();
+        let mut world = locked(&self.process.world);
+        world.writers.retain(|open| open.handle != self.number);
     }
 }

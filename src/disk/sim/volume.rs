@@ -11,6 +11,7 @@ use crate::model::{Kind, Nanos, Stat, fold_name, os_name};
 
 /// What kind of file system is simulated.
 #[derive(Clone, Copy, Debug, Default, arbitrary::Arbitrary)]
+#[expect(clippy::struct_excessive_bools, reason = "any mix of them is a disk")]
 pub struct Traits {
     /// Timestamps are whole seconds.
     pub coarse_clock: bool,
@@ -18,6 +19,9 @@ pub struct Traits {
     pub folds_names: bool,
     /// Two or more flushes are done as one of the whole file system.
     pub flushes_in_bulk: bool,
+    /// As on NFS, a rename can neither exchange two files nor refuse to replace one.
+    #[arbitrary(default)]
+    pub renames_plainly: bool,
     /// Unless it is zero, this seeds the order in which parallel work reaches the disk.
     pub order: u8,
 }
@@ -156,6 +160,10 @@ impl Volume {
         } else {
             name.into()
         }
+    }
+
+    pub fn is_same_entry(&self, one: &Lookup, other: &Lookup) -> bool {
+        one.folder == other.folder && self.key(&one.name) == self.key(&other.name)
     }
 
     pub fn child(&self, folder: Inode, name: &[u8]) -> Option<Inode> {

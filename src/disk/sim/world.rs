@@ -47,13 +47,33 @@ pub struct Held {
     pub lock: Lock,
 }
 
+/// A handle that may write.
+#[derive(Clone)]
+pub struct OpenForWriting {
+    pub inode: Inode,
+    pub handle: usize,
+    pub process: usize,
+    pub keeps_others_out: bool,
+}
+
+/// What another program does between two calls of a process.
+#[derive(Clone)]
+pub struct Interlude {
+    pub process: usize,
+    /// How many calls come first.
+    pub after: u32,
+    pub act: Arc<dyn Fn() + Send + Sync>,
+}
+
 #[derive(Clone)]
 pub struct World {
     pub volume: Volume,
     pub alive: Vec<bool>,
     pub handles: usize,
     pub locks: Vec<Held>,
+    pub writers: Vec<OpenForWriting>,
     pub armed: Option<Armed>,
+    pub interludes: Vec<Interlude>,
     pub flushes: Arc<Mutex<Flushes>>,
 }
 
@@ -69,6 +89,29 @@ impl World {
     pub fn kill(&mut self, process: usize) {
         self.alive[process] = false;
         self.locks.retain(|held| held.process != process);
+    }
+
+    pub fn live_writers(&self) -> impl Iterator<Item = &OpenForWriting> {
+        let writers = self.writers.iter();
+        writers.filter(|writer| self.alive[writer.process])
+    }
+
+    /// Counts one call of `process`, and returns the interludes that come before it. They wait
+    /// while others are kept out of a file.
+    pub fn due_interludes(&mut self, process: usize) -> Vec<Interlude> {
+        if self.interludes.is_empty() {
+            return Vec::new();
+        }
+        let must_wait = self.live_writers().any(|writer| writer.keeps_others_out);
+        let is_due = |interlude: &mut Interlude| {
+            if interlude.process != process {
+                return false;
+            }
+            let is_due = interlude.after == 0 && !must_wait;
+            interlude.after = interlude.after.saturating_sub(1);
+            is_due
+        };
+        self.interludes.extract_if(.., is_due).collect()
     }
 
     /// Lets a call through, or gives the fault that hits it.

@@ -9,6 +9,11 @@ use std::os::windows::io::AsRawHandle;
 use std::path::Path;
 
 use windows_sys::Win32::Foundation::INVALID_HANDLE_VALUE;
+use windows_sys::Win32::Security::{
+    DACL_SECURITY_INFORMATION, GetKernelObjectSecurity, GetSecurityDescriptorControl,
+    SE_DACL_AUTO_INHERIT_REQ, SE_DACL_AUTO_INHERITED, SetKernelObjectSecurity,
+    SetSecurityDescriptorControl,
+};
 use windows_sys::Win32::Storage::FileSystem::{
     FILE_BASIC_INFO, FileBasicInfo, FindClose, FindFirstFileW, GetFileInformationByHandleEx,
     WIN32_FIND_DATAW,
@@ -54,4 +59,36 @@ pub fn stored_name(path: &Path) -> Option<OsString> {
     }
     let name = found.cFileName.split(|&unit| unit == 0).next()?;
     Some(OsString::from_wide(name))
+}
+
+/// Gives `to` exactly the access list of `from`, with its choice of whether to inherit.
+pub fn copy_access_list(from: &File, to: &File) -> io::Result<()> {
+    const LIST: u32 = DACL_SECURITY_INFORMATION;
+    // A list has at most 64 KiB, and the descriptor adds a short header.
+    let mut buffer = vec![0_u64; (65 << 10) / size_of::<u64>()];
+    let size = size_of_val(buffer.as_slice()) as u32;
+    let descriptor = buffer.as_mut_ptr().cast();
+    let (mut needed, mut control, mut revision) = (0, 0, 0);
+    // The system keeps the mark "inherited automatically" only if it comes with this request.
+    let request = SE_DACL_AUTO_INHERIT_REQ;
+    // SAFETY: The handles are open, and the buffer is aligned and has the size given. Each later
+    // call runs only once the first has filled it.
+    let is_done = unsafe {
+        GetKernelObjectSecurity(
+            from.as_raw_handle(),
+            LIST,
+            descriptor,
+            size,
+            &raw mut needed,
+        ) != 0
+            && GetSecurityDescriptorControl(descriptor, &raw mut control, &raw mut revision) != 0
+            && (control & SE_DACL_AUTO_INHERITED == 0
+                || SetSecurityDescriptorControl(descriptor, request, request) != 0)
+            && SetKernelObjectSecurity(to.as_raw_handle(), LIST, descriptor) != 0
+    };
+    if is_done {
+        Ok(())
+    } else {
+        Err(io::Error::last_os_error())
+    }
 }

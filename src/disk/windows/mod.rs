@@ -16,7 +16,7 @@ use windows_sys::Win32::Foundation::{
 };
 use windows_sys::Win32::Storage::FileSystem::{
     DELETE, FILE_FLAG_BACKUP_SEMANTICS, FILE_FLAG_OPEN_REPARSE_POINT, FILE_READ_ATTRIBUTES,
-    FILE_WRITE_ATTRIBUTES,
+    FILE_WRITE_ATTRIBUTES, READ_CONTROL, WRITE_DAC,
 };
 
 pub use super::elsewhere::*;
@@ -252,6 +252,29 @@ pub fn rename(from: &Path, to: &Path) -> io::Result<()> {
         fs::remove_dir(to)?;
     }
     despite_read_only(to, || fs::rename(from, to))
+}
+
+/// The caller has just seen that `to` is free.
+pub fn rename_unless_taken(from: &Path, to: &Path) -> io::Result<()> {
+    rename(from, to)
+}
+
+pub fn copy_access_list(from: &Path, to: &Path) -> io::Result<()> {
+    // FAT and some shares keep no lists.
+    const NO_LISTS: [u32; 2] = [ERROR_INVALID_FUNCTION, ERROR_NOT_SUPPORTED];
+    let copy = || {
+        // This fails for a list that forbids the file's removal. With such a list, a staged file
+        // could never be cleared away.
+        let from = unfollowed().access_mode(READ_CONTROL | DELETE).open(from)?;
+        let to = unfollowed()
+            .access_mode(READ_CONTROL | WRITE_DAC)
+            .open(to)?;
+        calls::copy_access_list(&from, &to)
+    };
+    match patiently(copy) {
+        Err(error) if is_any(&error, &NO_LISTS) => Ok(()),
+        result => result,
+    }
 }
 
 pub fn remove_file(path: &Path) -> io::Result<()> {

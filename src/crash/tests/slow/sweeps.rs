@@ -107,6 +107,7 @@ fn crash_twice_everywhere(round: u32) -> u64 {
         coarse_clock: round & 1 != 0,
         folds_names: round & 2 != 0,
         flushes_in_bulk: round & 4 != 0,
+        renames_plainly: round & 8 != 0,
         order: round as u8,
     };
     let crash = |after: u32, shift: u32| {

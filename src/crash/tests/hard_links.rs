@@ -1,0 +1,73 @@
+//! Histories in which a file with several names is written in place.
+
+use std::path::Path;
+
+use super::stories::{Story, UNDO, act, kill, rig_after, turn, write};
+use crate::OnConflict::Fail;
+use crate::crash::files::{Edit, Name};
+use crate::crash::history::{Action, Step};
+use crate::crash::oracle::View;
+use crate::crash::setup::{ROOT, files};
+use crate::disk::{Access, Disk};
+
+/// Steps in which `a` is also called `d/b`, and a turn then makes these edits.
+pub fn with_two_names(edits: &[Edit]) -> Vec<Step> {
+    let link = Step::Edit(Edit::HardLink(Name("a"), Name("d/b")));
+    [vec![link], turn(edits)].concat()
+}
+
+pub fn stories() -> Vec<Story> {
+    let edits = [
+        write("a", 1),
+        Edit::Halve(Name("a")),
+        Edit::FlipMode(Name("a")),
+        Edit::FlipAttribute(Name("a")),
+        Edit::HardLink(Name("a"), Name("b")),
+    ];
+    let halved = with_two_names(&[Edit::Halve(Name("a"))]);
+    let undone = [halved, vec![act(UNDO)]].concat();
+    vec![
+        ("undo in place", with_two_names(&edits), UNDO),
+        (
+            "redo in place of a shorter file",
+            undone,
+            Action::Redo(Fail),
+        ),
+    ]
+}
+
+#[test]
+fn the_swept_operations_write_in_place() {
+    for (name, steps, action) in stories() {
+        let mut rig = rig_after(&steps);
+        let disk = rig.sim.bystander();
+        let stat = |name| disk.stat(&Path::new(ROOT).join(name)).unwrap().unwrap();
+        let before = stat("a");
+        rig.run(&act(action)).unwrap();
+        assert_ne!(stat("a").mtime, before.mtime, "{name}");
+        assert_eq!([stat("a").inode, stat("d/b").inode], [before.inode; 2]);
+    }
+}
+
+#[test]
+fn an_edit_to_a_half_written_file_is_left_and_reported() {
+    let start = rig_after(&with_two_names(&[write("a", 1), write("a", 7)]));
+    for after in 0.. {
+        let mut rig = start.fork();
+        let (_, struck) = rig.interrupt(false, UNDO, kill(after, None)).unwrap();
+        if !struck {
+            assert!(after > 5);
+            break;
+        }
+        let was_touched = files(&rig.sim) != files(&start.sim);
+        let disk = rig.sim.bystander();
+        let file = disk.open(&Path::new(ROOT).join("a"), Access::Update);
+        file.unwrap().write_at(b"mine", 0).unwrap();
+        let edited = files(&rig.sim);
+        let view = View::of(&rig.sim).unwrap();
+        assert_eq!(view.files, edited, "after {after} changes");
+        if was_touched && view.status.active_rewinds.is_empty() {
+            assert_eq!(view.status.warnings.len(), 2, "after {after} changes");
+        }
+    }
+}

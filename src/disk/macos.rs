@@ -1,0 +1,48 @@
+//! What a file has on macOS beside its mode and its extended attributes.
+#![expect(unsafe_code, reason = "these are system calls")]
+
+use std::ffi::c_int;
+use std::fs::File;
+use std::io;
+use std::os::fd::AsRawFd;
+use std::path::Path;
+
+use rustix::fs::{Access, CopyfileFlags, Mode, OFlags};
+use rustix::io::Errno;
+
+/// `_DELETE_OK`, which asks whether the access list lets a file be removed.
+const MAY_DELETE: Access = Access::from_bits_retain(1 << 12);
+/// `UF_NODUMP` and `UF_HIDDEN`. The other flags tell of the bytes, or forbid a rename.
+const KEPT_FLAGS: u32 = 0x8001;
+
+unsafe extern "C" {
+    fn fchflags(file: c_int, flags: u32) -> c_int;
+}
+
+/// Copies the access list, and the flag that hides a file.
+pub fn copy_access_list(from: &Path, to: &Path) -> io::Result<()> {
+    // With a list that forbids its removal, a staged file could never be cleared away.
+    if rustix::fs::access(from, MAY_DELETE) == Err(Errno::ACCESS) {
+        return Ok(());
+    }
+    let flags = OFlags::NOFOLLOW | OFlags::NONBLOCK | OFlags::CLOEXEC;
+    let from = rustix::fs::open(from, flags, Mode::empty())?;
+    let to = File::options().write(true).open(to)?;
+
+    let kept = rustix::fs::fstat(&from)?.st_flags & KEPT_FLAGS;
+    if kept != 0 {
+        // SAFETY: The descriptor is open. A file that cannot be hidden is restored all the same.
+        unsafe { fchflags(to.as_raw_fd(), kept) };
+    }
+
+    let state = rustix::fs::copyfile_state_alloc()?;
+    // SAFETY: The state was just made, and is freed once, after its only use.
+    let copied = unsafe {
+        let copied = rustix::fs::fcopyfile(&from, &to, state, CopyfileFlags::ACL);
+        rustix::fs::copyfile_state_free(state).and(copied)
+    };
+    match copied {
+        Err(Errno::NOTSUP) => Ok(()),
+        copied => Ok(copied?),
+    }
+}
