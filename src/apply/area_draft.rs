@@ -84,6 +84,11 @@ impl<'a> AreaDraft<'a> {
         Ok(())
     }
 
+    /// The same for a file that lies outside the base.
+    pub fn model_after(&mut self, file: Entry) {
+        self.model = file;
+    }
+
     /// Has `PATH.lock` held while the area is written, as git does.
     pub fn lock(&mut self, path: &RelPath) {
         self.locked.insert(path.clone());

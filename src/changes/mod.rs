@@ -45,6 +45,8 @@ pub struct Changes {
     pub added_worktrees: Vec<PathBuf>,
     /// The added worktrees that the agent is still in. They stay, whatever is chosen about git.
     pub occupied_worktrees: Vec<PathBuf>,
+    /// The unrecorded files that come back from git's objects.
+    pub given_back: Vec<PathBuf>,
     /// Each `.git` that is written whole.
     pub whole_repositories: Vec<PathBuf>,
     /// What is now at the paths outside the recorded workspace, on which the plan depends.
@@ -69,6 +71,7 @@ impl Changes {
         self.can_undo_git |= other.can_undo_git;
         self.added_worktrees.extend(other.added_worktrees);
         self.occupied_worktrees.extend(other.occupied_worktrees);
+        self.given_back.extend(other.given_back);
         self.whole_repositories.extend(other.whole_repositories);
         self.found_outside.extend(other.found_outside);
     }

@@ -31,6 +31,8 @@ pub enum Git {
     AddWorktree,
     /// Moves the refs and reflogs into a table, where all later commands keep them.
     ToReftable,
+    /// Adds a remote, or changes it, and sets up a sparse checkout.
+    Configure,
 }
 
 struct Repository<'a> {
@@ -163,6 +165,7 @@ impl Git {
                 "packed-refs",
                 format!("{PACKED} refs/heads/main\n{PACKED} refs/heads/t\n"),
             )?;
+            repository.write("config", "# Mine\n")?;
             make_folder(disk, root, &repository.folder.join("refs/heads"))?;
             repository.stage(PACKED)?;
         }
@@ -197,6 +200,14 @@ impl Git {
                 repository.write("rebase-merge/onto", id)
             }
             Self::Rebase => repository.remove("rebase-merge"),
+            Self::Configure => {
+                repository.write(
+                    "config",
+                    format!("# Mine\n[remote \"o\"]\n\turl = ../{stamp}\n"),
+                )?;
+                repository.write("config.worktree", "[core]\n\tsparseCheckout = true\n")?;
+                repository.write("info/sparse-checkout", format!("/{stamp}\n"))
+            }
             Self::AddWorktree => {
                 let data = repository.folder.join("worktrees/w");
                 repository.write("worktrees/w/HEAD", format!("{id}\n"))?;

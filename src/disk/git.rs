@@ -1,5 +1,6 @@
 //! What turnback learns of a repository through gix: its configuration and its objects.
 
+use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -21,6 +22,62 @@ pub struct GitFacts {
 
 /// Git's index, with the stat that each file had when git last wrote or read it.
 pub struct IndexedFiles(gix::index::File);
+
+/// A version of a file that git holds.
+pub struct StoredFile {
+    /// From the top of the worktree.
+    pub path: Vec<u8>,
+    pub blob: gix::ObjectId,
+    /// It is neither a link nor executable.
+    pub is_plain: bool,
+    /// `None` if it is in the index.
+    pub commit: Option<gix::ObjectId>,
+}
+
+/// Each file in `tree` that differs from that in `earlier`. A tree that
+/// is missing counts as empty.
+fn changed_files(
+    repository: &gix::Repository,
+    tree: gix::ObjectId,
+    earlier: Option<gix::ObjectId>,
+) -> Vec<StoredFile> {
+    let entries_of = |tree: gix::ObjectId| {
+        let tree = repository.find_tree(tree).ok()?;
+        let entries = tree.iter().flatten();
+        let entries = entries.map(|it| (it.filename().to_vec(), (it.mode(), it.object_id())));
+        Some(entries.collect::<HashMap<_, _>>())
+    };
+    let mut files = Vec::new();
+    let mut folders = vec![(Vec::new(), tree, earlier)];
+    while let Some((folder, tree, earlier)) = folders.pop() {
+        let earlier = earlier.and_then(entries_of).unwrap_or_default();
+        for (name, (mode, id)) in entries_of(tree).unwrap_or_default() {
+            let old = earlier.get(&name).map(|(_, id)| *id);
+            if old != Some(id) && mode.is_tree() {
+                folders.push(([&folder, &name, &b"/"[..]].concat(), id, old));
+            } else if old != Some(id) && !mode.is_commit() {
+                files.push(StoredFile {
+                    path: [&folder[..], &name].concat(),
+                    blob: id,
+                    is_plain: mode.is_blob() && !mode.is_executable(),
+                    commit: None,
+                });
+            }
+        }
+    }
+    files
+}
+
+fn tree_of(repository: &gix::Repository, commit: gix::ObjectId) -> Option<gix::ObjectId> {
+    Some(
+        repository
+            .find_commit(commit)
+            .ok()?
+            .tree_id()
+            .ok()?
+            .detach(),
+    )
+}
 
 impl IndexedFiles {
     /// Whether the index has `path` with this stat, or lacks it if there is none. A path with a
@@ -120,6 +177,75 @@ impl GitFacts {
             .copied()
             .filter(|id| !local.has_object(id))
             .collect()
+    }
+
+    pub fn bytes_of(&self, blob: gix::ObjectId) -> Option<Vec<u8>> {
+        Some(
+            self.repository
+                .to_thread_local()
+                .find_blob(blob)
+                .ok()?
+                .take_data(),
+        )
+    }
+
+    pub fn size_of(&self, id: gix::ObjectId) -> Option<u64> {
+        Some(
+            self.repository
+                .to_thread_local()
+                .find_header(id)
+                .ok()?
+                .size(),
+        )
+    }
+
+    /// The files of `commit`, if this is a partial clone. Git fetches those that it lacks.
+    pub fn promised_by(&self, commit: &str) -> HashSet<gix::ObjectId> {
+        let local = self.repository.to_thread_local();
+        let config = local.config_snapshot();
+        let is_promisor = |name| config.boolean(&*format!("remote.{name}.promisor")) == Some(true);
+        let is_partial = local.remote_names().into_iter().any(is_promisor)
+            || config.string("extensions.partialClone").is_some();
+        let commit = commit.parse().ok().filter(|_| is_partial);
+        let tree = commit.and_then(|commit| tree_of(&local, commit));
+        let files = tree
+            .into_iter()
+            .flat_map(|tree| changed_files(&local, tree, None));
+        files.map(|file| file.blob).collect()
+    }
+
+    /// What was added or changed by the commits that `tips` have, and none of `others`.
+    /// The newest come first.
+    pub fn files_only_in(
+        &self,
+        tips: &[gix::ObjectId],
+        others: &[gix::ObjectId],
+    ) -> Vec<StoredFile> {
+        if tips.is_empty() {
+            return Vec::new();
+        }
+        let local = self.repository.to_thread_local();
+        let commit_of =
+            |id: &gix::ObjectId| Some(local.find_object(*id).ok()?.peel_to_commit().ok()?.id);
+        let hidden = others.iter().filter_map(commit_of);
+        let walk = local
+            .rev_walk(tips.iter().filter_map(commit_of))
+            .with_hidden(hidden);
+        let mut files = Vec::new();
+        for commit in walk.all().into_iter().flatten().map_while(Result::ok) {
+            let Some(tree) = tree_of(&local, commit.id) else {
+                continue;
+            };
+            let earlier = commit
+                .parent_ids
+                .first()
+                .and_then(|id| tree_of(&local, *id));
+            for file in changed_files(&local, tree, earlier) {
+                let commit = Some(commit.id);
+                files.push(StoredFile { commit, ..file });
+            }
+        }
+        files
     }
 
     /// The commit that the object `id` is, or that it leads to as a tag.

@@ -28,7 +28,7 @@ mod users;
 mod walk;
 mod watch;
 
-pub use git::{GitFacts, IndexedFiles};
+pub use git::{GitFacts, IndexedFiles, StoredFile};
 pub use helpers::{absent_as_none, is_absent};
 pub use interface::{
     Access, Disk, File, Folder, Hints, Lock, OnSave, Sample, Watcher, WriteMeter, Written,

@@ -35,6 +35,16 @@ pub struct Launch {
 
 pub use system::{all, clock, files_open_for_writing, find, find_again, launch_of};
 
+/// What tells this process's pid namespace from others. Only Linux has them.
+pub fn namespace() -> Option<u64> {
+    #[cfg(target_os = "linux")]
+    return rustix::fs::stat("/proc/self/ns/pid")
+        .ok()
+        .map(|stat| stat.st_ino);
+    #[cfg(not(target_os = "linux"))]
+    None
+}
+
 /// This process's pid, as the other functions here have it. In a pid namespace that shows the `/proc`
 /// of another one, that is not the pid that it knows itself by.
 pub fn own_pid() -> u32 {

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use super::config::{self, Key};
 use super::names::{OPERATIONS, short_name};
 use super::read::index::is_unmerged;
 use crate::model::{GitChange, GitKey, Move, RelPath, branch_of};
@@ -83,7 +84,11 @@ pub fn actions(net: &BTreeMap<&str, GitChange>) -> Vec<GitAction> {
                 actions.push(addition("brought back the repository".into()));
             }
             GitKey::Repository => actions.push(addition("removed the repository".into())),
-            GitKey::Head | GitKey::Staged(_) | GitKey::File(_) => {}
+            GitKey::Config(_) | GitKey::WorktreeConfig(_) | GitKey::Sparse | GitKey::Hashed(_) => {
+                let action = of_setting(change, net);
+                actions.extend(action.filter(|action| !actions.contains(action)));
+            }
+            GitKey::Head | GitKey::Staged(_) | GitKey::File(_) | GitKey::Reflog(_) => {}
         }
     }
     let has_operation = OPERATIONS.iter().find_map(|(marker, name)| {
@@ -100,6 +105,7 @@ pub fn actions(net: &BTreeMap<&str, GitChange>) -> Vec<GitAction> {
     });
     let explains_index = has_operation.is_some()
         || head.is_some()
+        || actions.contains(&sparse_checkout())
         || net
             .values()
             .any(|change| change.how.iter().any(|how| *how != Move::Create));
@@ -144,6 +150,15 @@ fn of_head(head: &GitChange, net: &BTreeMap<&str, GitChange>) -> Vec<GitAction> 
 
 fn of_ref(change: &GitChange, is_switched_to: bool) -> Vec<GitAction> {
     let name = short_name(&change.key);
+    if change.key.starts_with(GitKey::NOTES) {
+        return vec![addition(format!("changed the notes in {}", change.key))];
+    }
+    if let Some(id) = change.key.strip_prefix(GitKey::REPLACEMENTS) {
+        return vec![addition(format!(
+            "changed what replaces the object {}",
+            short_name(id)
+        ))];
+    }
     let is_tag = change.key.starts_with(GitKey::TAGS);
     let kind = if is_tag { "tag" } else { "branch" };
     if change.after.is_none() {
@@ -161,6 +176,56 @@ fn of_ref(change: &GitChange, is_switched_to: bool) -> Vec<GitAction> {
         actions.insert(0, alteration(format!("moved the {kind} {name}")));
     }
     actions
+}
+
+/// A sparse checkout decides which files are there, so the files cannot go back without it.
+fn sparse_checkout() -> GitAction {
+    alteration("changed the sparse checkout".into())
+}
+
+/// The action for a change to a setting, unless another change explains it.
+fn of_setting(change: &GitChange, net: &BTreeMap<&str, GitChange>) -> Option<GitAction> {
+    let verb = |change: &GitChange, [comes, goes]: [&'static str; 2]| match (
+        &change.before,
+        &change.after,
+    ) {
+        (None, _) => comes,
+        (_, None) => goes,
+        _ => "changed",
+    };
+    let Some(key) = Key::of(change.key()) else {
+        let GitKey::Hashed(path) = change.key() else {
+            return Some(sparse_checkout());
+        };
+        return Some(addition(format!(
+            "{} .git/{path}",
+            verb(change, ["added", "removed"])
+        )));
+    };
+    let branch = key.branch().and_then(|branch| net.get(&*branch));
+    let comes_or_goes = |change: &GitChange| change.before.is_none() || change.after.is_none();
+    let is_sparse = net.contains_key(&*GitKey::Sparse.text());
+    Some(addition(match (key.section, key.subsection, key.name) {
+        _ if branch.is_some_and(comes_or_goes) => return None,
+        ("core", None, "sparsecheckout" | "sparsecheckoutcone") => return Some(sparse_checkout()),
+        ("extensions", None, "worktreeconfig") | ("index", None, "sparse") if is_sparse => {
+            return None;
+        }
+        ("branch", Some(name), "remote" | "merge") => format!("changed the upstream of {name}"),
+        (kind @ ("remote" | "submodule"), Some(name), _) => {
+            let url = net.get(&*GitKey::Config(&format!("{kind}.{name}.url")).text());
+            let verb = url.map_or("changed", |url| verb(url, ["added", "removed"]));
+            format!("{verb} the {kind} {name}")
+        }
+        (section, subsection, _) => {
+            let name = config::spelling(change.after.as_ref().or(change.before.as_ref())?);
+            let parts: Vec<&str> = [Some(section), subsection, Some(name)]
+                .into_iter()
+                .flatten()
+                .collect();
+            format!("{} {}", verb(change, ["set", "unset"]), parts.join("."))
+        }
+    }))
 }
 
 fn of_moves(moves: &[Move], name: &str) -> Vec<GitAction> {

@@ -5,7 +5,9 @@ use std::ops::RangeInclusive;
 
 use super::names::short_name;
 use super::net::net_changes;
-use crate::model::{AbsPath, Area, GitChange, GitKey, Move, Nanos, RelPath, branch_of};
+use crate::model::{
+    AbsPath, Area, Change, Entry, GitChange, GitKey, Move, Nanos, RelPath, branch_of,
+};
 
 /// A repository's state by [`GitKey`], or as much of it as matters.
 pub type Values = BTreeMap<String, String>;
@@ -17,6 +19,8 @@ pub struct Histories {
     pub by_repository: BTreeMap<RelPath, History>,
     /// The targets outside the recorded workspace that the chosen calls saved.
     pub saved_targets: BTreeSet<AbsPath>,
+    /// What was at each path that the chosen work changed, when it began. Empty if it left git alone.
+    pub starts: BTreeMap<RelPath, Entry>,
     /// When the chosen work began.
     pub since: Nanos,
     /// When its calls ran, and when turnback wrote. What changed at other times is the person's.
@@ -24,6 +28,21 @@ pub struct Histories {
 }
 
 impl Histories {
+    /// Fills in [`Self::starts`] from the work's changes to files, oldest first.
+    pub fn note_starts<'a>(&mut self, changes: impl Iterator<Item = &'a Change>) {
+        if self
+            .by_repository
+            .values()
+            .all(|history| history.chosen.is_empty())
+        {
+            return;
+        }
+        for change in changes {
+            let start = self.starts.entry(change.path.clone());
+            start.or_insert_with(|| change.before.clone());
+        }
+    }
+
     pub fn is_busy_at(&self, time: Nanos) -> bool {
         self.busy.iter().any(|period| period.contains(&time))
     }
@@ -38,6 +57,8 @@ pub struct History {
     pub occupied: Vec<GitChange>,
     /// Everybody else's changes, apart from those to the index.
     pub others: Vec<GitChange>,
+    /// How many of those came before the first chosen change that fits only one commit.
+    pub(super) earlier_others: Option<usize>,
     /// What HEAD was at the start, if it has changed since.
     pub first_head: Option<String>,
     /// Some chosen change may not be its call's.
@@ -62,6 +83,9 @@ impl History {
         // After a removal, any changes are to some other repository in its place.
         if self.removed.is_none() {
             self.note_first_head(&changes);
+            if changes.iter().any(needs_its_commit) {
+                self.earlier_others.get_or_insert(self.others.len());
+            }
             self.chosen.extend(changes);
             self.removed = removed;
         }
@@ -146,10 +170,20 @@ impl History {
         net
     }
 
-    /// Whether somebody else alone has moved the commit that this value of HEAD leads to.
+    /// Whether somebody else alone has moved the commit that this value of HEAD leads to, since the
+    /// chosen changes began to build on it.
     pub(super) fn has_moved_under(&self, head: &str) -> bool {
         let key = branch_of(head).map_or(GitKey::Head.text(), String::from);
+        let later = &self.others[self.earlier_others.unwrap_or_default()..];
         !self.chosen.iter().any(|change| change.key == key)
-            && net_changes(&self.others).contains_key(&*key)
+            && net_changes(later).contains_key(&*key)
     }
+}
+
+/// Whether a change fits only the commit that was checked out when it was made.
+pub(super) fn needs_its_commit(change: &GitChange) -> bool {
+    matches!(
+        change.key(),
+        GitKey::Head | GitKey::Staged(_) | GitKey::File(_)
+    )
 }

@@ -7,6 +7,10 @@ const SHORT_ID: usize = 8;
 /// The ref whose reflog holds the stash.
 pub const STASH: &str = "refs/stash";
 
+/// Two files in a worktree's own folder.
+pub const WORKTREE_CONFIG: &str = "config.worktree";
+pub const SPARSE_PATTERNS: &str = "info/sparse-checkout";
+
 /// Each operation that can be left in progress, after the file or folder that shows that it is.
 pub const OPERATIONS: [(&str, &str); 8] = [
     ("rebase-merge/", "rebase"),
@@ -25,5 +29,6 @@ pub fn short_name(name: &str) -> &str {
     let short = name
         .strip_prefix(GitKey::BRANCHES)
         .or(name.strip_prefix(GitKey::TAGS));
-    short.or(name.get(..SHORT_ID)).unwrap_or(name)
+    let id = name.get(..SHORT_ID).filter(|_| !name.starts_with("refs/"));
+    short.or(id).unwrap_or(name)
 }

@@ -4,12 +4,14 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use std::io;
 use std::path::PathBuf;
 
-use super::read::{Layout, Part, Reading, WatchCache, explain, read, worktree_of};
+use super::config::Key;
+use super::read::{Layout, Part, Reading, WatchCache, branch_logs, explain, read, worktree_of};
+use crate::disk::{Disk, process};
 use crate::error::Result;
 use crate::home::Location;
 use crate::log::Log;
 use crate::log::event::{GitSeen, GitState};
-use crate::model::{GitChange, GitKey, Nanos, RelPath, path_to_text};
+use crate::model::{GitChange, GitKey, Nanos, RelPath, branch_of, path_to_text};
 use crate::store::Store;
 
 /// What one look at all the repositories has found.
@@ -95,8 +97,12 @@ impl Look<'_> {
         let ledger = &self.log.state().git;
         let layout = worktree.layout.as_ref();
         let known = ledger.repositories.get(&worktree.top).copied();
-        let identity = layout.map(|layout| layout.identity);
-        let same = known.filter(|known| Some(known.identity) == identity);
+        let marks = layout.map(|layout| layout.marks(self.location.disk()));
+        let marks = marks.transpose()?.unwrap_or_default();
+        let same = known.filter(|known| {
+            let [folder, file] = known.marks;
+            marks[0] == folder.or(Some(known.identity)) || file.is_some() && marks[1] == file
+        });
         let removed = known.filter(|_| same.is_none()).map(|known| known.identity);
         let mut seen = GitSeen {
             repository: worktree.top.clone(),
@@ -107,12 +113,16 @@ impl Look<'_> {
         if let Some(layout) = layout {
             let mut state = same.unwrap_or(GitState {
                 identity: layout.identity,
-                tables: [None; 3],
+                marks,
+                tables: [None; 4],
             });
+            state.marks = marks;
             for part in Part::ALL {
                 self.at_part(layout, part, &mut state, &mut seen)?;
             }
+            branch_logs::attach(&mut seen.changes);
             if !seen.changes.is_empty() {
+                add_context(self.location.disk(), layout, &mut seen.changes)?;
                 let first_move = explain(self.location.disk(), layout, &mut seen.changes)?;
                 seen.since = seen
                     .since
@@ -192,6 +202,21 @@ impl Look<'_> {
         }
         Ok(())
     }
+}
+
+/// Notes what only the present tells: the pid namespace of an added worktree, and which other
+/// worktree has the branch whose settings have changed.
+fn add_context(disk: &dyn Disk, layout: &Layout, changes: &mut [GitChange]) -> io::Result<()> {
+    for change in changes {
+        if let (GitKey::Worktree(_), None) = (change.key(), &change.before) {
+            change.pid_namespace = process::namespace();
+        } else if let Some(branch) = Key::of(change.key()).and_then(Key::branch) {
+            let mut heads = layout.other_heads(disk)?.into_iter();
+            let holder = heads.find(|(_, head)| branch_of(head) == Some(&branch));
+            change.elsewhere = holder.map(|(name, _)| name);
+        }
+    }
+    Ok(())
 }
 
 /// Stores each repository's state once more, which mends the tables that are still current.

@@ -275,7 +275,6 @@ pub enum BadLine {
 macro_rules! bodies {
     ($($kind:literal => $variant:ident($data:ty),)*) => {
         #[derive(Clone, Debug)]
-        #[expect(clippy::large_enum_variant, reason = "events are handled one at a time")]
         pub enum Body {
             Message(Message),
             /// A host's own event. Its data is written, and not read back.

@@ -57,12 +57,23 @@ impl GitSeen {
 /// What the next look at a repository is compared with.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct GitState {
-    /// A hash of the inode and birth time of `.git`, which tells a replaced repository from the
-    /// same one.
+    /// What the repository is known by: a hash of the inode and birth time that `.git` had when it
+    /// was first seen.
     pub identity: u64,
-    /// Three tables in the store: the worktree's own things, those that all worktrees share, and
-    /// the index. `None` for one that has never been readable.
-    pub tables: [Option<Content>; 3],
+    /// The same hash as it is now, and one of a file that git writes only when it makes the
+    /// repository. It is the same repository while either stays. Format 2 does not have these.
+    #[serde(default)]
+    pub marks: [Option<u64>; 2],
+    /// Four tables in the store: the worktree's own things, those that all worktrees share, the
+    /// index, and the settings. `None` for one that has never been readable.
+    #[serde(deserialize_with = "padded")]
+    pub tables: [Option<Content>; 4],
+}
+
+/// Reads a list of tables, which in format 2 lacks the last.
+fn padded<'de, D: serde::Deserializer<'de>>(from: D) -> Result<[Option<Content>; 4], D::Error> {
+    let tables = Vec::<Option<Content>>::deserialize(from)?;
+    Ok(std::array::from_fn(|place| *tables.get(place)?))
 }
 
 /// The mirrors of the repositories have been brought up to date.

@@ -13,8 +13,8 @@ use super::notice::{Notice, NoticeKind};
 pub enum GitChoice {
     /// Take back the files alone.
     Keep,
-    /// Also take back HEAD, branches, tags, the stash, the index, operations in progress and added
-    /// worktrees.
+    /// Also take back HEAD, branches, tags, the stash, the index, operations in progress, added
+    /// worktrees and the configuration.
     Undo,
 }
 
@@ -33,7 +33,7 @@ impl Notice {
 pub enum GitKey<'a> {
     /// Its value is `ref: NAME` or a commit.
     Head,
-    /// A branch or a tag, by its whole name. Its value is an object's name.
+    /// A branch, a tag, a ref of notes or a replacement, by its whole name. Its value is an object's name.
     Ref(&'a str),
     /// Its value has a line for each entry, oldest first.
     Stash,
@@ -43,6 +43,16 @@ pub enum GitKey<'a> {
     File(&'a str),
     /// A linked worktree, by git's name for it. Its value is its folder.
     Worktree(&'a str),
+    /// A branch's reflog, by the branch's whole name. Only tables have it: see [`GitChange::reflog`].
+    Reflog(&'a str),
+    /// A key of the configuration. Its value has a line for each time that it is set, or is a hash.
+    Config(&'a str),
+    /// The same for `config.worktree`.
+    WorktreeConfig(&'a str),
+    /// The patterns of a sparse checkout.
+    Sparse,
+    /// A file of which only a hash is recorded, such as a hook, by its path in `.git`.
+    Hashed(&'a str),
     /// The whole `.git`. It has a value while it is there.
     Repository,
 }
@@ -50,6 +60,8 @@ pub enum GitKey<'a> {
 impl<'a> GitKey<'a> {
     pub const BRANCHES: &'static str = "refs/heads/";
     pub const TAGS: &'static str = "refs/tags/";
+    pub const NOTES: &'static str = "refs/notes/";
+    pub const REPLACEMENTS: &'static str = "refs/replace/";
 
     pub fn parse(text: &'a str) -> Self {
         match text.split_once('/') {
@@ -57,6 +69,11 @@ impl<'a> GitKey<'a> {
             Some(("index", path)) => Self::Staged(path),
             Some(("file", name)) => Self::File(name),
             Some(("worktree", name)) => Self::Worktree(name),
+            Some(("reflog", name)) => Self::Reflog(name),
+            Some(("config", key)) => Self::Config(key),
+            Some(("config.worktree", key)) => Self::WorktreeConfig(key),
+            Some(("hashed", path)) => Self::Hashed(path),
+            None if text == "sparse" => Self::Sparse,
             None if text == "HEAD" => Self::Head,
             None if text == "stash" => Self::Stash,
             _ => Self::Repository,
@@ -71,6 +88,11 @@ impl<'a> GitKey<'a> {
             Self::Staged(path) => format!("index/{path}"),
             Self::File(name) => format!("file/{name}"),
             Self::Worktree(name) => format!("worktree/{name}"),
+            Self::Reflog(name) => format!("reflog/{name}"),
+            Self::Config(key) => format!("config/{key}"),
+            Self::WorktreeConfig(key) => format!("config.worktree/{key}"),
+            Self::Sparse => "sparse".into(),
+            Self::Hashed(path) => format!("hashed/{path}"),
             Self::Repository => "repository".into(),
         }
     }
@@ -88,6 +110,16 @@ pub struct GitChange {
     /// The other worktree that has this branch checked out, and so has probably moved it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub elsewhere: Option<String>,
+    /// The end of the reflog that goes or returns with a branch.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reflog: Option<String>,
+    /// The pid namespace in which a worktree was added. A pid in its lock means nothing in another.
+    #[serde(
+        default,
+        rename = "pidNamespace",
+        skip_serializing_if = "Option::is_none"
+    )]
+    pub pid_namespace: Option<u64>,
     /// The steps by which turnback has removed a worktree, or written a whole repository.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub removed: Vec<Area>,

@@ -166,6 +166,7 @@ fn asks_for_git_left(
         location: reader.location,
         log: reader.log,
         store: reader.store,
+        tree: reader.tree(),
         histories: &work.git,
         files: &[],
         choice: Some(GitChoice::Keep),

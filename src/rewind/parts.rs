@@ -71,7 +71,7 @@ pub fn running_jobs(parts: &[Part]) -> Vec<Job> {
     running
 }
 
-/// Leaves each change to a ref or the stash with the first part that has it, since all worktrees of
+/// Leaves each change to a ref, the stash or a setting with the first part that has it, since all worktrees of
 /// a repository see those.
 pub fn share_out_git(parts: &mut [Part]) -> Result<()> {
     if parts.len() < 2 {
@@ -87,7 +87,12 @@ pub fn share_out_git(parts: &mut [Part]) -> Result<()> {
                 continue;
             };
             history.chosen.retain(|change| {
-                let (GitKey::Ref(_) | GitKey::Stash | GitKey::Worktree(_)) = change.key() else {
+                let (GitKey::Ref(_)
+                | GitKey::Stash
+                | GitKey::Worktree(_)
+                | GitKey::Config(_)
+                | GitKey::Hashed(_)) = change.key()
+                else {
                     return true;
                 };
                 let name = (shared.clone(), change.key.clone());

@@ -32,6 +32,7 @@ pub fn plan(
         location,
         log: transaction.log(),
         store: transaction.store(),
+        tree: transaction.tree(),
         histories: &operation.git,
         files: &operation.files,
         choice: operation.git_choice,
@@ -95,7 +96,9 @@ fn still_unprotected(
     notes.retain(|note| {
         let place = root.join(&note.path);
         let mut wholes = in_git.new_worktrees().chain(&in_git.whole_repositories);
-        !written_outside.contains(&note.path) && !wholes.any(|folder| place.starts_with(folder))
+        !written_outside.contains(&note.path)
+            && !in_git.given_back.contains(&place)
+            && !wholes.any(|folder| place.starts_with(folder))
     });
     PathNote::sorted(notes)
 }

@@ -13,8 +13,9 @@ const CLASH: &str = "echo clash >a; commit\n";
 /// All that a person can see of the repository in the current folder, but for the reflogs and what
 /// `git status` quotes from them.
 pub const STATE: &str = r"export GIT_OPTIONAL_LOCKS=0
-    git symbolic-ref -q HEAD || git rev-parse HEAD; git for-each-ref refs/heads refs/tags
+    git symbolic-ref -q HEAD || git rev-parse HEAD; git for-each-ref refs/heads refs/tags refs/notes refs/replace
     git stash list --format='%H %gs'; git ls-files -sv; git worktree list --porcelain
+    git config --list | sort; cat $(git rev-parse --git-path info/sparse-checkout) 2>/dev/null || true
     git status | sed 's/^HEAD detached.*/detached/'
     git fsck --no-dangling --no-progress 2>&1 | grep -v '^notice' || true";
 pub const GIT_BYTES: &str = "find .git -type f -exec cksum {} + | sort";
@@ -23,7 +24,7 @@ pub fn with_git() -> Undo {
     Undo::last_turn().git(GitChoice::Undo)
 }
 
-fn repository(setup: &str) -> Sandbox {
+pub fn repository(setup: &str) -> Sandbox {
     Sandbox::repository(&format!("git branch -M main\n{setup}"))
 }
 
@@ -81,6 +82,10 @@ fn additions_are_named_and_stay_unless_git_is_undone_too() {
             "changed what is staged for 3 files",
         ),
         ("git cherry-pick topic", "made 1 commit on main"),
+        (
+            "git notes add -m seen",
+            "changed the notes in refs/notes/commits",
+        ),
     ] {
         let sandbox = repository(TOPIC);
         round_trip(&sandbox, script, STATE);

@@ -7,7 +7,7 @@ use crate::git::{GIT_BYTES, STATE, with_git};
 use crate::support::{Sandbox, assert_same, done, redo, seeded};
 
 /// `$n` is a new number each time. Any of these may fail, or stop half way.
-const COMMANDS: [&str; 24] = [
+const COMMANDS: [&str; 32] = [
     "echo $n >a",
     "echo $n >a; commit",
     "echo $n >b; commit",
@@ -32,6 +32,14 @@ const COMMANDS: [&str; 24] = [
     "git branch -qD two/x",
     "git tag -fam $n v1",
     "git pack-refs --all",
+    "git branch -m one one$n",
+    "git branch -qu one",
+    "git config core.hooksPath hooks$n",
+    "git remote add up ../$n || git remote set-url --add up ../$n",
+    "git remote remove up",
+    "git notes add -fm $n",
+    "git sparse-checkout set $n",
+    "git sparse-checkout disable",
 ];
 
 fn commands(most: usize) -> impl Strategy<Value = Vec<&'static str>> {

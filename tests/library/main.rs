@@ -17,6 +17,7 @@ mod gaps;
 mod git;
 #[cfg(unix)]
 mod git_model;
+mod git_state;
 #[cfg(target_os = "linux")]
 mod hard_links;
 mod history;

@@ -61,6 +61,7 @@ pub fn git_upheaval() -> Vec<Step> {
         Git::DropStashes,
         Git::Rebase,
         Git::AddWorktree,
+        Git::Configure,
     ];
     let edits = [&[write("g/a", 1)][..], &commands.map(Edit::Git)].concat();
     let start = [Edit::Git(Git::Stash), write("g/a", 0)].map(Step::Edit);

@@ -128,6 +128,20 @@ pub fn encode(
         }
     }
     index.sort_entries();
+    // Git warns of an index that is marked as sparse where none is meant to be.
+    if index.is_sparse() && !index.entries().iter().any(|entry| entry.mode.is_sparse()) {
+        let mut full = State::new(index.object_hash());
+        for entry in index.entries() {
+            full.dangerously_push_entry(
+                entry.stat,
+                entry.id,
+                entry.flags,
+                entry.mode,
+                entry.path(&index),
+            );
+        }
+        index = full;
+    }
     let options = write::Options {
         extensions: write::Extensions::None,
         skip_hash: false,

@@ -8,7 +8,7 @@ use crate::disk::Disk;
 use crate::git::reftable::Stack;
 use crate::home::Location;
 use crate::log::Log;
-use crate::model::hash::fit_json;
+use crate::model::hash::{combine, fit_json};
 use crate::model::{GitChange, GitKey, RelPath, branch_of, escape, os_name};
 
 /// No file of git's that turnback reads whole is larger.
@@ -20,7 +20,7 @@ pub struct Layout {
     pub own: PathBuf,
     /// The one that all worktrees share, with the refs. In the main worktree they are the same.
     pub shared: PathBuf,
-    /// A hash of the inode and birth time of `own`. It tells a replaced repository from the same one.
+    /// A hash of the inode and birth time of `own`. See [`Self::marks`].
     pub identity: u64,
 }
 
@@ -57,6 +57,20 @@ impl Layout {
         }))
     }
 
+    /// Two signs by which to know this repository again, of which one is enough.
+    ///
+    /// In a container's image, the first write in `.git` copies that folder, with a new birth time.
+    /// So the second sign comes from a file that git writes once, and which is never copied.
+    pub fn marks(&self, disk: &dyn Disk) -> io::Result<[Option<u64>; 2]> {
+        for name in ["description", "commondir", "objects/info"] {
+            if let Some(stat) = disk.stat(&self.own.join(name))? {
+                let mark = fit_json(combine([stat.inode, stat.mtime.bits()]));
+                return Ok([Some(self.identity), Some(mark)]);
+            }
+        }
+        Ok([Some(self.identity), None])
+    }
+
     /// The hash function that names the repository's objects.
     pub fn object_hash(&self, disk: &dyn Disk) -> io::Result<gix::hash::Kind> {
         let text = disk
@@ -87,7 +101,11 @@ impl Layout {
             switch.and_then(|switch| switch.before.clone()),
         ];
         changes.retain(|change| match change.key() {
-            GitKey::Head | GitKey::Staged(_) | GitKey::File(_) => true,
+            GitKey::Head
+            | GitKey::Staged(_)
+            | GitKey::File(_)
+            | GitKey::WorktreeConfig(_)
+            | GitKey::Sparse => true,
             _ => heads
                 .iter()
                 .flatten()

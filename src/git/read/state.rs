@@ -7,7 +7,7 @@ use std::path::Path;
 use super::cache::Watch;
 use super::layout::{Layout, MAX_FILE, read_line};
 use super::table::Table;
-use super::{format, index};
+use super::{branch_logs, format, index, settings};
 use crate::disk::Disk;
 use crate::git::names::{OPERATIONS, STASH};
 use crate::git::reftable::{LIST, Stack};
@@ -23,13 +23,15 @@ const OPERATIONS_REFS: [&str; 2] = ["refs/bisect", "refs/rewritten"];
 pub enum Part {
     /// HEAD, and any operation in progress.
     Own,
-    /// Branches, tags, the stash and the list of worktrees.
+    /// The refs, the reflogs of the branches, the stash and the list of worktrees.
     Shared,
     Index,
+    /// The configuration, the sparse patterns and the hooks.
+    Settings,
 }
 
 impl Part {
-    pub const ALL: [Self; 3] = [Self::Own, Self::Shared, Self::Index];
+    pub const ALL: [Self; 4] = [Self::Own, Self::Shared, Self::Index, Self::Settings];
 }
 
 /// One part of the state, and the files that it was read from.
@@ -46,6 +48,7 @@ pub fn read(disk: &dyn Disk, layout: &Layout, part: Part) -> io::Result<Option<R
         Part::Own => reader.own(),
         Part::Shared => reader.shared(),
         Part::Index => reader.index(),
+        Part::Settings => settings::add_rows(disk, layout, &mut reader.watch, &mut reader.table),
     });
     let PartReader { table, watch, .. } = reader;
     match result {
@@ -171,8 +174,26 @@ impl<'a> PartReader<'a> {
 
     fn shared(&mut self) -> io::Result<()> {
         let stack = self.watched_stack(&self.layout.shared)?;
-        for (name, target) in self.shared_refs(stack.as_ref(), &[GitKey::BRANCHES, GitKey::TAGS])? {
-            self.table.push(&name, &target);
+        let folders = [
+            GitKey::BRANCHES,
+            GitKey::NOTES,
+            GitKey::REPLACEMENTS,
+            GitKey::TAGS,
+        ];
+        let refs = self.shared_refs(stack.as_ref(), &folders)?;
+        for (name, target) in &refs {
+            self.table.push(name, target);
+        }
+        // Git writes a reflog when it moves the ref, so those files need no watch of their own.
+        for name in refs
+            .keys()
+            .filter(|name| name.starts_with(GitKey::BRANCHES.as_bytes()))
+        {
+            let log = branch_logs::read(self.disk, self.layout, stack.as_ref(), name)?;
+            if !log.is_empty() {
+                let key = [GitKey::Reflog("").text().as_bytes(), name].concat();
+                self.table.push_alone(&key, &log);
+            }
         }
         self.stash(stack.as_ref())?;
         self.worktrees()

@@ -38,6 +38,13 @@ impl Table {
         self.page_is_open = !xxh3_64(key).is_multiple_of(PAGE_ROWS);
     }
 
+    /// Adds a long row on a page of its own, so that a change to it stores no other row again.
+    pub fn push_alone(&mut self, key: &[u8], value: &[u8]) {
+        self.page_is_open = false;
+        self.push(key, value);
+        self.page_is_open = false;
+    }
+
     /// The object that lists the pages, and stands for the table.
     fn list(&self) -> Vec<u8> {
         let mut list = MAGIC.to_vec();

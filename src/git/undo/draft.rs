@@ -1,10 +1,13 @@
 //! Drafting the writes that take one repository back, and checking that they can be made.
 
+use std::path::PathBuf;
+
 use super::repository::Repository;
 use super::request::Request;
 use super::reverse::reverse;
 use super::rewrite::{objects_needed, rewrite};
-use super::worktree;
+use super::settings::{self, Staying};
+use super::{only_copy, worktree};
 use crate::apply::{AreaDraft, DraftResult, Drafted, refusal};
 use crate::disk::GitFacts;
 use crate::error::{Error, ErrorKind};
@@ -22,9 +25,13 @@ pub struct Writes {
     pub changes: Vec<GitChange>,
     /// The area of git's own folder, and then those of worktrees.
     pub areas: Vec<Drafted>,
+    /// The files whose only copy would otherwise go, each with the area that writes it.
+    pub given_back: Vec<(PathBuf, Drafted)>,
     /// What has changed since, and would be overwritten.
     pub clashes: Vec<String>,
     pub notices: Vec<Notice>,
+    /// The changes to settings that cannot be taken back.
+    pub staying: Option<Staying>,
     /// The objects that must exist.
     objects: Vec<gix::ObjectId>,
 }
@@ -36,7 +43,10 @@ pub fn draft(request: Request, repository: &Repository, history: &History) -> Dr
         return Err(refusal("a part of it cannot be read"));
     }
     let other_heads = layout.other_heads(disk)?;
-    let reversed = reverse(history, &repository.now, &other_heads);
+    let mut standing = history.standing(&repository.now);
+    let staying = settings::set_aside(disk, repository, &mut standing)?;
+    let mut reversed = reverse(history, standing.into_keys(), &repository.now, &other_heads);
+    settings::keep_worktree_config_on(disk, repository, &mut reversed.changes)?;
     if let Some(why) = reversed.refusal {
         return Err(refusal(why));
     }
@@ -48,6 +58,8 @@ pub fn draft(request: Request, repository: &Repository, history: &History) -> Dr
 
     let mut writes = Writes {
         clashes: reversed.clashes,
+        notices: settings::fetch_notices(&reversed.changes).collect(),
+        staying,
         ..Writes::default()
     };
     let mut detached_heads = Vec::new();
@@ -73,9 +85,26 @@ pub fn draft(request: Request, repository: &Repository, history: &History) -> Dr
     let objects = disk.git(&repository.worktree);
     if let Some(objects) = &objects {
         writes.objects.extend(objects_needed(&writes.changes));
-        let missing = objects.missing(&writes.objects);
-        bring_back_objects(location, layout, &missing, &mut draft)?;
+        let mut missing = objects.missing(&writes.objects);
+        drop_promised(objects, repository, &writes.changes, &mut missing);
+        bring_back_objects(location, repository, &missing, &mut draft)?;
+        if missing.is_empty() {
+            writes
+                .changes
+                .iter_mut()
+                .for_each(|change| drop_pruned_entries(objects, change));
+        }
         let remote = remote_tips(disk, layout)?;
+        if !request.is_redo {
+            writes.given_back = only_copy::give_back(
+                request,
+                repository,
+                objects,
+                &remote,
+                &writes.changes,
+                &detached_heads,
+            )?;
+        }
         let notices = remote_notices(objects, &remote, repository, &writes.changes);
         writes.notices.extend(notices);
     }
@@ -107,24 +136,59 @@ fn reaches_outside(repository: &Repository, changes: &[GitChange]) -> bool {
     let inside = format!("{}/", repository.subfolder);
     let is_outside = |change: &GitChange| match change.key() {
         GitKey::Staged(path) => !path.starts_with(&inside),
-        // Stashing rewrites files anywhere in the worktree.
-        key => key == GitKey::Stash,
+        // These go with files anywhere in the worktree.
+        key => key == GitKey::Stash || key == GitKey::Sparse,
     };
     !repository.subfolder.is_root() && changes.iter().any(is_outside)
+}
+
+/// Takes out of `missing` the staged files that HEAD's commit will have too. A partial clone lacks
+/// such an object until git needs it, and git then fetches it.
+fn drop_promised(
+    objects: &GitFacts,
+    repository: &Repository,
+    changes: &[GitChange],
+    missing: &mut Vec<gix::ObjectId>,
+) {
+    let after = |key: &str| match changes.iter().find(|change| change.key == key) {
+        Some(change) => change.after.as_deref(),
+        None => repository.now.get(key).map(String::as_str),
+    };
+    let head = after(&GitKey::Head.text());
+    let commit = head.and_then(|head| branch_of(head).map_or(Some(head), after));
+    if let Some(commit) = commit.filter(|_| !missing.is_empty()) {
+        let promised = objects.promised_by(commit);
+        missing.retain(|id| !promised.contains(id));
+    }
+}
+
+/// Takes out of a returning branch's reflog the entries whose commits git has pruned since.
+fn drop_pruned_entries(objects: &GitFacts, change: &mut GitChange) {
+    let is_whole = |entry: &&str| {
+        let ids = entry
+            .split(' ')
+            .take(2)
+            .flat_map(str::parse::<gix::ObjectId>);
+        let ids: Vec<_> = ids.filter(|id| !id.is_null()).collect();
+        objects.missing(&ids).is_empty()
+    };
+    if let Some(log) = &mut change.reflog {
+        *log = log.split_inclusive('\n').filter(is_whole).collect();
+    }
 }
 
 /// Copies from the mirror all objects that the repository has lost, if it needs any of them.
 fn bring_back_objects(
     location: &Location,
-    layout: &Layout,
+    repository: &Repository,
     missing: &[gix::ObjectId],
     draft: &mut AreaDraft,
 ) -> DraftResult<()> {
     let Some(id) = missing.first() else {
         return Ok(());
     };
-    let disk = location.disk();
-    let mirror = mirror::folder(&location.folder, layout.identity);
+    let (disk, layout) = (location.disk(), &repository.layout);
+    let mirror = mirror::folder(&location.folder, repository.identity);
     let kept = disk.git(&mirror);
     if !kept.is_some_and(|kept| kept.missing(missing).is_empty()) {
         return Err(refusal(format!("git no longer has the object {id}")));
@@ -169,7 +233,7 @@ fn add_worktree(
                 return Err(refusal(format!("{top} is no longer its worktree")));
             }
             let folder = worktree::outermost_folder(disk, &place, histories.since);
-            let (areas, times) = worktree::removal(disk, root, layout, name, folder)?;
+            let (areas, times) = worktree::removal(request, layout, name, folder)?;
             if !times.into_iter().all(|time| histories.is_busy_at(time)) {
                 let clash = format!("the worktree {top} has been worked in since");
                 writes.clashes.push(clash);

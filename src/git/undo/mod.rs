@@ -5,35 +5,43 @@
 //! 1. `repository` reads what it holds now.
 //! 2. `reverse` works out what it should hold. For the stash, `stash` does.
 //! 3. `draft` checks that this can be done, and has `rewrite` draft git's own files, and `worktree`
-//!    the removal or the return of a linked worktree.
+//!    the removal or the return of a linked worktree. `settings` drafts the configuration.
+//! 4. `only_copy` gives back a file whose only copy would go, or refuses.
 //!
-//! A `.git` that was removed comes back from its mirror instead. That is in `whole`.
 //! One whose HEAD cannot be read stops the undo, in `unreadable`.
+//! A `.git` that was removed comes back from its mirror instead. That is in `whole`, and for a
+//! submodule, whose data git keeps, in `submodule`.
 
 mod draft;
 mod occupied;
+mod only_copy;
 mod repository;
 mod request;
 mod reverse;
 mod rewrite;
+mod settings;
 mod stash;
+mod submodule;
 mod unreadable;
 mod whole;
 mod worktree;
+
+use std::path::PathBuf;
 
 use super::describe::{GitAction, actions, summary};
 use super::history::History;
 use super::mirror::restore::GONE;
 use super::net::net_changes;
 use super::read::worktree_of;
-use crate::apply::{DraftError, DraftResult, refusal};
+use crate::apply::{DraftError, DraftResult, Drafted, refusal};
 use crate::changes::Changes;
 use crate::error::Result;
-use crate::model::{GitChoice, Notice, PathNoteKind, RelPath};
+use crate::model::{GitChoice, Notice, NoticeKind, PathNoteKind, RelPath};
 use crate::protocol::rewind::GitWork;
 pub use occupied::spare_occupied;
 use repository::Repository;
 pub use request::Request;
+use settings::Staying;
 
 /// Plans the writes in each repository, and says what stands in their way.
 pub fn plan(request: Request) -> Result<Changes> {
@@ -100,7 +108,7 @@ fn plan_repository(
         location, choice, ..
     } = request;
     let worktree = worktree_of(location, request.log, top);
-    let Some(repository) = Repository::read(location, top, worktree, history)? else {
+    let Some(repository) = Repository::read(request, top, worktree, history)? else {
         let is_needed = choice == Some(GitChoice::Undo) && !history.chosen.is_empty();
         return if is_needed {
             Err(refusal(GONE))
@@ -108,7 +116,9 @@ fn plan_repository(
             Ok(())
         };
     };
-    let standing = history.standing(&repository.now);
+    let mut standing = history.standing(&repository.now);
+    let staying = settings::set_aside(location.disk(), &repository, &mut standing)?;
+    name_staying(top, staying, changes);
     let actions = actions(&standing);
     let added = worktree::added(location.disk(), standing.values(), request.histories.since)?;
     changes.added_worktrees.extend(added);
@@ -133,6 +143,20 @@ fn plan_repository(
         leave_or_ask(choice, top, &actions, changes);
         Ok(())
     }
+}
+
+/// Names the changes to settings that no choice takes back.
+fn name_staying(top: &RelPath, staying: Option<Staying>, changes: &mut Changes) {
+    let Some(Staying { did, why }) = staying else {
+        return;
+    };
+    let path = top.join(b".git").to_string();
+    let place = if top.is_root() { "git" } else { &path };
+    let message = format!("this stays in {place}: the agent {}; {why}", did.join(", "));
+    changes
+        .notices
+        .push(Notice::new(NoticeKind::GitKept, message));
+    changes.git_left.push(GitWork { path, did });
 }
 
 /// Says what stays in git. With no choice made, anything but an addition is a conflict.
@@ -198,7 +222,21 @@ fn take_back(
     } else {
         summary(top, actions)
     });
+    add_given_back(request, writes.given_back, changes);
     changes.areas.extend(writes.areas);
     changes.applied.git.push((top.clone(), writes.changes));
     Ok(())
+}
+
+/// Adds the writes that return files from the objects of git, and tells of each.
+fn add_given_back(request: Request, files: Vec<(PathBuf, Drafted)>, changes: &mut Changes) {
+    for (place, area) in files {
+        let path = RelPath::within(&request.location.root, &place).unwrap_or_default();
+        let message = format!("{path} is back from git, which had the only copy; a redo leaves it");
+        changes
+            .notices
+            .push(Notice::new(NoticeKind::GitKept, message));
+        changes.areas.push(area);
+        changes.given_back.push(place);
+    }
 }

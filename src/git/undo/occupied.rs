@@ -23,15 +23,16 @@ const MAX_REASON_BYTES: u64 = 4096;
 pub enum Lock {
     /// There is none, or the process that it names has ended.
     Free,
-    /// The process that it names is running.
+    /// The process that it names is running, or may be where this one cannot see it.
     Occupied,
     /// It names no process, so somebody means the worktree to stay.
     Deliberate,
 }
 
 impl Lock {
-    /// Reads the lock in a worktree's folder of git's data.
-    pub fn read(disk: &dyn Disk, data: &Path) -> Result<Self> {
+    /// Reads the lock in a worktree's folder of git's data. `namespace` is the pid namespace in which
+    /// the worktree was added, if that is known.
+    pub fn read(disk: &dyn Disk, data: &Path, namespace: Option<u64>) -> Result<Self> {
         let file = data.join("locked");
         if disk.stat(&file)?.is_none() {
             return Ok(Self::Free);
@@ -40,6 +41,9 @@ impl Lock {
         let pid = pid_in(&String::from_utf8_lossy(&reason.unwrap_or_default()));
         Ok(match pid.map(process::find) {
             Some(Some(_)) => Self::Occupied,
+            Some(None) if namespace.is_some() && namespace != process::namespace() => {
+                Self::Occupied
+            }
             Some(None) => Self::Free,
             None => Self::Deliberate,
         })
@@ -64,7 +68,11 @@ pub fn spare_occupied(disk: &dyn Disk, histories: &mut Histories) -> Result<()> 
             let Ok(Some(layout)) = Layout::find(disk, &path_from_text(top)?) else {
                 continue;
             };
-            if Lock::read(disk, &layout.own)? == Lock::Occupied {
+            let namespace = history
+                .chosen_at(&added.key)
+                .filter_map(|it| it.pid_namespace)
+                .last();
+            if Lock::read(disk, &layout.own, namespace)? == Lock::Occupied {
                 history.chosen.retain(|change| {
                     change.key != added.key && change.elsewhere.as_deref() != Some(name)
                 });
@@ -78,8 +86,10 @@ pub fn spare_occupied(disk: &dyn Disk, histories: &mut Histories) -> Result<()> 
 /// Tells the person and the model that these worktrees of the repository at `top` stay.
 pub fn report(top: &RelPath, occupied: &[GitChange], changes: &mut Changes) {
     for folder in occupied.iter().filter_map(|added| added.after.as_ref()) {
-        let message =
-            format!("the worktree {folder} and its branch stay, since the agent is still in it");
+        let message = format!(
+            "the worktree {folder} and its branch stay, since the agent is still in it; if it has \
+             ended, release that with git worktree unlock"
+        );
         let notice = Notice::new(NoticeKind::GitKept, message);
         changes.notices.push(notice);
         changes.git_left.push(GitWork {

@@ -3,7 +3,7 @@
 use crate::git::history::Histories;
 use crate::home::Location;
 use crate::log::Log;
-use crate::model::{GitChoice, PathNoteKind, RelPath};
+use crate::model::{Entry, GitChoice, PathNoteKind, RelPath, Tree};
 use crate::plan::{OnConflict, Reversal};
 use crate::store::Store;
 
@@ -12,6 +12,7 @@ pub struct Request<'a> {
     pub location: &'a Location,
     pub log: &'a Log,
     pub store: &'a Store,
+    pub tree: Option<&'a Tree>,
     /// The work to take back, and what has happened since.
     pub histories: &'a Histories,
     /// The changes to files that go back along with it.
@@ -23,6 +24,12 @@ pub struct Request<'a> {
 }
 
 impl Request<'_> {
+    /// What the log last told of a path in the workspace.
+    pub(super) fn known(&self, path: &RelPath) -> Entry {
+        let entry = self.tree.map(|tree| tree.get(path).into_owned());
+        entry.unwrap_or_default()
+    }
+
     /// Whether git is written in spite of a conflict of this kind.
     pub(super) fn overwrites(&self, kind: PathNoteKind) -> bool {
         self.on_conflict == OnConflict::Overwrite && kind.can_be_overwritten()

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::stash;
-use crate::git::history::{History, Values};
+use crate::git::history::{History, Values, needs_its_commit};
 use crate::git::names::{OPERATIONS, short_name};
 use crate::git::net::net_changes;
 use crate::model::{GitChange, GitKey, branch_of};
@@ -20,10 +20,15 @@ pub struct Reversed {
 
 /// Takes the chosen changes back from the values `now`, newest first.
 ///
-/// `other_heads` has the value of HEAD in each other worktree.
-pub fn reverse(history: &History, now: &Values, other_heads: &Values) -> Reversed {
+/// Only those to `keys` count. `other_heads` has the value of HEAD in each other worktree.
+pub fn reverse<'a>(
+    history: &History,
+    keys: impl Iterator<Item = &'a str>,
+    now: &Values,
+    other_heads: &Values,
+) -> Reversed {
     let mut wanted: BTreeMap<&str, Option<String>> = BTreeMap::new();
-    for key in history.standing(now).into_keys() {
+    for key in keys {
         wanted.insert(key, now.get(key).cloned());
     }
     let mut reversed = Reversed::default();
@@ -45,6 +50,11 @@ pub fn reverse(history: &History, now: &Values, other_heads: &Values) -> Reverse
         .filter(|(key, after)| now.get(*key) != after.as_ref())
     {
         reversed.changes.push(GitChange {
+            reflog: match after {
+                None => now.get(&GitKey::Reflog(key).text()).cloned(),
+                Some(_) if now.contains_key(key) => None,
+                Some(_) => history.chosen_at(key).find_map(|it| it.reflog.clone()),
+            },
             key: key.into(),
             before: now.get(key).cloned(),
             after,
@@ -72,20 +82,22 @@ fn clash(key: GitKey) -> Option<String> {
         ),
         GitKey::Staged(path) => format!("{path} has been staged or committed since"),
         GitKey::Worktree(name) => format!("the worktree {name} has moved since"),
+        GitKey::Config(name) | GitKey::WorktreeConfig(name) => {
+            format!("the setting {name} has been changed since")
+        }
+        GitKey::Sparse => "the sparse checkout has been changed since".into(),
         // Git rewrites these by the way, and the refs tell whether an operation has gone on.
-        GitKey::File(_) | GitKey::Stash | GitKey::Repository => return None,
+        GitKey::File(_)
+        | GitKey::Stash
+        | GitKey::Repository
+        | GitKey::Reflog(_)
+        | GitKey::Hashed(_) => return None,
     })
 }
 
 /// The clashes that arise if HEAD's commit has moved since. The index and an operation's files fit
 /// the commit that was checked out then, and no other.
 fn moves_under_head(history: &History, changes: &[GitChange], now: &Values) -> Vec<String> {
-    let needs_its_commit = |change: &GitChange| {
-        matches!(
-            change.key(),
-            GitKey::Head | GitKey::Staged(_) | GitKey::File(_)
-        )
-    };
     if !changes.iter().any(needs_its_commit) {
         return Vec::new();
     }
@@ -188,7 +200,13 @@ mod tests {
         let now = now
             .iter()
             .map(|(key, value)| ((*key).into(), (*value).into()));
-        reverse(&history, &now.collect(), &Values::new())
+        let now = now.collect();
+        reverse(
+            &history,
+            history.standing(&now).into_keys(),
+            &now,
+            &Values::new(),
+        )
     }
 
     #[test]

@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 
+use super::settings::{self, bytes_of};
 use super::stash;
 use crate::apply::{AreaDraft, DraftResult, refusal};
 use crate::error::{Error, Result};
@@ -9,7 +10,7 @@ use crate::git::history::Values;
 use crate::git::names::{STASH, short_name};
 use crate::git::read::{Layout, index, packed_ref};
 use crate::git::reftable::RefDraft;
-use crate::model::{GitChange, GitKey, RelPath, branch_of, unescape};
+use crate::model::{GitChange, GitKey, RelPath, branch_of};
 
 const AUTHOR: &str = "turnback <turnback@localhost>";
 
@@ -30,6 +31,7 @@ pub fn rewrite(
     let own = own.ok_or_else(|| refusal("its worktree's data lies apart from the rest"))?;
     let hash = layout.object_hash(draft.disk())?;
     draft.model_on(&own.join(b"HEAD"))?;
+    settings::rewrite(draft, &own, changes)?;
     let mut draft = RefDraft::new(draft, &own, hash)?;
     // Whoever holds one of these is running git here.
     draft.lock(&own.join(b"HEAD"));
@@ -49,7 +51,7 @@ pub fn rewrite(
             GitKey::Stash => writer.set_stash(after)?,
             GitKey::File(name) => writer.set_operation_file(name, after)?,
             GitKey::Staged(path) => staged.push((path, change)),
-            GitKey::Worktree(_) | GitKey::Repository => {}
+            _ => {}
         }
     }
     if !staged.is_empty() {
@@ -78,13 +80,13 @@ pub fn objects_needed(changes: &[GitChange]) -> Vec<gix::ObjectId> {
                 let stored = stages.filter(|staged| index::has_object(staged.mode, staged.flags));
                 ids.extend(stored.map(|staged| staged.id));
             }
-            GitKey::Worktree(_) | GitKey::Repository => {}
             GitKey::File(name) if !name.ends_with("_HEAD") => {}
-            _ => {
+            GitKey::Head | GitKey::Ref(_) | GitKey::Stash | GitKey::File(_) => {
                 ids.extend(
                     first_words(after).filter_map(|word| word.parse::<gix::ObjectId>().ok()),
                 );
             }
+            _ => {}
         }
     }
     ids
@@ -94,10 +96,6 @@ fn first_words(text: Option<&str>) -> impl Iterator<Item = &str> {
     text.unwrap_or_default()
         .lines()
         .filter_map(|line| line.split(' ').next())
-}
-
-fn bytes_of(text: &str) -> Result<Vec<u8>> {
-    unescape(text).ok_or_else(|| Error::damaged("the log's record of git is malformed"))
 }
 
 fn path_of(name: &str) -> Result<RelPath> {
@@ -130,7 +128,9 @@ impl Rewriter<'_, '_> {
             self.deleted_refs.insert(bytes_of(name)?);
             return self.draft.remove(&log);
         };
-        if name.starts_with(GitKey::BRANCHES) && branch_of(after).is_none() {
+        if let Some(entries) = &change.reflog {
+            self.draft.write(&log, bytes_of(entries)?)?;
+        } else if name.starts_with(GitKey::BRANCHES) && branch_of(after).is_none() {
             let line = self.log_line(change.before.as_deref(), Some(after), "turnback: put back");
             self.append(&log, &line)?;
         }

@@ -8,6 +8,7 @@ use std::path::Path;
 use super::draft::draft;
 use super::repository::Repository;
 use super::request::Request;
+use super::submodule;
 use crate::apply::{DraftResult, Drafted, refusal};
 use crate::changes::Changes;
 use crate::git::describe::{actions, summary};
@@ -54,8 +55,15 @@ pub fn plan(
     let location = request.location;
     let (worktree, path) = (top.under(&location.root), top.join(b".git"));
     let has_mirror = |identity| request.log.state().git.kept.contains(&identity);
+    let submodule_data = match case {
+        Case::RemovedByCall(identity) => {
+            submodule::find_data(location.disk(), &worktree, identity)?
+        }
+        _ => None,
+    };
     if request.choice != Some(GitChoice::Undo) {
-        if matches!(case, Case::RemovedByCall(identity) if has_mirror(identity)) {
+        let is_mirrored = matches!(case, Case::RemovedByCall(identity) if has_mirror(identity));
+        if is_mirrored || submodule_data.is_some() {
             let message = format!(
                 "the agent removed {path}, which comes back only if you choose to undo git too"
             );
@@ -76,7 +84,11 @@ pub fn plan(
             let times_back = &history.undo_redo_pairs;
             restore::from_mirror(location, &worktree, &mirror, rewritten, times_back)?
         }
-        Case::RemovedByCall(_) => return Err(refusal(restore::GONE)),
+        Case::RemovedByCall(_) => {
+            let data = submodule_data.ok_or_else(|| refusal(restore::GONE))?;
+            name_earlier_work(top, history, changes);
+            submodule::link(location, &worktree, &data)?
+        }
         Case::PutBack(steps) | Case::RemovedAgain(steps) => {
             restore::opposite_of(location, &worktree, steps)?
         }
@@ -121,16 +133,23 @@ fn earlier_work(
     // In a linked worktree or a submodule, `.git` is only a file that names the real folder.
     let stat = location.disk().stat(&mirror.join(".git"))?;
     if stat.is_some_and(|stat| stat.is_folder())
-        && let Some(repository) = Repository::read(location, top, mirror.to_owned(), history)?
+        && let Some(repository) = Repository::read(request, top, mirror.to_owned(), history)?
     {
         let writes = draft(request, &repository, history)?;
         changes.notices.extend(writes.notices);
+        super::add_given_back(request, writes.given_back, changes);
+        super::name_staying(top, writes.staying, changes);
         return Ok(writes.areas.into_iter().next());
     }
+    name_earlier_work(top, history, changes);
+    Ok(None)
+}
+
+/// Says that what the calls did in a repository before they removed it stays.
+fn name_earlier_work(top: &RelPath, history: &History, changes: &mut Changes) {
     if !history.chosen.is_empty() {
         let message = format!("what the agent did in {top} before it removed that stays in git");
         let notice = Notice::new(NoticeKind::GitKept, message);
         changes.notices.push(notice);
     }
-    Ok(None)
 }

@@ -4,6 +4,8 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use super::occupied::Lock;
+use super::only_copy;
+use super::request::Request;
 use crate::apply::{AreaDraft, DraftResult, Drafted, refusal};
 use crate::disk::Disk;
 use crate::error::{Error, Result};
@@ -47,14 +49,14 @@ pub fn outermost_folder<'a>(disk: &dyn Disk, top: &'a Path, since: Nanos) -> &'a
 /// The areas that remove the worktree `name` with its `folder`, and the times at which
 /// somebody has worked in it.
 pub fn removal(
-    disk: &dyn Disk,
-    root: &Path,
+    request: Request,
     layout: &Layout,
     name: &str,
     folder: &Path,
 ) -> DraftResult<(Vec<Drafted>, Vec<Nanos>)> {
+    let (disk, root) = (request.location.disk(), &request.location.root);
     let data = layout.shared.join("worktrees").join(path_from_text(name)?);
-    if Lock::read(disk, &data)? != Lock::Free || root.starts_with(folder) {
+    if Lock::read(disk, &data, None)? != Lock::Free || root.starts_with(folder) {
         return Err(refusal(format!(
             "the worktree {name} is locked or in use; if the agent is still in it, have it leave first"
         )));
@@ -68,6 +70,9 @@ pub fn removal(
         let mut draft = AreaDraft::new(disk, root, base);
         let path = RelPath::within(base, place).filter(|path| !path.is_root());
         let path = path.ok_or_else(|| Error::damaged(format!("{name:?} names no worktree")))?;
+        if place == folder && !request.is_redo {
+            only_copy::check_worktree(request, base, &draft.entries_from(&path)?)?;
+        }
         for (file, stat) in draft.remove_all(&path)? {
             // Git rewrites its other files when it is only asked for the status.
             match file.name() {
