@@ -3,6 +3,7 @@
 //! A lock is a hard link to a file that names the operation. So it never exists without that name
 //! in it, and a recovery can tell its own locks from git's.
 
+use std::collections::HashSet;
 use std::io;
 use std::path::PathBuf;
 
@@ -49,7 +50,7 @@ pub fn roll_back_area(writer: &Writer, journal: &Journal, area: &Area) -> Result
             break;
         }
     }
-    let mut left = roll_back(&writer, &journal)?;
+    let mut left = roll_back(&writer, &journal, &HashSet::new())?;
     // If git has added to a list since, that list is left, and still names the new file.
     for step in &mut listed.steps {
         if left.iter().any(|list| list.parent() == step.path.parent()) {
@@ -59,7 +60,7 @@ pub fn roll_back_area(writer: &Writer, journal: &Journal, area: &Area) -> Result
         }
     }
     if !listed.is_empty() {
-        left.extend(roll_back(&writer, &listed)?);
+        left.extend(roll_back(&writer, &listed, &HashSet::new())?);
     }
     locks.release()?;
     writer.flush_folders(&journal, &area.locks)?;

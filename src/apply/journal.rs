@@ -8,7 +8,8 @@ use serde::{Deserialize, Serialize};
 use crate::disk::{Access, Disk};
 use crate::error::{Error, Result};
 use crate::model::{
-    Area, Entry, EventSeq, Joint, ObjectId, RelPath, Step, Tree, bad_json, bytes, staging_name,
+    Area, Entry, EventSeq, Joint, ObjectId, RelPath, Rename, Step, Tree, bad_json, bytes,
+    staging_name,
 };
 
 pub const FILE: &str = "journal";
@@ -27,6 +28,9 @@ pub struct Journal {
     pub nonce: u64,
     /// Sorted by path.
     pub steps: Vec<Step>,
+    /// In the order in which their things are parked. The steps' paths are those that hold then.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub renames: Vec<Rename>,
     /// These count only if the log names this very journal.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub areas: Vec<Area>,
@@ -72,6 +76,7 @@ impl Journal {
             event: event.into(),
             nonce,
             steps,
+            renames: Vec::new(),
             areas: Vec::new(),
             joint: None,
         }
@@ -84,6 +89,7 @@ impl Journal {
             event: self.event.clone(),
             nonce: self.nonce,
             steps: area.steps.clone(),
+            renames: Vec::new(),
             areas: Vec::new(),
             joint: None,
         }
@@ -91,7 +97,7 @@ impl Journal {
 
     /// Whether it has nothing to write, and only ties its workspace to the others.
     pub fn is_empty(&self) -> bool {
-        self.steps.is_empty() && self.areas.is_empty()
+        self.steps.is_empty() && self.renames.is_empty() && self.areas.is_empty()
     }
 
     pub fn encode(&self) -> Result<Vec<u8>> {
@@ -115,7 +121,11 @@ impl Journal {
             .steps
             .iter()
             .all(|step| step.is_allowed(folds_names));
-        (is_sorted && is_allowed).then_some(journal)
+        let may_rename = journal
+            .renames
+            .iter()
+            .all(|one| one.is_allowed(folds_names));
+        (is_sorted && is_allowed && may_rename).then_some(journal)
     }
 
     /// Where the step at `index` stages its file: in the nearest folder above it that is there

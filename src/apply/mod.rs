@@ -12,6 +12,7 @@ mod in_use;
 mod inspect;
 pub mod journal;
 mod links;
+pub mod moves;
 mod operation;
 mod phases;
 pub mod prepared;

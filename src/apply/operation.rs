@@ -2,7 +2,7 @@
 
 use super::journal::Journal;
 use super::writer::Writer;
-use super::{area, recover};
+use super::{area, moves, recover};
 use crate::error::Result;
 use crate::model::{Entry, RelPath};
 
@@ -17,14 +17,17 @@ pub fn apply(writer: &Writer, journal: &Journal, root_entry: &Entry) -> Result<(
         area::apply(writer, journal, area)?;
     }
     let has_made_root = writer.provide_root(root_entry)?;
+    moves::park(writer, journal)?;
     writer.take_all_steps(journal)?;
+    writer.flush_folders(journal, &[])?;
+    moves::put_in_place(writer, journal)?;
     for area in journal.areas.iter().filter(|area| area.late) {
         area::apply(writer, journal, area)?;
     }
     if has_made_root {
         writer.flush_above_root()?;
     }
-    writer.flush_folders(journal, &[])
+    Ok(())
 }
 
 /// Returns each path of the journal to its old state, durably. Paths that were edited since are
@@ -38,7 +41,9 @@ pub fn roll_back(writer: &Writer, journal: &Journal) -> Result<Vec<RelPath>> {
     for area in late {
         left.extend(area::roll_back_area(writer, journal, area)?);
     }
-    left.extend(recover::roll_back(writer, journal)?);
+    let untouched = moves::park_again(writer, journal)?;
+    left.extend(recover::roll_back(writer, journal, &untouched)?);
+    left.extend(moves::put_back(writer, journal)?);
     for area in early {
         left.extend(area::roll_back_area(writer, journal, area)?);
     }

@@ -1,5 +1,7 @@
 //! Rolling back an operation whose event never reached the log.
 
+use std::collections::HashSet;
+
 use super::journal::{Journal, OWNER_ALL, parents, step_to_unlock};
 use super::phases::OnSurprise;
 use super::stage::StagedStep;
@@ -9,7 +11,12 @@ use crate::error::Result;
 use crate::model::{Entry, RelPath, Step};
 
 /// Rolls back the journal's own steps, without those of its areas. Returns the paths that are left.
-pub fn roll_back(writer: &Writer, journal: &Journal) -> Result<Vec<RelPath>> {
+/// The steps at or below the `untouched` paths are known not to be taken.
+pub fn roll_back(
+    writer: &Writer,
+    journal: &Journal,
+    untouched: &HashSet<RelPath>,
+) -> Result<Vec<RelPath>> {
     let inspector = writer.inspector();
     // These come first, since a half-written file shows under each of its names.
     for step in journal.steps.iter().filter(|step| step.concerns_aliases()) {
@@ -19,6 +26,10 @@ pub fn roll_back(writer: &Writer, journal: &Journal) -> Result<Vec<RelPath>> {
 
     let mut steps_back = Vec::new();
     for (index, step) in journal.steps.iter().enumerate() {
+        let mut above = step.path.ancestors();
+        if untouched.contains(&step.path) || above.any(|folder| untouched.contains(&folder)) {
+            continue;
+        }
         let found = inspector.entry(&step.path, &[&step.old, &step.new])?;
         // A step may change no more than the owner or the attributes.
         let is_untaken = found.matches(&step.old) && found != step.new;

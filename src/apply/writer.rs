@@ -79,6 +79,11 @@ impl<'a> Writer<'a> {
                 folders.insert(step.path.clone());
             }
         }
+        self.flush_each(folders)
+    }
+
+    /// Flushes those of `folders` that are there.
+    pub fn flush_each(&self, folders: BTreeSet<RelPath>) -> Result<()> {
         let flush_in_bulk = self.disk.can_flush_volume(folders.len());
         let mut flushed_devices = BTreeSet::new();
         for folder in folders {

@@ -10,15 +10,28 @@ use std::path::PathBuf;
 
 use crate::apply::Drafted;
 use crate::log::event::Applied;
-use crate::model::{Clash, Entry, Notice, ObjectId, PathNote, PathNoteKind, Reason, RelPath, Step};
+use crate::model::{
+    Clash, Entry, Notice, ObjectId, PathNote, PathNoteKind, Reason, RelPath, Rename, Step, Tree,
+};
 use crate::plan::OnConflict;
 use crate::protocol::rewind::{ConflictChoices, GitWork};
 use choices::Conflicts;
 
+/// How the writes in the recorded workspace are made, if some are renames.
+pub struct Renaming {
+    pub renames: Vec<Rename>,
+    /// The other writes, which are made while the renamed things are parked.
+    pub steps: Vec<Step>,
+    /// What is around those then.
+    pub tree: Tree,
+}
+
 #[derive(Default)]
 pub struct Changes {
-    /// The writes in the recorded workspace, sorted by path.
+    /// What becomes of each path in the recorded workspace, sorted by path. Only a rename changes
+    /// one that is not recorded.
     pub steps: Vec<Step>,
+    pub renaming: Option<Renaming>,
     /// The results of merges that those write, which are not in the store yet.
     pub merged: HashMap<ObjectId, Vec<u8>>,
     /// The writes in git, and outside the recorded workspace.
@@ -57,6 +70,7 @@ impl Changes {
     /// Adds the changes of another place after these.
     pub fn merge(&mut self, other: Self) {
         self.steps.extend(other.steps);
+        self.renaming = self.renaming.take().or(other.renaming);
         self.merged.extend(other.merged);
         self.areas.extend(other.areas);
         self.applied.git.extend(other.applied.git);

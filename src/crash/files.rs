@@ -17,6 +17,8 @@ use crate::model::{Attributes, Kind, RelPath};
 const NAMES: [&str; 10] = [
     "a", "b", "A", "d", "d/a", "d/b", "d/e", "d/e/a", "n", "n/m/a",
 ];
+/// An ignored file, which only a rename can bring back.
+pub const SECRET: Name = Name("d/k.secret");
 const LINES: u8 = 9;
 
 const ATTRIBUTE: &str = "user.note";
@@ -145,7 +147,9 @@ impl Arbitrary<'_> for Edit {
     fn arbitrary(input: &mut Unstructured) -> arbitrary::Result<Self> {
         let name = input.arbitrary()?;
         Ok(match input.int_in_range(0..=99)? {
-            0..37 => Self::Write(name, input.int_in_range(0..=LINES - 1)?),
+            0..3 => Self::Write(SECRET, 0),
+            3..5 => Self::Move(SECRET, name),
+            5..37 => Self::Write(name, input.int_in_range(0..=LINES - 1)?),
             37 => Self::Halve(name),
             38..40 => Self::HardLink(name, input.arbitrary()?),
             40..45 => Self::FlipAttribute(name),

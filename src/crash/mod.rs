@@ -8,6 +8,7 @@ mod files;
 mod folders;
 mod git;
 mod history;
+mod moves;
 mod oracle;
 mod replay;
 mod rig;

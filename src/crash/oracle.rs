@@ -5,6 +5,7 @@ use std::path::Path;
 
 use super::files::{Edit, Files, Found, differing, is_root_empty};
 use super::setup::{Checked, MAIN, ROOT, SECOND, SIBLING, files, home, open, open_second};
+use crate::apply::moves::DISPLACED;
 use crate::disk::Disk;
 use crate::disk::sim::{Sim, Survival};
 use crate::model::{Content, RelPath};
@@ -134,6 +135,8 @@ pub struct Expected {
     excused: BTreeSet<RelPath>,
     /// What the person wrote before the recovery.
     persons_files: Files,
+    /// The files that must still be somewhere, although the person's edit has crossed a rename.
+    moved_along: Option<Vec<Found>>,
     lost_to_cuts: Vec<Unflushed>,
     /// A failed read made the operation's plan differ.
     plan_differs: bool,
@@ -154,6 +157,7 @@ impl Expected {
             after,
             excused,
             persons_files: Files::new(),
+            moved_along: None,
             lost_to_cuts: Vec::new(),
             plan_differs,
         }
@@ -171,6 +175,22 @@ impl Expected {
         self.excused.extend(
             (matches!(edit, Edit::RemoveRoot) && is_root_empty(now)).then(RelPath::default),
         );
+    }
+
+    /// Call this after [`Expected::note_edit`], with the paths that the recovery may take the edit to.
+    pub fn note_moved(&mut self, counterparts: BTreeSet<RelPath>, now: &Files) {
+        if counterparts.is_empty() {
+            return;
+        }
+        let is_in = |view: &View, found| view.files.values().any(|other| other == found);
+        let lasting = now
+            .values()
+            .filter(|found| is_in(&self.before, *found) && is_in(&self.after, *found));
+        let mut files: Vec<_> = lasting.cloned().collect();
+        files.retain(|found| matches!(found, Found::File(..)));
+        files.extend(std::mem::take(&mut self.persons_files).into_values());
+        self.moved_along = Some(files);
+        self.excused.extend(counterparts);
     }
 
     pub fn note_cut(&mut self, unflushed: Unflushed) {
@@ -206,6 +226,18 @@ fn rescued_from<'a>(path: &'a RelPath, files: &'a Files) -> impl Iterator<Item =
         let ending = path.name().strip_prefix(original.name());
         ending.is_some_and(|it| it.starts_with(b".turnback-") && it.ends_with(b".saved"))
     })
+}
+
+fn check_moved_along(expected: &Expected, recovered: &Files) -> Checked {
+    let mut files = expected.moved_along.iter().flatten();
+    let lost = files.find(|file| recovered.values().all(|found| found != *file));
+    ensure(lost.is_none(), || format!("{lost:?} is nowhere"))
+}
+
+/// Whether `path` held an ignored file, which is not stored, and that has only been moved.
+fn is_moved_secret(path: &RelPath, before: &Files, now: &Files) -> bool {
+    let is_somewhere = |file| now.values().any(|found| found == file);
+    path.name().ends_with(b".secret") && before.get(path).is_some_and(is_somewhere)
 }
 
 fn check_version(session: &Session, path: &RelPath, seq: u64, found: Option<&Found>) -> Checked {
@@ -312,10 +344,12 @@ pub fn check(sim: &Sim, expected: &Expected, acknowledged: &[u8]) -> Checked<BTr
         })?;
     }
     let is_excused = |path: &RelPath| {
-        expected
-            .excused
-            .iter()
-            .any(|excused| related(excused, path))
+        let is_displaced = path
+            .names()
+            .any(|name| name.ends_with(DISPLACED.as_bytes()));
+        let mut excused = expected.excused.iter();
+        excused.any(|excused| related(excused, path))
+            || (is_displaced && expected.moved_along.is_some())
     };
     let written = differing(&before.files, &wanted.files);
     let written = written
@@ -336,6 +370,7 @@ pub fn check(sim: &Sim, expected: &Expected, acknowledged: &[u8]) -> Checked<BTr
     check_files(&now.files, &expected.persons_files, |path| {
         !expected.persons_files.contains_key(path)
     })?;
+    check_moved_along(expected, &recovered)?;
     ensure(now.files == recovered, || {
         "a second recovery changes the files".into()
     })?;
@@ -363,7 +398,7 @@ pub fn check(sim: &Sim, expected: &Expected, acknowledged: &[u8]) -> Checked<BTr
             .any(|name| name == b".git" || name == b"beyond")
         {
             check_stored(&sim, path, before.files.get(path))?;
-        } else {
+        } else if !is_moved_secret(path, &before.files, &now.files) {
             check_version(&session, path, commit.seq, before.files.get(path))?;
         }
     }

@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use super::files::{Edit, Found, Name, differing, is_root_empty};
 use super::history::{Action, Injection, Step, Who};
+use super::moves;
 use super::oracle::{self, Expected, Unflushed, View};
 use super::setup::{BEYOND, Checked, HOME, MAIN, ROOT, SIBLING, WORK, files, home, open};
 use crate::disk::sim::{Flushes, Process, Sim, Traits};
@@ -165,6 +166,8 @@ pub struct Rig {
     /// The log as it was when an operation last promised that it is durable.
     acknowledged: Vec<u8>,
     unflushed: Unflushed,
+    /// Both ends of each move so far.
+    moved: Vec<RelPath>,
     edits: u64,
     pub crash_states: u64,
 }
@@ -193,6 +196,7 @@ impl Rig {
             residents,
             acknowledged,
             unflushed,
+            moved: Vec::new(),
             edits: 0,
             crash_states: 0,
         }
@@ -208,6 +212,7 @@ impl Rig {
             residents: Default::default(),
             acknowledged,
             unflushed,
+            moved: self.moved.clone(),
             ..*self
         }
     }
@@ -264,7 +269,11 @@ impl Rig {
             Step::Crash(who, action, crash) => {
                 let (mut expected, _) = self.interrupt(*who, *action, crash.injection)?;
                 if let Some(edit) = crash.edit {
-                    expected.note_edit(self.edit(edit, true), &files(&self.sim), edit);
+                    let changed = self.edit(edit, true);
+                    let counterparts = moves::counterparts(&moves::pending(&self.sim), &changed);
+                    let now = files(&self.sim);
+                    expected.note_edit(changed, &now, edit);
+                    expected.note_moved(counterparts, &now);
                 }
                 for injection in &crash.in_recovery {
                     self.interrupt_recovery(!who, *injection, &mut expected);
@@ -301,7 +310,21 @@ impl Rig {
         let moved_folder = changed
             .iter()
             .any(|path| matches!(before.get(path), Some(Found::Folder(_))));
-        if flushed || (matches!(edit, Edit::Move(..)) && moved_folder) {
+        // A rename leaves bytes as durable as it finds them, so those that it carries are flushed.
+        let is_carried = changed.iter().any(|path| path.is_in_any(&self.moved));
+        if let Edit::Move(Name(from), Name(to)) = edit {
+            self.moved
+                .extend([from, to].into_iter().filter_map(RelPath::new));
+            if matches!(
+                RelPath::new(to).and_then(|to| after.get(&to)),
+                Some(Found::File(..))
+            ) {
+                let _ = disk
+                    .open(&root.join(to), Access::Read)
+                    .map(|file| file.flush());
+            }
+        }
+        if flushed || is_carried || (matches!(edit, Edit::Move(..)) && moved_folder) {
             let above = changed
                 .iter()
                 .flat_map(RelPath::ancestors)

@@ -202,7 +202,7 @@ impl Change {
     }
 }
 
-/// One path that a plan writes. Neither entry is ever [`Entry::Skipped`].
+/// One path that a plan writes. In a journal, neither entry is ever [`Entry::Skipped`].
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Step {
     pub path: RelPath,
@@ -233,6 +233,25 @@ impl Step {
     /// Whether a folder is there both before and after.
     pub fn keeps_folder(&self) -> bool {
         self.old.is_folder() && self.new.is_folder()
+    }
+}
+
+/// A file, link or folder that is renamed, with all that is in it. It is parked at `via` while the
+/// steps are taken. If `from` or `to` lies in another such folder, it starts with that one's `via`.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Rename {
+    pub from: RelPath,
+    pub via: RelPath,
+    pub to: RelPath,
+    /// As [`Entry::identity`] gives it.
+    pub identity: u64,
+}
+
+impl Rename {
+    /// Whether turnback may make this rename.
+    pub fn is_allowed(&self, folds_names: bool) -> bool {
+        let paths = [&self.from, &self.via, &self.to];
+        paths.iter().all(|path| path.is_writable(folds_names))
     }
 }
 

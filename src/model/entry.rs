@@ -273,6 +273,14 @@ impl Entry {
         matches!(self, Self::Folder { .. })
     }
 
+    /// Whether it is a folder, recorded or not.
+    pub fn is_any_folder(&self) -> bool {
+        matches!(
+            self,
+            Self::Folder { .. } | Self::Skipped { folder: true, .. }
+        )
+    }
+
     /// Whether it is a recorded file.
     pub fn is_file(&self) -> bool {
         matches!(self, Self::File { .. })

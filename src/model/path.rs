@@ -69,6 +69,15 @@ impl RelPath {
         }
     }
 
+    /// The path that has `below` after this one, as [`RelPath::relative_to`] gives it.
+    pub fn join_path(&self, below: &[u8]) -> Self {
+        if below.is_empty() {
+            self.clone()
+        } else {
+            self.join(below)
+        }
+    }
+
     fn split_last(&self) -> (&[u8], &[u8]) {
         match self.0.iter().rposition(|&byte| byte == b'/') {
             Some(slash) => (&self.0[..slash], &self.0[slash + 1..]),
@@ -106,6 +115,11 @@ impl RelPath {
     pub fn covers(&self, other: &Self) -> bool {
         let rest = other.0.strip_prefix(&self.0[..]);
         self.is_root() || matches!(rest, Some([] | [b'/', ..]))
+    }
+
+    /// Whether one of the two paths covers the other.
+    pub fn is_related(&self, other: &Self) -> bool {
+        self.covers(other) || other.covers(self)
     }
 
     /// Whether this path is one of `folders`, or lies below one.

@@ -7,6 +7,7 @@ mod aliases;
 mod clash;
 mod draft;
 mod merge;
+mod moves;
 mod planner;
 mod reverse;
 mod structure;
@@ -16,4 +17,5 @@ mod unit;
 
 pub use draft::{OnConflict, Plan, PlanRequest, Reversal, UnitStart, Workspace};
 pub use merge::{Merged, Series, merge};
+pub use moves::{MoveBack, Parked, park, renamed_paths};
 pub use planner::plan;

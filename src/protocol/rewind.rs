@@ -399,7 +399,8 @@ impl FileChange {
         Self::of(Entry::is_folder, path, before, after)
     }
 
-    fn of(
+    /// What happened at `path` to an entry of the kind that `counts`, if anything did.
+    pub(crate) fn of(
         counts: fn(&Entry) -> bool,
         path: &RelPath,
         before: &Entry,

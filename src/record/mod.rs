@@ -15,7 +15,7 @@
 pub mod agent;
 mod arguments;
 mod attribute;
-mod baseline;
+pub mod baseline;
 pub mod call;
 pub mod capture;
 mod command;

@@ -10,6 +10,7 @@ mod complete;
 mod files;
 mod keep;
 mod left;
+mod moves;
 pub mod other_sessions;
 mod parts;
 mod plan;

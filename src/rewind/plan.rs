@@ -51,7 +51,12 @@ pub fn plan(
     if operation.git_choice == Some(GitChoice::Undo) {
         left.extend(in_git.added_worktrees.iter().filter_map(within_root));
     }
-    let mut changes = files::plan(transaction, operation, &reversals, choices, &left, stopping)?;
+    let limits = files::Limits {
+        keep: &left,
+        planned_elsewhere: planned_elsewhere(&location.root, location.top(), operation, &in_git),
+        stopping,
+    };
+    let mut changes = files::plan(transaction, operation, &reversals, choices, &limits)?;
 
     let mut outside = Changes::default();
     if !operation.keep_files {
@@ -66,7 +71,6 @@ pub fn plan(
             deletes: operation.is_redo(),
         })?;
         outside.notices.extend(keep.notice.clone());
-        changes.unprotected.extend_from_slice(&operation.unrecorded);
     }
 
     changes.unprotected = still_unprotected(&location.root, changes.unprotected, &in_git, &outside);
@@ -79,6 +83,22 @@ pub fn plan(
     let inputs = PlanInputs::new(transaction.reader(), operation, &concerned, &changes);
     let tokens = inputs.tokens(transaction.settings(), operation, choices, &keep.inside);
     Ok((changes, tokens))
+}
+
+/// The places in the workspace that the plans for git and for protected targets write in.
+fn planned_elsewhere(
+    root: &Path,
+    top: &Path,
+    operation: &Operation,
+    in_git: &Changes,
+) -> Vec<RelPath> {
+    let targets = operation.outside.targets.iter();
+    let wholes = in_git.new_worktrees().chain(&in_git.whole_repositories);
+    let places = targets.map(|target| target.below_top().under(top));
+    let places = places.chain(wholes.cloned());
+    places
+        .filter_map(|place| RelPath::within(root, &place))
+        .collect()
 }
 
 /// The notes on what the workspace's plan cannot take back, without those that another plan covers.

@@ -1,16 +1,16 @@
 //! Redo: taking back the newest undo, or bringing back the files of any undone turn.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use super::choose::{Operation, Record};
 use super::settle::Purpose;
 use super::workspaces::{OWN, Workspaces};
 use super::{run, run_across};
 use crate::error::{Error, ErrorKind, Remedy, Result};
-use crate::history::{Selection, UndoWrites, Work, newest_turn, turn_page};
+use crate::history::{NetChanges, Selection, UndoWrites, Work, newest_turn, turn_page};
 use crate::log::Log;
 use crate::model::{Change, EventSeq, GitChoice, Notice, NoticeKind, PathNoteKind, Reason};
-use crate::plan::Reversal;
+use crate::plan::{Reversal, renamed_paths};
 use crate::protocol::review::{Author, Page, TurnInfo};
 use crate::protocol::rewind::{Choices, Outcome, OutcomeStatus, Redo};
 use crate::protocol::turn::Suggestion;
@@ -147,7 +147,13 @@ fn opposites(log: &Log, selection: &Selection) -> Result<Vec<Reversal>> {
     };
     // Undo stopped at what was not recorded, so what came before that was never taken back.
     let mut left_by_undo = HashSet::new();
-    let mut reversals = Vec::new();
+    let mut reversals: Vec<Reversal> = Vec::new();
+    let mut latest = HashMap::new();
+    let mut net = NetChanges::default();
+    for timed in &made {
+        net.add(&timed.change);
+    }
+    let renamed = renamed_paths(net.changes());
     for timed in made.into_iter().rev() {
         let Change {
             path,
@@ -155,9 +161,21 @@ fn opposites(log: &Log, selection: &Selection) -> Result<Vec<Reversal>> {
             after,
             ..
         } = timed.change;
-        if before.is_skipped() || after.is_skipped() {
+        if (before.is_skipped() || after.is_skipped()) && !renamed.contains(&path) {
             left_by_undo.insert(path);
-        } else if !left_by_undo.contains(&path) {
+            continue;
+        }
+        if left_by_undo.contains(&path) {
+            continue;
+        }
+        // Changes that follow each other count as one, so that a chain of renames is one rename.
+        let later = latest
+            .get(&path)
+            .and_then(|&index: &usize| reversals.get_mut(index));
+        if let Some(later) = later.filter(|later| later.change.after == after) {
+            later.change.after = before;
+        } else {
+            latest.insert(path.clone(), reversals.len());
             reversals.push(Reversal::certain(Change::new(path, after, before), end));
         }
     }

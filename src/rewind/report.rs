@@ -1,5 +1,6 @@
 //! The last stage: telling in an [`Outcome`] what an operation does.
 
+use std::collections::HashSet;
 use std::path::Path;
 
 use super::choose::{Operation, Record};
@@ -11,7 +12,7 @@ use crate::error::Result;
 use crate::history::turn_refs;
 use crate::home::Location;
 use crate::log::outside::shown;
-use crate::model::{Notice, NoticeKind, PathNoteKind, Reason, Step};
+use crate::model::{Entry, Notice, NoticeKind, PathNoteKind, Reason, Step};
 use crate::protocol::review::Author;
 use crate::protocol::rewind::{Choices, FileChange, Outcome, OutcomeStatus};
 use crate::record::notices;
@@ -72,11 +73,21 @@ pub fn describe(changes: &Changes, outcome: &mut Outcome) {
     }
     outcome.warn(changes.notices.clone());
     outcome.git.clone_from(&changes.git_work);
+    let renames = changes.renaming.iter().flat_map(|it| &it.renames);
+    let tops: HashSet<_> = renames.map(|rename| Some(rename.identity)).collect();
     for Step { path, old, new } in &changes.steps {
-        outcome.files.extend(FileChange::of_file(path, old, new));
+        // Something unrecorded that only goes along with its folder is not listed.
+        let is_carried = |entry: &Entry| entry.is_skipped() && !tops.contains(&entry.identity());
+        if is_carried(old) || is_carried(new) {
+            continue;
+        }
+        let is_file = |entry: &Entry| !entry.is_absent() && !entry.is_any_folder();
+        outcome
+            .files
+            .extend(FileChange::of(is_file, path, old, new));
         outcome
             .folders
-            .extend(FileChange::of_folder(path, old, new));
+            .extend(FileChange::of(Entry::is_any_folder, path, old, new));
     }
     if let Some(written) = &changes.applied.outside {
         for change in &written.changes {

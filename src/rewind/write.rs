@@ -42,6 +42,7 @@ pub fn schedule(
     }
     let Changes {
         steps,
+        renaming,
         merged,
         areas,
         mut applied,
@@ -51,7 +52,12 @@ pub fn schedule(
     let disk = transaction.location().disk();
     let (next_seq, no_tree) = (transaction.state().next_seq, Tree::default());
     let tree = transaction.tree().unwrap_or(&no_tree);
-    let mut journal = Journal::new(next_seq, event.kind(), disk.now().bits(), &steps, tree);
+    let (written, tree) = match &renaming {
+        Some(renaming) => (&renaming.steps, &renaming.tree),
+        None => (&steps, tree),
+    };
+    let mut journal = Journal::new(next_seq, event.kind(), disk.now().bits(), written, tree);
+    journal.renames = renaming.map(|it| it.renames).unwrap_or_default();
     for content in steps.iter().filter_map(|step| step.new.content()) {
         if let Some(bytes) = merged.get(&content.id) {
             transaction.store().put(bytes)?;

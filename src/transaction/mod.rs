@@ -24,7 +24,7 @@ use crate::home::Location;
 use crate::home::{note_activity, worktree_above};
 use crate::log::event::{Body, Clock, Header, RolledBack};
 use crate::log::{self, Log, RunningJob, State};
-use crate::model::{Entry, EventSeq, Joint, Micros, RelPath, Tree, path_to_text};
+use crate::model::{Change, Entry, EventSeq, Joint, Micros, RelPath, Tree, path_to_text};
 use crate::settings::Settings;
 use crate::store::{self, Store};
 
@@ -294,16 +294,24 @@ impl<'a> Transaction<'a> {
         }
     }
 
-    /// What was written lies in other inodes than the versions that it was made from.
+    /// What was written lies in other inodes than the versions that it was made from. What was
+    /// renamed has another stamp.
     fn add_new_inodes(&self, event: &mut Body) {
         let Body::Written(written) = event else {
             return;
         };
         let Location { home, root, .. } = self.location;
-        for change in &mut written.changes {
-            if let Ok(Some(stat)) = home.disk().stat(&change.path.under(root)) {
-                change.after = std::mem::take(&mut change.after).with_clues(&stat);
-            }
+        let stat_of = |change: &Change| {
+            let place = (!change.after.is_absent()).then(|| change.path.under(root))?;
+            home.disk().stat(&place).ok()?
+        };
+        let stats = home.disk().map(&written.changes, 256, stat_of);
+        for (change, stat) in written.changes.iter_mut().zip(stats) {
+            let Some(stat) = stat else { continue };
+            change.after = match change.after.why_skipped() {
+                Some(why) => Entry::skipped(why, &stat, change.after.stamp().is_some()),
+                None => std::mem::take(&mut change.after).with_clues(&stat),
+            };
         }
     }
 

@@ -107,7 +107,28 @@ fn protection() {
     }
 }
 
+/// Prints how long it takes to undo the rename of a large folder.
+fn renamed_folder() {
+    const FILES: usize = 31_605;
+    let scratch = tempfile::tempdir().unwrap();
+    let place = Place {
+        root: scratch.path().join("project"),
+        home: scratch.path().into(),
+    };
+    fill(&place.root.join("old"), FILES);
+    place.run(&["git", "init", "-q"]);
+    place.run(&["sync"]);
+    std::thread::sleep(Duration::from_millis(2100));
+    let mut one_shot = OneShot(place.clone(), "chat".into());
+    one_shot.run(&["run", "--", "mv", "old", "new"]);
+    place.run(&["sync"]);
+    let time = timed(|| one_shot.undo());
+    assert!(place.root.join("old").exists());
+    println!("Undoing the rename of a folder of {FILES} files took {time:.0} ms.\n");
+}
+
 fn main() {
+    renamed_folder();
     if std::env::args().any(|word| word == "protect") {
         return protection();
     }

@@ -94,7 +94,7 @@ fn returning_everything_keeps_an_only_copy() {
         let sandbox = sandbox();
         let session = sandbox.open();
         if by_agent {
-            sandbox.turn(&session, "mv key.secret moved");
+            sandbox.turn(&session, "cp key.secret moved; rm key.secret");
         } else {
             sandbox.turn(&session, "echo bad >long");
             sandbox.sh("mv key.secret moved");

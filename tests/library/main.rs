@@ -29,6 +29,7 @@ mod own_edits;
 mod protect;
 mod reftable;
 mod remains;
+mod renames;
 mod requests;
 mod review;
 mod scope;

@@ -163,6 +163,8 @@ fn the_only_copy_of_something_unrecorded_is_never_deleted() {
     );
     let session = sandbox.open();
     sandbox.turn(&session, "mv .env one; mv build two; mv ../outside/y three");
+    // With their places taken, they cannot be renamed back.
+    sandbox.sh("echo 4 >.env; mkdir build");
     let after = sandbox.listing();
     assert!(["one", "two", "three"].iter().all(|path| {
         paths(
@@ -204,7 +206,7 @@ fn an_only_copy_that_a_later_call_deleted_is_rescued() {
         "mkdir -p build/in build/empty; echo same >build/in/x; echo same >.env",
     );
     let session = sandbox.open();
-    sandbox.turn(&session, "mv build off; mv .env twin");
+    sandbox.turn(&session, "mv build off; mv .env twin; echo other >.env");
     let moved = sandbox.listing();
     sandbox.call(&session, "rm -r off");
     assert_eq!(written(&undo(&session)), ["off/in/x"]);

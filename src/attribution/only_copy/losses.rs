@@ -31,6 +31,8 @@ pub struct Loss {
     pub was: Entry,
     pub severity: Severity,
     pub born: Option<Micros>,
+    /// It was overwritten where it lay.
+    is_in_place: bool,
     /// A call had made its path. So it counts only if it was a copy of an earlier loss.
     pub was_made_by_call: bool,
 }
@@ -57,6 +59,7 @@ impl Loss {
             was: before.clone(),
             severity,
             born: None,
+            is_in_place: is_same_inode,
             was_made_by_call: false,
         })
     }
@@ -80,9 +83,18 @@ pub struct Losses<'a> {
 }
 
 impl<'a> Losses<'a> {
-    /// `losses` are in the order of the log.
-    pub fn of(losses: impl Iterator<Item = &'a Loss>) -> Self {
+    /// `losses` are in the order of the log. `survivors` are, by their inodes, the entries that are
+    /// there in the end. One of those has only been renamed, so nothing else is its only copy.
+    pub fn of(losses: impl Iterator<Item = &'a Loss>, survivors: &HashMap<u64, &Entry>) -> Self {
         let mut index = Self::default();
+        let is_renamed = |loss: &&Loss| {
+            let survivor = loss.was.identity().and_then(|inode| survivors.get(&inode));
+            !loss.is_in_place && survivor.is_some_and(|survivor| survivor.size() == loss.was.size())
+        };
+        let (renamed, losses): (Vec<&Loss>, Vec<&Loss>) = losses.partition(is_renamed);
+        let losses = losses.into_iter();
+        let originals = renamed.iter().filter(|loss| !loss.was_made_by_call);
+        index.inodes = originals.filter_map(|loss| loss.was.identity()).collect();
         let (made, original): (Vec<&Loss>, Vec<&Loss>) =
             losses.partition(|loss| loss.was_made_by_call);
         for loss in original {
@@ -175,7 +187,9 @@ mod tests {
 
     fn is_related(path: &str, after: &Entry, name: &str) -> bool {
         let loss = Loss::of(path, &ignored(1), after);
-        Losses::of(loss.iter()).by_name(name).is_some()
+        Losses::of(loss.iter(), &HashMap::new())
+            .by_name(name)
+            .is_some()
     }
 
     #[test]

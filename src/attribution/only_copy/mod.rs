@@ -1,6 +1,6 @@
 //! Telling the agent's own new files from the only copy of something that was never recorded.
 //!
-//! After `mv .env env.bak`, deleting the new file would lose the ignored one for good. `evidence`
+//! After `cp .env env.bak; rm .env`, deleting the new file would lose the ignored one for good. `evidence`
 //! gathers what the log knows, `losses` lists what unrecorded things are gone, and `outputs` says
 //! which files a command may have made of them.
 
@@ -103,8 +103,14 @@ impl<'a> Tracer<'a> {
             .iter()
             .filter(|change| change.wider && safe.has_inode_of(change));
         let was_moved = moves.map(|change| change.path.clone()).collect();
+        let ends = changes.iter().map(|change| (&change.path, &change.after));
+        let ends: HashMap<_, _> = ends.collect();
+        let survivors = ends
+            .into_values()
+            .filter_map(|end| Some((end.identity()?, end)));
+        let survivors = survivors.collect();
         let predates_turn = |loss: &&Loss| loss.born.is_none_or(|born| evidence.is_older(born));
-        let losses = Losses::of(evidence.losses.iter().filter(predates_turn));
+        let losses = Losses::of(evidence.losses.iter().filter(predates_turn), &survivors);
         let commands = evidence.commands.iter().filter(|_| !losses.all.is_empty());
         Self {
             evidence,
@@ -191,11 +197,14 @@ impl<'a> Tracer<'a> {
         if is_in_copy && is_made_here {
             return true;
         }
-        if self.losses.all.is_empty() || after.size() == Some(0) {
+        if after.size() == Some(0) {
             return false;
         }
         if after.identity() != change.before.identity() && self.losses.has_inode_of(after) {
             return true;
+        }
+        if self.losses.all.is_empty() {
+            return false;
         }
 
         let name = String::from_utf8_lossy(path.name());

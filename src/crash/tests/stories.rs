@@ -85,6 +85,7 @@ pub fn stories() -> Vec<Story> {
         super::background::stories(),
         super::reftable::stories(),
         super::hard_links::stories(),
+        super::moves::stories(),
         super::workspaces::stories(),
     ]
     .concat()

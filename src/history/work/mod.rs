@@ -10,7 +10,7 @@ mod git;
 mod outside;
 mod probes;
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::path::Path;
 
 use super::checkouts::drop_checkout;
@@ -20,6 +20,7 @@ use crate::error::Result;
 use crate::log::event::{Body, Event, JobRecord, Restore, Rewind};
 use crate::log::{Log, State, Turn};
 use crate::model::{CallSeq, Millis, PathNote, TurnSeq};
+use crate::plan::renamed_paths;
 
 pub use calls::CallRun;
 use calls::CallRuns;
@@ -191,7 +192,14 @@ impl Work {
         for change in net.changes() {
             notes.extend(change.why_unprotected().map(|why| why.at(&change.path)));
         }
-        notes.retain(|note| !self.evidence.was_saved(&note.path));
+        let renamed = renamed_paths(net.changes());
+        let renamed: HashSet<_> = renamed.iter().map(ToString::to_string).collect();
+        let is_renamed = |path: &str| {
+            let ends = path.match_indices('/').map(|(end, _)| end);
+            ends.chain([path.len()])
+                .any(|end| renamed.contains(&path[..end]))
+        };
+        notes.retain(|note| !self.evidence.was_saved(&note.path) && !is_renamed(&note.path));
         notes.extend(self.outside.unsaved());
         PathNote::sorted(notes)
     }

@@ -86,6 +86,7 @@ fn a_crash_at_every_change_and_again_at_every_change_of_the_recovery() {
                 "undo",
                 "merging undo",
                 "redo",
+                "undo of renames",
                 "undo of a commit",
                 "undo in two workspaces",
             ]

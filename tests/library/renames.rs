@@ -1,0 +1,131 @@
+//! A rename is undone by a rename: dates, and whatever is not recorded, go along.
+
+use std::time::SystemTime;
+
+use turnback::{OutcomeStatus, Redo, Revert, Undo};
+
+use crate::support::{Sandbox, assert_same, done, paths, redo, undo, written};
+
+const THINGS: &str = "echo secret >.env; mkdir -p in build/sub src/build; seq 400000 >in/big
+    echo 1 >build/sub/x; echo 2 >src/build/y; seq 9 >src/long; echo /in/raw >>.gitignore
+    mkdir db; echo 1 | tee db/CURRENT db/MANIFEST-1 >db/03.log; echo '*.log' >>.gitignore
+    echo 3 >in/raw; echo 4 >in/note; touch -t 201903010000 a b src/m in/big .env; tick";
+
+fn dates(sandbox: &Sandbox) -> Vec<SystemTime> {
+    let date = |path| sandbox.root.join(path).metadata().unwrap().modified();
+    let paths = ["a", "src/m", "in/big", ".env"];
+    paths.map(|path| date(path).unwrap()).into()
+}
+
+#[test]
+fn what_was_renamed_is_renamed_back_and_again_by_a_redo() {
+    for calls in [
+        "mkdir sorted; mv in/big sorted/a.mov",
+        "mv in/big in/raw in/note .; rmdir in",
+        "mv .env env.bak",
+        "mv .env b",
+        "mv build off",
+        "mv src build/../lib; echo 10 >>lib/long; echo new >lib/new",
+        "mv in out",
+        "mv db other",
+        "mv src lib; mkdir src",
+        "mv src lib;;mkdir src; echo other >src/m",
+        "mv src one;;echo 10 >>one/long;;mv one two;;mv two/m m",
+        "mv a src/a; mv src in/src;;mv in out",
+        "mv a t; mv in/big a; mv t in/big",
+        "mv a t; mv t A",
+    ] {
+        let sandbox = Sandbox::repository(THINGS);
+        let session = sandbox.open();
+        let (before, dated) = (sandbox.listing(), dates(&sandbox));
+        sandbox.turn(&session, "true");
+        for call in calls.split(";;") {
+            sandbox.call(&session, call);
+        }
+        let after = sandbox.listing();
+        println!("{calls}");
+        for _ in 0..2 {
+            let preview = session.undo(Undo::last_turn().dry_run(true)).unwrap();
+            let outcome = undo(&session);
+            assert_same(&sandbox.listing(), &before);
+            assert_eq!(dates(&sandbox), dated);
+            assert_eq!(preview.files, outcome.files);
+            assert_eq!((outcome.unprotected, outcome.left), (vec![], vec![]));
+            redo(&session);
+            assert_same(&sandbox.listing(), &after);
+        }
+    }
+}
+
+#[test]
+fn revert_also_and_bringing_back_rename_too() {
+    let sandbox = Sandbox::repository(THINGS);
+    let session = sandbox.open();
+    let before = sandbox.listing();
+    let turn = sandbox.turn(&session, "mv in/big clip; mv src lib");
+    let after = sandbox.listing();
+    assert_eq!(session.turns().unwrap()[0].unprotected, []);
+
+    let outcome = done(session.revert(Revert::of(turn)));
+    assert!(written(&outcome).contains(&"in/big"));
+    assert_same(&sandbox.listing(), &before);
+    undo(&session);
+    assert_same(&sandbox.listing(), &after);
+
+    sandbox.sh("mv lib mine");
+    let outcome = done(session.undo(Undo::turn(turn).also(".")));
+    assert_eq!(outcome.unprotected, []);
+    assert_same(&sandbox.listing(), &before);
+    done(session.redo(Redo::of(turn)));
+    assert_same(&sandbox.listing(), &after);
+}
+
+#[test]
+fn the_persons_work_in_a_renamed_folder_goes_along() {
+    let sandbox = Sandbox::repository(THINGS);
+    let session = sandbox.open();
+    sandbox.turn(&session, "mv src lib; echo 10 >>lib/long");
+    sandbox.sh("echo mine >lib/new; (echo 0; seq 10) >lib/long");
+    let outcome = undo(&session);
+    assert!(!sandbox.root.join("lib").exists());
+    assert_eq!(sandbox.read("src/long"), sandbox.sh("seq 0 9"));
+    let left: Vec<_> = outcome.left.iter().map(|left| &left.path).collect();
+    assert_eq!(left, ["src/long", "src/new"]);
+}
+
+#[test]
+fn a_conflict_in_a_renamed_folder_is_named_where_it_is() {
+    let sandbox = Sandbox::repository(THINGS);
+    let session = sandbox.open();
+    sandbox.turn(&session, "mv src lib; echo agent >lib/m");
+    sandbox.sh("echo mine >lib/m");
+    let outcome = session.undo(Undo::last_turn()).unwrap();
+    assert_eq!(outcome.status, OutcomeStatus::Conflict);
+    assert_eq!(paths(&outcome.conflicts), ["lib/m"]);
+
+    let keep = Undo::last_turn().on_conflict(turnback::OnConflict::Keep);
+    let outcome = done(session.undo(keep));
+    assert_eq!(sandbox.read("src/m"), "mine\n");
+    assert_eq!(paths(&outcome.conflicts), ["lib/m"]);
+}
+
+#[test]
+fn what_is_no_longer_the_same_or_has_lost_its_place_stays_and_is_named() {
+    for (agent, person) in [
+        ("mv in/big clip; echo more >>clip", "true"),
+        ("mv in/big clip; printf x 1<>clip", "true"),
+        ("mv in/big clip", "seq 400001 >in/big"),
+        ("mv .env clip; echo example >.env", "true"),
+    ] {
+        let sandbox = Sandbox::repository(THINGS);
+        let session = sandbox.open();
+        sandbox.turn(&session, &format!("tick; {agent}"));
+        sandbox.sh(person);
+        let after = sandbox.listing();
+        assert!(
+            paths(&undo(&session).unprotected).contains(&"clip"),
+            "{agent}"
+        );
+        assert_same(&sandbox.listing(), &after);
+    }
+}
