@@ -44,7 +44,7 @@ pub fn roll_back_area(writer: &Writer, journal: &Journal, area: &Area) -> Result
     let locks = Locks::of(&writer, journal, area);
     let (mut listed, journal) = split(journal, area);
     // A lock of git's may be why no step was taken, and must not block the recovery then.
-    for step in &area.steps {
+    for step in area.steps.iter().filter(|step| step.old != step.new) {
         if writer.inspector().holds(&step.path, &step.new)? {
             locks.take()?;
             break;

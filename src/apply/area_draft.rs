@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 
 use super::inspect::{Inspector, store_file};
+use super::journal::{parents, step_to_unlock};
 use super::refusal::{DraftError, DraftResult, refusal};
 use crate::disk::{Disk, Walk};
 use crate::error::{Error, ErrorKind, Result};
@@ -195,7 +196,8 @@ impl<'a> AreaDraft<'a> {
     /// Takes over the results of another area, as if its base were `folder`.
     pub fn overlay(&mut self, folder: &RelPath, other: Drafted) -> DraftResult<()> {
         self.sources.extend(other.sources);
-        for step in other.area.steps {
+        let steps = other.area.steps.into_iter();
+        for step in steps.filter(|step| step.old != step.new) {
             self.set(&folder.join(step.path.as_bytes()), step.new)?;
         }
         Ok(())
@@ -291,6 +293,18 @@ impl<'a> AreaDraft<'a> {
         Ok(locks.into_iter().collect())
     }
 
+    /// Gives a step to each read-only folder that `steps` write in, so that it is unlocked meanwhile.
+    fn add_steps_to_unlock(&mut self, steps: &mut Vec<Step>) -> DraftResult<()> {
+        for folder in parents(steps) {
+            if let Err(position) = steps.binary_search_by(|step| step.path.cmp(&folder))
+                && let Some(step) = step_to_unlock(&folder, &self.current(&folder)?)
+            {
+                steps.insert(position, step);
+            }
+        }
+        Ok(())
+    }
+
     pub fn finish(mut self) -> DraftResult<Drafted> {
         let late = !self.current(RelPath::ROOT)?.is_folder();
         if late && !self.may_be_late {
@@ -310,6 +324,7 @@ impl<'a> AreaDraft<'a> {
                 return Err(self.refusal(path, &format!("cannot be written: {why}")));
             }
         }
+        self.add_steps_to_unlock(&mut steps)?;
         let base = path_to_text(self.base.strip_prefix(self.root).unwrap_or(&self.base));
         Ok(Drafted {
             area: Area {

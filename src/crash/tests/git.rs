@@ -1,9 +1,12 @@
 //! Particular histories with git.
 
-use super::stories::{UNDO_GIT, act, git_upheaval, kill, rig_after};
-use crate::OnConflict::Fail;
-use crate::crash::files::Files;
-use crate::crash::history::Action;
+use super::stories::{
+    UNDO_GIT, act, git_upheaval, kill, open_turn, rig_after, worktree_in_read_only_folder,
+};
+use crate::OnConflict::{Fail, Keep};
+use crate::crash::files::{Edit, Files, Name};
+use crate::crash::git::Git;
+use crate::crash::history::{Action, Step};
 use crate::crash::setup::{MAIN, ROOT, files, open};
 use crate::disk::Disk;
 use crate::disk::sim::Sim;
@@ -40,6 +43,28 @@ fn the_swept_undo_takes_git_back_and_its_redo_returns_it() {
     );
     rig.run(&act(Action::Redo(Fail))).unwrap();
     assert_eq!(essentials(&rig.sim), after);
+}
+
+#[test]
+fn a_worktree_leaves_a_read_only_folder_and_comes_back() {
+    let root_mode = |sim: &Sim| sim.bystander().stat(Path::new(ROOT)).unwrap().unwrap().mode;
+    let mut rig = rig_after(&worktree_in_read_only_folder());
+    let before = (essentials(&rig.sim), root_mode(&rig.sim));
+    rig.run(&act(UNDO_GIT)).unwrap();
+    assert!(!files(&rig.sim).contains_key(&b"w"[..]));
+    assert_eq!(root_mode(&rig.sim), before.1);
+    rig.run(&act(Action::Redo(Fail))).unwrap();
+    assert_eq!((essentials(&rig.sim), root_mode(&rig.sim)), before);
+}
+
+#[test]
+fn a_worktree_is_undone_together_with_the_mode_of_its_folder() {
+    let mut rig = rig_after(&[Step::Edit(Edit::Git(Git::Init))]);
+    for step in open_turn(&[Edit::Git(Git::AddWorktree), Edit::FlipMode(Name(""))]) {
+        rig.run(&step).unwrap();
+    }
+    rig.run(&act(Action::UndoGit(0, Keep))).unwrap();
+    assert!(!files(&rig.sim).contains_key(&b"w"[..]));
 }
 
 #[test]

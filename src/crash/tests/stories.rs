@@ -72,6 +72,16 @@ pub fn git_upheaval() -> Vec<Step> {
     [start.into(), steps].concat()
 }
 
+/// A turn adds a worktree in the root, and then the person makes the root read-only.
+pub fn worktree_in_read_only_folder() -> Vec<Step> {
+    let mut steps = turn(&[Edit::Git(Git::AddWorktree)]);
+    // As in `git_upheaval`, a coarse clock must date the worktree after the call's begin.
+    steps.insert(2, Step::Wait(2));
+    steps.insert(0, Step::Edit(Edit::Git(Git::Init)));
+    steps.push(Step::Edit(Edit::FlipMode(Name(""))));
+    steps
+}
+
 pub type Story = (&'static str, Vec<Step>, Action);
 
 /// Each operation that is swept, after the steps that lead to it.
@@ -146,6 +156,11 @@ fn stories_with_git() -> Vec<Story> {
             Action::RevertGit(0, Fail),
         ),
         ("undo of git", git_upheaval(), UNDO_GIT),
+        (
+            "undo of a worktree in a read-only folder",
+            worktree_in_read_only_folder(),
+            UNDO_GIT,
+        ),
         (
             "redo of git",
             [git_upheaval(), vec![act(UNDO_GIT)]].concat(),

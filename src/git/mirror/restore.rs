@@ -68,6 +68,7 @@ pub fn opposite_of(location: &Location, worktree: &Path, area: &Area) -> DraftRe
 fn work_between(UndoRedoPair { undo, redo }: &UndoRedoPair) -> BTreeMap<&RelPath, &Entry> {
     // Where the redo had no step, it found what it wanted, which is what the undo had replaced.
     let both = undo.steps.iter().chain(&redo.steps);
+    let both = both.filter(|step| step.old != step.new);
     let mut found: BTreeMap<_, _> = both.map(|step| (&step.path, &step.old)).collect();
     for step in &undo.steps {
         if found.get(&step.path) == Some(&&step.new) {

@@ -92,7 +92,7 @@ pub fn restoration(disk: &dyn Disk, root: &Path, removed: &[Area]) -> DraftResul
     for area in removed.iter().rev() {
         let base = root.join(path_from_text(&area.base)?);
         let mut draft = AreaDraft::new(disk, root, &base);
-        for step in &area.steps {
+        for step in area.steps.iter().filter(|step| step.new.is_absent()) {
             if !draft.current(&step.path)?.is_absent() {
                 let message = format!(
                     "{} is in the way of a worktree",
