@@ -72,6 +72,13 @@ impl Observer<'_> {
         (has_grown && (self.extends)(old, new)).then(|| new.size - old.size)
     }
 
+    /// Whether the file has only lost its end. To truncate it writes no byte.
+    fn was_cut_short(&self, write: &FileWrite) -> bool {
+        let versions = write.before.content().zip(write.after.content());
+        write.is_in_place()
+            && versions.is_some_and(|(old, new)| new.size < old.size && (self.extends)(new, old))
+    }
+
     fn sampled_at(&self, write: &FileWrite) -> Option<Activity> {
         let samples = self.samples.as_ref().filter(|_| write.is_watched)?;
         // Only data leaves a trace. An empty file or a new mode leaves none.
@@ -97,7 +104,8 @@ impl Observer<'_> {
         if write.may_be_in_process {
             written.add(around.agent);
         }
-        (!self.may_explain(written, write, new)).then_some(Activity::Idle)
+        let is_idle = !self.may_explain(written, write, new) && !self.was_cut_short(write);
+        is_idle.then_some(Activity::Idle)
     }
 
     /// What the processes were doing when a repository changed. `None` if that is not clear.
@@ -123,7 +131,9 @@ impl Observer<'_> {
             // A job may have added to its log in many small writes.
             Some(_) if write.job.is_some() => 1,
             Some(added) => added,
-            None if !keeps_size && self.counted_device == Some(write.stat.device) => return false,
+            // One byte may have been overwritten, however large the file is.
+            None if keeps_size => 1,
+            None if self.counted_device == Some(write.stat.device) => return false,
             None => new.size,
         };
         written.bytes >= needed.min(PIECE)

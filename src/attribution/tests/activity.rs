@@ -20,6 +20,7 @@ fn activity_for(words: &str) -> Option<Activity> {
         match word {
             "appended" => text = "old and more",
             "same-size" => text = "new",
+            "cut-short" => text = "ol",
             "emptied" => text = "",
             "by-rename" => new.inode = 2,
             "moved-later" => (new.inode, new.ctime) = (2, at(150)),
@@ -62,7 +63,9 @@ fn activity_for(words: &str) -> Option<Activity> {
     let observer = Observer {
         samples: Some(samples.into()),
         counted_device: counts_dirtied_pages.then_some(0),
-        extends: Box::new(|_, new| new == Content::of(b"old and more")),
+        extends: Box::new(|start, whole| {
+            whole == Content::of(b"old and more") || start == Content::of(b"ol")
+        }),
     };
     observer.at_write(&FileWrite {
         before: &file("old").with_clues(&old),
@@ -93,6 +96,10 @@ fn the_processes_were_idle_only_if_nothing_that_they_wrote_could_be_the_file() {
         ("printed-a-dot on-fuse", Some(Idle)),
         ("printed appended", None),
         ("printed same-size", None),
+        ("printed-a-dot same-size", None),
+        ("same-size", Some(Idle)),
+        ("cut-short", None),
+        ("cut-short by-rename", Some(Idle)),
         ("printed-a-dot appended", Some(Idle)),
         ("printed-a-dot appended named", None),
         ("printed-a-dot appended log", Some(WritingThisFile)),
