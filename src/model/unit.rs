@@ -43,11 +43,11 @@ pub const SERVER_PID_FILE: &[u8] = b"postmaster.pid";
 
 const ANYTHING: &str = "*";
 const LEVELDB_PARTS: &str = "CURRENT IDENTITY LOCK LOG LOG.old* MANIFEST-* OPTIONS-* marker.* \
-    0*.log *.ldb *.sst *.blob *.dbtmp archive lost";
+    #.log *.ldb *.sst *.blob *.dbtmp archive lost";
 const BADGER_PARTS: &str = "KEYREGISTRY MANIFEST DISCARD LOCK *.sst *.vlog *.mem";
 
 /// Each row has a kind, the markers that a folder must all hold, and the names of the parts.
-/// In a pattern, `*` stands for any text.
+/// In a pattern, `*` stands for any text, and a leading `#` for a number.
 #[rustfmt::skip]
 const FOLDERS: [(UnitKind, &str, &str); 13] = [
     // LevelDB and RocksDB, and then Pebble.
@@ -75,6 +75,10 @@ const WITHOUT_DATA: &str = "LOG LOG.old* lock.mdb postmaster.pid postmaster.opts
     .DS_Store __pycache__";
 
 fn matches(pattern: &str, name: &[u8]) -> bool {
+    if let Some(end) = pattern.strip_prefix('#') {
+        let number = name.strip_suffix(end.as_bytes()).unwrap_or_default();
+        return !number.is_empty() && number.iter().all(u8::is_ascii_digit);
+    }
     match pattern.split_once('*') {
         Some((start, end)) => {
             let rest = name.strip_prefix(start.as_bytes());
@@ -198,14 +202,74 @@ mod tests {
     use super::*;
 
     #[test]
+    fn all_that_a_database_keeps_in_its_folder_is_one_unit() {
+        for (program, names) in [
+            (
+                "LevelDB",
+                "CURRENT LOCK LOG LOG.old MANIFEST-000002 000003.log 000005.ldb",
+            ),
+            (
+                "RocksDB",
+                "CURRENT IDENTITY LOCK LOG.old.17 MANIFEST-000005 OPTIONS-000007 \
+                000004.log 000008.sst 000009.blob 000010.dbtmp archive",
+            ),
+            (
+                "Pebble",
+                "LOCK MANIFEST-000001 OPTIONS-000003 000002.log \
+                marker.format-version.000001.013 marker.manifest.000001.MANIFEST-000001",
+            ),
+            (
+                "Badger",
+                "DISCARD KEYREGISTRY MANIFEST 000001.sst 000001.vlog 00001.mem",
+            ),
+            ("LMDB", "data.mdb lock.mdb"),
+            (
+                "Redis",
+                "appendonly.aof.manifest appendonly.aof.1.base.rdb appendonly.aof.1.incr.aof",
+            ),
+            (
+                "MySQL",
+                "ibdata1 mysql mysql.ibd performance_schema sys undo_001",
+            ),
+            ("MariaDB", "ibdata1 ib_logfile0 mysql"),
+            (
+                "MongoDB",
+                "WiredTiger WiredTiger.lock WiredTiger.turtle WiredTiger.wt",
+            ),
+            ("Lucene", "write.lock segments_1 _0.cfe _0.cfs _0.si"),
+        ] {
+            let folder = RelPath::new("data").unwrap();
+            let names: Vec<_> = names.split(' ').map(str::as_bytes).collect();
+            let whole = Unit::new(&folder, Database, Shape::Folder);
+            assert_eq!(Unit::in_folder(&folder, &names), Some(whole), "{program}");
+        }
+    }
+
+    #[test]
+    fn a_duckdb_file_is_known_by_its_header_and_takes_in_its_log() {
+        assert!(sqlite::starts_a_part(b"checksumDUCK\x40\0\0\0"));
+        let unit = Unit::new(&RelPath::new("a.duckdb").unwrap(), Database, Shape::File);
+        assert!(unit.contains(&RelPath::new("a.duckdb.wal").unwrap()));
+    }
+
+    #[test]
     fn a_folder_is_known_by_all_of_its_markers() {
         // The folder, its names, its kind, and whether the last name is a part.
         for (folder, names, expected) in [
             ("d", "CURRENT MANIFEST-02 03.log", Some((Database, true))),
             ("", "CURRENT MANIFEST-02 03.log", Some((Database, true))),
             ("d", "CURRENT MANIFEST-02 main.c", Some((Database, false))),
+            (
+                "d",
+                "CURRENT MANIFEST-02 100003.log",
+                Some((Database, true)),
+            ),
+            (
+                "d",
+                "CURRENT MANIFEST-02 01-build.log",
+                Some((Database, false)),
+            ),
             ("d", "PG_VERSION base global x", Some((Database, true))),
-            ("d", "a.aof.manifest a.1.incr.aof", Some((Database, true))),
             ("d", "pyvenv.cfg bin lib", Some((Environment, true))),
             ("d", "CACHEDIR.TAG x", Some((Cache, true))),
             (".hg", "store", Some((History, true))),
