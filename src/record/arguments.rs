@@ -14,15 +14,14 @@ const MAX_ARGUMENT: usize = 4096;
 /// outside the workspace. So only its paths are kept. A recorded file's text is in the store anyway.
 pub fn to_log(call: &CallBegin, declared: &[String]) -> Value {
     let is_edit = call.is_edit() || !declared.is_empty();
-    let fields = call.arguments.as_object().into_iter().flatten();
-    let names_a_file = fields.clone().any(|(name, _)| is_path_argument(name));
-    let may_hold_text = is_edit || (names_a_file && !call.is_read_only());
+    let may_hold_text = is_edit || (names_a_file(&call.arguments) && !call.is_read_only());
     if call.is_shell() || !may_hold_text {
         return shortened(call.arguments.clone());
     }
 
     // An edit's `command` is a patch. Another tool's may run tests.
     let is_command = |name: &str| !is_edit && matches!(name, "command" | "cmd");
+    let fields = call.arguments.as_object().into_iter().flatten();
     let kept: Map<_, _> = fields
         .filter(|(name, value)| (is_path_argument(name) && value.is_string()) || is_command(name))
         .map(|(name, value)| (name.clone(), value.clone()))
@@ -35,6 +34,17 @@ pub fn to_log(call: &CallBegin, declared: &[String]) -> Value {
         );
     }
     shortened(kept.into())
+}
+
+/// Whether a path is among these arguments, at any depth.
+fn names_a_file(arguments: &Value) -> bool {
+    match arguments {
+        Value::Array(items) => items.iter().any(names_a_file),
+        Value::Object(fields) => fields
+            .iter()
+            .any(|(name, value)| is_path_argument(name) || names_a_file(value)),
+        _ => false,
+    }
 }
 
 /// `value` with each long string cut.

@@ -274,6 +274,12 @@ fn the_log_keeps_the_paths_of_a_tool_that_writes_files_and_not_their_text() {
             ".env",
         ),
         (
+            "mcp_save_all",
+            "",
+            r#"{"files": [{"path": ".env", "text": "hush"}]}"#,
+            "",
+        ),
+        (
             "check",
             "",
             r#"{"path": "src", "command": "pytest"}"#,
