@@ -391,6 +391,26 @@ fn the_hints_complete_the_undo_and_take_no_further_turn() {
 }
 
 #[test]
+fn a_database_folder_is_named_once_with_what_became_of_it() {
+    for (ignored, line, said) in [
+        ("*.log", "/undo", "taken back:\n  db: a database"),
+        ("none", "/undo keep", "left as they are:\n  db: "),
+        ("none", "/undo overwrite", "written as you chose:\n  db: "),
+    ] {
+        let sandbox = Sandbox::repository(&format!(
+            "echo '{ignored}' >>.gitignore; mkdir db
+            echo 2 | tee db/CURRENT db/MANIFEST-02 >db/003.log"
+        ));
+        let chat = Chat::new(&sandbox, "claude", "chat");
+        chat.work("rm a db/003.log db/MANIFEST-02; echo four | tee db/CURRENT >db/MANIFEST-04");
+        sandbox.sh("echo rows >db/005.ldb");
+        let answer = chat.command(line);
+        assert!(answer.contains(said), "{line}: {answer}");
+        assert!(!answer.contains("Not taken back"), "{line}: {answer}");
+    }
+}
+
+#[test]
 fn a_plugin_is_offered_one_question_at_a_time() {
     let sandbox = Sandbox::repository("");
     sandbox.sh("git branch topic");

@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 use std::path::Path;
 
-use turnback::{Action, Outcome, OutcomeStatus};
+use turnback::{Action, Outcome, OutcomeStatus, PathNote, PathNoteKind};
 
 use super::lists::{by_folder, first_few};
 use super::spelling::Spelling;
@@ -37,14 +37,23 @@ pub fn show_left(screen: &mut Screen, spelling: &Spelling, outcome: &Outcome) {
     });
 }
 
+/// Whether a note on a folder is about all that is in it, as one on a database's folder is.
+pub fn covers_contents(note: &PathNote) -> bool {
+    use PathNoteKind::{ChangedSince, Database, Doubt, InUse};
+    matches!(note.kind, ChangedSince | Database | Doubt | InUse)
+}
+
 /// The paths that no other line names. A folder that came or went stands for all that is in it.
 fn worth_naming(outcome: &Outcome) -> Vec<(Action, String)> {
     let all_notes = outcome.unprotected.iter().chain(&outcome.conflicts);
+    let on_wholes = all_notes.clone().filter(|note| covers_contents(note));
+    let wholes: HashSet<_> = on_wholes.map(|note| Path::new(&note.path)).collect();
     let noted: HashSet<_> = all_notes.map(|note| Path::new(&note.path)).collect();
     let holds_noted: HashSet<_> = noted.iter().flat_map(|path| path.ancestors()).collect();
     let is_explained = |path: &Path, action| {
         let is_in_noted = || path.ancestors().any(|folder| noted.contains(folder));
         noted.contains(path)
+            || path.ancestors().any(|folder| wholes.contains(folder))
             || (action == Action::Create && (holds_noted.contains(path) || is_in_noted()))
     };
     let left = outcome.left.iter();

@@ -1,13 +1,14 @@
 //! What an undo, redo, revert or restore did.
 
 use std::collections::HashSet;
+use std::path::Path;
 
 use turnback::{
     Action, GitWork, Job, NoticeKind, Outcome, OutcomeStatus, PathNote, PathNoteKind, Session,
 };
 
 use super::choices::{self, GIT_UNDO};
-use super::left::show_left;
+use super::left::{covers_contents, show_left};
 use super::lists::{by_folder, first_lines, outermost, split_regenerable, worth_listing};
 use super::next_step;
 use super::spelling::Spelling;
@@ -92,11 +93,16 @@ pub fn outcome(
         .iter()
         .chain(&outcome.folders)
         .chain(&outcome.outside);
-    let written: HashSet<_> = changes.map(|change| &change.path).collect();
+    let written: HashSet<_> = changes.map(|change| Path::new(&change.path)).collect();
+    let holds_written: HashSet<_> = written.iter().flat_map(|path| path.ancestors()).collect();
+    let is_written = |note: &PathNote| {
+        let path = Path::new(&note.path);
+        written.contains(path) || (covers_contents(note) && holds_written.contains(path))
+    };
     let (settled, left): (Vec<_>, Vec<_>) = outcome
         .conflicts
         .iter()
-        .partition(|note| is_done && written.contains(&note.path));
+        .partition(|note| is_done && is_written(note));
     notes(
         screen,
         &format!("{YELLOW}Conflicts, written as you chose:{YELLOW:#}"),
