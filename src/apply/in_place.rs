@@ -1,13 +1,15 @@
 //! Writing a file that has several names (hard links) in place, so that they all get the bytes.
 //!
 //! No rename makes that atomic. Instead a recovery knows a half-written file by its bytes: it is as
-//! long as one of the two versions, and each byte is that of one of them, or zero.
+//! long as one of the two versions, and each byte is that of one of them, or zero. An edit
+//! can look the same, so such a file is copied before it is rolled back.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::io::{self, ErrorKind};
 
 use super::access;
 use super::stage::{StagedStep, write_content};
+use super::swap::short_name;
 use super::writer::Writer;
 use crate::disk::{Access, File, is_absent};
 use crate::error::{Error, Result};
@@ -19,6 +21,7 @@ const OWNER_WRITE: u16 = 0o200;
 const SET_ID: u16 = 0o6000;
 /// How often to try to have a file alone. A program that only reads it may hold it for good.
 const TRIES: usize = 3;
+const COPY_BYTES: u64 = 1 << 20;
 
 pub enum Attempt {
     Done,
@@ -104,9 +107,14 @@ pub fn roll_back(writer: &Writer, step: &Step) -> Result<()> {
         Err(error) if is_refusal(&error) || is_absent(&error) => return Ok(()),
         opened => opened?,
     };
-    let is_about_to_be_saved = opened.has_other_writer && opened.content()? == old_content;
-    if is_about_to_be_saved || !is_mixture(writer, &*opened.file, [old_content, new_content])? {
+    let found = opened.content()?;
+    let versions = [old_content, new_content];
+    let is_about_to_be_saved = opened.has_other_writer && found == old_content;
+    if is_about_to_be_saved || !is_mixture(writer, &*opened.file, versions)? {
         return Ok(opened.leave()?);
+    }
+    if !versions.contains(&found) {
+        rescue(writer, &*opened.file, path, found)?;
     }
     let mut wanted = old.clone();
     if old.attributes() == new.attributes() {
@@ -114,6 +122,23 @@ pub fn roll_back(writer: &Writer, step: &Step) -> Result<()> {
         wanted = wanted.with_attributes(opened.file.attributes()?.only_recorded());
     }
     opened.rewrite(writer, path, new, &wanted)
+}
+
+/// Copies `file` into the rescue folder, durably. The copy is named after its `content`, so a second
+/// recovery, which may find other bytes, does not replace it.
+fn rescue(writer: &Writer, file: &dyn File, path: &RelPath, content: Content) -> Result<()> {
+    let (disk, folder) = (writer.disk, writer.rescue_folder);
+    let name = format!("{}.{:.16}", short_name(path), content.id.to_string());
+    let place = folder.join(name);
+    disk.make_folders(folder)?;
+    disk.discard(&place)?;
+    let copy = disk.open(&place, Access::Create)?;
+    for offset in (0..content.size).step_by(COPY_BYTES as usize) {
+        let length = COPY_BYTES.min(content.size - offset);
+        copy.write_at(&file.bytes(offset, length)?, offset)?;
+    }
+    copy.flush().map_err(Error::flush)?;
+    disk.flush_upwards(folder).map_err(Error::flush)
 }
 
 fn is_refusal(error: &io::Error) -> bool {

@@ -1,7 +1,7 @@
 //! The journal: what an operation is about to write, kept until its event is in the log.
 
 use std::collections::BTreeSet;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
@@ -80,6 +80,11 @@ impl Journal {
             areas: Vec::new(),
             joint: None,
         }
+    }
+
+    /// Where its rollback keeps copies, given the session's folder.
+    pub fn rescue_folder(&self, store_folder: &Path) -> PathBuf {
+        store_folder.join(format!("rescued-{:x}", self.nonce))
     }
 
     /// One of its areas, as a journal for that area's folder.

@@ -17,6 +17,12 @@ use crate::model::{Entry, RelPath, Step};
 /// How much of a file's name goes into that of its rescued save, which must fit the disk's limit.
 const NAME_CHARACTERS: usize = 48;
 
+/// The start of a file's name, with which the name of a rescued copy begins.
+pub fn short_name(path: &RelPath) -> String {
+    let name = String::from_utf8_lossy(path.name());
+    name.chars().take(NAME_CHARACTERS).collect()
+}
+
 impl StagedStep {
     /// The staging name without its ending: `.turnback-NONCE-N`.
     fn stem(&self) -> &[u8] {
@@ -31,8 +37,7 @@ impl StagedStep {
 
     /// Where a save is kept for the person, if a later one has taken its place.
     pub fn rescue_path(&self) -> RelPath {
-        let name = String::from_utf8_lossy(self.step.path.name());
-        let start: String = name.chars().take(NAME_CHARACTERS).collect();
+        let start = short_name(&self.step.path);
         let name = [start.as_bytes(), self.stem(), b".saved"].concat();
         self.staging_path.parent().join(&name)
     }

@@ -16,6 +16,8 @@ pub struct Writer<'a> {
     pub disk: &'a dyn Disk,
     pub root: &'a Path,
     pub store: &'a Store,
+    /// Where a rollback keeps a copy of what it overwrites, if the store does not have those bytes.
+    pub rescue_folder: &'a Path,
 }
 
 impl<'a> Writer<'a> {

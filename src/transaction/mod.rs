@@ -15,7 +15,7 @@ pub use resident::{Config, Exclusive, Loaded};
 pub use shared::Shared;
 
 use std::collections::BTreeSet;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use crate::apply::{Journal, Writer, apply, journal, roll_back};
 use crate::disk::Access;
@@ -24,7 +24,9 @@ use crate::home::Location;
 use crate::home::{note_activity, worktree_above};
 use crate::log::event::{Body, Clock, Header, RolledBack};
 use crate::log::{self, Log, RunningJob, State};
-use crate::model::{Change, Entry, EventSeq, Joint, Micros, RelPath, Tree, path_to_text};
+use crate::model::{
+    Change, Entry, EventSeq, Joint, Micros, Notice, NoticeKind, RelPath, Tree, path_to_text,
+};
 use crate::settings::Settings;
 use crate::store::{self, Store};
 
@@ -270,7 +272,9 @@ impl<'a> Transaction<'a> {
 
     /// Returns the events that tell what was done.
     fn write_files_durably(&self, journal: &Journal, direction: Direction) -> Result<Vec<Body>> {
+        let rescue_folder = journal.rescue_folder(&self.location.folder);
         let writer = Writer {
+            rescue_folder: &rescue_folder,
             disk: self.location.disk(),
             root: &self.location.root,
             store: self.store(),
@@ -289,7 +293,10 @@ impl<'a> Transaction<'a> {
             }
             Direction::RollBack => {
                 let left = roll_back(&writer, journal)?;
-                Ok(vec![Body::RolledBack(RolledBack { left })])
+                let mut events = vec![Body::RolledBack(RolledBack { left })];
+                let copies = writer.disk.list(&rescue_folder)?;
+                events.extend(copies.iter().map(|copy| Body::Warning(rescued(copy))));
+                Ok(events)
             }
         }
     }
@@ -430,6 +437,16 @@ impl<'a> Transaction<'a> {
         }
         Ok(())
     }
+}
+
+/// Tells of a copy that a rollback has made.
+fn rescued(copy: &Path) -> Notice {
+    let message = format!(
+        "a file that looked half written was rolled back after an interruption; if you had edited \
+         it, your version is {}",
+        copy.display()
+    );
+    Notice::new(NoticeKind::RollbackIncomplete, message)
 }
 
 fn new_header(location: &Location) -> Header {

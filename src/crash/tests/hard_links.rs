@@ -1,13 +1,16 @@
 //! Histories in which a file with several names is written in place.
 
 use std::path::Path;
+use std::sync::{Arc, Mutex};
 
 use super::stories::{Story, UNDO, act, kill, rig_after, turn, write};
 use crate::OnConflict::Fail;
 use crate::crash::files::{Edit, Name};
 use crate::crash::history::{Action, Step};
 use crate::crash::oracle::View;
-use crate::crash::setup::{ROOT, files};
+use crate::crash::rig::Rig;
+use crate::crash::setup::{Checked, MAIN, ROOT, files, open};
+use crate::disk::sim::{Flushes, Survival, Traits};
 use crate::disk::{Access, Disk};
 
 /// Steps in which `a` is also called `d/b`, and a turn then makes these edits.
@@ -70,4 +73,41 @@ fn an_edit_to_a_half_written_file_is_left_and_reported() {
             assert_eq!(view.status.warnings.len(), 2, "after {after} changes");
         }
     }
+}
+
+/// After each crash of an undo, makes an edit that looks half written. If the recovery overwrites
+/// it, a warning must name a copy that outlasts a power cut.
+pub fn rescue_an_edit(flushes: &Arc<Mutex<Flushes>>) -> Checked {
+    let steps = with_two_names(&[write("a", 1)]);
+    let start = Rig::new(Traits::default(), flushes.clone()).after(&steps)?;
+    let mut copies = 0;
+    for after in 0.. {
+        let mut rig = start.fork();
+        let (_, struck) = rig.interrupt(false, UNDO, kill(after, None)).unwrap();
+        if !struck {
+            break;
+        }
+        let (disk, path): (&dyn Disk, _) = (&rig.sim.bystander(), Path::new(ROOT).join("a"));
+        let file = disk.open(&path, Access::Update);
+        file.unwrap().write_at(&[0], 0).unwrap();
+        let edited = disk.read(&path, u64::MAX).unwrap();
+        let session = open(&rig.sim.spawn(), MAIN).unwrap();
+        let warnings = session.status().unwrap().warnings;
+        if disk.read(&path, u64::MAX).unwrap() != edited {
+            let (_, copy) = warnings[0].split_once("your version is ").unwrap();
+            rig.sim.cut_power(Survival::Nothing);
+            let disk: &dyn Disk = &rig.sim.bystander();
+            if disk.read(Path::new(copy), u64::MAX).unwrap() != edited {
+                return Err(format!("{copy} does not have the edit"));
+            }
+            copies += 1;
+        }
+    }
+    assert!(copies > 0);
+    Ok(())
+}
+
+#[test]
+fn an_edit_that_looks_half_written_is_copied_and_named() {
+    assert_eq!(rescue_an_edit(&Arc::default()), Ok(()));
 }
