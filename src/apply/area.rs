@@ -8,7 +8,7 @@ use std::io;
 use std::path::PathBuf;
 
 use super::journal::Journal;
-use super::recover::roll_back;
+use super::recover::{rescued_saves, roll_back};
 use super::writer::Writer;
 use crate::disk::Access;
 use crate::error::{Error, ErrorKind, Result};
@@ -61,6 +61,9 @@ pub fn roll_back_area(writer: &Writer, journal: &Journal, area: &Area) -> Result
     }
     if !listed.is_empty() {
         left.extend(roll_back(&writer, &listed, &HashSet::new())?);
+    }
+    for journal in [&journal, &listed] {
+        left.extend(rescued_saves(&writer, journal, RelPath::clone)?);
     }
     locks.release()?;
     writer.flush_folders(&journal, &area.locks)?;

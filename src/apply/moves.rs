@@ -58,13 +58,14 @@ pub fn park_again(writer: &Writer, journal: &Journal) -> Result<HashSet<RelPath>
 }
 
 /// Returns each parked thing to where it came from, durably. If the person has taken that place
-/// since, the thing gets a name near it. Returns those names.
-pub fn put_back(writer: &Writer, journal: &Journal) -> Result<Vec<RelPath>> {
+/// since, the thing gets a name near it.
+pub fn put_back<'j>(writer: &Writer, journal: &'j Journal) -> Result<Returned<'j>> {
     let mut mover = Mover::new(writer);
-    let mut displaced = Vec::new();
+    let mut places = Vec::new();
     for rename in journal.renames.iter().rev() {
         let Rename { from, via, .. } = rename;
         if mover.shift(rename, via, from)? {
+            places.push((rename, from.clone()));
             continue;
         }
         let mut place = from.clone();
@@ -72,14 +73,44 @@ pub fn put_back(writer: &Writer, journal: &Journal) -> Result<Vec<RelPath>> {
             place = place.parent();
         }
         let mut name = from.name().to_vec();
-        while mover.is_at(rename, via)? {
+        let place = loop {
             name.extend(DISPLACED.as_bytes());
             let beside = place.parent().join(&name);
-            displaced.extend(mover.shift(rename, via, &beside)?.then_some(beside));
-        }
+            // An earlier recovery may have put it there.
+            if mover.shift(rename, via, &beside)? || mover.is_at(rename, &beside)? {
+                break beside;
+            }
+            if !mover.is_at(rename, via)? {
+                break from.clone();
+            }
+        };
+        places.push((rename, place));
     }
     mover.flush()?;
-    Ok(displaced)
+    Ok(Returned(places))
+}
+
+/// Where a rollback has put each thing, innermost first.
+pub struct Returned<'j>(Vec<(&'j Rename, RelPath)>);
+
+impl Returned<'_> {
+    /// Where `path` is now, given one that held while the things were parked.
+    pub fn path_now(&self, path: &RelPath) -> RelPath {
+        let mut path = path.clone();
+        for (Rename { via, .. }, place) in &self.0 {
+            if via.covers(&path) {
+                path = place.join_path(path.relative_to(via));
+            }
+        }
+        path
+    }
+
+    /// The things that could not return to where they came from.
+    pub fn displaced(&self) -> impl Iterator<Item = RelPath> {
+        let elsewhere = |(rename, place): &&(&Rename, RelPath)| rename.from != *place;
+        let displaced = self.0.iter().filter(elsewhere);
+        displaced.map(|(_, place)| self.path_now(place))
+    }
 }
 
 fn stale(path: &RelPath) -> Error {

@@ -42,8 +42,13 @@ pub fn roll_back(writer: &Writer, journal: &Journal) -> Result<Vec<RelPath>> {
         left.extend(area::roll_back_area(writer, journal, area)?);
     }
     let untouched = moves::park_again(writer, journal)?;
-    left.extend(recover::roll_back(writer, journal, &untouched)?);
-    left.extend(moves::put_back(writer, journal)?);
+    let left_while_parked = recover::roll_back(writer, journal, &untouched)?;
+    let returned = moves::put_back(writer, journal)?;
+    left.extend(left_while_parked.iter().map(|path| returned.path_now(path)));
+    left.extend(returned.displaced());
+    left.extend(recover::rescued_saves(writer, journal, |path| {
+        returned.path_now(path)
+    })?);
     for area in early {
         left.extend(area::roll_back_area(writer, journal, area)?);
     }

@@ -62,13 +62,7 @@ impl Surprises {
 impl Writer<'_> {
     /// Takes the journal's own steps, and does not flush their folders yet.
     pub fn take_all_steps(&self, journal: &Journal) -> Result<()> {
-        let mut steps = Vec::new();
-        for (index, step) in journal.steps.iter().enumerate() {
-            steps.push(StagedStep {
-                step: step.clone(),
-                staging_path: journal.staging_path(index),
-            });
-        }
+        let steps: Vec<_> = journal.staged_steps().collect();
         self.take_steps(&steps, OnSurprise::Fail).map(drop)
     }
 

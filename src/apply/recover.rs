@@ -22,8 +22,9 @@ pub fn roll_back(
     for step in journal.steps.iter().filter(|step| step.concerns_aliases()) {
         in_place::roll_back(writer, step)?;
     }
-    let mut left = clear_temporary_files(writer, journal)?;
+    clear_temporary_files(writer, journal)?;
 
+    let mut left = Vec::new();
     let mut steps_back = Vec::new();
     for (index, step) in journal.steps.iter().enumerate() {
         let mut above = step.path.ancestors();
@@ -69,7 +70,7 @@ pub fn roll_back(
 
     left.extend(writer.take_steps(&steps_back, OnSurprise::Skip)?);
     if !left.is_empty() {
-        left.extend(clear_temporary_files(writer, journal)?);
+        clear_temporary_files(writer, journal)?;
     }
     // These flushes are needed even if no step was taken, since an earlier recovery may have died
     // just before them.
@@ -103,16 +104,11 @@ fn is_own_work(found: &Entry, Step { old, new, .. }: &Step) -> bool {
     is_just_made || is_unlocked_from(old) || is_unlocked_from(new)
 }
 
-/// Removes the staged files, and empties the swap paths. Returns the paths of the rescued saves.
-fn clear_temporary_files(writer: &Writer, journal: &Journal) -> Result<Vec<RelPath>> {
+/// Removes the staged files, and empties the swap paths.
+fn clear_temporary_files(writer: &Writer, journal: &Journal) -> Result<()> {
     let Writer { disk, root, .. } = writer;
     let exists = |path: &RelPath| writer.inspector().stat(path).map(|stat| stat.is_some());
-    let mut rescued = Vec::new();
-    for (index, step) in journal.steps.iter().enumerate() {
-        let staged = StagedStep {
-            step: step.clone(),
-            staging_path: journal.staging_path(index),
-        };
+    for staged in journal.staged_steps() {
         let folder = staged.staging_path.parent();
         let is_swapping = exists(&staged.swap_path())?;
         if (is_swapping || exists(&staged.staging_path)?)
@@ -131,9 +127,21 @@ fn clear_temporary_files(writer: &Writer, journal: &Journal) -> Result<Vec<RelPa
                 disk.set_folder_mode(&folder.under(root), stat.mode)?;
             }
         }
-        if exists(&staged.rescue_path())? {
-            rescued.push(staged.rescue_path());
-        }
+    }
+    Ok(())
+}
+
+/// The saves that this rollback or an earlier one has rescued. `path_now` tells where a path of the
+/// journal has been moved to.
+pub fn rescued_saves(
+    writer: &Writer,
+    journal: &Journal,
+    path_now: impl Fn(&RelPath) -> RelPath,
+) -> Result<Vec<RelPath>> {
+    let mut rescued = Vec::new();
+    for staged in journal.staged_steps() {
+        let path = path_now(&staged.rescue_path());
+        rescued.extend(writer.inspector().stat(&path)?.map(|_| path));
     }
     Ok(rescued)
 }

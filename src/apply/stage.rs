@@ -1,6 +1,7 @@
 //! Writing a step's new file or link under a temporary name.
 
 use super::access;
+use super::journal::Journal;
 use super::links::ComingFolders;
 use super::writer::Writer;
 use crate::disk::{Access, File, absent_as_none};
@@ -11,6 +12,17 @@ use crate::model::{Content, Entry, RelPath, Step, unescape};
 pub struct StagedStep {
     pub step: Step,
     pub staging_path: RelPath,
+}
+
+impl Journal {
+    /// Each of its own steps, with its staging path.
+    pub(super) fn staged_steps(&self) -> impl Iterator<Item = StagedStep> {
+        let staged = |(index, step): (usize, &Step)| StagedStep {
+            step: step.clone(),
+            staging_path: self.staging_path(index),
+        };
+        self.steps.iter().enumerate().map(staged)
+    }
 }
 
 /// Returns the device that it staged on, or `None` if the folder for staging is gone.

@@ -1,9 +1,10 @@
 //! What must hold after every recovery. It works on forks, so asking changes nothing.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use super::files::{Edit, Files, Found, differing, is_root_empty};
+use super::moves;
 use super::setup::{Checked, MAIN, ROOT, SECOND, SIBLING, files, home, open, open_second};
 use crate::apply::moves::DISPLACED;
 use crate::disk::Disk;
@@ -68,6 +69,12 @@ impl View {
             events,
             files: files(&sim),
         })
+    }
+
+    fn warns_of(&self, path: &RelPath) -> bool {
+        let start = format!("{path} ");
+        let mut warnings = self.status.warnings.iter();
+        warnings.any(|warning| warning.starts_with(&start))
     }
 
     pub fn last_open_call_is_read_only(&self) -> bool {
@@ -135,8 +142,10 @@ pub struct Expected {
     excused: BTreeSet<RelPath>,
     /// What the person wrote before the recovery.
     persons_files: Files,
-    /// The files that must still be somewhere, although the person's edit has crossed a rename.
-    moved_along: Option<Vec<Found>>,
+    /// Where a rollback takes each of those, since it may lie in something that was renamed.
+    paths_after_rollback: BTreeMap<RelPath, RelPath>,
+    /// The files that the operation does not rewrite, if the person's edit has crossed a rename.
+    lasting: Vec<Found>,
     lost_to_cuts: Vec<Unflushed>,
     /// A failed read made the operation's plan differ.
     plan_differs: bool,
@@ -157,7 +166,8 @@ impl Expected {
             after,
             excused,
             persons_files: Files::new(),
-            moved_along: None,
+            paths_after_rollback: BTreeMap::new(),
+            lasting: Vec::new(),
             lost_to_cuts: Vec::new(),
             plan_differs,
         }
@@ -177,8 +187,16 @@ impl Expected {
         );
     }
 
-    /// Call this after [`Expected::note_edit`], with the paths that the recovery may take the edit to.
-    pub fn note_moved(&mut self, counterparts: BTreeSet<RelPath>, now: &Files) {
+    /// Follows the person's edit of the `changed` paths through the renames that await a recovery.
+    /// Call this after [`Expected::note_edit`].
+    pub fn note_renames(&mut self, sim: &Sim, changed: &BTreeSet<RelPath>, now: &Files) {
+        let last_seq = self.before.events.last().map(|event| event.seq);
+        let renames = moves::pending(sim, last_seq);
+        for path in self.persons_files.keys() {
+            let returned = moves::path_after_rollback(sim, &renames, path);
+            self.paths_after_rollback.insert(path.clone(), returned);
+        }
+        let counterparts = moves::counterparts(&renames, changed);
         if counterparts.is_empty() {
             return;
         }
@@ -186,10 +204,8 @@ impl Expected {
         let lasting = now
             .values()
             .filter(|found| is_in(&self.before, *found) && is_in(&self.after, *found));
-        let mut files: Vec<_> = lasting.cloned().collect();
-        files.retain(|found| matches!(found, Found::File(..)));
-        files.extend(std::mem::take(&mut self.persons_files).into_values());
-        self.moved_along = Some(files);
+        let lasting = lasting.filter(|found| matches!(found, Found::File(..)));
+        self.lasting = lasting.cloned().collect();
         self.excused.extend(counterparts);
     }
 
@@ -219,25 +235,44 @@ fn check_files(found: &Files, wanted: &Files, is_excused: impl Fn(&RelPath) -> b
     }
 }
 
-/// The files of which `path` may be a rescued save. One that a tool never flushed, and that a power
-/// cut tore while it was set aside, cannot be told from a save.
-fn rescued_from<'a>(path: &'a RelPath, files: &'a Files) -> impl Iterator<Item = &'a RelPath> {
-    files.keys().filter(|original| {
-        let ending = path.name().strip_prefix(original.name());
-        ending.is_some_and(|it| it.starts_with(b".turnback-") && it.ends_with(b".saved"))
-    })
+/// The file of which `path` is a rescued save, going by its folder and its name.
+fn rescued_from(path: &RelPath) -> Option<RelPath> {
+    let name = str::from_utf8(path.name()).ok()?.strip_suffix(".saved")?;
+    let (original, _) = name.split_once(".turnback-")?;
+    Some(path.parent().join(original.as_bytes()))
 }
 
-fn check_moved_along(expected: &Expected, recovered: &Files) -> Checked {
-    let mut files = expected.moved_along.iter().flatten();
-    let lost = files.find(|file| recovered.values().all(|found| found != *file));
+/// The things that a recovery has given another name, and has told of.
+fn displaced(view: &View) -> Vec<RelPath> {
+    let paths = view.files.keys();
+    let renamed = paths.filter(|path| path.name().ends_with(DISPLACED.as_bytes()));
+    let told = renamed.filter(|path| view.warns_of(path));
+    told.cloned().collect()
+}
+
+/// What the person wrote is at its exact path, and nothing that was only moved is lost.
+fn check_persons_work(expected: &Expected, now: &View, is_committed: bool) -> Checked {
+    let displaced = displaced(now);
+    for (path, file) in &expected.persons_files {
+        let returned = expected.paths_after_rollback.get(path);
+        let path = returned.filter(|_| !is_committed).unwrap_or(path);
+        ensure(
+            moves::has_returned(file, path, &displaced, &now.files),
+            || format!("what the person wrote is not at {path}"),
+        )?;
+    }
+    let mut lasting = expected.lasting.iter();
+    let lost = lasting.find(|file| now.files.values().all(|found| found != *file));
     ensure(lost.is_none(), || format!("{lost:?} is nowhere"))
 }
 
-/// Whether `path` held an ignored file, which is not stored, and that has only been moved.
+/// Whether `path` held an ignored file, which is not stored, and which the operation has moved.
 fn is_moved_secret(path: &RelPath, before: &Files, now: &Files) -> bool {
-    let is_somewhere = |file| now.values().any(|found| found == file);
-    path.name().ends_with(b".secret") && before.get(path).is_some_and(is_somewhere)
+    let has_arrived = |file| {
+        now.iter()
+            .any(|(place, found)| found == file && before.get(place) != Some(file))
+    };
+    path.name().ends_with(b".secret") && before.get(path).is_some_and(has_arrived)
 }
 
 fn check_version(session: &Session, path: &RelPath, seq: u64, found: Option<&Found>) -> Checked {
@@ -343,13 +378,11 @@ pub fn check(sim: &Sim, expected: &Expected, acknowledged: &[u8]) -> Checked<BTr
             )
         })?;
     }
+    let displaced = displaced(&now);
     let is_excused = |path: &RelPath| {
-        let is_displaced = path
-            .names()
-            .any(|name| name.ends_with(DISPLACED.as_bytes()));
         let mut excused = expected.excused.iter();
         excused.any(|excused| related(excused, path))
-            || (is_displaced && expected.moved_along.is_some())
+            || (!expected.excused.is_empty() && path.is_in_any(&displaced))
     };
     let written = differing(&before.files, &wanted.files);
     let written = written
@@ -363,14 +396,16 @@ pub fn check(sim: &Sim, expected: &Expected, acknowledged: &[u8]) -> Checked<BTr
                 .iter()
                 .any(|unflushed| unflushed.holds(path))
     };
+    // A file that a tool never flushed, and that a power cut tore while it was set aside, cannot be
+    // told from a save.
+    let is_torn_copy = |path: &RelPath| {
+        rescued_from(path).is_some_and(|original| is_lost(&original)) && now.warns_of(path)
+    };
     let recovered = files(sim);
     check_files(&recovered, &wanted.files, |path| {
-        is_excused(path) || is_lost(path) || rescued_from(path, &before.files).any(is_lost)
+        is_excused(path) || is_lost(path) || is_torn_copy(path)
     })?;
-    check_files(&now.files, &expected.persons_files, |path| {
-        !expected.persons_files.contains_key(path)
-    })?;
-    check_moved_along(expected, &recovered)?;
+    check_persons_work(expected, &now, commit.is_some())?;
     ensure(now.files == recovered, || {
         "a second recovery changes the files".into()
     })?;

@@ -7,7 +7,6 @@ use std::time::Duration;
 
 use super::files::{Edit, Found, Name, differing, is_root_empty};
 use super::history::{Action, Injection, Step, Who};
-use super::moves;
 use super::oracle::{self, Expected, Unflushed, View};
 use super::setup::{BEYOND, Checked, HOME, MAIN, ROOT, SIBLING, WORK, files, home, open};
 use crate::disk::sim::{Flushes, Process, Sim, Traits};
@@ -270,10 +269,9 @@ impl Rig {
                 let (mut expected, _) = self.interrupt(*who, *action, crash.injection)?;
                 if let Some(edit) = crash.edit {
                     let changed = self.edit(edit, true);
-                    let counterparts = moves::counterparts(&moves::pending(&self.sim), &changed);
                     let now = files(&self.sim);
-                    expected.note_edit(changed, &now, edit);
-                    expected.note_moved(counterparts, &now);
+                    expected.note_edit(changed.clone(), &now, edit);
+                    expected.note_renames(&self.sim, &changed, &now);
                 }
                 for injection in &crash.in_recovery {
                     self.interrupt_recovery(!who, *injection, &mut expected);
@@ -310,7 +308,8 @@ impl Rig {
         let moved_folder = changed
             .iter()
             .any(|path| matches!(before.get(path), Some(Found::Folder(_))));
-        // A rename leaves bytes as durable as it finds them, so those that it carries are flushed.
+        // An undo that renames leaves bytes as durable as it finds them, but the oracle takes every
+        // path that an undo changes to be durable. So the tool flushes what a rename may carry.
         let is_carried = changed.iter().any(|path| path.is_in_any(&self.moved));
         if let Edit::Move(Name(from), Name(to)) = edit {
             self.moved

@@ -4,6 +4,7 @@ use super::stories::{Story, UNDO, act, kill, rig_after, turn, write};
 use crate::OnConflict::Fail;
 use crate::crash::files::{Edit, Name, SECRET};
 use crate::crash::history::{Action, Crash, Step};
+use crate::crash::oracle::View;
 use crate::crash::setup::files;
 
 fn rename(from: &'static str, to: &'static str) -> Edit {
@@ -75,8 +76,11 @@ fn nothing_moved_is_lost_if_the_person_works_before_the_recovery() {
                 edit: Some(edit),
                 in_recovery: Vec::new(),
             };
-            let result = start.fork().run(&Step::Crash(false, UNDO, crash));
+            let mut rig = start.fork();
+            let result = rig.run(&Step::Crash(false, UNDO, crash));
             assert_eq!(result, Ok(()), "{edit:?} after {after}");
+            let warnings = View::of(&rig.sim).unwrap().status.warnings;
+            assert!(!warnings.concat().contains("-moving-"), "{warnings:?}");
         }
     }
 }
