@@ -1,6 +1,6 @@
 //! Looking at each repository, and finding what has changed in it since the log last told.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::io;
 use std::path::PathBuf;
 
@@ -11,6 +11,7 @@ use crate::error::Result;
 use crate::home::Location;
 use crate::log::Log;
 use crate::log::event::{GitSeen, GitState};
+
 use crate::model::{GitChange, GitKey, Nanos, RelPath, branch_of, path_to_text};
 use crate::store::Store;
 
@@ -53,8 +54,10 @@ pub fn observe(
             top,
             layout,
             is_first,
+            moved_from: None,
         });
     }
+    follow_renames(location, &state.git.repositories, &mut worktrees)?;
     worktrees.sort_by_key(|worktree| worktree.is_first);
     let mut look = Look {
         location,
@@ -78,6 +81,37 @@ struct Worktree {
     /// Of the worktrees of one repository, the first answers for all that they share. Each other
     /// one answers for the branches that it has had checked out.
     is_first: bool,
+    /// The top at which the log knows it, if it has been renamed since.
+    moved_from: Option<RelPath>,
+}
+
+/// Joins each worktree that is gone to the new one that has its `.git` folder, as after `mv a b`.
+fn follow_renames(
+    location: &Location,
+    known: &BTreeMap<RelPath, GitState>,
+    worktrees: &mut Vec<Worktree>,
+) -> io::Result<()> {
+    let mut gone = HashMap::new();
+    for Worktree { top, layout, .. } in worktrees.iter() {
+        if let (None, Some(state)) = (layout, known.get(top))
+            && location.disk().stat(&top.under(&location.root))?.is_none()
+        {
+            gone.insert(state.marks[0].unwrap_or(state.identity), top.clone());
+        }
+    }
+    let mut vacated = HashSet::new();
+    for worktree in worktrees.iter_mut() {
+        if let Some(layout) = &worktree.layout
+            && layout.own == layout.shared
+            && layout.own.ends_with(".git")
+            && !known.contains_key(&worktree.top)
+        {
+            worktree.moved_from = gone.remove(&layout.identity);
+            vacated.extend(worktree.moved_from.clone());
+        }
+    }
+    worktrees.retain(|worktree| !vacated.contains(&worktree.top));
+    Ok(())
 }
 
 /// One look at all the repositories, while it goes on.
@@ -96,7 +130,8 @@ impl Look<'_> {
     fn at_worktree(&mut self, worktree: &Worktree) -> Result<()> {
         let ledger = &self.log.state().git;
         let layout = worktree.layout.as_ref();
-        let known = ledger.repositories.get(&worktree.top).copied();
+        let known_top = worktree.moved_from.as_ref().unwrap_or(&worktree.top);
+        let known = ledger.repositories.get(known_top).copied();
         let marks = layout.map(|layout| layout.marks(self.location.disk()));
         let marks = marks.transpose()?.unwrap_or_default();
         let same = known.filter(|known| {
@@ -107,6 +142,7 @@ impl Look<'_> {
         let mut seen = GitSeen {
             repository: worktree.top.clone(),
             removed,
+            moved_from: worktree.moved_from.clone(),
             kept: removed.is_some_and(|identity| ledger.kept.contains(&identity)),
             ..GitSeen::default()
         };
@@ -139,7 +175,7 @@ impl Look<'_> {
         if removed.is_some() || seen.since.is_none() {
             seen.since = Some(seen.at);
         }
-        if seen.state != known {
+        if seen.state != known || seen.moved_from.is_some() {
             self.found.repositories.push(seen);
         }
         Ok(())

@@ -47,7 +47,11 @@ impl UndoWrites {
                 outside.extend(applied.outside.map(|logged| (event.seq, logged)));
             }
             Body::Git(seen) => {
-                let history = git.by_repository.entry(seen.repository).or_default();
+                let moved = seen
+                    .moved_from
+                    .and_then(|top| git.by_repository.remove(&top));
+                let history = git.by_repository.entry(seen.repository);
+                let history = history.or_insert(moved.unwrap_or_default());
                 history.add_others(seen.changes);
             }
             _ => {}

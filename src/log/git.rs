@@ -25,7 +25,10 @@ pub struct GitSeen {
     /// The identity of the repository that was known here, if it is gone or another has its place.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub removed: Option<u64>,
-    /// There is a mirror of that one.
+    /// The top that it had, if its worktree has been renamed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub moved_from: Option<RelPath>,
+    /// There is a mirror of the removed one.
     #[serde(default, skip_serializing_if = "Not::not")]
     pub kept: bool,
     /// `None` for the person's changes.
@@ -136,6 +139,9 @@ pub struct GitLedger {
 
 impl GitLedger {
     pub fn see(&mut self, seq: EventSeq, seen: &GitSeen) {
+        if let Some(top) = &seen.moved_from {
+            self.repositories.remove(top);
+        }
         match seen.state {
             Some(state) => self.repositories.insert(seen.repository.clone(), state),
             None => self.repositories.remove(&seen.repository),

@@ -105,7 +105,12 @@ pub fn plan(
         let verified = verified_plan(transaction, &request, &to_read)?;
         if verified.unmovable.is_empty() {
             let tree = transaction.tree().unwrap_or(&no_tree);
-            return Ok(into_changes(verified, &parked, operation, tree));
+            let mut changes = into_changes(verified, &parked, operation, tree);
+            if let Some(Renaming { steps, .. }) = &changes.renaming {
+                let notes = moves::changed_inside(transaction.reader(), tree, &parked, steps);
+                changes.unprotected.extend(notes);
+            }
+            return Ok(changes);
         }
         refused.extend(verified.unmovable);
     }

@@ -3,11 +3,15 @@
 use std::borrow::Cow;
 use std::collections::{HashMap, HashSet};
 
+use crate::disk::Walk;
 use crate::error::Result;
 use crate::model::hash::fit_json;
-use crate::model::{Entry, Nanos, PathNote, RelPath, Stat, Step, Tree};
+use crate::model::{Entry, Nanos, PathNote, Reason, RelPath, SkipReason, Stat, Step, Tree};
 use crate::plan::{MoveBack, Parked, Reversal, UnitStart};
 use crate::transaction::Reader;
+
+/// How many entries of an unrecorded folder are looked at, nearest first.
+const MAX_BELOW: usize = 1000;
 
 /// The identities of the parked things that are not what the log says, or cannot be renamed.
 pub fn unmovable(reader: Reader, tree: &Tree, parked: &Parked) -> Result<Vec<u64>> {
@@ -37,17 +41,79 @@ fn can_move(reader: Reader, tree: &Tree, parked: &Parked, one: &MoveBack) -> Res
             return Ok(false);
         }
     }
-    let turn = one.turn.and_then(|turn| reader.state.turn(turn));
-    let began = turn.map(|turn| turn.time.plus(1).nanos());
+    let began = turn_began(reader, one);
     let is_same = one.original.is_recorded()
         || began.is_none_or(|began| is_unchanged_since(&stat, began, disk.now()));
     Ok(is_same && fit_json(stat.identity()) == one.rename.identity)
 }
 
+/// When the turn began whose call renamed the thing.
+fn turn_began(reader: Reader, one: &MoveBack) -> Option<Nanos> {
+    Some(reader.state.turn(one.turn?)?.time.plus(1).nanos())
+}
+
+/// Whether `time` is from before `began`. One in the future was set, and tells of no write.
+fn is_older(time: Nanos, began: Nanos, now: Nanos) -> bool {
+    time <= began || time > now
+}
+
 /// Stands in for comparing the content of something unrecorded. A folder may have other entries.
 fn is_unchanged_since(stat: &Stat, began: Nanos, now: Nanos) -> bool {
-    let is_older = |time: Nanos| time <= began || time > now;
+    let is_older = |time| is_older(time, began, now);
     is_older(stat.mtime) || (stat.is_folder() && stat.born.is_some_and(is_older))
+}
+
+/// A note for each unrecorded folder that goes back with changes in it, which the `steps` leave.
+///
+/// No scan looks into such a folder, and its new path was not known when the call began.
+pub fn changed_inside(
+    reader: Reader,
+    tree: &Tree,
+    parked: &Parked,
+    steps: &[Step],
+) -> Vec<PathNote> {
+    let (disk, root) = (reader.disk(), &reader.location.root);
+    let written = steps.iter().map(|step| parked.path_now(&step.path));
+    let written: HashSet<_> = written
+        .flat_map(|path| [path.parent().under(root), path.under(root)])
+        .collect();
+    let has_changed = |folder: &RelPath, began: Nanos| {
+        let mut walk = Walk::new(disk, &folder.under(root), MAX_BELOW);
+        while let Some(found) = walk.next() {
+            let Ok((path, stat)) = found else { continue };
+            if !is_older(stat.mtime, began, disk.now()) && !written.contains(&path) {
+                return true;
+            }
+            if stat.is_folder() {
+                // A folder that cannot be listed counts as empty.
+                let _ = walk.enter(&path);
+            }
+        }
+        false
+    };
+
+    let mut notes = Vec::new();
+    for one in &parked.moves {
+        let Some(began) = turn_began(reader, one) else {
+            continue;
+        };
+        let source = parked.path_now(&one.rename.via);
+        let mut entries = vec![(source.clone(), &one.original)];
+        if one.original.is_folder() {
+            entries.extend(tree.below(&source));
+        }
+        for (path, entry) in entries {
+            if let Some(why @ (SkipReason::Ignored | SkipReason::Excluded)) = entry.why_skipped()
+                && entry.is_any_folder()
+                && has_changed(&path, began)
+            {
+                let path = one.rename.via.join_path(path.relative_to(&source));
+                let text = "it is moved back, but what has changed in it is not recorded";
+                notes.push(Reason::new(why.reason().kind, text).at(&parked.path_after(&path)));
+            }
+        }
+    }
+    notes
 }
 
 /// The paths that the things leave and return to.

@@ -2,7 +2,7 @@
 
 use std::time::SystemTime;
 
-use turnback::{OutcomeStatus, Redo, Revert, Undo};
+use turnback::{GitChoice, OutcomeStatus, Redo, Revert, Undo};
 
 use crate::support::{Sandbox, assert_same, done, paths, redo, undo, written};
 
@@ -127,5 +127,55 @@ fn what_is_no_longer_the_same_or_has_lost_its_place_stays_and_is_named() {
             "{agent}"
         );
         assert_same(&sandbox.listing(), &after);
+    }
+}
+
+#[test]
+fn a_change_in_an_ignored_folder_that_moves_back_is_named() {
+    for (call, folder) in [
+        ("mv build off; echo more >>off/sub/x", "build"),
+        ("mv build off; rm off/sub/x", "build"),
+        ("mv src lib; echo more >>lib/build/y", "src/build"),
+    ] {
+        let sandbox = Sandbox::repository(THINGS);
+        let session = sandbox.open();
+        sandbox.turn(&session, &format!("tick; {call}"));
+        assert_eq!(paths(&undo(&session).unprotected), [folder], "{call}");
+    }
+}
+
+#[test]
+fn a_renamed_repository_is_still_the_same_one() {
+    let commit = "git -C $in commit -q --allow-empty -m work";
+    let head = |sandbox: &Sandbox, top| sandbox.sh(&format!("git -C {top} rev-parse HEAD"));
+    for calls in [
+        "mv vendor third".into(),
+        format!("in=vendor; {commit};;mv vendor third"),
+        format!("mv vendor third; in=third; {commit}"),
+    ] {
+        let sandbox = Sandbox::repository(
+            "git init -q vendor; cd vendor; echo 1 >v; git add v; git commit -qm first; tick",
+        );
+        let session = sandbox.open();
+        let before = head(&sandbox, "vendor");
+        sandbox.turn(&session, "true");
+        for call in calls.split(";;") {
+            sandbox.call(&session, call);
+        }
+        let after = head(&sandbox, "third");
+        let turn = session.turns().unwrap().remove(0);
+        assert_eq!(turn.unprotected, [], "{calls}");
+        let did = turn.git.iter().flat_map(|work| &work.did);
+        let is_commit = did.map(|did| did.starts_with("made 1 commit"));
+        assert!(is_commit.eq((before != after).then_some(true)), "{calls}");
+
+        for _ in 0..2 {
+            let outcome = done(session.undo(Undo::last_turn().git(GitChoice::Undo)));
+            assert_eq!(outcome.unprotected, [], "{calls}");
+            assert!(!sandbox.root.join("third").exists(), "{calls}");
+            assert_eq!(head(&sandbox, "vendor"), before, "{calls}");
+            redo(&session);
+            assert_eq!(head(&sandbox, "third"), after, "{calls}");
+        }
     }
 }

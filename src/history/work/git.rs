@@ -99,6 +99,12 @@ impl GitChanges {
         if seq < selection.after() {
             return;
         }
+        // A repository's history goes by the top that it has now.
+        if let Some(former) = &seen.moved_from {
+            for event in self.events.iter_mut().filter(|event| event.top == *former) {
+                event.top.clone_from(&seen.repository);
+            }
+        }
         let origin = if selection.has_work(seq, seen.turn, seen.call) {
             Origin::Selected {
                 in_doubt: seen.in_doubt,

@@ -167,9 +167,30 @@ pub fn has_unordered_changes(reversals: &[Reversal]) -> bool {
 pub fn renamed_paths<'a>(changes: impl Iterator<Item = &'a Change>) -> HashSet<&'a RelPath> {
     let replaces = |change: &&Change| change.before.identity() != change.after.identity();
     let changes: Vec<_> = changes.filter(replaces).collect();
+    let arrived: HashSet<_> = changes
+        .iter()
+        .filter_map(|it| it.after.identity())
+        .collect();
+    let has_moved = |change: &&&Change| {
+        change
+            .before
+            .identity()
+            .is_some_and(|id| arrived.contains(&id))
+    };
+    let moved: HashSet<_> = changes
+        .iter()
+        .filter(has_moved)
+        .map(|it| &it.path)
+        .collect();
+    // A `.git` only moves with its folder.
+    let goes_along = |change: &Change| {
+        change.before.why_skipped() == Some(SkipReason::Git)
+            && moved.contains(&change.path.parent())
+    };
     let departures: HashMap<u64, &Change> = changes
         .iter()
-        .filter(|change| change.before.is_skipped() && can_move(&change.before))
+        .filter(|change| change.before.is_skipped())
+        .filter(|change| can_move(&change.before) || goes_along(change))
         .filter(|change| !change.after.is_skipped())
         .filter_map(|change| Some((change.before.identity()?, *change)))
         .collect();
