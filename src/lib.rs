@@ -75,8 +75,8 @@ pub use protocol::review::{
     TurnPage, Version,
 };
 pub use protocol::rewind::{
-    Action, ConflictChoices, FileChange, GitWork, Outcome, OutcomeStatus, Redo, Restore, Revert,
-    Undo,
+    Action, ConflictChoices, FileChange, GitWork, Moved, Outcome, OutcomeStatus, Redo, Restore,
+    Revert, Undo,
 };
 pub use protocol::turn::{Suggestion, TurnRef, TurnState};
 pub use protocol::upkeep::{Collected, Doctor, Gc, Problem, Report, Resumable, SessionInfo};

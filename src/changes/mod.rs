@@ -14,12 +14,14 @@ use crate::model::{
     Clash, Entry, Notice, ObjectId, PathNote, PathNoteKind, Reason, RelPath, Rename, Step, Tree,
 };
 use crate::plan::OnConflict;
-use crate::protocol::rewind::{ConflictChoices, GitWork};
+use crate::protocol::rewind::{ConflictChoices, GitWork, Moved};
 use choices::Conflicts;
 
 /// How the writes in the recorded workspace are made, if some are renames.
 pub struct Renaming {
     pub renames: Vec<Rename>,
+    /// The same, as results tell them.
+    pub moved: Vec<Moved>,
     /// The other writes, which are made while the renamed things are parked.
     pub steps: Vec<Step>,
     /// What is around those then.

@@ -284,6 +284,9 @@ pub struct Outcome {
     pub files: Vec<FileChange>,
     /// The folders made or removed, or given other permissions. The root is `.`.
     pub folders: Vec<FileChange>,
+    /// What is renamed. `files` and `folders` list it too, as deleted and created.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub moved: Vec<Moved>,
     /// The files at a call's targets outside the recorded workspace, which
     /// [protection](crate::Options::protect) covers. A path outside the root is absolute.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -359,6 +362,19 @@ pub struct GitWork {
     pub path: String,
     /// In words, such as `switched from main to stable` and `made 2 commits on stable`.
     pub did: Vec<String>,
+}
+
+/// A file, link or folder that is renamed, with all that lies in it.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[non_exhaustive]
+pub struct Moved {
+    /// Its path before the operation.
+    pub from: String,
+    /// Its path afterwards.
+    pub to: String,
+    /// The paths at or below those two that are also written or deleted.
+    pub written: Vec<String>,
 }
 
 /// What happened to a file, link or folder.

@@ -176,6 +176,7 @@ fn into_changes(
         moves::drop_settled_notes(&mut changes.unprotected, &net, &operation.files);
         changes.renaming = Some(Renaming {
             renames: parked.renames().cloned().collect(),
+            moved: moves::describe(parked, &changes.steps),
             steps: std::mem::replace(&mut changes.steps, net),
             tree: around,
         });

@@ -8,6 +8,7 @@ use crate::error::Result;
 use crate::model::hash::fit_json;
 use crate::model::{Entry, Nanos, PathNote, Reason, RelPath, SkipReason, Stat, Step, Tree};
 use crate::plan::{MoveBack, Parked, Reversal, UnitStart};
+use crate::protocol::rewind::Moved;
 use crate::transaction::Reader;
 
 /// How many entries of an unrecorded folder are looked at, nearest first.
@@ -205,4 +206,36 @@ pub fn drop_settled_notes(notes: &mut Vec<PathNote>, net: &[Step], reversals: &[
     let back = net.iter().filter(is_back);
     let settled: HashSet<_> = back.map(|step| step.path.to_string()).collect();
     notes.retain(|note| !settled.contains(&note.path));
+}
+
+/// The renames as results tell them, each with those of the `steps` that concern its paths.
+pub fn describe(parked: &Parked, steps: &[Step]) -> Vec<Moved> {
+    let mut moved = Vec::new();
+    let mut by_end = HashMap::new();
+    for rename in parked.renames() {
+        let (from, to) = (parked.path_now(&rename.via), parked.path_after(&rename.via));
+        // Its folder has only taken it into the scope, or out of it.
+        if rename.from == rename.to {
+            continue;
+        }
+        let index = moved.len();
+        moved.push(Moved {
+            from: from.to_string(),
+            to: to.to_string(),
+            written: Vec::new(),
+        });
+        by_end.extend([(from, index), (to, index)]);
+    }
+    for step in steps {
+        let path = if step.new.is_absent() {
+            parked.path_now(&step.path)
+        } else {
+            parked.path_after(&step.path)
+        };
+        let mut places = std::iter::once(path.clone()).chain(path.ancestors());
+        if let Some(&index) = places.find_map(|place| by_end.get(&place)) {
+            moved[index].written.push(path.to_string());
+        }
+    }
+    moved
 }

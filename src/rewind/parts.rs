@@ -217,6 +217,7 @@ pub fn merge_outcomes(own: &Location, mut outcomes: Vec<(&Path, Outcome)>) -> Ou
     for (root, part) in outcomes {
         whole.files.extend(part.files);
         whole.folders.extend(part.folders);
+        whole.moved.extend(part.moved);
         whole.outside.extend(part.outside);
         whole.git.extend(part.git);
         whole.left.extend(part.left);
@@ -245,6 +246,12 @@ fn show_from(own: &Location, root: &Path, outcome: &mut Outcome) {
     let paths = (changes.into_iter().flatten().map(|change| &mut change.path))
         .chain(notes.into_iter().flatten().map(|note| &mut note.path))
         .chain(outcome.clashes.iter_mut().map(|clash| &mut clash.path))
+        .chain(
+            outcome
+                .moved
+                .iter_mut()
+                .flat_map(|it| it.written.iter_mut().chain([&mut it.from, &mut it.to])),
+        )
         .chain(outcome.git.iter_mut().map(|work| &mut work.path));
     for path in paths {
         *path = own.shown_from(root, path);

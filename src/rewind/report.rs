@@ -73,6 +73,9 @@ pub fn describe(changes: &Changes, outcome: &mut Outcome) {
     }
     outcome.warn(changes.notices.clone());
     outcome.git.clone_from(&changes.git_work);
+    if let Some(renaming) = &changes.renaming {
+        outcome.moved.clone_from(&renaming.moved);
+    }
     let renames = changes.renaming.iter().flat_map(|it| &it.renames);
     let tops: HashSet<_> = renames.map(|rename| Some(rename.identity)).collect();
     for Step { path, old, new } in &changes.steps {

@@ -280,3 +280,20 @@ fn a_terminal_is_asked_what_becomes_of_a_commit() {
         assert_eq!(sandbox.sh("cat a; git rev-list --count HEAD"), result);
     }
 }
+
+#[test]
+#[cfg_attr(windows, ignore = "it runs sh")]
+fn a_rename_back_is_one_line() {
+    let sandbox = Sandbox::repository("echo 1 >src/other");
+    sandbox.ok("run -- sh -c 'mv src lib; echo more >>lib/m; echo 2 >lib/new'");
+    let undone = sandbox.ok("undo");
+    let listed = undone.lines().filter_map(|line| line.strip_prefix("  "));
+    assert_eq!(
+        listed.collect::<Vec<_>>(),
+        [
+            "moved back lib to src",
+            "deleted  lib/new",
+            "restored src/m"
+        ]
+    );
+}

@@ -88,6 +88,11 @@ fn the_persons_work_in_a_renamed_folder_goes_along() {
     sandbox.sh("echo mine >lib/new; (echo 0; seq 10) >lib/long");
     let outcome = undo(&session);
     assert!(!sandbox.root.join("lib").exists());
+    let [moved] = &outcome.moved[..] else {
+        panic!("{:?}", outcome.moved);
+    };
+    assert_eq!([&moved.from, &moved.to], ["lib", "src"]);
+    assert_eq!(moved.written, ["src/long"]);
     assert_eq!(sandbox.read("src/long"), sandbox.sh("seq 0 9"));
     let left: Vec<_> = outcome.left.iter().map(|left| &left.path).collect();
     assert_eq!(left, ["src/long", "src/new"]);

@@ -561,6 +561,8 @@ export interface Outcome {
   files: FileChange[];
   /** The folders made or removed, or given other permissions. The root is `.`. */
   folders: FileChange[];
+  /** What is renamed. `files` and `folders` list it too, as deleted and created. */
+  moved?: Moved[];
   /** The files at a call's targets outside the recorded workspace, which protection covers. A path outside the root is absolute. */
   outside?: FileChange[];
   /** The work in git that is taken back, or that a redo brings back. */
@@ -610,6 +612,16 @@ export interface Suggestion {
   time: number;
   /** Whether it is undone. */
   state: TurnState;
+}
+
+/** A file, link or folder that is renamed, with all that lies in it. */
+export interface Moved {
+  /** Its path before the operation. */
+  from: string;
+  /** Its path afterwards. */
+  to: string;
+  /** The paths at or below those two that are also written or deleted. */
+  written: string[];
 }
 
 /** Lines that were changed again after the change that is to be taken back. */

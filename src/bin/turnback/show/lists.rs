@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 use std::hash::Hash;
 use std::path::Path;
 
-use turnback::{Action, FileChange, PathNote, PathNoteKind};
+use turnback::{Action, FileChange, Moved, PathNote, PathNoteKind};
 
 use crate::terminal::{CYAN, DIM, GREEN, RED, Screen, YELLOW, count, plain};
 
@@ -37,6 +37,18 @@ pub fn worth_listing(files: &[FileChange], folders: &[FileChange]) -> Vec<(Actio
         }
     }
     listed
+}
+
+/// The `changes` that the `moved` things do not account for.
+pub fn not_just_moved(changes: &[FileChange], moved: &[Moved]) -> Vec<FileChange> {
+    let ends = moved.iter().flat_map(|thing| [&thing.from, &thing.to]);
+    let ends: HashSet<_> = ends.map(Path::new).collect();
+    let written: HashSet<_> = moved.iter().flat_map(|thing| &thing.written).collect();
+    let counts = |change: &&FileChange| {
+        let mut places = Path::new(&change.path).ancestors();
+        written.contains(&change.path) || !places.any(|place| ends.contains(place))
+    };
+    changes.iter().filter(counts).cloned().collect()
 }
 
 /// Shortens a list of labelled paths to `limit` lines if it can, by putting a folder and a count in

@@ -4,12 +4,15 @@ use std::collections::HashSet;
 use std::path::Path;
 
 use turnback::{
-    Action, GitWork, Job, NoticeKind, Outcome, OutcomeStatus, PathNote, PathNoteKind, Session,
+    Action, GitWork, Job, Moved, NoticeKind, Outcome, OutcomeStatus, PathNote, PathNoteKind,
+    Session,
 };
 
 use super::choices::{self, GIT_UNDO};
 use super::left::{covers_contents, show_left};
-use super::lists::{by_folder, first_lines, outermost, split_regenerable, worth_listing};
+use super::lists::{
+    by_folder, first_lines, not_just_moved, outermost, split_regenerable, worth_listing,
+};
 use super::next_step;
 use super::spelling::Spelling;
 use crate::terminal::{BOLD, DIM, GREEN, RED, Screen, YELLOW, headline, plain};
@@ -62,7 +65,7 @@ pub fn outcome(
     screen.warn(&outcome.notices);
     if is_done || is_preview {
         headings(screen, verb, outcome, is_done);
-        paths(screen, outcome, is_done, limit);
+        paths(screen, verb, outcome, is_done, limit);
         git(screen, verb, &outcome.git, is_done);
         jobs(screen, &outcome.jobs, is_done);
     } else if outcome.status == OutcomeStatus::Nothing && !outcome.unprotected.is_empty() {
@@ -211,9 +214,25 @@ fn headings(screen: &mut Screen, verb: Verb, outcome: &Outcome, is_done: bool) {
     }
 }
 
-fn paths(screen: &mut Screen, outcome: &Outcome, is_done: bool, limit: usize) {
-    let written = by_folder(&worth_listing(&outcome.files, &outcome.folders), limit);
-    if written.is_empty() && outcome.outside.is_empty() {
+fn moves(screen: &mut Screen, verb: Verb, moved: &[Moved], is_done: bool, limit: usize) {
+    let words = match (verb, is_done) {
+        (Verb::Redo | Verb::BringBack, true) => "moved",
+        (Verb::Redo | Verb::BringBack, false) => "move",
+        (_, true) => "moved back",
+        (_, false) => "move back",
+    };
+    let line = |Moved { from, to, .. }: &Moved| {
+        format!("{GREEN}{words}{GREEN:#} {} to {}", plain(from), plain(to))
+    };
+    first_lines(screen, "  ", limit, moved.iter().map(line));
+}
+
+fn paths(screen: &mut Screen, verb: Verb, outcome: &Outcome, is_done: bool, limit: usize) {
+    moves(screen, verb, &outcome.moved, is_done, limit);
+    let files = not_just_moved(&outcome.files, &outcome.moved);
+    let folders = not_just_moved(&outcome.folders, &outcome.moved);
+    let written = by_folder(&worth_listing(&files, &folders), limit);
+    if written.is_empty() && outcome.outside.is_empty() && outcome.moved.is_empty() {
         screen.line(format!("  {DIM}no files{DIM:#}"));
     }
     let line = |(action, path): &(Action, String)| {

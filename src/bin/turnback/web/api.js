@@ -58,6 +58,7 @@
  * @property {FileChange[]} [left] What still differs after an undo.
  * @property {FileChange[]} files
  * @property {FileChange[]} folders
+ * @property {{from: string, to: string, written: string[]}[]} [moved]
  * @property {PathNote[]} conflicts
  * @property {Clash[]} [clashes]
  * @property {{git: string[], onConflict: string[]}} [choices] What would settle the conflicts.

@@ -37,15 +37,28 @@ export function leftBy(plan) {
   return left.toSorted((one, other) => Number(other.action === 'delete') - Number(one.action === 'delete'));
 }
 
+/** The files, the folders and the moves of a plan. What only moves counts as a move alone. @param {Outcome} plan */
+function changesOf({ files, folders, moved = [] }) {
+  const ends = new Set(moved.flatMap(({ from, to }) => [from, to]));
+  const written = new Set(moved.flatMap((thing) => thing.written));
+  /** @param {string} path */
+  const isMoved = (path) => path.split('/').some((_, index, names) => ends.has(names.slice(0, index + 1).join('/')));
+  /** @param {{path: string}} change */
+  const counts = ({ path }) => written.has(path) || !isMoved(path);
+  return { files: files.filter(counts), folders: folders.filter(counts), moved };
+}
+
 /** @param {Outcome} plan */
 export function totals(plan) {
-  const files = [...plan.files, ...(plan.outside ?? [])];
+  const { files: inside, folders, moved } = changesOf(plan);
+  const files = [...inside, ...(plan.outside ?? [])];
   const deleted = files.filter(({ action }) => action === 'delete').length;
   const left = notTakenBack(plan).length;
   const parts = [
     files.length > deleted && `${counted(files.length - deleted, 'file')} to write`,
     deleted > 0 && `${counted(deleted, 'file')} to delete`,
-    plan.folders.length > 0 && `${counted(plan.folders.length, 'folder')} to change`,
+    moved.length > 0 && `${counted(moved.length, 'path')} to move`,
+    folders.length > 0 && `${counted(folders.length, 'folder')} to change`,
     plan.conflicts.length > 0 && counted(plan.conflicts.length, 'conflict'),
     left > 0 && `${counted(left, 'path')} not protected`,
   ];
@@ -74,13 +87,16 @@ export function pathLists(key, method, plan) {
   const section = (heading, items, className = '') =>
     items.length > 0 && make('section', { key: heading }, make('h3', { className }, heading), pathList(`${key} ${heading}`, items));
   const inGit = (plan.git ?? []).map(({ path, did }) => ({ path, reason: did.join(', ') }));
+  const { files, folders, moved } = changesOf(plan);
+  const moves = moved.map(({ from, to }) => ({ path: from, reason: `to ${to}` }));
   const regenerable = plan.unprotected.filter((note) => note.kind === 'regenerable');
   return [
     section('Not protected, so left as it is', notTakenBack(plan), 'caution'),
     section(method === 'redo' ? 'Brought back in git' : 'Taken back in git', inGit),
     section('Files outside the recorded workspace that will change', plan.outside ?? []),
-    section('Files that will change', plan.files),
-    section('Folders that will change', plan.folders.map(withSlash)),
+    section(method === 'redo' ? 'Moved again' : 'Moved back', moves),
+    section('Files that will change', files),
+    section('Folders that will change', folders.map(withSlash)),
     section('Not recorded, but can be made again', regenerable, 'faint'),
   ];
 }

@@ -540,6 +540,8 @@ class Outcome:
     """The files and links written or deleted."""
     folders: list[FileChange]
     """The folders made or removed, or given other permissions. The root is `.`."""
+    moved: list[Moved] = field(default_factory=list)
+    """What is renamed. `files` and `folders` list it too, as deleted and created."""
     outside: list[FileChange] = field(default_factory=list)
     """The files at a call's targets outside the recorded workspace, which protection covers. A path outside the root is absolute."""
     git: list[GitWork] = field(default_factory=list)
@@ -590,6 +592,18 @@ class Suggestion:
     """When it began, in milliseconds since 1970."""
     state: TurnState
     """Whether it is undone."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Moved:
+    """A file, link or folder that is renamed, with all that lies in it."""
+
+    from_: str
+    """Its path before the operation."""
+    to: str
+    """Its path afterwards."""
+    written: list[str]
+    """The paths at or below those two that are also written or deleted."""
 
 
 @dataclass(frozen=True, kw_only=True)
