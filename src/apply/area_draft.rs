@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use super::inspect::{Inspector, store_file};
 use super::journal::{parents, step_to_unlock};
 use super::refusal::{DraftError, DraftResult, refusal};
+use super::unstored::Unstored;
 use crate::disk::{Disk, Walk};
 use crate::error::{Error, ErrorKind, Result};
 use crate::model::{Area, Content, Entry, ObjectId, RelPath, Stat, Step, path_to_text};
@@ -24,6 +25,7 @@ pub struct AreaDraft<'a> {
     found: BTreeMap<RelPath, Entry>,
     wanted: BTreeMap<RelPath, Entry>,
     sources: HashMap<ObjectId, Source>,
+    secrets: Vec<Vec<u8>>,
     locked: BTreeSet<RelPath>,
     listed: Vec<RelPath>,
     /// The file whose mode, owner and attributes new files get.
@@ -42,6 +44,10 @@ pub struct Drafted {
     pub area: Area,
     base: PathBuf,
     sources: HashMap<ObjectId, Source>,
+    /// The bytes of the replaced files that must not reach the store.
+    secrets: Vec<Vec<u8>>,
+    /// The log will name what it writes, so the store must have that.
+    is_logged: bool,
 }
 
 impl<'a> AreaDraft<'a> {
@@ -53,6 +59,7 @@ impl<'a> AreaDraft<'a> {
             found: BTreeMap::new(),
             wanted: BTreeMap::new(),
             sources: HashMap::new(),
+            secrets: Vec::new(),
             may_be_late: false,
             locked: BTreeSet::new(),
             listed: Vec::new(),
@@ -117,6 +124,13 @@ impl<'a> AreaDraft<'a> {
         if bytes.as_deref().map(Content::of) != Some(content) {
             return Err(changed_meanwhile(&path.under(&self.base)).into());
         }
+        Ok(bytes)
+    }
+
+    /// The same for a file that may hold a secret. If it is replaced, only the journal gets its bytes.
+    pub fn read_secret(&mut self, path: &RelPath) -> DraftResult<Option<Vec<u8>>> {
+        let bytes = self.read(path)?;
+        self.secrets.extend(bytes.clone());
         Ok(bytes)
     }
 
@@ -336,6 +350,8 @@ impl<'a> AreaDraft<'a> {
             },
             base: self.base,
             sources: self.sources,
+            secrets: self.secrets,
+            is_logged: true,
         })
     }
 }
@@ -349,6 +365,12 @@ fn changed_meanwhile(place: &Path) -> Error {
 }
 
 impl Drafted {
+    /// Has the new bytes written straight from memory, for an area whose steps the log will not hold.
+    pub fn unlogged(mut self) -> Self {
+        self.is_logged = false;
+        self
+    }
+
     /// One of its lock files that is there already.
     pub fn held_lock(&self, disk: &dyn Disk) -> Option<PathBuf> {
         let mut locks = self.area.locks.iter().map(|lock| lock.under(&self.base));
@@ -365,18 +387,27 @@ impl Drafted {
         Ok(true)
     }
 
-    /// Stores what the area replaces and what it writes.
-    pub fn store(self, disk: &dyn Disk, store: &Store) -> Result<Area> {
+    /// Stores what the area replaces and what it writes, or else adds it to `unstored`.
+    pub fn store(
+        mut self,
+        disk: &dyn Disk,
+        store: &Store,
+        unstored: &mut Unstored,
+    ) -> Result<Area> {
         for Step { path, old, new } in &self.area.steps {
             if let Some(content) = new.content() {
-                match self.sources.get(&content.id) {
-                    Some(Source::Bytes(bytes)) => drop(store.put(bytes)?),
-                    Some(Source::File(place)) => store_unchanged(disk, store, place, content)?,
+                match self.sources.remove(&content.id) {
+                    Some(Source::Bytes(bytes)) if self.is_logged => drop(store.put(&bytes)?),
+                    Some(Source::Bytes(bytes)) => unstored.add_new(content.id, bytes),
+                    Some(Source::File(place)) => store_unchanged(disk, store, &place, content)?,
                     None => {}
                 }
             }
             if let Some(content) = old.content() {
-                store_unchanged(disk, store, &path.under(&self.base), content)?;
+                match self.secrets.iter().find(|it| Content::of(it) == content) {
+                    Some(bytes) => unstored.add_old(bytes),
+                    None => store_unchanged(disk, store, &path.under(&self.base), content)?,
+                }
             }
         }
         Ok(self.area)

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
+use super::unstored::Unstored;
 use crate::disk::{Access, Disk};
 use crate::error::{Error, Result};
 use crate::model::{
@@ -34,6 +35,8 @@ pub struct Journal {
     /// These count only if the log names this very journal.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub areas: Vec<Area>,
+    #[serde(default, skip_serializing_if = "Unstored::has_nothing_to_save")]
+    pub unstored: Unstored,
     /// Set if it spans several workspaces.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub joint: Option<Joint>,
@@ -78,6 +81,7 @@ impl Journal {
             steps,
             renames: Vec::new(),
             areas: Vec::new(),
+            unstored: Unstored::default(),
             joint: None,
         }
     }
@@ -96,6 +100,7 @@ impl Journal {
             steps: area.steps.clone(),
             renames: Vec::new(),
             areas: Vec::new(),
+            unstored: Unstored::default(),
             joint: None,
         }
     }

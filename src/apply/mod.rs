@@ -21,6 +21,7 @@ mod refusal;
 mod stage;
 mod swap;
 mod units;
+mod unstored;
 mod writer;
 
 pub use area_draft::{AreaDraft, Drafted};

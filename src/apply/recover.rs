@@ -83,8 +83,10 @@ pub fn roll_back(
 }
 
 fn can_restore(writer: &Writer, old: &Entry) -> Result<bool> {
-    old.content()
-        .map_or(Ok(true), |content| writer.store.is_intact(content))
+    let Some(content) = old.content() else {
+        return Ok(true);
+    };
+    Ok(writer.unstored.get(content).is_some() || writer.store.is_intact(content)?)
 }
 
 /// Whether `found` is a state that taking `step`, or rolling it back, passes through.

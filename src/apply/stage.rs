@@ -86,13 +86,16 @@ pub fn stage(
     }
 }
 
-/// Writes a stored version of `path` to `file`, from its start.
+/// Writes a version of `path` to `file`, from its start.
 pub fn write_content(
     writer: &Writer,
     file: &dyn File,
     path: &RelPath,
     content: Content,
 ) -> Result<()> {
+    if let Some(bytes) = writer.unstored.get(content) {
+        return Ok(file.write_at(&bytes, 0)?);
+    }
     let mut offset = 0;
     let mut write = |piece: Vec<u8>| {
         file.write_at(&piece, offset)?;

@@ -6,18 +6,20 @@ use std::path::Path;
 use super::access;
 use super::inspect::Inspector;
 use super::journal::Journal;
+use super::unstored::Unstored;
 use crate::disk::{Access, Disk};
 use crate::error::{Error, Result};
 use crate::model::{Entry, Owner, RelPath, Stat};
 use crate::store::Store;
 
-/// Writes in the workspace at `root`, with the bytes from `store`.
+/// Writes in the workspace at `root`, with the bytes from `unstored` or else from `store`.
 pub struct Writer<'a> {
     pub disk: &'a dyn Disk,
     pub root: &'a Path,
     pub store: &'a Store,
     /// Where a rollback keeps a copy of what it overwrites, if the store does not have those bytes.
     pub rescue_folder: &'a Path,
+    pub unstored: &'a Unstored,
 }
 
 impl<'a> Writer<'a> {

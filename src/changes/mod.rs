@@ -64,6 +64,8 @@ pub struct Changes {
     pub given_back: Vec<PathBuf>,
     /// Each `.git` that is written whole.
     pub whole_repositories: Vec<PathBuf>,
+    /// Those of them that are removed.
+    pub removed_repositories: Vec<PathBuf>,
     /// What is now at the paths outside the recorded workspace, on which the plan depends.
     pub found_outside: Vec<(RelPath, Entry)>,
 }
@@ -89,6 +91,7 @@ impl Changes {
         self.occupied_worktrees.extend(other.occupied_worktrees);
         self.given_back.extend(other.given_back);
         self.whole_repositories.extend(other.whole_repositories);
+        self.removed_repositories.extend(other.removed_repositories);
         self.found_outside.extend(other.found_outside);
     }
 

@@ -291,7 +291,9 @@ fn check_version(session: &Session, path: &RelPath, seq: u64, found: Option<&Fou
 fn check_stored(sim: &Sim, path: &RelPath, found: Option<&Found>) -> Checked {
     // A reflog is listed without its times, also in a table, so its bytes are not at hand.
     let has_times = path.names().any(|name| name == b"logs") || path.name().ends_with(b".ref");
-    let Some(Found::File(_, bytes)) = found.filter(|_| !has_times) else {
+    // Git's configuration may hold a secret, so the log has its changed keys instead.
+    let is_config = matches!(path.name(), b"config" | b"config.worktree");
+    let Some(Found::File(_, bytes)) = found.filter(|_| !has_times && !is_config) else {
         return Ok(());
     };
     let home = home(&sim.bystander());

@@ -28,8 +28,8 @@ pub struct StoredFile {
     /// From the top of the worktree.
     pub path: Vec<u8>,
     pub blob: gix::ObjectId,
-    /// It is neither a link nor executable.
-    pub is_plain: bool,
+    pub is_link: bool,
+    pub is_executable: bool,
     /// `None` if it is in the index.
     pub commit: Option<gix::ObjectId>,
 }
@@ -59,7 +59,8 @@ fn changed_files(
                 files.push(StoredFile {
                     path: [&folder[..], &name].concat(),
                     blob: id,
-                    is_plain: mode.is_blob() && !mode.is_executable(),
+                    is_link: mode.is_link(),
+                    is_executable: mode.is_executable(),
                     commit: None,
                 });
             }

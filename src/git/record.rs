@@ -5,7 +5,10 @@ use std::io;
 use std::path::PathBuf;
 
 use super::config::Key;
-use super::read::{Layout, Part, Reading, WatchCache, branch_logs, explain, read, worktree_of};
+use super::read::branch_logs::StoredLogs;
+use super::read::{
+    Layout, Part, Reading, WatchCache, branch_logs, explain, read, read_reusing, worktree_of,
+};
 use crate::disk::{Disk, process};
 use crate::error::Result;
 use crate::home::Location;
@@ -196,7 +199,11 @@ impl Look<'_> {
             return Ok(());
         }
         let read_at = disk.file_clock();
-        let Some(Reading { table, watch }) = read(disk, layout, part)? else {
+        let stored = match known.filter(|_| part == Part::Shared) {
+            Some(table) => StoredLogs::of(self.store, table)?,
+            None => StoredLogs::default(),
+        };
+        let Some(Reading { table, watch }) = read_reusing(disk, layout, part, &stored)? else {
             return Ok(());
         };
         let name = table.name();

@@ -97,6 +97,8 @@ pub struct Workspace<'a> {
     pub barred: &'a BTreeMap<RelPath, Reason>,
     /// The ignored and large files, which are recorded only under protection.
     pub protected: &'a HashSet<RelPath>,
+    /// Each `.git` that is removed before the steps are taken, and so does not keep its folder.
+    pub leaving: &'a [RelPath],
     pub folds_names: bool,
     pub folds_case: bool,
 }

@@ -50,8 +50,9 @@ fn may_delete<'a>(draft: &Draft, paths: impl IntoIterator<Item = &'a RelPath>) -
 /// Keeps a folder that was to go, if something stays in it.
 fn keep_if_occupied(draft: &mut Draft, folder: &RelPath) {
     let mut staying = BTreeSet::new();
+    let leaving = draft.request.workspace.map_or(&[][..], |it| it.leaving);
     for (path, _) in draft.request.tree.below(folder) {
-        if !draft.wanted.contains_key(&path) {
+        if !draft.wanted.contains_key(&path) && !leaving.contains(&path) {
             staying.insert(path);
         }
     }

@@ -72,6 +72,7 @@ impl Case {
                 lost: &self.lost,
                 barred: &self.barred,
                 protected: &protected,
+                leaving: &[],
                 folds_names: self.folds_names,
                 folds_case: self.folds_names,
             }),

@@ -24,8 +24,10 @@ const SET_GROUP: u16 = 0o2000;
 pub fn concerned_paths(reversals: &[Reversal]) -> BTreeSet<RelPath> {
     let mut paths = BTreeSet::new();
     for Reversal { change, .. } in reversals {
-        // What the turns left unrecorded is left alone, so there is no need to read it.
-        if change.after.is_skipped() && !change.outgrows_the_store() {
+        // What the turns left unrecorded is left alone, and so is the place of such a file that they
+        // removed. To read either would store what may be a secret.
+        let is_unrecorded = change.after.is_skipped() && !change.outgrows_the_store();
+        if is_unrecorded || change.before.is_skipped() && change.after.is_absent() {
             paths.remove(&change.path);
         } else {
             paths.insert(change.path.clone());
@@ -40,6 +42,8 @@ pub struct Limits<'a> {
     pub keep: &'a [RelPath],
     /// Places that other plans write in, and which therefore must not move.
     pub planned_elsewhere: Vec<RelPath>,
+    /// Each `.git` that the plan for git removes.
+    pub leaving: Vec<RelPath>,
     /// The jobs that are about to end.
     pub stopping: &'a [JobRecord],
 }
@@ -101,6 +105,7 @@ pub fn plan(
             users,
             on_conflict: choices.on_conflict,
             keep: limits.keep,
+            leaving: &limits.leaving,
         };
         let verified = verified_plan(transaction, &request, &to_read)?;
         if verified.unmovable.is_empty() {
@@ -124,6 +129,7 @@ struct Request<'a> {
     users: UseFinder<'a>,
     on_conflict: OnConflict,
     keep: &'a [RelPath],
+    leaving: &'a [RelPath],
 }
 
 struct Verified {
@@ -201,6 +207,7 @@ fn verified_plan(
         users,
         on_conflict,
         keep,
+        leaving,
     } = request;
     // What only moves is not read.
     let to_force = |path: &RelPath| (!parked.is_vacated(path)).then(|| parked.path_now(path));
@@ -226,6 +233,7 @@ fn verified_plan(
             lost: &lost,
             barred: &barred,
             protected: reader.scanner.wider_paths(),
+            leaving,
             folds_names,
             folds_case: disk.folds_case(root),
         };

@@ -54,6 +54,11 @@ pub fn plan(
     let limits = files::Limits {
         keep: &left,
         planned_elsewhere: planned_elsewhere(&location.root, location.top(), operation, &in_git),
+        leaving: in_git
+            .removed_repositories
+            .iter()
+            .filter_map(within_root)
+            .collect(),
         stopping,
     };
     let mut changes = files::plan(transaction, operation, &reversals, choices, &limits)?;

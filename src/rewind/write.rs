@@ -64,9 +64,8 @@ pub fn schedule(
         }
     }
     for drafted in areas {
-        journal
-            .areas
-            .push(drafted.store(disk, transaction.store())?);
+        let area = drafted.store(disk, transaction.store(), &mut journal.unstored)?;
+        journal.areas.push(area);
     }
     let mut pack = transaction.store_mut().finish_batch(false)?;
     let has_areas = !journal.areas.is_empty();

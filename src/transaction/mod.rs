@@ -278,6 +278,7 @@ impl<'a> Transaction<'a> {
             disk: self.location.disk(),
             root: &self.location.root,
             store: self.store(),
+            unstored: &journal.unstored,
         };
         match direction {
             Direction::Apply(events) => {

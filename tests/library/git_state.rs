@@ -122,11 +122,6 @@ fn a_hook_or_what_may_be_a_secret_is_named_and_never_stored() {
             "echo $S >.git/hooks/pre-push",
             "added .git/hooks/pre-push",
         ),
-        (
-            &format!("git remote add o {url}"),
-            "git config pull.ff only",
-            "set pull.ff",
-        ),
     ] {
         let with_secret = |script| format!("S=$(cat ../secret)\n{script}");
         let sandbox = repository(&format!("echo {SECRET} >../secret\n{}", with_secret(setup)));
@@ -140,47 +135,136 @@ fn a_hook_or_what_may_be_a_secret_is_named_and_never_stored() {
         assert!(warnings.concat().contains(words), "{warnings:?}");
         assert_eq!(sandbox.sh("cat .git/config"), config);
         assert_eq!(sandbox.sh("git rev-list --count HEAD"), "1\n");
-        assert_eq!(
-            sandbox.sh(&format!("grep -rl {SECRET} ../home || true")),
-            ""
-        );
+        assert!(!has_leaked(&sandbox), "{script}");
+    }
+}
+
+/// Whether any file of turnback's has the secret.
+fn has_leaked(sandbox: &Sandbox) -> bool {
+    !sandbox
+        .sh(&format!("grep -rl {SECRET} ../home || true"))
+        .is_empty()
+}
+
+#[test]
+fn settings_go_back_beside_a_secret_that_is_never_stored() {
+    for setting in ["remote.o.url https://me:$S@example.com/", "my.own $S"] {
+        let sandbox = repository(&format!("S={SECRET}; git config {setting}"));
+        let script = "git sparse-checkout set src; git config pull.ff only";
+        round_trip(&sandbox, script, STATE);
+        assert!(!has_leaked(&sandbox), "{setting}");
     }
 }
 
 #[test]
-fn nothing_that_holds_the_only_copy_of_a_file_is_dropped() {
-    let on_a_branch = "git switch -qc side; git add -f";
-    for (calls, path) in [
-        (&["git stash -qa"][..], ".env"),
-        (
-            &[&format!(
-                "{on_a_branch} data/x; git commit -qm x; git switch -q main"
-            )],
-            "data/x",
-        ),
-        (&["mv big moved; commit; git rm -q moved; commit"], "moved"),
-        (&["git add -f .env; rm .env"], ".env"),
+fn a_secret_that_the_person_has_set_since_is_not_overwritten() {
+    let sandbox = repository("");
+    let session = sandbox.open();
+    sandbox.turn(&session, "git remote add o ../b");
+    let url = format!("https://me:{SECRET}@example.com/");
+    sandbox.sh(&format!("git remote set-url o {url}"));
+    let outcome = done(session.undo(with_git().on_conflict(OnConflict::Overwrite)));
+    assert!(outcome.warnings.concat().contains("added the remote o"));
+    assert_eq!(sandbox.sh("git remote get-url o").trim(), url);
+}
+
+#[test]
+fn a_replace_ref_goes_back() {
+    let setup = "echo 2 >a; commit; echo 3 >a; commit; git replace HEAD~1 HEAD~2";
+    for script in [
+        "git replace --graft HEAD",
+        "git replace -d $(git replace -l)",
+    ] {
+        round_trip(&repository(setup), script, STATE);
+    }
+}
+
+#[test]
+fn a_reflog_is_read_again_only_when_its_branch_moves() {
+    let sandbox = repository(
+        "git branch idle; git branch moved; git branch no-log; rm .git/logs/refs/heads/no-log",
+    );
+    let session = sandbox.open();
+    let logs = "git reflog --date=raw idle; git reflog --date=raw moved";
+    sandbox.turn(&session, "echo 2 >a; commit; git branch -f moved");
+    let before = sandbox.sh(logs);
+    // Git never does this, so the mark shows whether the file is read.
+    sandbox.turn(
+        &session,
+        "perl -pi -e 's/Created/Marked/' .git/logs/refs/heads/idle; echo 3 >a; commit",
+    );
+    sandbox.turn(&session, "git branch -qD idle moved");
+    done(session.undo(with_git()));
+    let after = sandbox.sh(logs);
+    assert!(before.lines().all(|entry| after.contains(entry)), "{after}");
+}
+
+#[test]
+fn an_ignored_file_that_only_git_has_is_given_back_and_never_stored() {
+    for script in [
+        "git stash -qa",
+        "git switch -qc side; git add -f data/x; git commit -qm x; git switch -q main",
+        "git add -f .env; rm .env",
+    ] {
+        let sandbox = repository(&format!(
+            "echo data/ >>.gitignore; commit; mkdir -p data/d new; echo 1 | tee data/x data/d/y new/z
+             chmod +x data/x; echo {SECRET} | tee .env new/.env; tick"
+        ));
+        let session = sandbox.open();
+        let state =
+            "cksum .env new/.env new/z data/x data/d/y; git stash list; git branch; git status -s";
+        let before = sandbox.sh(state);
+        sandbox.turn(&session, script);
+        // A redo that stages the file again makes it a tracked one, and those are recorded.
+        let mut is_tracked = false;
+        for _ in 0..2 {
+            done(session.undo(with_git()));
+            assert_eq!(sandbox.sh(state), before, "{script}");
+            assert!(is_tracked || !has_leaked(&sandbox), "{script}");
+            redo(&session);
+            is_tracked = !sandbox.sh("git ls-files .env").is_empty();
+        }
+        if cfg!(unix) && script.contains("stash") {
+            let modes = sandbox.sh("ls -l .env data/x | cut -c1-10");
+            assert_eq!(modes, "-rw-------\n-rwx------\n");
+        }
+    }
+}
+
+#[test]
+fn an_ignored_file_that_the_person_has_put_back_is_not_stored() {
+    let sandbox = repository("echo KEY=1 >.env; tick");
+    let session = sandbox.open();
+    sandbox.turn(&session, "echo 2 >a; rm .env");
+    sandbox.sh(&format!("echo {SECRET} >.env"));
+    undo(&session);
+    assert_eq!(sandbox.sh("cat .env").trim(), SECRET);
+    assert!(!has_leaked(&sandbox));
+}
+
+#[test]
+fn an_only_copy_that_cannot_be_given_back_stops_the_undo() {
+    for (script, path) in [
+        ("echo MORE=1 >>.env; git stash -qa -- .env", ".env"),
+        ("git stash -qa -- data", "data/x"),
+        ("mv big moved; commit; git rm -q moved; commit", "moved"),
     ] {
         let sandbox = repository(
-            "echo data/ >>.gitignore; commit; mkdir data; echo 1 | tee data/x data/y
-             noise 3000000 >big; echo KEY=1 >.env; tick",
+            "echo data/ >>.gitignore; echo 'data/* filter=any' >.gitattributes; commit
+             mkdir data; echo 1 >data/x; noise 3000000 >big; echo KEY=1 >.env; tick",
         );
         let session = sandbox.open();
-        let sums = "find . -name .git -prune -o -type f -exec cksum {} + | cut -d' ' -f1 | sort";
-        let before = sandbox.sh(sums);
-        sandbox.turn(&session, calls[0]);
-        calls[1..]
-            .iter()
-            .for_each(|call| drop(sandbox.call(&session, call)));
-
+        sandbox.turn(&session, script);
         let (kind, reason) = conflict(&session, with_git().on_conflict(OnConflict::Overwrite));
         assert!(
             kind == PathNoteKind::GitBlocked && reason.contains(path),
             "{reason}"
         );
         sandbox.sh(&format!("tick; {}", reason.split('`').nth(1).unwrap()));
+        let sums = "find . -name .git -prune -o -type f -exec cksum {} + | sort";
+        let saved = sandbox.sh(&format!("test -f {path}; {sums}"));
         done(session.undo(with_git()));
-        assert_eq!(sandbox.sh(sums), before, "{calls:?}");
+        assert_eq!(sandbox.sh(sums), saved, "{script}");
     }
 }
 
@@ -259,14 +343,16 @@ fn a_removed_submodule_returns() {
         let sandbox =
             repository("git clone -q . ../up; git submodule -q add ../up lib/inner; commit");
         let state = format!("{STATE}\ngit submodule status; cat lib/inner/.git 2>&1 || true");
+        let paths = "find . -name .git -prune -o -print | sort; ls -A lib/inner 2>&1 || true";
         let session = sandbox.open();
         let before = sandbox.sh(&state);
         sandbox.turn(&session, script);
+        let after = sandbox.sh(paths);
         for _ in 0..2 {
             done(session.undo(with_git()));
             assert_eq!(sandbox.sh(&state), before, "{script}");
             redo(&session);
-            assert_eq!(sandbox.sh("find lib -type f"), "");
+            assert_eq!(sandbox.sh(paths), after, "{script}");
         }
     }
 }

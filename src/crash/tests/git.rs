@@ -7,9 +7,11 @@ use crate::OnConflict::{Fail, Keep};
 use crate::crash::files::{Edit, Files, Name};
 use crate::crash::git::Git;
 use crate::crash::history::{Action, Step};
-use crate::crash::setup::{MAIN, ROOT, files, open};
+use crate::crash::setup::{MAIN, ROOT, files, home, open};
 use crate::disk::Disk;
 use crate::disk::sim::Sim;
+use crate::model::Content;
+use crate::store::Store;
 use std::path::Path;
 
 /// Reflogs only grow, and a ref may come back loose where it was packed.
@@ -86,4 +88,22 @@ fn a_recovery_leaves_a_lock_that_is_not_its_own_and_writes_nothing_under_it() {
         rig.recover(true, &expected).unwrap();
     }
     assert!(waited > 0);
+}
+
+#[test]
+fn neither_version_of_a_rewritten_configuration_is_stored() {
+    let mut rig = rig_after(&git_upheaval());
+    let disk: &dyn Disk = &rig.sim.bystander();
+    let config = || disk.read(&Path::new(ROOT).join("g/.git/config"), u64::MAX);
+    let old = config().unwrap().unwrap();
+    rig.run(&act(UNDO_GIT)).unwrap();
+    let new = config().unwrap().unwrap();
+    assert_ne!(old, new);
+    let home = home(&rig.sim.bystander());
+    let folder = home.session_folder(Path::new(ROOT), MAIN);
+    let packs = home.peek(&folder).unwrap().into_state().packs;
+    let store = Store::open(home.shared_disk(), &folder, &packs);
+    for bytes in [old, new] {
+        assert!(!store.is_intact(Content::of(&bytes)).unwrap());
+    }
 }

@@ -162,6 +162,18 @@ fn stories_with_git() -> Vec<Story> {
             UNDO_GIT,
         ),
         (
+            "undo from bytes that are not stored",
+            [
+                [Git::Stash, Git::Configure]
+                    .map(Edit::Git)
+                    .map(Step::Edit)
+                    .into(),
+                turn(&[Git::DropStashes, Git::Configure].map(Edit::Git)),
+            ]
+            .concat(),
+            UNDO_GIT,
+        ),
+        (
             "redo of git",
             [git_upheaval(), vec![act(UNDO_GIT)]].concat(),
             Action::Redo(Fail),

@@ -5,7 +5,7 @@ use std::io;
 
 use gix::config::parse::{EventRef, Events};
 
-use super::secrets::{is_harmless, is_secret};
+use super::secrets::is_harmless;
 use super::{Key, digest, hashed};
 
 const BOM: &[u8] = b"\xef\xbb\xbf";
@@ -204,12 +204,6 @@ impl ConfigFile {
             }
         };
         by_key.into_iter().map(recorded).collect()
-    }
-
-    /// Whether some setting plainly holds a secret.
-    pub fn has_secret(&self) -> bool {
-        let mut settings = self.settings();
-        settings.any(|(key, setting)| is_secret(Key::parse(&key), &setting.plain_value()))
     }
 
     /// Gives `key` a recorded value, or none. Every other byte of the file stays as it is.

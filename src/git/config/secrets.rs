@@ -67,7 +67,7 @@ pub fn is_harmless(key: Key, value: &str) -> bool {
 }
 
 /// Whether a setting plainly holds a secret. Many that are not known to be harmless do not.
-pub fn is_secret(key: Key, value: &str) -> bool {
+fn is_secret(key: Key, value: &str) -> bool {
     let has_secret_word = |text: &str| SECRET_WORDS.iter().any(|word| text.contains(word));
     // As in `helper = "!echo password=..."`.
     let is_in_command = value.contains('=') && has_secret_word(&value.to_ascii_lowercase());

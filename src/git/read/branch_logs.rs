@@ -6,13 +6,50 @@ use std::io;
 use gix::bstr::ByteSlice;
 
 use super::layout::Layout;
+use super::table::{pages, rows_of};
 use crate::disk::{Access, Disk};
+use crate::error::Result;
 use crate::git::config::has_credential;
 use crate::git::reftable::Stack;
-use crate::model::{GitChange, GitKey, Stat, os_name};
+use crate::model::{Content, GitChange, GitKey, Stat, escape, os_name};
+use crate::store::Store;
 
 /// Only so much of a reflog's end is kept, which is some 400 entries.
 const TAIL: u64 = 64 << 10;
+
+/// The reflogs that an earlier table holds. Git adds to one when it moves the branch, so that of a
+/// branch which has stayed where it was is not read again.
+#[derive(Default)]
+pub struct StoredLogs(HashMap<String, (String, Content)>);
+
+impl StoredLogs {
+    /// Reads only the table's refs. After those comes one page for each branch, in the same order.
+    pub fn of(store: &Store, table: Content) -> Result<Self> {
+        let pages = pages(store, table)?.unwrap_or_default();
+        let mut branches = Vec::new();
+        for (place, page) in pages.iter().enumerate() {
+            let Some(page) = store.read(&page.id, page.size)? else {
+                break;
+            };
+            for (key, target) in rows_of(&page) {
+                if matches!(GitKey::parse(&key), GitKey::Reflog(_)) {
+                    let logs = branches.into_iter().zip(&pages[place..]);
+                    let logs = logs.map(|((name, target), log)| (name, (target, *log)));
+                    return Ok(Self(logs.collect()));
+                } else if key.starts_with(GitKey::BRANCHES) {
+                    branches.push((key, target));
+                }
+            }
+        }
+        Ok(Self::default())
+    }
+
+    /// The page with the reflog of the branch `name`, if that was at `target` then too.
+    pub fn page_of(&self, name: &[u8], target: &[u8]) -> Option<Content> {
+        let (earlier, page) = self.0.get(&*escape(name))?;
+        (*earlier == escape(target)).then_some(*page)
+    }
+}
 
 /// The end of the reflog of the branch `name`, as the text of its file.
 pub fn read(
@@ -57,6 +94,9 @@ pub fn attach(changes: &mut Vec<GitChange>) {
         false
     });
     for change in changes.iter_mut().filter(|change| change.after.is_none()) {
-        change.reflog = logs.remove(&change.key).flatten();
+        change.reflog = logs
+            .remove(&change.key)
+            .flatten()
+            .filter(|log| !log.is_empty());
     }
 }

@@ -21,4 +21,4 @@ pub use cache::{Watch, WatchCache};
 pub use format::check as check_format;
 pub use layout::{Layout, MAX_FILE, head_in, worktree_of};
 pub use reflog::explain;
-pub use state::{Part, Reading, packed_ref, read, remote_tips};
+pub use state::{Part, Reading, packed_ref, read, read_reusing, remote_tips};

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::io;
 use std::path::Path;
 
+use super::branch_logs::StoredLogs;
 use super::cache::Watch;
 use super::layout::{Layout, MAX_FILE, read_line};
 use super::table::Table;
@@ -42,11 +43,21 @@ pub struct Reading {
 
 /// Reads one part of the state. Returns `None` if it is malformed, or this user may not read it.
 pub fn read(disk: &dyn Disk, layout: &Layout, part: Part) -> io::Result<Option<Reading>> {
+    read_reusing(disk, layout, part, &StoredLogs::default())
+}
+
+/// The same, but the table only names those of the reflogs that are among the `stored` ones.
+pub fn read_reusing(
+    disk: &dyn Disk,
+    layout: &Layout,
+    part: Part,
+    stored: &StoredLogs,
+) -> io::Result<Option<Reading>> {
     use io::ErrorKind::{FileTooLarge, InvalidData, IsADirectory, PermissionDenied};
     let mut reader = PartReader::new(disk, layout);
     let result = format::check(disk, layout).and_then(|()| match part {
         Part::Own => reader.own(),
-        Part::Shared => reader.shared(),
+        Part::Shared => reader.shared(stored),
         Part::Index => reader.index(),
         Part::Settings => settings::add_rows(disk, layout, &mut reader.watch, &mut reader.table),
     });
@@ -172,7 +183,7 @@ impl<'a> PartReader<'a> {
         Ok(())
     }
 
-    fn shared(&mut self) -> io::Result<()> {
+    fn shared(&mut self, stored: &StoredLogs) -> io::Result<()> {
         let stack = self.watched_stack(&self.layout.shared)?;
         let folders = [
             GitKey::BRANCHES,
@@ -185,12 +196,12 @@ impl<'a> PartReader<'a> {
             self.table.push(name, target);
         }
         // Git writes a reflog when it moves the ref, so those files need no watch of their own.
-        for name in refs
-            .keys()
-            .filter(|name| name.starts_with(GitKey::BRANCHES.as_bytes()))
-        {
-            let log = branch_logs::read(self.disk, self.layout, stack.as_ref(), name)?;
-            if !log.is_empty() {
+        let is_branch = |name: &[u8]| name.starts_with(GitKey::BRANCHES.as_bytes());
+        for (name, target) in refs.iter().filter(|(name, _)| is_branch(name)) {
+            if let Some(page) = stored.page_of(name, target) {
+                self.table.push_stored(page);
+            } else {
+                let log = branch_logs::read(self.disk, self.layout, stack.as_ref(), name)?;
                 let key = [GitKey::Reflog("").text().as_bytes(), name].concat();
                 self.table.push_alone(&key, &log);
             }

@@ -22,16 +22,38 @@ type Rows = BTreeMap<String, String>;
 /// A table that is not stored yet. Its rows must come in the same order each time.
 #[derive(Default)]
 pub struct Table {
-    pages: Vec<Vec<u8>>,
+    pages: Vec<Page>,
     page_is_open: bool,
+}
+
+enum Page {
+    New(Vec<u8>),
+    /// Taken over from the earlier table, without being read.
+    Stored(Content),
+}
+
+impl Page {
+    fn name(&self) -> Content {
+        match self {
+            Self::New(bytes) => Content::of(bytes),
+            Self::Stored(name) => *name,
+        }
+    }
+
+    fn new_bytes(&self) -> &[u8] {
+        match self {
+            Self::New(bytes) => bytes,
+            Self::Stored(_) => &[],
+        }
+    }
 }
 
 impl Table {
     pub fn push(&mut self, key: &[u8], value: &[u8]) {
         if !self.page_is_open {
-            self.pages.push(MAGIC.to_vec());
+            self.pages.push(Page::New(MAGIC.to_vec()));
         }
-        if let Some(page) = self.pages.last_mut() {
+        if let Some(Page::New(page)) = self.pages.last_mut() {
             push_sized(page, key);
             push_sized(page, value);
         }
@@ -45,12 +67,18 @@ impl Table {
         self.page_is_open = false;
     }
 
+    /// Adds a page of the table that this one will be compared with.
+    pub fn push_stored(&mut self, page: Content) {
+        self.pages.push(Page::Stored(page));
+        self.page_is_open = false;
+    }
+
     /// The object that lists the pages, and stands for the table.
     fn list(&self) -> Vec<u8> {
         let mut list = MAGIC.to_vec();
-        for page in &self.pages {
-            list.extend(ObjectId::of(page).0);
-            list.extend((page.len() as u64).to_le_bytes());
+        for page in self.pages.iter().map(Page::name) {
+            list.extend(page.id.0);
+            list.extend(page.size.to_le_bytes());
         }
         list
     }
@@ -61,7 +89,7 @@ impl Table {
 
     /// The rows whose keys pass `wanted`.
     pub fn rows(&self, wanted: impl Fn(&str) -> bool) -> Rows {
-        let rows = self.pages.iter().flat_map(|page| rows_of(page));
+        let rows = self.pages.iter().flat_map(|page| rows_of(page.new_bytes()));
         rows.filter(|(key, _)| wanted(key)).collect()
     }
 
@@ -77,7 +105,9 @@ impl Table {
         let mut unmatched: HashSet<Content> = earlier_pages.into_iter().flatten().collect();
         let mut new_rows = Rows::new();
         for page in &self.pages {
-            if !unmatched.remove(&Content::of(page)) {
+            if !unmatched.remove(&page.name())
+                && let Page::New(page) = page
+            {
                 store.put(page)?;
                 new_rows.extend(rows_of(page).take_while(|_| is_comparable));
             }
@@ -108,7 +138,7 @@ pub fn pages(store: &Store, table: Content) -> Result<Option<Vec<Content>>> {
     Ok(Some(std::iter::from_fn(next_page).collect()))
 }
 
-fn rows_of(page: &[u8]) -> impl Iterator<Item = (String, String)> {
+pub fn rows_of(page: &[u8]) -> impl Iterator<Item = (String, String)> {
     let mut fields = Fields(page.strip_prefix(MAGIC).unwrap_or_default());
     std::iter::from_fn(move || {
         Some((

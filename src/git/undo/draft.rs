@@ -1,13 +1,11 @@
 //! Drafting the writes that take one repository back, and checking that they can be made.
 
-use std::path::PathBuf;
-
+use super::only_copy::GivenBack;
 use super::repository::Repository;
 use super::request::Request;
 use super::reverse::reverse;
 use super::rewrite::{objects_needed, rewrite};
-use super::settings::{self, Staying};
-use super::{only_copy, worktree};
+use super::{only_copy, settings, worktree};
 use crate::apply::{AreaDraft, DraftResult, Drafted, refusal};
 use crate::disk::GitFacts;
 use crate::error::{Error, ErrorKind};
@@ -25,13 +23,12 @@ pub struct Writes {
     pub changes: Vec<GitChange>,
     /// The area of git's own folder, and then those of worktrees.
     pub areas: Vec<Drafted>,
-    /// The files whose only copy would otherwise go, each with the area that writes it.
-    pub given_back: Vec<(PathBuf, Drafted)>,
+    pub given_back: GivenBack,
     /// What has changed since, and would be overwritten.
     pub clashes: Vec<String>,
     pub notices: Vec<Notice>,
-    /// The changes to settings that cannot be taken back.
-    pub staying: Option<Staying>,
+    /// The changes to settings that cannot be taken back, in words.
+    pub staying: Vec<String>,
     /// The objects that must exist.
     objects: Vec<gix::ObjectId>,
 }
@@ -44,7 +41,7 @@ pub fn draft(request: Request, repository: &Repository, history: &History) -> Dr
     }
     let other_heads = layout.other_heads(disk)?;
     let mut standing = history.standing(&repository.now);
-    let staying = settings::set_aside(disk, repository, &mut standing)?;
+    let staying = settings::set_aside(&repository.now, &mut standing);
     let mut reversed = reverse(history, standing.into_keys(), &repository.now, &other_heads);
     settings::keep_worktree_config_on(disk, repository, &mut reversed.changes)?;
     if let Some(why) = reversed.refusal {
@@ -120,7 +117,7 @@ pub fn draft(request: Request, repository: &Repository, history: &History) -> Dr
         &detached_heads,
         &commit_of,
     )?;
-    writes.areas.insert(0, draft.finish()?);
+    writes.areas.insert(0, draft.finish()?.unlogged());
 
     let mut watches = repository.watches.iter();
     if !watches.all(|watch| watch.is_unchanged(disk)) {

@@ -26,14 +26,12 @@ mod unreadable;
 mod whole;
 mod worktree;
 
-use std::path::PathBuf;
-
 use super::describe::{GitAction, actions, summary};
 use super::history::History;
 use super::mirror::restore::GONE;
 use super::net::net_changes;
 use super::read::worktree_of;
-use crate::apply::{DraftError, DraftResult, Drafted, refusal};
+use crate::apply::{DraftError, DraftResult, refusal};
 use crate::changes::Changes;
 use crate::error::Result;
 use crate::model::{GitChoice, Notice, NoticeKind, PathNoteKind, RelPath};
@@ -41,7 +39,6 @@ use crate::protocol::rewind::GitWork;
 pub use occupied::spare_occupied;
 use repository::Repository;
 pub use request::Request;
-use settings::Staying;
 
 /// Plans the writes in each repository, and says what stands in their way.
 pub fn plan(request: Request) -> Result<Changes> {
@@ -117,7 +114,7 @@ fn plan_repository(
         };
     };
     let mut standing = history.standing(&repository.now);
-    let staying = settings::set_aside(location.disk(), &repository, &mut standing)?;
+    let staying = settings::set_aside(&repository.now, &mut standing);
     name_staying(top, staying, changes);
     let actions = actions(&standing);
     let added = worktree::added(location.disk(), standing.values(), request.histories.since)?;
@@ -146,10 +143,11 @@ fn plan_repository(
 }
 
 /// Names the changes to settings that no choice takes back.
-fn name_staying(top: &RelPath, staying: Option<Staying>, changes: &mut Changes) {
-    let Some(Staying { did, why }) = staying else {
+fn name_staying(top: &RelPath, did: Vec<String>, changes: &mut Changes) {
+    if did.is_empty() {
         return;
-    };
+    }
+    let why = "turnback keeps no copy of a hook, or of a setting that may hold a secret";
     let path = top.join(b".git").to_string();
     let place = if top.is_root() { "git" } else { &path };
     let message = format!("this stays in {place}: the agent {}; {why}", did.join(", "));
@@ -222,21 +220,8 @@ fn take_back(
     } else {
         summary(top, actions)
     });
-    add_given_back(request, writes.given_back, changes);
+    writes.given_back.add_to(request, changes);
     changes.areas.extend(writes.areas);
     changes.applied.git.push((top.clone(), writes.changes));
     Ok(())
-}
-
-/// Adds the writes that return files from the objects of git, and tells of each.
-fn add_given_back(request: Request, files: Vec<(PathBuf, Drafted)>, changes: &mut Changes) {
-    for (place, area) in files {
-        let path = RelPath::within(&request.location.root, &place).unwrap_or_default();
-        let message = format!("{path} is back from git, which had the only copy; a redo leaves it");
-        changes
-            .notices
-            .push(Notice::new(NoticeKind::GitKept, message));
-        changes.areas.push(area);
-        changes.given_back.push(place);
-    }
 }

@@ -19,7 +19,7 @@ use crate::protocol::rewind::GitWork;
 const MAX_REASON_BYTES: u64 = 4096;
 
 /// What `git worktree lock` says of a worktree.
-#[derive(PartialEq)]
+#[derive(Debug, PartialEq)]
 pub enum Lock {
     /// There is none, or the process that it names has ended.
     Free,
@@ -96,5 +96,30 @@ pub fn report(top: &RelPath, occupied: &[GitChange], changes: &mut Changes) {
             path: top.join(b".git").to_string(),
             did: vec![added_worktree(folder)],
         });
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::Arc;
+
+    use super::*;
+    use crate::disk::sim::{Sim, Traits};
+
+    #[test]
+    fn a_pid_that_is_not_found_frees_a_lock_only_in_its_own_namespace() {
+        let sim = Sim::new(Traits::default(), Arc::default());
+        let (disk, data): (&dyn Disk, _) = (&sim.bystander(), Path::new("/data"));
+        disk.make_folders(data).unwrap();
+        // No system gives out such a pid, and no namespace has the number 0.
+        let reason = b"claude session feat (pid 2000000000 start 1)";
+        disk.overwrite(&data.join("locked"), reason).unwrap();
+        for (namespace, lock) in [
+            (None, Lock::Free),
+            (process::namespace(), Lock::Free),
+            (Some(0), Lock::Occupied),
+        ] {
+            assert_eq!(Lock::read(disk, data, namespace).unwrap(), lock);
+        }
     }
 }

@@ -6,20 +6,24 @@
 //! is refused, with the command that saves the file.
 
 use std::collections::{BTreeMap, HashSet};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::time::Duration;
+
+use gix::bstr::ByteSlice;
 
 use super::repository::Repository;
 use super::request::Request;
 use super::stash;
 use crate::apply::{AreaDraft, DraftResult, Drafted, refusal};
+use crate::changes::Changes;
 use crate::disk::{GitFacts, StoredFile};
 use crate::error::Result;
 use crate::git::names::short_name;
 use crate::git::read::{MAX_FILE, index};
 use crate::model::hash::fit_json;
 use crate::model::{
-    Entry, GitChange, GitKey, RelPath, SkipReason, Stat, is_regenerable, os_name, unescape,
+    Content, Entry, GitChange, GitKey, Notice, NoticeKind, Owner, RelPath, SkipReason, Stat,
+    is_regenerable, os_name, unescape,
 };
 
 const PATHS_LISTED: usize = 10;
@@ -30,10 +34,38 @@ const TELLING_SIZE: u64 = 1 << 20;
 /// A file that was made this long before the work began is surely older than it.
 const CLOCK_SLACK: Duration = Duration::from_secs(2);
 
+/// The files that come back from git's objects, and the areas that write them.
+#[derive(Default)]
+pub struct GivenBack {
+    paths: Vec<RelPath>,
+    areas: Vec<Drafted>,
+}
+
+impl GivenBack {
+    /// Adds the writes to `changes`, and tells of them.
+    pub fn add_to(self, request: Request, changes: &mut Changes) {
+        if self.paths.is_empty() {
+            return;
+        }
+        let files = listing(self.paths.iter().map(RelPath::as_bytes));
+        let message =
+            format!("git had the only copy of {files}; that is back, and a redo leaves it");
+        changes
+            .notices
+            .push(Notice::new(NoticeKind::GitKept, message));
+        let places = self
+            .paths
+            .iter()
+            .map(|path| path.under(&request.location.root));
+        changes.given_back.extend(places);
+        changes.areas.extend(self.areas);
+    }
+}
+
 /// Drafts the return of each file whose only copy `changes` would drop, or refuses.
 ///
-/// `remote` has the commits of the
-/// remote-tracking branches, and `detached_heads` those of the worktrees that go.
+/// `remote` has the commits of the remote-tracking branches, and `detached_heads` those of the
+/// worktrees that go.
 pub fn give_back(
     request: Request,
     repository: &Repository,
@@ -41,7 +73,7 @@ pub fn give_back(
     remote: &[gix::ObjectId],
     changes: &[GitChange],
     detached_heads: &[String],
-) -> DraftResult<Vec<(PathBuf, Drafted)>> {
+) -> DraftResult<GivenBack> {
     let keys: HashSet<&str> = changes.iter().map(|change| &*change.key).collect();
     let now = repository.now.iter();
     let unchanged = now.filter(|(key, _)| !keys.contains(key.as_str()));
@@ -68,13 +100,19 @@ pub fn give_back(
         .filter_map(|(_, entry)| entry.size().filter(|size| *size >= TELLING_SIZE))
         .collect();
     let (mut given_back, mut only_copies) = (Vec::new(), Vec::new());
+    let mut drafts = BTreeMap::new();
+    let has_filters = has_filters(request, repository)?;
+    let planned = request.files.iter().map(|reversal| &reversal.change);
+    let planned = planned.filter(|change| change.after.is_file());
+    let planned: HashSet<&RelPath> = planned.map(|change| &change.path).collect();
     let mut room = MAX_GIVEN_BACK;
     for file in files.into_values() {
         let place = repository.worktree.join(os_name(&file.path));
         let Some(path) = RelPath::within(&request.location.root, &place) else {
             continue;
         };
-        let size = match unrecorded_at_start(request, &path) {
+        let start = unrecorded_at_start(request, &path);
+        let size = match &start {
             Some(entry) => entry.size(),
             // It may have been moved here first, in the same call.
             None if lost_sizes.is_empty() => continue,
@@ -87,46 +125,110 @@ pub fn give_back(
             continue;
         }
         let is_taken = request.location.disk().stat(&place)?.is_some();
-        if let Some(size) = size.filter(|size| *size <= room && !is_taken)
-            && let Some(area) = draft_file(request, repository, objects, &path, &file)?
+        let stored_size = objects.size_of(file.blob).filter(|size| *size <= room);
+        // A filter, such as that of Git LFS, gives the object another size. That of a file in an
+        // unrecorded folder is not known.
+        let is_as_it_was = size.map_or(!has_filters, |size| Some(size) == stored_size);
+        let is_free = !is_taken && !planned.contains(&path);
+        if let (Some(start), Some(stored_size)) = (start, stored_size)
+            && is_as_it_was
+            && is_free
+            && !file.is_link
+            && let Some(bytes) = objects.bytes_of(file.blob)
         {
-            room -= size;
-            given_back.push((place, area));
+            room -= stored_size;
+            let rights = rights_for(request, repository, &file, &start)?;
+            draft_file(request, &mut drafts, &path, rights, bytes)?;
+            given_back.push(path);
         } else {
             only_copies.push((file, is_taken));
         }
     }
-    advice(&only_copies).map_or(Ok(given_back), |text| Err(refusal(text)))
+    if let Some(advice) = advice(&only_copies) {
+        return Err(refusal(advice));
+    }
+    let areas = drafts
+        .into_values()
+        .map(|draft| Ok(draft.finish()?.unlogged()));
+    Ok(GivenBack {
+        paths: given_back,
+        areas: areas.collect::<DraftResult<_>>()?,
+    })
 }
 
-/// Drafts `file` at its old place, if it was left unrecorded only for its size and git has it as it
-/// was. An ignored file may be a secret, and writing it would put it in the store.
-fn draft_file(
+/// Whether the worktree's main attributes file has git convert some files as it stores them.
+fn has_filters(request: Request, repository: &Repository) -> Result<bool> {
+    let (disk, file) = (
+        request.location.disk(),
+        repository.worktree.join(".gitattributes"),
+    );
+    let text = disk
+        .read(&disk.resolve(&file)?, MAX_FILE)?
+        .unwrap_or_default();
+    Ok(text.contains_str("filter="))
+}
+
+/// The mode and the owner to give `file` back with. Its own are not known, so it takes those of HEAD.
+/// An ignored file may be a secret, so only its owner may read that.
+fn rights_for(
     request: Request,
     repository: &Repository,
-    objects: &GitFacts,
-    path: &RelPath,
     file: &StoredFile,
-) -> DraftResult<Option<Drafted>> {
+    start: &Entry,
+) -> DraftResult<(u16, Owner)> {
     let (disk, root) = (request.location.disk(), &request.location.root);
-    let is_large = |entry: &&Entry| entry.why_skipped() == Some(SkipReason::TooLarge);
-    let start = request.histories.starts.get(path).filter(is_large);
-    // A filter, such as that of Git LFS, gives the object another size.
-    let is_as_it_was = start.is_some_and(|start| start.size() == objects.size_of(file.blob));
-    let mut changes = request.files.iter().map(|reversal| &reversal.change);
-    let is_planned = changes.any(|change| change.path == *path && change.after.is_file());
-    let folder = path.parent();
-    if !is_as_it_was || !file.is_plain || is_planned || !request.known(&folder).is_folder() {
-        return Ok(None);
+    let head =
+        AreaDraft::new(disk, root, &repository.layout.own).current(&RelPath::ROOT.join(b"HEAD"))?;
+    let (mut mode, owner) = head
+        .mode()
+        .zip(head.owner())
+        .ok_or_else(|| refusal("its HEAD is no file"))?;
+    if start.why_skipped() != Some(SkipReason::TooLarge) {
+        mode &= 0o700;
     }
-    let Some(bytes) = objects.bytes_of(file.blob) else {
-        return Ok(None);
+    if file.is_executable {
+        mode = with_execute(mode);
+    }
+    Ok((mode, owner))
+}
+
+/// Lets those execute a file, or enter a folder, who may read it.
+fn with_execute(mode: u16) -> u16 {
+    mode | (mode & 0o444) >> 2
+}
+
+/// Drafts a file in the nearest folder above it that is there, or that comes back with the recorded
+/// files. `drafts` has a draft for each such folder.
+fn draft_file<'a>(
+    request: Request<'a>,
+    drafts: &mut BTreeMap<RelPath, AreaDraft<'a>>,
+    path: &RelPath,
+    (mode, owner): (u16, Owner),
+    bytes: Vec<u8>,
+) -> DraftResult<()> {
+    let (disk, root) = (request.location.disk(), &request.location.root);
+    let mut base = path.parent();
+    let comes_back = |folder: &RelPath| {
+        let mut changes = request.files.iter().map(|reversal| &reversal.change);
+        changes.any(|change| change.path == *folder && change.before.is_folder())
     };
-    let mut in_git = AreaDraft::new(disk, root, &repository.layout.own);
-    let mut draft = AreaDraft::new(disk, root, &folder.under(root));
-    draft.model_after(in_git.current(&RelPath::ROOT.join(b"HEAD"))?);
-    draft.write(&RelPath::ROOT.join(path.name()), bytes)?;
-    draft.finish().map(Some)
+    while !base.is_root() && disk.stat(&base.under(root))?.is_none() && !comes_back(&base) {
+        base = base.parent();
+    }
+    let place = base.under(root);
+    let inner = RelPath::within(&place, &path.under(root)).unwrap_or_default();
+    let is_missing = disk.stat(&place)?.is_none();
+    let draft = drafts
+        .entry(base)
+        .or_insert_with(|| AreaDraft::new(disk, root, &place));
+    if is_missing {
+        draft.may_follow_files();
+    }
+    for folder in inner.ancestors().filter(|folder| !folder.is_root()) {
+        draft.set(&folder, Entry::folder(with_execute(mode), owner))?;
+    }
+    draft.model_after(Entry::file(Content::of(b""), mode, owner));
+    draft.write(&inner, bytes)
 }
 
 /// The commits and tags that a key keeps within a person's reach.
@@ -149,7 +251,8 @@ fn staged_file(change: &GitChange) -> Option<StoredFile> {
     (index::has_object(staged.mode, staged.flags) && !stays).then_some(StoredFile {
         path: unescape(path)?,
         blob: staged.id,
-        is_plain: staged.mode == gix::index::entry::Mode::FILE,
+        is_link: staged.mode == gix::index::entry::Mode::SYMLINK,
+        is_executable: staged.mode == gix::index::entry::Mode::FILE_EXECUTABLE,
         commit: None,
     })
 }
@@ -218,13 +321,9 @@ fn is_on_disk(
 fn advice(only_copies: &[(StoredFile, bool)]) -> Option<String> {
     let commit = only_copies.first()?.0.commit;
     let together = only_copies.iter().filter(|(file, _)| file.commit == commit);
-    let listed: Vec<_> = together.clone().take(PATHS_LISTED).collect();
-    let paths: Vec<String> = listed.iter().map(|(file, _)| quoted(&file.path)).collect();
-    let unlisted = together.count() - listed.len();
-    let mut files = paths.join(", ");
-    if unlisted > 0 {
-        files = format!("{files} and {unlisted} more files");
-    }
+    let together: Vec<_> = together.collect();
+    let paths = || together.iter().map(|(file, _)| &file.path[..]);
+    let files = listing(paths());
     let (holder, source, keep) = match commit.map(|id| id.to_string()) {
         Some(id) => {
             let id = short_name(&id);
@@ -236,11 +335,12 @@ fn advice(only_copies: &[(StoredFile, bool)]) -> Option<String> {
         }
         None => ("the index".into(), String::new(), "git stash".into()),
     };
-    let can_restore = unlisted == 0 && listed.iter().all(|(_, is_taken)| !is_taken);
+    let can_restore =
+        together.len() <= PATHS_LISTED && together.iter().all(|(_, is_taken)| !is_taken);
     let remedy = if can_restore {
         format!(
             "get that back with `git restore{source} -- {}`",
-            paths.join(" ")
+            paths().map(quoted).collect::<Vec<_>>().join(" ")
         )
     } else {
         format!("keep that with `{keep}`")
@@ -248,6 +348,16 @@ fn advice(only_copies: &[(StoredFile, bool)]) -> Option<String> {
     Some(format!(
         "{holder} holds the only copy of {files}; first {remedy}"
     ))
+}
+
+/// Names the first few of `paths`, and counts the rest.
+fn listing<'a>(mut paths: impl Iterator<Item = &'a [u8]>) -> String {
+    let listed: Vec<_> = paths.by_ref().take(PATHS_LISTED).map(quoted).collect();
+    let listed = listed.join(", ");
+    match paths.count() {
+        0 => listed,
+        more => format!("{listed} and {more} more files"),
+    }
 }
 
 /// A path as one word of a shell's command.

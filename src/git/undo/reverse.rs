@@ -51,7 +51,10 @@ pub fn reverse<'a>(
     {
         reversed.changes.push(GitChange {
             reflog: match after {
-                None => now.get(&GitKey::Reflog(key).text()).cloned(),
+                None => now
+                    .get(&GitKey::Reflog(key).text())
+                    .filter(|log| !log.is_empty())
+                    .cloned(),
                 Some(_) if now.contains_key(key) => None,
                 Some(_) => history.chosen_at(key).find_map(|it| it.reflog.clone()),
             },

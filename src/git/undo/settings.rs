@@ -8,49 +8,40 @@ use crate::disk::Disk;
 use crate::error::{Error, Result};
 use crate::git::config::{ConfigFile, Key, is_hashed};
 use crate::git::describe::actions;
+use crate::git::history::Values;
 use crate::git::names::{SPARSE_PATTERNS, WORKTREE_CONFIG};
-use crate::git::read::{Layout, MAX_FILE};
+use crate::git::read::Layout;
 use crate::model::{GitChange, GitKey, Notice, NoticeKind, RelPath, unescape};
 
 /// The key that has git read `config.worktree`.
 const SWITCH: GitKey = GitKey::Config("extensions.worktreeconfig");
 
 /// Takes out of `standing` the changes to settings that cannot go back, and returns them in words.
-pub fn set_aside(
-    disk: &dyn Disk,
-    repository: &Repository,
-    standing: &mut BTreeMap<&str, GitChange>,
-) -> Result<Option<Staying>> {
-    let is_config = |change: &GitChange| Key::of(change.key()).is_some();
+pub fn set_aside(now: &Values, standing: &mut BTreeMap<&str, GitChange>) -> Vec<String> {
     // A remote or a submodule goes back whole, or not at all.
-    let fixed = standing.values().filter(|change| is_fixed(change));
+    let fixed = standing.values().filter(|change| must_stay(change, now));
     let wholes: Vec<_> = fixed.filter_map(whole_of).collect();
-    let must_stay = |change: &GitChange| {
-        is_fixed(change) || whole_of(change).is_some_and(|whole| wholes.contains(&whole))
+    let stays = |change: &GitChange| {
+        must_stay(change, now) || whole_of(change).is_some_and(|whole| wholes.contains(&whole))
     };
-    let is_writable = |change: &GitChange| is_config(change) && !must_stay(change);
-    let has_secret = standing.values().any(is_writable) && has_secret(disk, &repository.layout)?;
-    let stays = |change: &GitChange| must_stay(change) || has_secret && is_config(change);
     let staying = standing.iter().filter(|(_, change)| stays(change));
     let staying: BTreeMap<_, _> = staying
         .map(|(key, change)| (*key, change.clone()))
         .collect();
     standing.retain(|key, _| !staying.contains_key(key));
-    let did: Vec<String> = actions(&staying).into_iter().map(|it| it.words).collect();
-    let why = if has_secret {
-        "git's configuration holds a password or a token, so turnback does not rewrite it"
-    } else {
-        "turnback keeps no copy of a hook, or of a setting that may hold a secret"
-    };
-    Ok((!did.is_empty()).then_some(Staying { did, why }))
+    actions(&staying).into_iter().map(|it| it.words).collect()
 }
 
-/// Whether a change has only a hash for a value, or has made the repository a partial clone.
-fn is_fixed(change: &GitChange) -> bool {
+/// Whether a key has or had only a hash for a value, or has made the repository a partial clone.
+fn must_stay(change: &GitChange, now: &Values) -> bool {
     let Some(key) = Key::of(change.key()) else {
         return matches!(change.key(), GitKey::Hashed(_));
     };
-    let mut values = change.before.iter().chain(&change.after);
+    let mut values = change
+        .before
+        .iter()
+        .chain(&change.after)
+        .chain(now.get(&change.key));
     values.any(|value| is_hashed(value)) || key.name == "promisor" && change.before.is_none()
 }
 
@@ -58,26 +49,6 @@ fn is_fixed(change: &GitChange) -> bool {
 fn whole_of(change: &GitChange) -> Option<(&str, &str)> {
     let key = Key::of(change.key())?;
     matches!(key.section, "remote" | "submodule").then_some((key.section, key.subsection?))
-}
-
-/// Changes to settings that stay, whatever the person chooses.
-pub struct Staying {
-    pub did: Vec<String>,
-    pub why: &'static str,
-}
-
-/// Whether the configuration plainly holds a secret. To write a file, the journal stores all of it.
-fn has_secret(disk: &dyn Disk, layout: &Layout) -> Result<bool> {
-    for path in [
-        layout.shared.join("config"),
-        layout.own.join(WORKTREE_CONFIG),
-    ] {
-        let bytes = disk.read(&disk.resolve(&path)?, MAX_FILE)?;
-        if ConfigFile::parse(&bytes.unwrap_or_default()).is_ok_and(|file| file.has_secret()) {
-            return Ok(true);
-        }
-    }
-    Ok(false)
 }
 
 /// Leaves `config.worktree` switched on while some worktree has settings there that stay.
@@ -134,7 +105,7 @@ pub fn rewrite(draft: &mut AreaDraft, own: &RelPath, changes: &[GitChange]) -> D
 fn edit(draft: &mut AreaDraft, path: &RelPath, changes: &[(&str, &GitChange)]) -> DraftResult<()> {
     draft.lock(path);
     let current = draft.current(path)?;
-    let old = draft.read(path)?.unwrap_or_default();
+    let old = draft.read_secret(path)?.unwrap_or_default();
     let mut file = ConfigFile::parse(&old)?;
     if !(current.is_file() || current.is_absent()) || file.to_bytes() != old {
         return Err(refusal(format!(

@@ -115,6 +115,12 @@ pub fn plan(
     let removed = vec![drafted.area.clone()];
     let written = GitChange { removed, ..written };
     changes.applied.git.push((top.clone(), vec![written]));
+    let mut steps = drafted.area.steps.iter();
+    if steps.any(|step| step.path.as_bytes() == b".git" && step.new.is_absent()) {
+        changes
+            .removed_repositories
+            .push(path.under(&location.root));
+    }
     changes.areas.push(drafted);
     changes.whole_repositories.push(path.under(&location.root));
     Ok(())
@@ -137,7 +143,7 @@ fn earlier_work(
     {
         let writes = draft(request, &repository, history)?;
         changes.notices.extend(writes.notices);
-        super::add_given_back(request, writes.given_back, changes);
+        writes.given_back.add_to(request, changes);
         super::name_staying(top, writes.staying, changes);
         return Ok(writes.areas.into_iter().next());
     }
