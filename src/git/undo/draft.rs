@@ -41,6 +41,7 @@ pub fn draft(request: Request, repository: &Repository, history: &History) -> Dr
     }
     let other_heads = layout.other_heads(disk)?;
     let mut standing = history.standing(&repository.now);
+    settings::leave_to_protection(request, layout, &mut standing);
     let staying = settings::set_aside(&repository.now, &mut standing);
     let mut reversed = reverse(history, standing.into_keys(), &repository.now, &other_heads);
     settings::keep_worktree_config_on(disk, repository, &mut reversed.changes)?;

@@ -114,6 +114,10 @@ fn plan_repository(
         };
     };
     let mut standing = history.standing(&repository.now);
+    let notice = settings::leave_to_protection(request, &repository.layout, &mut standing);
+    changes
+        .notices
+        .extend(notice.filter(|_| choice == Some(GitChoice::Undo)));
     let staying = settings::set_aside(&repository.now, &mut standing);
     name_staying(top, staying, changes);
     let actions = actions(&standing);

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::repository::Repository;
+use super::request::Request;
 use crate::apply::{AreaDraft, DraftResult, refusal};
 use crate::disk::Disk;
 use crate::error::{Error, Result};
@@ -30,6 +31,24 @@ pub fn set_aside(now: &Values, standing: &mut BTreeMap<&str, GitChange>) -> Vec<
         .collect();
     standing.retain(|key, _| !staying.contains_key(key));
     actions(&staying).into_iter().map(|it| it.words).collect()
+}
+
+/// Takes the configuration's keys out of `standing` if protection has saved that file, which then
+/// comes back whole with the other saved targets. Returns a notice of that.
+pub fn leave_to_protection(
+    request: Request,
+    layout: &Layout,
+    standing: &mut BTreeMap<&str, GitChange>,
+) -> Option<Notice> {
+    let file = layout.shared.join("config");
+    let mut saved = request.histories.saved_targets.iter();
+    saved.find(|target| target.place(request.location.top()) == file)?;
+    standing.retain(|_, change| !matches!(change.key(), GitKey::Config(_)));
+    let message = format!(
+        "{} goes back to how it was when a call first named it; earlier changes to it stay",
+        file.display()
+    );
+    Some(Notice::new(NoticeKind::GitKept, message))
 }
 
 /// Whether a key has or had only a hash for a value, or has made the repository a partial clone.
