@@ -62,6 +62,8 @@ pub struct Changes {
     pub occupied_worktrees: Vec<PathBuf>,
     /// The unrecorded files that come back from git's objects.
     pub given_back: Vec<PathBuf>,
+    /// Those that would, if git were taken back too.
+    pub held_by_git: Vec<PathBuf>,
     /// Each `.git` that is written whole.
     pub whole_repositories: Vec<PathBuf>,
     /// Those of them that are removed.
@@ -90,6 +92,7 @@ impl Changes {
         self.added_worktrees.extend(other.added_worktrees);
         self.occupied_worktrees.extend(other.occupied_worktrees);
         self.given_back.extend(other.given_back);
+        self.held_by_git.extend(other.held_by_git);
         self.whole_repositories.extend(other.whole_repositories);
         self.removed_repositories.extend(other.removed_repositories);
         self.found_outside.extend(other.found_outside);

@@ -125,5 +125,10 @@ fn still_unprotected(
             && !in_git.given_back.contains(&place)
             && !wholes.any(|folder| place.starts_with(folder))
     });
+    for note in &mut notes {
+        if in_git.held_by_git.contains(&root.join(&note.path)) {
+            note.reason += "; git has its only copy, which returns if you choose to undo git too";
+        }
+    }
     PathNote::sorted(notes)
 }

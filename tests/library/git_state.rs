@@ -282,7 +282,8 @@ fn a_large_file_that_only_git_has_is_given_back() {
         let before = sandbox.sh(state);
         sandbox.turn(&session, script);
         if after_plain_undo {
-            undo(&session);
+            let note = &undo(&session).unprotected[0];
+            assert!(note.reason.contains("git has its only copy"), "{note:?}");
         }
         let outcome = done(session.undo(with_git()));
         assert!(outcome.unprotected.is_empty(), "{outcome:?}");

@@ -142,6 +142,12 @@ fn plan_repository(
         take_back(request, top, history, &repository, &actions, changes)
     } else {
         leave_or_ask(choice, top, &actions, changes);
+        if !actions.is_empty() && only_copy::has_losses(request) {
+            // A refusal of this trial is reported when the person makes that choice.
+            let trial = draft::draft(request, &repository, history);
+            let given_back = trial.map(|writes| writes.given_back).unwrap_or_default();
+            changes.held_by_git.extend(given_back.places(request));
+        }
         Ok(())
     }
 }

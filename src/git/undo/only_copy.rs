@@ -6,7 +6,7 @@
 //! is refused, with the command that saves the file.
 
 use std::collections::{BTreeMap, HashSet};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use gix::bstr::ByteSlice;
@@ -53,12 +53,14 @@ impl GivenBack {
         changes
             .notices
             .push(Notice::new(NoticeKind::GitKept, message));
-        let places = self
-            .paths
-            .iter()
-            .map(|path| path.under(&request.location.root));
-        changes.given_back.extend(places);
+        changes.given_back.extend(self.places(request));
         changes.areas.extend(self.areas);
+    }
+
+    /// The absolute paths of the files.
+    pub fn places(&self, request: Request) -> Vec<PathBuf> {
+        let root = &request.location.root;
+        self.paths.iter().map(|path| path.under(root)).collect()
     }
 }
 
@@ -267,6 +269,11 @@ fn is_precious(request: Request, path: &RelPath, entry: &Entry) -> bool {
         _ => false,
     };
     is_unrecorded && !saved.any(|target| place.starts_with(target.place(request.location.top())))
+}
+
+/// Whether anything is gone of which git may hold the only copy.
+pub fn has_losses(request: Request) -> bool {
+    losses(request).next().is_some()
 }
 
 /// What was unrecorded when the work began, and is gone from its place now.
