@@ -3,17 +3,16 @@
 //! Run it with `cargo run --example agent_loop`. It stays in a temporary folder.
 
 use std::error::Error;
-use std::path::Path;
 use std::process::Command;
 
 use serde_json::{Value, json};
-use turnback::{Call, Home, Json, NewEvent, Options, Redo, Session, Undo};
+use turnback::{Call, Home, Json, Message, NewEvent, Options, Redo, Session, ToolResult, Undo};
 
 type Result<T = ()> = std::result::Result<T, Box<dyn Error>>;
 
 /// Stands in for a model: given the visible messages, it asks for a tool, or answers.
-fn model(context: &[Value]) -> Value {
-    match context.last().and_then(|message| message["text"].as_str()) {
+fn model(context: &[Message]) -> Value {
+    match context.last().and_then(Message::text) {
         Some("write a greeting") => {
             json!({"tool": "write", "path": "hello.txt", "content": "hello\n"})
         }
@@ -24,42 +23,42 @@ fn model(context: &[Value]) -> Value {
     }
 }
 
-fn run_tool(root: &Path, request: &Value) -> std::io::Result<String> {
+/// Runs a tool as a recorded call, and returns what to tell the model. An async loop would use
+/// `record_async` and `record_async_checked` in the same way.
+fn run_tool(session: &Session, request: &Value) -> Result<String> {
     let text = |field: &str| request[field].as_str().unwrap_or_default();
-    if text("tool") == "write" {
-        return std::fs::write(root.join(text("path")), text("content")).map(|()| "written".into());
-    }
-    Command::new("sh")
-        .args(["-c", text("command")])
-        .current_dir(root)
-        .status()
-        .map(|status| status.to_string())
-}
-
-fn context(session: &Session) -> Result<Vec<Value>> {
-    session
-        .surface()?
-        .iter()
-        .map(|event| Ok(event.data.to()?))
-        .collect()
+    let (result, capture) = if text("tool") == "write" {
+        let path = session.root().join(text("path"));
+        let write = || std::fs::write(&path, text("content"));
+        let recorded = session.record(Call::edit(&path), write);
+        (recorded.value.map(|()| "written".into()), recorded.capture)
+    } else {
+        let command = text("command");
+        let mut shell = Command::new("sh");
+        shell.args(["-c", command]).current_dir(session.root());
+        let recorded = session.record_checked(
+            Call::shell(command),
+            || shell.output(),
+            ToolResult::of_process,
+        );
+        (
+            recorded.value.map(|output| output.status.to_string()),
+            recorded.capture,
+        )
+    };
+    println!("{} changed {:?}", text("tool"), capture?.changed);
+    Ok(result.unwrap_or_else(|error| error.to_string()))
 }
 
 fn turn(session: &Session, prompt: &str) -> Result {
     session.begin_turn(prompt)?;
     loop {
-        let reply = model(&context(session)?);
-        let seq = session.append(NewEvent::new("assistant/message", Json::of(&reply)?))?;
-        let Some(tool) = reply["tool"].as_str() else {
+        let reply = model(&session.messages()?);
+        session.append(NewEvent::new("assistant/message", Json::of(&reply)?))?;
+        if reply["tool"].is_null() {
             return Ok(session.end_turn().map(drop)?);
-        };
-
-        let call = Call::new(seq.to_string(), tool).arguments(Json::of(&reply)?);
-        // Naming the file lets the person go on editing others while the tool runs.
-        let call = reply["path"].as_str().into_iter().fold(call, Call::path);
-        let recorded = session.record(call, || run_tool(session.root(), &reply));
-        println!("{tool} changed {:?}", recorded.capture?.changed);
-
-        let result = recorded.value.unwrap_or_else(|error| error.to_string());
+        }
+        let result = run_tool(session, &reply)?;
         session.append(NewEvent::new(
             "tool/result",
             Json::of(&json!({"text": result}))?,
@@ -70,7 +69,7 @@ fn turn(session: &Session, prompt: &str) -> Result {
 /// Prints and returns how many messages the model sees, and whether the greeting is filed away.
 fn report(session: &Session, when: &str) -> Result<(usize, bool)> {
     let state = (
-        session.surface()?.len(),
+        session.messages()?.len(),
         session.root().join("old/hello.txt").exists(),
     );
     println!("{when}: {} messages, filed away: {}", state.0, state.1);
@@ -96,7 +95,7 @@ fn main() -> Result {
     session.redo(Redo::new())?;
     assert_eq!(report(&session, "after a restart and redo")?, (8, true));
 
-    let first = session.surface()?;
+    let first = session.messages()?;
     let summary = Json::of(&json!({"text": "Earlier, a greeting was written."}))?;
     session.append(NewEvent::new("user/message", summary).replacing(first[0].seq, first[3].seq))?;
     session.undo(Undo::last_turn())?;

@@ -44,6 +44,8 @@ pub struct JobRun {
     pub started_up: Nanos,
     /// From when on its processes were watched, if they were.
     pub watched_since: Option<Nanos>,
+    /// Until when it counts, if it is a cancelled tool that may run on in a thread of the host.
+    pub in_host_until: Option<Nanos>,
 }
 
 impl Run {
@@ -213,6 +215,9 @@ fn while_not_running(call: &CallFacts, change: &ChangeFacts) -> Option<Verdict> 
 
 /// The verdict on a change that was made while a job ran, where that is not as for a running tool.
 fn during_job(job: JobRun, command: CommandKind, change: &ChangeFacts) -> Option<Verdict> {
+    if let Some(until) = job.in_host_until {
+        return Some(after_cancelling(job, until, command, change));
+    }
     let was_watched = job.watched_since.is_some_and(|since| since <= change.at);
     let is_starting = was_watched && change.at < job.started_up;
     let is_known = command == CommandKind::Known;
@@ -233,5 +238,26 @@ fn during_job(job: JobRun, command: CommandKind, change: &ChangeFacts) -> Option
         }
         (_, Some(_)) | (Some(Activity::Writing), None) => Some(Verdict::Doubt(Doubt::NoEvidence)),
         (_, None) => Some(Verdict::Person),
+    }
+}
+
+/// The verdict on a change that was made after a call was cancelled. Its tool may have stopped at
+/// once or not at all, so only what it was about to do is surely its own.
+fn after_cancelling(
+    job: JobRun,
+    until: Nanos,
+    command: CommandKind,
+    change: &ChangeFacts,
+) -> Verdict {
+    let is_expected = change.expected.is_some();
+    let is_unlike_it = command == CommandKind::Known && !is_expected;
+    if change.at > until || change.activity == Some(Activity::Idle) || is_unlike_it {
+        return Verdict::Person;
+    }
+    let is_its_removal = change.is_removal && (is_expected || command == CommandKind::Absent);
+    if change.at < job.started_up && (is_its_removal || (is_expected && change.is_creation)) {
+        Verdict::Agent
+    } else {
+        Verdict::Doubt(Doubt::NoEvidence)
     }
 }

@@ -41,6 +41,8 @@ struct ProcessWatch {
     measured: Option<(Box<dyn WriteMeter>, Arc<Samples>)>,
     /// Whether the last sample showed a command running.
     runs_tool: bool,
+    /// When a sample last did.
+    saw_tool: Option<Nanos>,
     /// The processes of jobs, which may have left the agent's tree.
     jobs: Vec<u32>,
     /// Since when no call has been open.
@@ -65,6 +67,7 @@ impl WriteMonitor {
             root: root.to_owned(),
             measured: None,
             runs_tool: false,
+            saw_tool: None,
             jobs: Vec::new(),
             between_calls: None,
         }));
@@ -125,6 +128,13 @@ impl WriteMonitor {
         matches!(&*locked(&self.shared.0), Duty::Watch(watch) if watch.agent.pid == agent)
     }
 
+    /// Whether the agent has been seen to run a command since `time`.
+    pub fn has_seen_tool_since(&self, time: Nanos) -> bool {
+        // The command may have come and gone since the last sample.
+        self.samples();
+        matches!(&*locked(&self.shared.0), Duty::Watch(watch) if watch.saw_tool > Some(time))
+    }
+
     /// Whether the agent is watched and runs no command, as while it waits for approval.
     pub fn sees_no_tool(&self) -> bool {
         let duty = locked(&self.shared.0);
@@ -181,6 +191,7 @@ impl ProcessWatch {
         let sample = meter.sample()?;
         let end = self.disk.now();
         self.runs_tool = sample.runs_tool;
+        self.saw_tool = self.saw_tool.max(sample.runs_tool.then_some(start));
         Arc::make_mut(samples).add(Span { start, end }, sample);
         Some(())
     }

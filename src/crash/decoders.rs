@@ -89,7 +89,7 @@ fn confined(sim: &Sim, work: impl FnOnce(Session)) {
 /// The bytes as a command line, as each file that it runs, and as its output.
 pub fn shell(bytes: &[u8]) {
     let text = String::from_utf8_lossy(bytes);
-    crate::shell::result_in_output(&text);
+    crate::shell::verdict_of_output(&text);
     crate::shell::WrittenInOutput::parse(&text).names(&text, true);
     let sim = recorded();
     let disk = sim.bystander();

@@ -2,8 +2,11 @@
 
 use std::collections::{BTreeMap, HashSet};
 use std::path::{Path, PathBuf};
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicU64, AtomicUsize};
 
-use procfs::process::{FDPermissions, FDTarget, Process};
+use procfs::FromRead;
+use procfs::process::{FDPermissions, FDTarget, Io, Process};
 
 use super::interface::{Sample, WriteMeter, Written};
 
@@ -28,6 +31,25 @@ struct Counts {
 }
 
 impl Counts {
+    fn of(io: &Io) -> Self {
+        Self {
+            bytes: io.wchar,
+            dirtied: io.write_bytes,
+        }
+    }
+
+    fn of_this_thread() -> Option<Self> {
+        Some(Self::of(&Io::from_file("/proc/thread-self/io").ok()?))
+    }
+
+    /// These counts of this process, without what turnback has written in it.
+    fn without_own_writes(self) -> Self {
+        Self {
+            bytes: self.bytes.saturating_sub(OWN_BYTES.load(Relaxed)),
+            dirtied: self.dirtied.saturating_sub(OWN_DIRTIED.load(Relaxed)),
+        }
+    }
+
     fn plus(self, other: Self) -> Self {
         Self {
             bytes: self.bytes + other.bytes,
@@ -46,9 +68,39 @@ impl Counts {
     }
 }
 
+/// How many meters have this process for their agent.
+static METERS_OF_THIS_PROCESS: AtomicUsize = AtomicUsize::new(0);
+/// What turnback has added to this process's counters while there was such a meter.
+static OWN_BYTES: AtomicU64 = AtomicU64::new(0);
+static OWN_DIRTIED: AtomicU64 = AtomicU64::new(0);
+
+/// A write of turnback's own, which lasts until this is dropped. A program that embeds turnback
+/// shares its counters, so storing a person's save would otherwise look like a tool making it.
+pub struct OwnWrite(Counts);
+
+impl OwnWrite {
+    /// Returns `None` if nobody measures this process.
+    pub fn begin() -> Option<Self> {
+        if METERS_OF_THIS_PROCESS.load(Relaxed) == 0 {
+            return None;
+        }
+        Counts::of_this_thread().map(Self)
+    }
+}
+
+impl Drop for OwnWrite {
+    fn drop(&mut self) {
+        if let Some(now) = Counts::of_this_thread() {
+            OWN_BYTES.fetch_add(now.bytes.saturating_sub(self.0.bytes), Relaxed);
+            OWN_DIRTIED.fetch_add(now.dirtied.saturating_sub(self.0.dirtied), Relaxed);
+        }
+    }
+}
+
 /// Follows the tree of processes below an agent.
 pub struct ProcessMeter {
     agent: i32,
+    is_this_process: bool,
     root: PathBuf,
     /// An orphan stays a member. When one is reaped, its counts go to its parent.
     members: BTreeMap<i32, Process>,
@@ -74,6 +126,7 @@ impl ProcessMeter {
         let agent = pid.try_into().ok()?;
         let mut meter = Self {
             agent,
+            is_this_process: pid == super::process::own_pid(),
             root: root.to_owned(),
             members: BTreeMap::from([(agent, Process::new(agent).ok()?)]),
             outsiders: HashSet::new(),
@@ -85,17 +138,17 @@ impl ProcessMeter {
             reaped_faults: 0,
             writers: HashSet::new(),
         };
+        METERS_OF_THIS_PROCESS.fetch_add(meter.is_this_process.into(), Relaxed);
         meter.sample()?;
         Some(meter)
     }
 
     fn read_counts(&self) -> BTreeMap<i32, Counts> {
         let read = |(&pid, process): (&i32, &Process)| {
-            let io = process.io().ok()?;
-            let counts = Counts {
-                bytes: io.wchar,
-                dirtied: io.write_bytes,
-            };
+            let mut counts = Counts::of(&process.io().ok()?);
+            if pid == self.agent && self.is_this_process {
+                counts = counts.without_own_writes();
+            }
             Some((pid, counts))
         };
         self.members.iter().filter_map(read).collect()
@@ -180,6 +233,12 @@ impl ProcessMeter {
         self.of_jobs.retain(|pid| self.members.contains_key(pid));
         self.parents.retain(|pid, _| self.members.contains_key(pid));
         has_written
+    }
+}
+
+impl Drop for ProcessMeter {
+    fn drop(&mut self) {
+        METERS_OF_THIS_PROCESS.fetch_sub(self.is_this_process.into(), Relaxed);
     }
 }
 

@@ -89,6 +89,8 @@ impl File for RealFile {
     }
 
     fn write_at(&self, bytes: &[u8], offset: u64) -> io::Result<()> {
+        #[cfg(target_os = "linux")]
+        let _own = super::meter::OwnWrite::begin();
         self.context(system::write_at(&self.file, bytes, offset), "write")
     }
 

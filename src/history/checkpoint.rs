@@ -37,7 +37,8 @@ pub fn test_run_of(call: &CallBegin, test_commands: &[String]) -> Option<TestRun
     Script::parse(&command).test_run(test_commands)
 }
 
-/// How a call's tests ended, or `None` if they never started.
+/// How a call's tests ended, or `None` if they never started. Output which says that they failed,
+/// or that none ran, counts before a good status.
 pub fn test_result(
     run: TestRun,
     status: CallStatus,
@@ -45,7 +46,7 @@ pub fn test_result(
 ) -> Option<TestResult> {
     Some(match (run, status) {
         (_, CallStatus::Refused) => return None,
-        (TestRun::Status, CallStatus::Succeeded) => TestResult::Passed,
+        (TestRun::Status, CallStatus::Succeeded) => in_output.unwrap_or(TestResult::Passed),
         (TestRun::Status, CallStatus::Failed) => TestResult::Failed,
         (TestRun::Hidden, _) => in_output
             .filter(|&result| result == TestResult::Failed)

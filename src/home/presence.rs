@@ -17,6 +17,8 @@ pub struct Presence {
     folder: PathBuf,
     /// This process's name as a holder, and its locked file, once it has begun a call.
     own: Option<(String, Box<dyn File>)>,
+    /// The thread that began the newest call.
+    thread: Option<std::thread::ThreadId>,
 }
 
 impl Presence {
@@ -25,12 +27,14 @@ impl Presence {
             disk,
             folder: folder.to_owned(),
             own: None,
+            thread: None,
         }
     }
 
     /// Returns this process's name as a holder. The session's lock must be held, which makes the
     /// name unique.
     pub fn announce(&mut self) -> Result<String> {
+        self.thread = Some(std::thread::current().id());
         if let Some((name, _)) = &self.own {
             return Ok(name.clone());
         }
@@ -47,6 +51,11 @@ impl Presence {
 
     pub fn is_own(&self, holder: &str) -> bool {
         self.own.as_ref().is_some_and(|(name, _)| name == holder)
+    }
+
+    /// Whether `holder` is this process, and this very thread began its newest call.
+    pub fn is_this_thread(&self, holder: &str) -> bool {
+        self.is_own(holder) && self.thread == Some(std::thread::current().id())
     }
 
     pub fn is_alive(&self, holder: &str) -> bool {

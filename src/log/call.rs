@@ -44,6 +44,9 @@ pub struct CallBegin {
     /// It stays open past the end of its turn while its tool runs.
     #[serde(default, skip_serializing_if = "Not::not")]
     pub may_outlast: bool,
+    /// Its holder is sure to end it, so its tool is running for as long as that lives.
+    #[serde(default, skip_serializing_if = "Not::not")]
+    pub guarded: bool,
     /// The unrecorded paths that the call names, as they were when it began.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub probes: Vec<Probe>,
@@ -186,7 +189,7 @@ pub struct CallEnd {
     /// Set if its capture relied on a watcher, which may have missed a change.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub watched: Option<Watched>,
-    /// What a summary of tests at the end of its output said.
+    /// What a summary of tests at the end of its output said. `Unknown` says that none ran.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub tests: Option<TestResult>,
 }
@@ -198,6 +201,9 @@ pub struct GoesOn {
     /// The whole command runs on, and not only what it has sent to the background.
     #[serde(default, skip_serializing_if = "Not::not")]
     pub whole: bool,
+    /// The call was cancelled, and its tool may run on in a thread of the host.
+    #[serde(default, skip_serializing_if = "Not::not")]
+    pub in_host: bool,
     /// The files that the jobs had open for writing, such as their logs.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub open_files: Vec<RelPath>,

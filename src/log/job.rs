@@ -14,6 +14,8 @@ use crate::model::{Change, Micros, Millis, Nanos, RelPath, Sighting, Verdict};
 const START_UP: Duration = Duration::from_secs(10);
 /// A file that changes again this soon after a job has written it is still being written by that.
 const STILL_WRITING: Duration = Duration::from_secs(5);
+/// Nothing shows when a cancelled tool's thread ends, so it is followed for this long.
+const IN_HOST_AT_MOST: Duration = Duration::from_mins(10);
 
 /// What a job does with a file, from the weakest evidence to the strongest.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -34,6 +36,8 @@ pub struct RunningJob {
     pub records: Vec<JobRecord>,
     /// The files that the jobs had open for writing when the call ended.
     pub open_files: Vec<RelPath>,
+    /// As [`GoesOn::in_host`].
+    in_host: bool,
     /// When the call ended.
     since: Millis,
     /// The files that it has written lately, and when.
@@ -60,6 +64,7 @@ impl RunningJob {
             call,
             records,
             open_files: goes_on.open_files,
+            in_host: goes_on.in_host,
             since,
             last_writes: BTreeMap::new(),
         }
@@ -103,6 +108,11 @@ impl RunningJob {
     /// When it has finished starting up.
     pub fn started_up(&self) -> Nanos {
         self.since.nanos() + START_UP
+    }
+
+    /// Until when it is followed, if it is a cancelled tool in a thread of the host.
+    pub fn in_host_until(&self) -> Option<Nanos> {
+        self.in_host.then(|| self.since.nanos() + IN_HOST_AT_MOST)
     }
 
     /// Whether it may still do what its command names at the time `at`. In

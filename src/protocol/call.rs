@@ -1,7 +1,8 @@
 //! The beginning and the end of a call.
 
 use std::path::Path;
-use std::time::Duration;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::{Duration, SystemTime};
 
 use serde::{Deserialize, Serialize};
 
@@ -27,6 +28,9 @@ pub struct Call {
     pub(crate) prompt: Option<String>,
     pub(crate) subagent: Option<String>,
     pub(crate) may_outlast_turn: Option<bool>,
+    /// The caller is sure to end the call. Until then undo is busy, and no prompt closes the call.
+    /// If there is no turn, one is begun.
+    pub(crate) guarded: Option<bool>,
     #[cfg_attr(test, schemars(skip))]
     pub(crate) holder: Option<String>,
 
@@ -35,7 +39,42 @@ pub struct Call {
 }
 
 impl Call {
-    /// `id` must differ from that of every open call. `tool` may be empty.
+    /// A call that runs `command` in a shell. The command is read to tell its changes from the
+    /// person's, and to see whether it runs tests.
+    pub fn shell(command: impl AsRef<str>) -> Self {
+        let arguments = serde_json::json!({"command": command.as_ref()});
+        Self::new(Self::fresh_id(), "shell")
+            .kind(ToolKind::Shell)
+            .arguments(Json(arguments))
+    }
+
+    /// A call that writes or removes `path`, and nothing else. [`Call::path`] adds more.
+    pub fn edit(path: impl AsRef<Path>) -> Self {
+        Self::new(Self::fresh_id(), "edit")
+            .kind(ToolKind::Edit)
+            .path(path)
+    }
+
+    /// An id that no other call has, in this process or another.
+    pub(crate) fn fresh_id() -> String {
+        static MADE: AtomicU64 = AtomicU64::new(0);
+        let count = MADE.fetch_add(1, Ordering::Relaxed);
+        let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
+        format!(
+            "call-{:x}-{:x}-{count}",
+            std::process::id(),
+            now.as_millis()
+        )
+    }
+
+    /// The call's id.
+    pub fn id(&self) -> &str {
+        &self.id
+    }
+
+    /// A call of any other tool. `tool` may be empty. For
+    /// [`Session::begin_call`](crate::Session::begin_call), `id` must differ from that of every
+    /// open call.
     pub fn new(id: impl Into<String>, tool: impl Into<String>) -> Self {
         Self {
             id: id.into(),
@@ -98,7 +137,8 @@ impl Call {
 
     /// The process that runs the tool, by itself or through its descendants. On Linux, a file that
     /// is saved while none of them writes is then in doubt, and so is most of a call that never
-    /// ends. Zero names none.
+    /// ends. By default it is this process, unless the call is [detached](Call::detached). Zero
+    /// names none, which suits a tool that some server runs.
     pub fn agent(self, pid: u32) -> Self {
         Self {
             agent: Some(pid),
@@ -239,8 +279,8 @@ impl End {
         }
     }
 
-    /// What the tool printed, or its last 40 lines. Where a pipe hides the exit status of some
-    /// tests, their summary there tells whether they passed. The text is not stored.
+    /// What the tool printed, or its last 40 lines. A summary of tests there tells whether they
+    /// failed, or that none ran, whatever the status. The text is not stored.
     pub fn output(self, output: impl Into<String>) -> Self {
         Self {
             output: Some(output.into()),
@@ -261,6 +301,10 @@ impl End {
     /// Says that the command may still be running, since it was sent to the background or
     /// cancelled. On Linux its processes are then looked for below the [agent](Call::agent), and
     /// become jobs. That is done unasked for a [hosted](Job::hosted) job, and after `&` or `setsid`.
+    ///
+    /// If no process is found, the tool may be running on a thread. Unless the call is
+    /// [detached](Call::detached), it then goes on as a hosted job with the call's id: see
+    /// [`Session::end_job`](crate::Session::end_job).
     pub fn may_run_on(self, may_run_on: bool) -> Self {
         Self {
             may_run_on: Some(may_run_on),
@@ -343,6 +387,43 @@ pub struct CallEnded {
     /// The other workspaces that the call's turn has entered.
     #[serde(skip)]
     pub(crate) entered: std::collections::BTreeSet<std::path::PathBuf>,
+}
+
+/// Whether a tool succeeded, and what it printed. A `bool` converts into one.
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct ToolResult {
+    pub(crate) succeeded: bool,
+    pub(crate) output: Option<String>,
+}
+
+impl ToolResult {
+    /// A status, with what the tool printed. See [`End::output`].
+    pub fn new(succeeded: bool, output: impl Into<String>) -> Self {
+        Self {
+            succeeded,
+            output: Some(output.into()),
+        }
+    }
+
+    /// The result of a process, as `Command::output` returns it in `std` and in async runtimes.
+    pub fn of_process(output: &std::io::Result<std::process::Output>) -> Self {
+        let Ok(output) = output else {
+            return false.into();
+        };
+        // The end is read for a summary, which most runners print on standard output.
+        let printed = [&output.stderr[..], &output.stdout[..]].join(&b'\n');
+        Self::new(output.status.success(), String::from_utf8_lossy(&printed))
+    }
+}
+
+impl From<bool> for ToolResult {
+    fn from(succeeded: bool) -> Self {
+        Self {
+            succeeded,
+            output: None,
+        }
+    }
 }
 
 /// The result of [`Session::record`](crate::Session::record).

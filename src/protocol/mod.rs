@@ -20,6 +20,7 @@ pub(crate) mod call;
 pub(crate) mod coverage;
 mod failure;
 pub mod json_rpc;
+pub(crate) mod message;
 mod methods;
 pub(crate) mod record;
 mod request;

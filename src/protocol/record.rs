@@ -33,6 +33,9 @@ pub(crate) enum Origin {
 }
 
 impl Prompt {
+    /// The id of the turn that is begun for a guarded call which finds none. Parallel calls share it.
+    pub(crate) const MISSING: &'static str = "turnback-no-prompt";
+
     /// A message from the host itself, as when a background task has finished. The newest turn goes
     /// on. If that is undone, it can still be redone.
     pub fn notification(text: impl Into<String>) -> Self {

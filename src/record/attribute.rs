@@ -347,6 +347,7 @@ fn job_run(reader: Reader, job: &RunningJob) -> JobRun {
     JobRun {
         started_up: job.started_up(),
         watched_since: watches.flatten().max(),
+        in_host_until: job.in_host_until(),
     }
 }
 
@@ -356,17 +357,19 @@ fn add_activity(reader: Reader, observer: &Observer, sightings: &mut [Sighting])
     let open = calls.open.iter().map(|call| &call.begin);
     let open = open.filter(|call| !call.is_read_only());
     let is_watched = agent::is_watched(reader);
+    let has_cancelled_tool = calls.jobs.iter().any(|job| job.in_host_until().is_some());
     for sighting in sightings.iter_mut().filter(|found| found.after.is_file()) {
         let (path, Some(stat)) = (&sighting.path, &sighting.stat) else {
             continue;
         };
-        // A shell command runs in a process of its own, unless the agent carries it out itself.
-        let may_be_in_process = open.clone().any(|call| {
-            // This process writes to the store, which says nothing of a command that it runs.
-            let is_this_process =
-                call.agent.as_ref().map(|agent| agent.pid) == Some(std::process::id());
-            !call.is_shell() || (call.names(path) && !is_this_process)
-        });
+        // A shell command runs in a process of its own, unless the agent carries it out itself. An
+        // embedder may do that with any command.
+        let may_be_in_process = has_cancelled_tool
+            || open.clone().any(|call| {
+                let is_this_process =
+                    call.agent.as_ref().map(|agent| agent.pid) == Some(std::process::id());
+                !call.is_shell() || call.names(path) || call.guarded || is_this_process
+            });
         let mut commands = open.clone().filter_map(|call| call.command.as_ref());
         sighting.activity = observer.at_write(&FileWrite {
             before: &sighting.before,

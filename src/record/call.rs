@@ -20,10 +20,10 @@ use crate::history::call_result;
 use crate::home::check_id;
 use crate::log::event::{Body, CallBegin, CallEnd, CallStatus, JobRecord, Watched};
 use crate::log::{OpenCall, State};
-use crate::model::{CallSeq, EventSeq, Nanos, Notice, NoticeKind, RelPath, TestResult, TurnSeq};
+use crate::model::{CallSeq, EventSeq, Nanos, Notice, NoticeKind, RelPath, TurnSeq};
 use crate::protocol::call::{Call, CallBegun, CallEnded, End};
 use crate::scan::Reach;
-use crate::shell::result_in_output;
+use crate::shell::verdict_of_output;
 use crate::transaction::Shared;
 use crate::transaction::{Reader, Transaction};
 
@@ -321,8 +321,10 @@ fn log_end(
     let has_job_already = reader.state.calls.job_of(call.seq()).is_some();
     let left = if end.refused == Some(true) && jobs.is_empty() {
         jobs::Left::default()
+    } else if end.may_run_on == Some(true) {
+        jobs::left_by(reader, &call, jobs, true)?.or_in_host(reader, &call)
     } else {
-        jobs::left_by(reader, &call, jobs, end.may_run_on == Some(true))?
+        jobs::left_by(reader, &call, jobs, false)?
     };
     let reach = if reader.config.sweeps_after_calls {
         Reach::Everywhere
@@ -359,7 +361,7 @@ fn log_end(
         transaction.skip_flush();
     }
     let output = end.output.as_deref().filter(|_| !call.begin.is_read_only());
-    let tests = output.map(result_in_output);
+    let tests = output.and_then(verdict_of_output);
     transaction.append(Body::CallEnd(CallEnd {
         call: call.seq(),
         status: status_of(end),
@@ -370,7 +372,7 @@ fn log_end(
         run: ending.run.finished(),
         revised,
         watched,
-        tests: tests.filter(|&tests| tests != TestResult::Unknown),
+        tests,
         request: end.request_id.clone(),
     }))?;
 
@@ -424,12 +426,8 @@ pub fn outlives_turn(reader: Reader, call: &OpenCall) -> bool {
     // A tool whose processes can be found goes on as a job instead.
     let is_no_job =
         || jobs::left_by(reader, call, Vec::new(), true).is_ok_and(|left| left.records.is_empty());
-    let is_held = begin
-        .holder
-        .as_ref()
-        .is_some_and(|holder| reader.presence.is_alive(holder));
     let agent = begin.agent.as_ref();
-    (begin.named_turn && is_held)
+    ((begin.named_turn || begin.guarded) && jobs::is_held(reader, call))
         || (begin.subagent.is_some() && agent.is_some_and(agent::is_alive))
         || (begin.may_outlast && agent.and_then(agent::running_tool).is_some() && is_no_job())
 }
@@ -456,7 +454,10 @@ pub fn abandon(
         } else {
             Vec::new()
         };
-        let left = jobs::left_by(transaction.reader(), &call, Vec::new(), true)?;
+        let mut left = jobs::left_by(transaction.reader(), &call, Vec::new(), true)?;
+        if call.begin.guarded {
+            left = left.or_in_host(transaction.reader(), &call);
+        }
         let end = CallEnd {
             call: call.seq(),
             status: CallStatus::Abandoned,

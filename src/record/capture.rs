@@ -140,7 +140,7 @@ fn scan_and_log(
     // Scanning the files settles the calls whose capture failed.
     let claimant = git_claimant(transaction.state(), ending);
     let settles_calls = !transaction.state().calls.uncaptured.is_empty();
-    let ended_jobs = jobs::newly_ended(transaction.state());
+    let ended_jobs = jobs::newly_ended(transaction.reader());
     scan_files(transaction, reach, forced, ending, need)?;
     if reach != Reach::Forced || settles_calls {
         log_git(transaction, claimant.as_ref(), ending)?;

@@ -120,6 +120,7 @@ pub fn describe(location: &Location, call: Call) -> Result<Described> {
         agent: call.agent.and_then(agent::identify),
         subagent: call.subagent,
         may_outlast: call.may_outlast_turn.unwrap_or_default(),
+        guarded: call.guarded.unwrap_or_default(),
         request: call.request_id,
         ..CallBegin::default()
     };

@@ -108,6 +108,8 @@ pub struct Search<'a> {
     pub agent: &'a Agent,
     pub root: &'a Path,
     pub own: Likeness,
+    /// The agent may run the same command for another session, as a server does.
+    pub may_have_other_workspaces: bool,
     /// The commands of the other open calls.
     pub others: Vec<Likeness>,
     /// The processes of other calls' jobs.
@@ -140,7 +142,11 @@ impl Search<'_> {
         {
             let line = process::ancestry(&all, top.pid);
             let is_orphan = !line.contains(&self.agent.pid);
-            let is_the_agents = !is_orphan || self.is_agents_orphan(&all, top, launch);
+            let is_the_agents = if is_orphan {
+                self.is_agents_orphan(&all, top, launch)
+            } else {
+                !self.is_of_other_workspace(launch)
+            };
             if is_the_agents && !line.iter().any(|pid| self.taken.contains(pid)) {
                 self.descend(&newborn, top, launch, is_orphan, &mut found);
             }
@@ -182,6 +188,15 @@ impl Search<'_> {
             found.truncate(found_before);
             found.push(process.clone());
         }
+    }
+
+    /// Whether a child of the agent works neither in this workspace nor in the agent's own folder.
+    fn is_of_other_workspace(&self, launch: &Launch) -> bool {
+        let agents_folder = || process::launch_of(self.agent.pid)?.folder;
+        let folder = launch.folder.as_ref();
+        self.may_have_other_workspaces
+            && folder.is_some_and(|folder| !folder.starts_with(self.root))
+            && launch.folder != agents_folder()
     }
 
     /// Whether a process in the workspace has lost its parent, and is from no terminal of the person's.

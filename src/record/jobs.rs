@@ -76,6 +76,7 @@ pub fn left_by(
             agent,
             root: &reader.location.root,
             own,
+            may_have_other_workspaces: call.begin.holder.is_some(),
             others: others.collect::<Result<_>>()?,
             taken: calls
                 .jobs
@@ -85,8 +86,10 @@ pub fn left_by(
                 .collect(),
         };
         let found = search.run();
-        // The host's id is needed only for a job that runs and was not recognised.
-        if !found.is_empty() || (call.begin.is_shell() && agent::running_tool(agent).is_none()) {
+        // The host's id is needed only for a job that runs and was not recognised. But an
+        // embedder's job may be no process at all.
+        let is_command = call.begin.is_shell() && call.begin.holder.is_none();
+        if !found.is_empty() || (is_command && agent::running_tool(agent).is_none()) {
             records = found.iter().map(record_of).collect();
         }
     }
@@ -101,8 +104,48 @@ pub fn left_by(
     let open_files = open_files.into_iter().collect();
     Ok(Left {
         records,
-        goes_on: Some(GoesOn { whole, open_files }),
+        goes_on: Some(GoesOn {
+            whole,
+            in_host: false,
+            open_files,
+        }),
     })
+}
+
+impl Left {
+    /// Adds the job of a cancelled `call` whose tool may run on in a thread of its host. There is
+    /// none if the tool has been found as a process, or if its command was seen and is over.
+    pub fn or_in_host(self, reader: Reader, call: &OpenCall) -> Self {
+        let begin = &call.begin;
+        let is_command_over = || {
+            begin.is_shell()
+                && reader.monitor.has_seen_tool_since(begin.began.nanos())
+                && begin.agent.as_ref().and_then(agent::running_tool).is_none()
+        };
+        if !self.records.is_empty()
+            || begin.is_read_only()
+            || !is_held(reader, call)
+            || is_command_over()
+        {
+            return self;
+        }
+        Self {
+            records: vec![JobRecord::Hosted {
+                id: begin.id.clone(),
+            }],
+            goes_on: Some(GoesOn {
+                whole: true,
+                in_host: true,
+                open_files: Vec::new(),
+            }),
+        }
+    }
+}
+
+/// Whether the process that holds `call` is alive.
+pub fn is_held(reader: Reader, call: &OpenCall) -> bool {
+    let holder = call.begin.holder.as_ref();
+    holder.is_some_and(|holder| reader.presence.is_alive(holder))
 }
 
 fn is_hosted(record: &JobRecord) -> bool {
@@ -165,14 +208,17 @@ pub fn watch(reader: Reader) {
 
 /// The calls whose jobs have all ended, though the log does not say so yet. The host's own jobs end
 /// when it tells of that, or with the agent.
-pub fn newly_ended(state: &State) -> Vec<CallSeq> {
+pub fn newly_ended(reader: Reader) -> Vec<CallSeq> {
     let has_ended = |job: &&RunningJob| {
+        if let Some(until) = job.in_host_until() {
+            return reader.disk().now() > until || !is_held(reader, &job.call);
+        }
         let agent = job.call.begin.agent.as_ref();
         let is_hosted = job.records.iter().any(is_hosted);
         let has_agent_ended = || agent.is_some_and(|agent| !agent::is_alive(agent));
         running_pids(job).next().is_none() && (!is_hosted || has_agent_ended())
     };
-    let ended = state.calls.jobs.iter().filter(has_ended);
+    let ended = reader.state.calls.jobs.iter().filter(has_ended);
     ended.map(|job| job.call.seq()).collect()
 }
 

@@ -22,7 +22,19 @@ use crate::protocol::record::{Prompt, TurnBegun, TurnEnded};
 use crate::transaction::{Reader, Shared};
 
 /// Begins a call here, and in each other workspace that it may change.
+/// A guarded call that finds no turn begins one.
 pub fn begin_call(session: &Shared, call: &Call) -> Result<CallBegun> {
+    let may_begin_turn = call.guarded == Some(true) && call.turn.is_none() && call.prompt.is_none();
+    match begin_everywhere(session, call) {
+        Err(error) if error.kind() == ErrorKind::NoTurn && may_begin_turn => {
+            begin_turn(session, Prompt::unseen("(no prompt)").id(Prompt::MISSING))?;
+            begin_everywhere(session, call)
+        }
+        begun => begun,
+    }
+}
+
+fn begin_everywhere(session: &Shared, call: &Call) -> Result<CallBegun> {
     let location = session.location();
     let mut description = describe(location, call.clone())?;
     let tops = other_tops(location, &description);
@@ -189,12 +201,13 @@ fn begin_there(session: &Shared, turn: TurnSeq, root: &Path, call: &Call) -> Res
     let (location, other) = (session.location(), open(session, root)?);
     let absolute = |text: &str| location.absolute(text).map(path_to_text);
     let paths = call.paths.iter().flatten().map(|text| absolute(text));
+    let outlives_turn = call.turn.is_some() || call.guarded == Some(true);
     let call = Call {
         paths: Some(paths.collect::<Result<_>>()?),
         folder: Some(absolute(call.folder.as_deref().unwrap_or_default())?),
         turn: Some(turn),
         // Only a call that outlives its turn needs a holder there. For undo, the one here serves.
-        detached: Some(call.turn.is_none() || call.detached == Some(true)),
+        detached: Some(!outlives_turn || call.detached == Some(true)),
         holder: None,
         prompt: None,
         ..call.clone()
@@ -323,6 +336,16 @@ fn all_entered(session: &Shared) -> Result<BTreeSet<PathBuf>> {
 fn close_calls(other: &Shared) -> Result<()> {
     if other.read(|reader| Ok(reader.state.calls.open.is_empty()))? == Some(false) {
         turn::end(other)?;
+    }
+    Ok(())
+}
+
+/// Logs the end of the job that the host knows as `id`, in every workspace.
+pub fn end_job(session: &Shared, id: &str) -> Result<()> {
+    let ids = [id.to_owned()];
+    end_jobs(session, &ids)?;
+    for root in all_entered(session)? {
+        end_jobs(&*open(session, &root)?, &ids)?;
     }
     Ok(())
 }

@@ -26,7 +26,7 @@ fn record(session: &Shared, saved: &BTreeSet<RelPath>) -> Result<()> {
             return Ok(());
         }
         // Whatever changes after a job's end is not that job's.
-        if saved.is_empty() && !jobs::newly_ended(reader.state).is_empty() {
+        if saved.is_empty() && !jobs::newly_ended(reader).is_empty() {
             return capture::observe(transaction, Reach::Changed);
         }
         // A new `.env` may be about to be ignored, and an editor's swap file is about to go.

@@ -6,7 +6,7 @@ use crate::log::OpenCall;
 use crate::model::{CallSeq, TurnSeq};
 use crate::protocol::rewind::Choices;
 use crate::record::capture::{observe, observe_git, observe_known};
-use crate::record::{agent, call};
+use crate::record::{agent, call, jobs};
 use crate::scan::Reach;
 use crate::transaction::{Reader, Transaction};
 
@@ -44,6 +44,7 @@ pub fn settle(
         .collect();
     if !choices.force && !choices.dry_run {
         refuse_if_busy(transaction.reader(), &closing)?;
+        refuse_if_just_cancelled(transaction.reader(), purpose)?;
     }
     // A process without a watcher sweeps, and so finds what another one's watcher has missed.
     let may_find_more = !transaction.state().calls.watched.is_empty()
@@ -65,12 +66,14 @@ pub fn settle(
     Ok(closing)
 }
 
-/// Fails if another live process holds a call open, or a tool is still running for one.
+/// Fails if a guard, another thread or another live process holds a call open, or a tool is still running for one.
 fn refuse_if_busy(reader: Reader, closing: &[CallSeq]) -> Result<()> {
     let presence = reader.presence;
     for call in &reader.state.calls.open {
-        let is_foreign = |holder: &&String| !presence.is_own(holder) && presence.is_alive(holder);
-        let holder = call.begin.holder.as_ref().filter(is_foreign);
+        let is_at_work = |holder: &&String| {
+            (call.begin.guarded || !presence.is_this_thread(holder)) && presence.is_alive(holder)
+        };
+        let holder = call.begin.holder.as_ref().filter(is_at_work);
         let would_be_cut_off = call.begin.holder.is_none()
             && !call.begin.is_read_only()
             && closing.contains(&call.seq());
@@ -83,6 +86,25 @@ fn refuse_if_busy(reader: Reader, closing: &[CallSeq]) -> Result<()> {
         let id = &call.begin.id;
         let message = format!("process {pid} is busy with call {id:?}; wait for it, or stop it");
         return Err(Error::new(ErrorKind::Busy, message).with_remedy(Remedy::Force));
+    }
+    Ok(())
+}
+
+/// Fails if a turn to undo has a call that was cancelled a moment ago, and whose tool may run on in
+/// a thread. Nothing can stop that, and it would undo the undo.
+fn refuse_if_just_cancelled(reader: Reader, purpose: Purpose) -> Result<()> {
+    for job in &reader.state.calls.jobs {
+        if matches!(purpose, Purpose::Undo(first) if job.call.begin.turn >= first)
+            && job.in_host_until().is_some()
+            && reader.disk().now() < job.started_up()
+            && jobs::is_held(reader, &job.call)
+        {
+            let id = &job.call.begin.id;
+            let message = format!(
+                "call {id:?} has just been cancelled, and its tool may still be running; try again in 10 seconds"
+            );
+            return Err(Error::new(ErrorKind::Busy, message).with_remedy(Remedy::Force));
+        }
     }
     Ok(())
 }

@@ -28,7 +28,7 @@ impl Session {
             }
             Request::BeginTurn(prompt) => Response::BeginTurn(self.begin_turn(prompt)?),
             Request::EndTurn(_) => Response::EndTurn(self.end_turn()?),
-            Request::BeginCall(call) => Response::BeginCall(self.begin_call(call)?),
+            Request::BeginCall(call) => Response::BeginCall(self.begin_call_as_given(&call)?),
             Request::EndCall(end) => Response::EndCall(self.end_call(end)?),
             Request::Append(event) => Response::Append(Appended {
                 seq: self.append(event)?,

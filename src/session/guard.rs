@@ -1,11 +1,15 @@
 //! Wrapping a tool, so that its call ends however the tool does.
 
+use super::background;
 use super::handle::Session;
-use crate::error::{Error, Result};
+use crate::error::{Error, ErrorKind, Result};
 use crate::model::CallSeq;
-use crate::protocol::call::{Call, CallBegun, CallEnded, End, Job, Recorded};
+use crate::protocol::call::{Call, CallBegun, CallEnded, End, Job, Recorded, ToolResult};
 
-/// An open call. Dropping it ends the call too, but never as one that succeeded.
+/// An open call. While it lives, undo is busy, and no new prompt cuts the call off.
+///
+/// Dropping it [cancels](Session::record_async) the call, unless the thread is panicking or the
+/// tool's status has been given. A tool that runs on a thread should take its guard along.
 /// It is `Send + 'static`, so it can be held across an `await`.
 ///
 /// Beginning and ending block for about a millisecond, or for a sweep where there is no watcher.
@@ -16,15 +20,40 @@ pub struct CallGuard {
     begun: Result<CallBegun>,
     /// `None` once the call has ended.
     end: Option<End>,
+    /// A future holds it, so dropping it must not block.
+    is_async: bool,
 }
+
+/// Any type but a future. A closure that returns a future has done no work yet, so
+/// [`Session::record`] would record nothing.
+///
+/// A future fits both implementations, and the compiler then asks for type annotations. The cure
+/// is [`Session::record_async`].
+#[doc(hidden)]
+pub trait NotAFutureElseUseRecordAsync<Which> {}
+
+impl<T> NotAFutureElseUseRecordAsync<()> for T {}
+impl<T: Future> NotAFutureElseUseRecordAsync<fn()> for T {}
 
 impl Session {
     /// Runs `tool` as one call. The tool always runs and its value always comes back, whether or
     /// not it could be recorded. If it panics, its changes are recorded and the panic goes on.
     ///
-    /// The call's status is unknown, so it makes no checkpoint. [`Session::record_checked`] tells
-    /// the status too.
-    pub fn record<T>(&self, call: Call, tool: impl FnOnce() -> T) -> Recorded<T> {
+    /// If there is no turn, one is begun. If an open call has this one's id, it gets another. The
+    /// call's status is unknown, so it makes no checkpoint: see [`Session::record_checked`].
+    ///
+    /// A closure that returns a future does not compile. Use [`Session::record_async`].
+    ///
+    /// ```compile_fail,E0283
+    /// # fn run(session: turnback::Session) {
+    /// let _ = session.record(turnback::Call::edit("a"), || async {});
+    /// # }
+    /// ```
+    pub fn record<T: NotAFutureElseUseRecordAsync<Which>, Which>(
+        &self,
+        call: Call,
+        tool: impl FnOnce() -> T,
+    ) -> Recorded<T> {
         let guard = self.guard(call);
         let value = tool();
         Recorded {
@@ -33,7 +62,81 @@ impl Session {
         }
     }
 
-    /// [`Session::record`], where `succeeded` says from the tool's value whether it succeeded.
+    /// [`Session::record`] for an async tool, on any runtime. The disk is used on other threads, so
+    /// this never stalls the executor. The future is `Send` if the tool and its value are.
+    ///
+    /// The tool must do nothing until it is awaited, as with any `async fn` or `async` block. Put a
+    /// call that starts its work at once, such as tokio's `spawn_blocking` or `Command::output`,
+    /// inside such a block.
+    ///
+    /// # Cancelling
+    ///
+    /// If the future is dropped, as by a timeout, the tool's work may go on.
+    ///
+    /// - On Linux, the processes of a shell's command become a job. What they change belongs to
+    ///   this call, and undo stops them.
+    /// - A thread can be neither seen nor stopped. For 10 seconds, an undo of the turn is busy. For
+    ///   10 minutes, it takes back or asks about what may be the tool's work, and lists the call in
+    ///   [`Outcome::jobs`](crate::Outcome::jobs). [`Session::end_job`] ends both.
+    pub fn record_async<F: IntoFuture>(
+        &self,
+        call: Call,
+        tool: F,
+    ) -> impl Future<Output = Recorded<F::Output>> + use<F> {
+        self.clone()
+            .run_async(call, tool, |guard, _| guard.status_unknown(true))
+    }
+
+    /// [`Session::record_async`], where `result` says from the tool's value how it went. Tests that
+    /// pass then make a checkpoint.
+    ///
+    /// ```
+    /// # use turnback::{Call, Session, ToolResult};
+    /// # async fn run(_: &str) -> std::io::Result<std::process::Output> { unimplemented!() }
+    /// # async fn test(session: Session, command: &str) {
+    /// let call = Call::shell(command);
+    /// let recorded = session.record_async_checked(call, run(command), ToolResult::of_process).await;
+    /// # }
+    /// ```
+    pub fn record_async_checked<F, C, R>(
+        &self,
+        call: Call,
+        tool: F,
+        result: C,
+    ) -> impl Future<Output = Recorded<F::Output>> + use<F, C, R>
+    where
+        F: IntoFuture,
+        C: FnOnce(&F::Output) -> R,
+        R: Into<ToolResult>,
+    {
+        self.clone()
+            .run_async(call, tool, |guard, value| guard.result(result(value)))
+    }
+
+    async fn run_async<F: IntoFuture>(
+        self,
+        call: Call,
+        tool: F,
+        describe: impl FnOnce(CallGuard, &F::Output) -> CallGuard,
+    ) -> Recorded<F::Output> {
+        let begin = move || {
+            // If the future is dropped now, the tool never starts, so nothing can run on.
+            let mut guard = self.guard(call).status_unknown(true);
+            guard.is_async = true;
+            guard
+        };
+        let guard = background::run(begin).await.with(|end| End {
+            status_unknown: None,
+            ..end
+        });
+        let value = tool.await;
+        let guard = describe(guard, &value);
+        let capture = background::run(|| guard.end()).await;
+        Recorded { value, capture }
+    }
+
+    /// [`Session::record`], where `result` says from the tool's value how it went: with a `bool`
+    /// for success, or a [`ToolResult`].
     ///
     /// ```
     /// # use turnback::{Call, CallStatus, Home, Options};
@@ -45,15 +148,15 @@ impl Session {
     /// assert_eq!(session.turns()?[0].calls[0].status, CallStatus::Failed);
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
-    pub fn record_checked<T>(
+    pub fn record_checked<T: NotAFutureElseUseRecordAsync<Which>, Which, R: Into<ToolResult>>(
         &self,
         call: Call,
         tool: impl FnOnce() -> T,
-        succeeded: impl FnOnce(&T) -> bool,
+        result: impl FnOnce(&T) -> R,
     ) -> Recorded<T> {
         let guard = self.guard(call);
         let value = tool();
-        let capture = guard.failed(!succeeded(&value)).end();
+        let capture = guard.result(result(&value)).end();
         Recorded { value, capture }
     }
 
@@ -70,14 +173,24 @@ impl Session {
     /// guard.failed(made.is_err()).end()?;
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
-    pub fn guard(&self, call: Call) -> CallGuard {
-        let mut end = End::new(&call.id);
-        let begun = self.begin_call(call);
+    pub fn guard(&self, mut call: Call) -> CallGuard {
+        call.guarded = Some(true);
+        let mut begun = self.begin_call(call.clone());
+        // Some models give parallel calls the same id, or none.
+        if begun
+            .as_ref()
+            .is_err_and(|error| error.kind() == ErrorKind::CallOpen || call.id.is_empty())
+        {
+            call.id = Call::fresh_id();
+            begun = self.begin_call(call.clone());
+        }
+        let mut end = End::new(call.id);
         end.call = begun.as_ref().ok().map(|begun| CallSeq(begun.seq));
         CallGuard {
             session: self.clone(),
             begun,
             end: Some(end),
+            is_async: false,
         }
     }
 }
@@ -91,6 +204,12 @@ impl CallGuard {
     /// As [`End::failed`].
     pub fn failed(self, failed: bool) -> Self {
         self.with(|end| end.failed(failed))
+    }
+
+    /// Says whether the tool succeeded, and what it printed.
+    pub fn result(self, result: impl Into<ToolResult>) -> Self {
+        let ToolResult { succeeded, output } = result.into();
+        self.with(|end| End { output, ..end }.failed(!succeeded))
     }
 
     /// As [`End::status_unknown`].
@@ -112,7 +231,9 @@ impl CallGuard {
     pub fn end(mut self) -> Result<CallEnded> {
         let end = self.end.take().unwrap_or_default();
         let begun = self.begun.as_ref().map_err(Error::clone)?;
-        let mut ended = self.session.end_call(end)?;
+        let ended = self.session.end_call(end.clone());
+        let pending = self.session.pending_ends();
+        let mut ended = ended.inspect_err(|error| pending.keep_for_retry(end, error))?;
         ended.include_warnings_of(begun);
         Ok(ended)
     }
@@ -120,13 +241,22 @@ impl CallGuard {
 
 impl Drop for CallGuard {
     fn drop(&mut self) {
-        if self.begun.is_ok()
-            && let Some(end) = self.end.take()
-        {
-            let failed = end.failed == Some(true) || std::thread::panicking();
-            let _ = self
-                .session
-                .end_call(end.failed(failed).status_unknown(true));
+        let Some(end) = self.end.take().filter(|_| self.begun.is_ok()) else {
+            return;
+        };
+        let has_panicked = std::thread::panicking();
+        let is_over = has_panicked || end.failed.is_some() || end.status_unknown.is_some();
+        let failed = has_panicked || end.failed == Some(true);
+        let end = end.failed(failed).status_unknown(true).may_run_on(!is_over);
+        self.session.pending_ends().add(end);
+        let session = self.session.clone();
+        let log = move || {
+            session.up_to_date();
+        };
+        if self.is_async {
+            background::spawn(log);
+        } else {
+            log();
         }
     }
 }

@@ -10,14 +10,17 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use super::pending_ends::PendingEnds;
 use super::views;
 use crate::apply::journal;
+use crate::disk::process;
 use crate::error::Result;
 use crate::home::Location;
 use crate::home::{Home, list_workspace};
 use crate::model::{EventSeq, path_to_text};
 use crate::protocol::call::{Call, CallBegun, CallEnded, End};
 use crate::protocol::coverage::Coverage;
+use crate::protocol::message::Message;
 use crate::protocol::record::{Event, NewEvent, Prompt, Status, TurnBegun, TurnEnded};
 use crate::protocol::review::{Diff, FileDiff, Page, TurnInfo, TurnOutline, TurnPage, Version};
 use crate::protocol::rewind::{Outcome, Redo, Restore, Revert, Undo};
@@ -38,7 +41,7 @@ use crate::upkeep::doctor;
 /// Any number of threads and processes may use a session at once. Each operation takes a lock,
 /// reads what others have appended, and settles whatever a crash cut off. Clones share one handle.
 #[derive(Clone)]
-pub struct Session(Arc<Shared>);
+pub struct Session(Arc<Shared>, Arc<PendingEnds>);
 
 impl fmt::Debug for Session {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -63,10 +66,20 @@ impl Session {
         }
         let shared = Arc::new(shared);
         saves::start_recording(&shared);
-        Ok(Self(shared))
+        Ok(Self(shared, Arc::default()))
     }
 
     pub(super) fn shared(&self) -> &Shared {
+        &self.0
+    }
+
+    pub(super) fn pending_ends(&self) -> &PendingEnds {
+        &self.1
+    }
+
+    /// The session, once the calls whose guards are gone have ended.
+    pub(super) fn up_to_date(&self) -> &Shared {
+        self.1.log_all(&self.0);
         &self.0
     }
 
@@ -165,16 +178,17 @@ impl Session {
         Ok(call)
     }
 
-    /// Begins a turn by appending its user message. Calls that never ended are closed, and nothing
-    /// can be redone any more.
+    /// Begins a turn by appending its user message. Nothing can be redone any more. Calls that
+    /// never ended are closed, except those that are still being [recorded](Session::record) or
+    /// [guarded](Session::guard).
     pub fn begin_turn(&self, prompt: impl Into<Prompt>) -> Result<TurnBegun> {
-        linked::begin_turn(&self.0, prompt.into())
+        linked::begin_turn(self.up_to_date(), prompt.into())
     }
 
     /// Ends the turn and closes the calls that never ended, so that what the person edits next
     /// stays theirs.
     pub fn end_turn(&self) -> Result<TurnEnded> {
-        linked::end_turn(&self.0)
+        linked::end_turn(self.up_to_date())
     }
 
     /// Records the workspace before a tool runs. When this returns, that state is durable.
@@ -185,8 +199,24 @@ impl Session {
     ///
     /// A call that declares a file in another git worktree or repository, or runs in one, is recorded
     /// there too, in a session of the same id. Undo and redo then cover both.
-    pub fn begin_call(&self, call: Call) -> Result<CallBegun> {
-        linked::begin_call(&self.0, &call)
+    pub fn begin_call(&self, mut call: Call) -> Result<CallBegun> {
+        // Only Linux tells what a process writes, and a simulated disk has no processes.
+        let has_counters = cfg!(target_os = "linux") && self.0.location().disk().is_parallel();
+        if has_counters && call.detached != Some(true) {
+            call.agent.get_or_insert_with(process::own_pid);
+        }
+        self.begin_call_as_given(&call)
+    }
+
+    /// [`Session::begin_call`] for a request, whose tool some other process may run.
+    pub(super) fn begin_call_as_given(&self, call: &Call) -> Result<CallBegun> {
+        linked::begin_call(self.up_to_date(), call)
+    }
+
+    /// Says that a [hosted](crate::Job::hosted) job has ended, or the tool of the cancelled call
+    /// `id`. What changes from now on is not its work, and undo does not wait for it.
+    pub fn end_job(&self, id: &str) -> Result<()> {
+        linked::end_job(self.up_to_date(), id)
     }
 
     /// Records what a call changed. When this returns, that is durable.
@@ -216,29 +246,31 @@ impl Session {
     /// Takes back a turn and all later ones. What the person changed stays, by a three-way merge
     /// where need be. It happens wholly or not at all, and what it overwrites is stored first.
     ///
-    /// A conflict is an [`Outcome`], not an error.
+    /// A conflict is an [`Outcome`], not an error. While a tool is running, or for 10 seconds
+    /// after one was [cancelled](Session::record_async) that may run on in a thread, this fails as
+    /// [`Busy`](crate::ErrorKind::Busy).
     pub fn undo(&self, undo: Undo) -> Result<Outcome> {
-        rewind::undo(&self.0, &undo)
+        rewind::undo(self.up_to_date(), &undo)
     }
 
     /// Returns to the state just before the newest undo, by the same merge rules. It restarts no
     /// job. [`Redo::of`] brings back the files of any undone turn.
     pub fn redo(&self, redo: Redo) -> Result<Outcome> {
-        rewind::redo(&self.0, &redo)
+        rewind::redo(self.up_to_date(), &redo)
     }
 
     /// Takes back the file changes of one turn or call, or those since the tests last passed, and
     /// keeps later work by merging. It begins a turn whose message says so, which
     /// [`Session::undo`] takes back.
     pub fn revert(&self, revert: Revert) -> Result<Outcome> {
-        rewind::revert(&self.0, &revert)
+        rewind::revert(self.up_to_date(), &revert)
     }
 
     /// Brings back the recorded version of files or folders, replacing whatever is there, which is
     /// stored first. What has been added to a folder since is deleted, whoever added it.
     /// It begins a turn whose message says so, which [`Session::undo`] takes back.
     pub fn restore(&self, restore: Restore) -> Result<Outcome> {
-        rewind::restore(&self.0, &restore)
+        rewind::restore(self.up_to_date(), &restore)
     }
 
     /// Where the session stands.
@@ -262,7 +294,17 @@ impl Session {
         views::records(&self.0, &path_to_text(path))
     }
 
-    /// The messages that the model should see, in order.
+    /// The conversation without the undone turns: the prompts, and the messages that were
+    /// [appended](Session::append). Build each request to the model from this.
+    pub fn messages(&self) -> Result<Vec<Message>> {
+        Ok(self
+            .surface()?
+            .into_iter()
+            .filter_map(Message::of)
+            .collect())
+    }
+
+    /// The [messages](Session::messages) as whole events.
     pub fn surface(&self) -> Result<Vec<Event>> {
         views::surface(&self.0)
     }

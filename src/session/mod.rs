@@ -1,12 +1,14 @@
 //! The public face of a session: a façade over `record`, `rewind`, `history` and `upkeep`.
 
 mod answer;
+mod background;
 mod diff;
 mod guard;
 mod handle;
 mod options;
+mod pending_ends;
 mod views;
 
-pub use guard::CallGuard;
+pub use guard::{CallGuard, NotAFutureElseUseRecordAsync};
 pub use handle::Session;
 pub use options::Options;

@@ -24,6 +24,6 @@ mod written_in_output;
 pub use expand::{Shell, literal};
 pub use script::{Pipeline, Script, command_in};
 pub use targets::{Extent, Target};
-pub use test_output::result_in_output;
+pub use test_output::verdict_of_output;
 pub use test_run::TestRun;
 pub use written_in_output::WrittenInOutput;

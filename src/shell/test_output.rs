@@ -1,4 +1,4 @@
-//! Reading a test runner's summary, for when a pipe has hidden its exit status.
+//! Reading a test runner's summary, since an exit status may be hidden by a pipe, or untrue.
 
 use crate::model::TestResult;
 
@@ -42,8 +42,56 @@ const SUMMARY_WORDS: &str = "test tests suites files result examples example run
     ignored pending todo measured filtered out finished xfailed xpassed deselected warning warnings \
     rerun assertions duration summary of s ms";
 
+/// A line with one of these, in any case, is a runner's word that it ran no test.
+const NO_TESTS: &[&str] = &[
+    "no tests ran",
+    "no tests found",
+    "no tests were found",
+    "no tests to run",
+    "no tests executed",
+    "no test files",
+    "no test is available",
+];
+
+/// What a command's output says of its tests, if anything. `Unknown` means that none ran.
+pub fn verdict_of_output(output: &str) -> Option<TestResult> {
+    let result = result_in_output(output);
+    // One run may have many summaries, and cargo's last is often of no tests.
+    let counts = output
+        .lines()
+        .filter_map(|line| tests_run(without_colors(line).trim()));
+    if result != TestResult::Failed && counts.max() == Some(0) {
+        return Some(TestResult::Unknown);
+    }
+    (result != TestResult::Unknown).then_some(result)
+}
+
+/// How many tests ran at least, if this line tells.
+fn tests_run(line: &str) -> Option<u64> {
+    let lower = line.to_ascii_lowercase();
+    if NO_TESTS.iter().any(|words| lower.contains(words)) {
+        return Some(0);
+    }
+    if line.starts_with("ok  \t") || line.starts_with("100% tests passed") {
+        return Some(1);
+    }
+    let line = line
+        .trim_start_matches("[INFO] ")
+        .trim_start_matches("Ran ");
+    let passes = count_of(line, &["passed", "passing", "pass"]);
+    let total = count_of(
+        line,
+        &["test", "tests", "example", "examples", "run", "runs"],
+    );
+    let has_skipped = count_of(line, &["skipped", "deselected"]) > Some(0);
+    let has_only_skipped = has_skipped && count_of(line, &["failure", "failures"]).is_none();
+    let count = passes.or(has_only_skipped.then_some(0)).or(total);
+    // A wrong guess that some ran only leaves the result to the status.
+    count.filter(|&count| count > 0 || is_summary(line))
+}
+
 /// What the end of a command's output says of its tests.
-pub fn result_in_output(output: &str) -> TestResult {
+fn result_in_output(output: &str) -> TestResult {
     let lines = output.lines().rev().map(without_colors);
     let lines = lines.filter(|line| !line.trim().is_empty());
     let mut has_passed = false;
@@ -150,6 +198,41 @@ mod tests {
                 "Passed!  - Failed:     0, Passed:     5, Skipped:     0",
             ],
         );
+    }
+
+    #[test]
+    fn a_run_of_no_tests_is_told_from_one_that_ends_with_none() {
+        let empty = "running 0 tests\ntest result: ok. 0 passed; 0 failed; 5 filtered out";
+        let after_some = format!("test result: ok. 3 passed; 0 failed\n{}", empty.repeat(50));
+        for (output, has_run_none) in [
+            (empty, true),
+            ("no tests ran in 0.01s", true),
+            ("=== 3 skipped in 0.01s ===", true),
+            ("Ran 0 tests in 0.000s\n\nOK", true),
+            ("No tests found, exiting with code 0", true),
+            ("Tests:       3 skipped, 3 total", true),
+            ("ℹ tests 0\nℹ pass 0\nℹ fail 0", true),
+            ("0 passing (1ms)", true),
+            ("0 examples, 0 failures", true),
+            ("ok  \texample.com/a\t0.002s [no tests to run]", true),
+            ("[INFO] No tests to run.\n[INFO] BUILD SUCCESS", true),
+            (&after_some, false),
+            ("", false),
+            ("Ran 3 tests in 0.001s\n\nOK (skipped=1)", false),
+            (
+                "ok  \texample.com/a\t0.002s\n?   \texample.com/b\t[no test files]",
+                false,
+            ),
+            ("100% tests passed, 0 tests failed out of 5", false),
+            ("10 tests, 0 failures (1 skipped)", false),
+        ] {
+            let verdict = verdict_of_output(output);
+            assert_eq!(
+                verdict == Some(TestResult::Unknown),
+                has_run_none,
+                "{output}"
+            );
+        }
     }
 
     #[test]

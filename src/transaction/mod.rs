@@ -171,8 +171,10 @@ impl<'a> Transaction<'a> {
     fn release(mut self) {
         let mut open_calls = self.state().calls.open.iter();
         if open_calls.all(|call| call.begin.is_read_only()) {
-            // Only a job's processes can be followed.
-            let has_process = |job: &RunningJob| job.processes().next().is_some();
+            // Only a job's processes can be followed, or the host's own.
+            let has_process = |job: &RunningJob| {
+                job.processes().next().is_some() || job.in_host_until().is_some()
+            };
             let calls = &self.state().calls;
             if calls.writing_jobs().any(has_process)
                 || calls.aftermath.covers(self.location.disk().now())

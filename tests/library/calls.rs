@@ -40,7 +40,7 @@ fn misuse_is_named_and_the_session_carries_on() {
 #[test]
 fn the_tool_runs_even_if_nothing_can_be_recorded() {
     let sandbox = Sandbox::repository("");
-    let recorded = sandbox.open().record(Call::new("1", "bash"), || 42);
+    let recorded = sandbox.open().record(Call::new("1", "bash").turn(7), || 42);
     assert_eq!(
         (recorded.value, recorded.capture.unwrap_err().kind()),
         (42, ErrorKind::NoTurn)
@@ -55,11 +55,11 @@ fn a_tool_that_panics_and_a_guard_that_is_dropped_are_recorded() {
     let tool = || panic!("after removing a{}", sandbox.sh("rm a"));
     assert!(
         catch_unwind(AssertUnwindSafe(
-            || session.record::<()>(Call::new("1", "bash"), tool)
+            || session.record::<(), _>(Call::new("1", "bash"), tool)
         ))
         .is_err()
     );
-    let guard = session.guard(Call::new("2", "bash"));
+    let guard = session.guard(Call::new("2", "bash")).failed(true);
     sandbox.sh("rm b");
     std::thread::spawn(move || drop(guard)).join().unwrap();
     sandbox.sh("echo mine >src/m");
@@ -205,6 +205,7 @@ fn the_guard_of_a_closed_call_does_not_end_a_later_one_with_its_id() {
     let session = sandbox.open();
     session.begin_turn("cancelled").unwrap();
     let stale = session.guard(Call::new("call_0", "bash"));
+    done(session.undo(Undo::last_turn().force(true)));
     session.begin_turn("work").unwrap();
     let current = session.guard(Call::new("call_0", "bash"));
     drop(stale);

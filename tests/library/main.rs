@@ -45,3 +45,4 @@ mod whose;
 mod windows;
 mod workspaces;
 mod worktrees;
+mod wrapping;

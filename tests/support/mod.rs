@@ -108,9 +108,12 @@ pub fn redo(session: &Session) -> Outcome {
     done(session.redo(Redo::new()))
 }
 
+/// A call without process evidence, since a test's children play both the tool and the person.
 pub fn shell_call(script: &str) -> Call {
     let arguments = turnback::Json::of(&BTreeMap::from([("command", script)]));
-    Call::new("call", "bash").arguments(arguments.unwrap())
+    Call::new("call", "bash")
+        .arguments(arguments.unwrap())
+        .agent(0)
 }
 
 pub fn seeded(cases: u32) -> proptest::test_runner::Config {

@@ -236,6 +236,7 @@ fn a_change_goes_to_the_call_with_the_strongest_claim() {
 fn the_hooks_after_a_call_compete_with_its_job() {
     let call = call(1, "named");
     let job = Run::Job(JobRun {
+        in_host_until: None,
         started_up: at(0),
         watched_since: None,
     });

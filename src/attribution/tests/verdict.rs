@@ -35,6 +35,7 @@ fn verdict_on(words: &str) -> Verdict {
             }
             "job" | "new-job" | "unwatched-job" => {
                 call.run = Run::Job(JobRun {
+                    in_host_until: None,
                     started_up: at(if word == "job" { 10_000 } else { 30_000 }),
                     watched_since: (word != "unwatched-job").then_some(at(0)),
                 });

@@ -58,6 +58,8 @@ export interface Call {
   prompt?: string | null;
   subagent?: string | null;
   mayOutlastTurn?: boolean | null;
+  /** The caller is sure to end the call. Until then undo is busy, and no prompt closes the call. If there is no turn, one is begun. */
+  guarded?: boolean | null;
   /** See `Request::repeatable`. */
   requestId?: string | null;
 }

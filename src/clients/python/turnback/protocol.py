@@ -38,6 +38,7 @@ class Call(TypedDict, total=False):
     prompt: str | None
     subagent: str | None
     may_outlast_turn: bool | None
+    guarded: bool | None
     request_id: str | None
 
 
