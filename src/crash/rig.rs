@@ -143,10 +143,12 @@ impl Resident {
             Action::EndCall => session
                 .end_call(view.status.open_calls.last().map_or("none", |id| id))
                 .map(|_| None),
-            Action::ReadOnlyCall => session
-                .record(call.read_only(true), || ())
-                .capture
-                .map(|_| None),
+            Action::ReadOnlyCall => {
+                // `record` would begin a turn where there is none, which is an action of its own.
+                let end = crate::End::new(call.id()).status_unknown(true);
+                session.begin_call(call.read_only(true))?;
+                session.end_call(end).map(|_| None)
+            }
             Action::Finish => session.finish().map(|_| None),
             Action::Doctor => session.doctor(Doctor::new().fix(true)).map(|_| None),
             // Once it is in use, the main session is spared.
