@@ -39,7 +39,8 @@ fn transcript(disk: &Arc<dyn Disk>, top: &Path, steps: &[(u8, Edit)]) -> Vec<(St
             3 => outcome(session.redo(Redo::new()).unwrap()),
             _ => {
                 session.begin_turn("go on").unwrap();
-                let recorded = session.record(Call::new("call", "bash"), apply);
+                // The edits go through turnback's own disk, whose writes count as no agent's.
+                let recorded = session.record(Call::new("call", "bash").agent(0), apply);
                 format!("{:?}", (recorded.value, recorded.capture.unwrap().changed))
             }
         };
