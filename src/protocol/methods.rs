@@ -6,7 +6,7 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 
 use super::record::Event;
-use super::review::{FileDiff, Page, TurnPage, Version};
+use super::review::{FileDiff, Page, TurnOutline, TurnPage, Version};
 use super::turn::TurnRef;
 use super::upkeep::{Resumable, SessionInfo};
 use crate::model::{EventSeq, TurnSeq, path_to_text};
@@ -29,10 +29,21 @@ without_params! {
     EndTurn,
     /// Asks for [`Session::surface`](crate::Session::surface).
     GetSurface,
+    /// Asks for [`Session::outline`](crate::Session::outline).
+    GetOutline,
     /// Asks for [`Session::status`](crate::Session::status).
     GetStatus,
     /// Asks for [`Session::sessions`](crate::Session::sessions).
     ListSessions,
+}
+
+/// The result of [`GetOutline`].
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[non_exhaustive]
+pub struct Outline {
+    /// Oldest first.
+    pub turns: Vec<TurnOutline>,
 }
 
 /// Asks for the turns, a file's versions, or all events.

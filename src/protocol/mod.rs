@@ -34,8 +34,8 @@ pub use crate::model::mend_json;
 pub use coverage::GetCoverage;
 pub use failure::Failure;
 pub use methods::{
-    Appended, Bytes, EndTurn, Events, FileDiffs, GetStatus, GetSurface, ListLog, ListSessions,
-    Logged, Prepare, Prepared, ReadVersion, Resume, Resumed, Sessions,
+    Appended, Bytes, EndTurn, Events, FileDiffs, GetOutline, GetStatus, GetSurface, ListLog,
+    ListSessions, Logged, Outline, Prepare, Prepared, ReadVersion, Resume, Resumed, Sessions,
 };
 #[cfg(test)]
 pub(crate) use request::schemas;

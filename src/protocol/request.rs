@@ -6,8 +6,8 @@ use serde::{Deserialize, Serialize};
 use super::call::{Call, CallBegun, CallEnded, End};
 use super::coverage::{Coverage, GetCoverage};
 use super::methods::{
-    Appended, Bytes, EndTurn, Events, FileDiffs, GetStatus, GetSurface, ListLog, ListSessions,
-    Logged, Prepare, Prepared, ReadVersion, Resume, Resumed, Sessions,
+    Appended, Bytes, EndTurn, Events, FileDiffs, GetOutline, GetStatus, GetSurface, ListLog,
+    ListSessions, Logged, Outline, Prepare, Prepared, ReadVersion, Resume, Resumed, Sessions,
 };
 use super::record::{NewEvent, Prompt, Status, TurnBegun, TurnEnded};
 use super::review::Diff;
@@ -91,6 +91,7 @@ methods! {
     "call.end" => EndCall(End) -> CallEnded,
     "append" => Append(NewEvent) -> Appended,
     "surface" => Surface(GetSurface) -> Events,
+    "outline" => Outline(GetOutline) -> Outline,
     "status" => Status(GetStatus) -> Status,
     "coverage" => Coverage(GetCoverage) -> Coverage,
     "log" => Log(ListLog) -> Logged,

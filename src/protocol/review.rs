@@ -57,6 +57,7 @@ impl TurnInfo {
 
 /// Where a turn stands, without what it did. See [`Session::outline`](crate::Session::outline).
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct TurnOutline {

@@ -11,8 +11,8 @@ use crate::home::id_named;
 use crate::model::path_from_text;
 use crate::protocol::review::Page;
 use crate::protocol::{
-    Appended, Bytes, Events, ListLog, Logged, Prepared, ReadVersion, Request, Response, Resume,
-    Resumed, Sessions,
+    Appended, Bytes, Events, ListLog, Logged, Outline, Prepared, ReadVersion, Request, Response,
+    Resume, Resumed, Sessions,
 };
 
 /// The most that `read` returns in one response.
@@ -35,6 +35,9 @@ impl Session {
             }),
             Request::Surface(_) => Response::Surface(Events {
                 events: self.surface()?,
+            }),
+            Request::Outline(_) => Response::Outline(Outline {
+                turns: self.outline()?,
             }),
             Request::Status(_) => Response::Status(self.status()?),
             Request::Coverage(_) => Response::Coverage(self.coverage()?),

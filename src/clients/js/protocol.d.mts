@@ -8,6 +8,7 @@ export interface Methods {
   "call.end": { params: End; result: CallEnded };
   "append": { params: NewEvent; result: Appended };
   "surface": { params: GetSurface; result: Events };
+  "outline": { params: GetOutline; result: Outline };
   "status": { params: GetStatus; result: Status };
   "coverage": { params: GetCoverage; result: Coverage };
   "log": { params: ListLog; result: Logged };
@@ -100,6 +101,10 @@ export type EventSeq = number;
 
 /** Asks for `Session::surface`. */
 export interface GetSurface {
+}
+
+/** Asks for `Session::outline`. */
+export interface GetOutline {
 }
 
 /** Asks for `Session::status`. */
@@ -321,6 +326,27 @@ export type Json = unknown;
 /** How a message enters the surface. */
 export type SurfaceOp = "append" | { op: "replace"; start: number; end: number; };
 
+/** The result of `GetOutline`. */
+export interface Outline {
+  /** Oldest first. */
+  turns: TurnOutline[];
+}
+
+/** Where a turn stands, without what it did. See `Session::outline`. */
+export interface TurnOutline {
+  /** The seq of its user message. */
+  seq: number;
+  /** The host's id for that message. */
+  id: string | null;
+  /** Whether it is undone. */
+  state: TurnState;
+  /** Whether an undo has taken its messages off the surface. One of the files alone does not. */
+  isHidden: boolean;
+}
+
+/** Where a turn stands. */
+export type TurnState = "visible" | "compacted" | "undone" | "discarded";
+
 /** The result of `Session::status`. */
 export interface Status {
   /** The session's id. */
@@ -418,9 +444,6 @@ export interface TurnInfo {
   /** Its calls, in the order in which they began. */
   calls: CallInfo[];
 }
-
-/** Where a turn stands. */
-export type TurnState = "visible" | "compacted" | "undone" | "discarded";
 
 /** What happened to a file, link or folder. */
 export interface FileChange {

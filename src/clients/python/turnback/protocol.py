@@ -69,6 +69,10 @@ class GetSurface(TypedDict, total=False):
     """Asks for `Session::surface`."""
 
 
+class GetOutline(TypedDict, total=False):
+    """Asks for `Session::outline`."""
+
+
 class GetStatus(TypedDict, total=False):
     """Asks for `Session::status`."""
 
@@ -295,6 +299,28 @@ class Event:
     """Whether a reader that does not know the type may skip it."""
     late: bool = False
     """For a tool's result: it came after its turn was undone, so only a redo shows it."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Outline:
+    """The result of `GetOutline`."""
+
+    turns: list[TurnOutline]
+    """Oldest first."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class TurnOutline:
+    """Where a turn stands, without what it did. See `Session::outline`."""
+
+    seq: int
+    """The seq of its user message."""
+    id: str | None
+    """The host's id for that message."""
+    state: TurnState
+    """Whether it is undone."""
+    is_hidden: bool
+    """Whether an undo has taken its messages off the surface. One of the files alone does not."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -692,9 +718,9 @@ NoticeKind: TypeAlias = Literal["settings", "notRecording", "nothingRecorded", "
 PathNoteKind: TypeAlias = Literal["changedSince", "doubt", "obstructed", "versionLost", "ignored", "regenerable", "outside", "database", "inUse", "excluded", "tooLarge", "unreadable", "special", "git", "gitBlocked", "store", "onlyCopy", "captureFailed", "reservedName", "notPermitted", "other"]
 Json: TypeAlias = Any
 SurfaceOp: TypeAlias = Literal["append"] | dict[str, Any]
+TurnState: TypeAlias = Literal["visible", "compacted", "undone", "discarded"]
 Worth: TypeAlias = Literal["secret", "database", "large"]
 Logged: TypeAlias = TurnPage | dict[str, Any] | Events
-TurnState: TypeAlias = Literal["visible", "compacted", "undone", "discarded"]
 Action: TypeAlias = Literal["create", "modify", "delete", "rename"]
 CallStatus: TypeAlias = Literal["open", "succeeded", "failed", "unknown", "refused", "abandoned"]
 TestResult: TypeAlias = Literal["passed", "failed", "unknown"]
