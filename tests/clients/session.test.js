@@ -1,9 +1,10 @@
 // The JavaScript client and its adapter, against the real server and the real AI SDK.
 
 import assert from 'node:assert/strict';
-import { spawnSync } from 'node:child_process';
+import { spawn, spawnSync } from 'node:child_process';
 import { once } from 'node:events';
 import { mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { rm, stat } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { basename, join } from 'node:path';
 import { test } from 'node:test';
@@ -45,6 +46,7 @@ test('tests pass only when that is known', async (t) => {
   for (const report of [{}, { exitCode: 1 }, { exitCode: 0 }, { output: '# pass 3\n# fail 0' }]) await session.call(tests, (call) => call.report(report));
   const [turn] = await session.turns();
   assert.deepEqual(turn.calls.map((call) => call.tests), ['failed', 'unknown', 'failed', 'passed', 'passed']);
+  assert.deepEqual(await session.messages(), []);
 });
 
 test('calls overlap, whatever their arguments', async (t) => {
@@ -92,6 +94,63 @@ test('undo waits for a tool, whose output may be bytes', async (t) => {
   assert.equal((await session.undo()).status, 'done');
 });
 
+test('the two forms, and the outline', async (t) => {
+  const { session, root, file } = await open(t);
+  await session.beginTurn('first', { id: 'm1' });
+  await session.shell('rm file', () => rm(file));
+  await session.beginTurn('second', { id: 'm2' });
+  await session.edit(['a', 'b'], () => ['a', 'b', 'mine'].forEach((name) => writeFileSync(join(root, name), '')));
+  assert.equal(session.runningCalls.size, 0);
+  await session.undo();
+  assert.deepEqual(readdirSync(root), ['mine']);
+  assert.deepEqual((await session.outline()).map(({ id, isHidden }) => [id, isHidden]), [['m1', false], ['m2', true]]);
+});
+
+test("a tool's value tells how tests ended", async (t) => {
+  const { session } = await open(t);
+  for (const [value, wanted] of [
+    [{ status: 0, stdout: Buffer.from('# pass 3\n# fail 0') }, 'passed'],
+    [{ status: 0, stdout: '# pass 2\n# fail 1' }, 'failed'],
+    [{ exitCode: 1 }, 'failed'],
+    ['# pass 2\n# fail 1', 'failed'],
+    [{ status: 200 }, 'unknown'],
+  ]) {
+    await session.shell('npm test', () => value);
+    assert.equal((await session.turns())[0].calls.at(-1).tests, wanted, JSON.stringify(value));
+  }
+});
+
+test('easy mistakes are recorded or throw', async (t) => {
+  const { session, file, read } = await open(t);
+  await assert.rejects(session.call({ tool: 'edit', path: 'file' }, assert.fail), /no option "path"/);
+  await assert.rejects(session.shell('ls', Promise.resolve()), /give a function/);
+  await assert.rejects(session.shell('ls', (call) => call.report({ exit_code: 1 })), /no option "exit_code"/);
+  const notAwaited = async () => void stat(file).then(() => stat(file)).then(() => rm(file));
+  for (const [options, tool] of [[{ paths: 'file' }], [{ kind: 'eddit' }], [{ paths: ['file'] }, notAwaited]]) {
+    await session.beginTurn('go');
+    await session.call({ tool: 'edit', ...options }, tool ?? (() => rmSync(file)));
+    assert.deepEqual([(await session.undo()).files.length, read()], [1, 'before']);
+  }
+});
+
+for (const prompts of [[], ['a prompt in mid-call']]) {
+  test(`a tool that goes on after an abort is recorded, with ${prompts.length} more prompts`, async (t) => {
+    const { session, root, read } = await open(t);
+    const { seq } = await session.beginTurn('go');
+    let child;
+    const aborted = session.shell('rm file', async () => {
+      child = spawn(process.execPath, ['-e', 'process.stdin.on("data", () => fs.rmSync("file"))'], { cwd: root });
+      await once(child, 'exit', { signal: AbortSignal.timeout(1) });
+    });
+    await assert.rejects(aborted, { name: 'AbortError' });
+    for (const prompt of prompts) await session.beginTurn(prompt);
+    await assert.rejects(session.undo(), { kind: 'busy' });
+    child.stdin.end('go on');
+    await once(child, 'close');
+    assert.deepEqual([(await session.undo({ seq })).status, read()], ['done', 'before']);
+  });
+}
+
 /** A model that gives each of these parts in turn. */
 function scripted(...parts) {
   const usage = { inputTokens: {}, outputTokens: {} };
@@ -107,6 +166,20 @@ const says = (text) => ({ type: 'text', text });
 // The command names the file that the tool writes, so that change is the agent's however long it takes.
 const calls = (toolName) => ({ type: 'tool-call', toolCallId: toolName, toolName, input: '{"command":"pytest >file"}' });
 const roles = async (chat) => (await chat.messages()).map(({ role }) => role).join();
+
+test('the model is told what stayed', async (t) => {
+  const { session: chat, root } = await open(t, Chat);
+  const git = (...words) => assert.equal(spawnSync('git', ['-C', root, '-c', 'user.name=a', '-c', 'user.email=a@example.com', ...words]).status, 0);
+  const commit = () => git('commit', '-m', 'work', '--allow-empty');
+  git('init');
+  commit();
+  await chat.beginTurn('commit');
+  await chat.shell('git commit', commit);
+  await chat.undo({ git: 'keep' });
+  const model = scripted(says('hi'));
+  await chat.run(generateText, { model, prompt: 'next' });
+  assert.match(JSON.stringify(model.doGenerateCalls[0].prompt), /next.*still in effect.*commit/);
+});
 
 for (const generate of [generateText, streamText]) {
   const finish = async (chat, options) => (await chat.run(generate, { stopWhen: stepCountIs(5), onError() {}, ...options })).text;

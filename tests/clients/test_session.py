@@ -1,6 +1,7 @@
 """The Python client, against the real server."""
 
 import asyncio
+import contextlib
 import os
 import subprocess
 import sys
@@ -8,8 +9,10 @@ import tempfile
 import threading
 import time
 import unittest
+from concurrent import futures
 from pathlib import Path
 
+import anyio
 import turnback
 
 POSIX = os.name == "posix"
@@ -18,6 +21,25 @@ POSIX = os.name == "posix"
 def servers(session):
     found = subprocess.run(["pgrep", "-f", f"session={session} serve"], capture_output=True)
     return [int(pid) for pid in found.stdout.split()]
+
+
+class HeldTool:
+    """A tool for a thread, which deletes a file once it is let finish."""
+
+    def __init__(self, file):
+        self._file, self._loop = file, asyncio.get_running_loop()
+        self._may_finish = threading.Event()
+        self.has_started, self._has_finished = asyncio.Event(), asyncio.Event()
+
+    def __call__(self):
+        self._loop.call_soon_threadsafe(self.has_started.set)
+        self._may_finish.wait(60)
+        self._file.unlink()
+        self._loop.call_soon_threadsafe(self._has_finished.set)
+
+    async def finish(self):
+        self._may_finish.set()
+        await self._has_finished.wait()
 
 
 class InWorkspace:
@@ -70,6 +92,79 @@ class Blocking(InWorkspace, unittest.TestCase):
     def test_a_call_with_no_turn_or_odd_arguments_is_recorded(self):
         with self.session.call("edit", arguments={"what": object()}, paths=[self.file]):
             self.file.write_text("after")
+        self.assertEqual(self.session.messages(), [])
+        self.session.undo()
+        self.assertEqual(self.file.read_text(), "before")
+
+    def test_the_two_forms_and_the_outline(self):
+        self.session.begin_turn("first", id="m1")
+        with self.session.shell("rm file"):
+            self.file.unlink()
+        self.session.begin_turn("second", id="m2")
+        with self.session.edit("a", self.root / "b"):
+            for name in ("a", "b", "mine"):
+                (self.root / name).touch()
+        self.assertIn("rm file", self.calls()[0].summary)
+        self.session.undo()
+        self.assertEqual(os.listdir(self.root), ["mine"])
+        outline = [(turn.id, turn.is_hidden) for turn in self.session.outline()]
+        self.assertEqual(outline, [("m1", False), ("m2", True)])
+
+    def test_a_result_tells_how_tests_ended(self):
+        for result, wanted in [
+            (subprocess.CompletedProcess("", 0, b"3 passed in 0.1s", b""), "passed"),
+            (subprocess.CompletedProcess("", 0, b"1 failed, 2 passed in 0.1s", b""), "failed"),
+            ({"exit_code": 1}, "failed"),
+            ("1 failed in 0.1s", "failed"),
+            (None, "unknown"),
+        ]:
+            with self.session.shell("pytest") as call:
+                call.report(result)
+            self.assertEqual(self.calls()[-1].tests, wanted, result)
+
+    @unittest.skipUnless(sys.platform == "linux", "only Linux tells what a process writes")
+    def test_a_save_during_a_command_is_the_persons(self):
+        # This process is the person. The pauses keep the writes apart, and longer ones do no harm.
+        agent = """if True:
+            import subprocess, turnback
+            command = "rm file; sleep 0.3; echo; read saved; sleep 0.3"
+            with turnback.Session.open(".", "agent") as session:
+                with session.shell(command):
+                    subprocess.run(command, shell=True)
+                session.undo(on_conflict="keep")
+        """
+        mine = self.root / "mine"
+        mine.write_text("draft")
+        env = {**os.environ, "TURNBACK_QUICK_TOOL_MS": "0"}
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+        words = [sys.executable, "-c", agent]
+        with subprocess.Popen(words, cwd=self.root, env=env, **pipes) as running:
+            running.stdout.readline()
+            mine.write_text("saved")
+            running.communicate(b"\n")
+        self.assertEqual((self.file.read_text(), mine.read_text()), ("before", "saved"))
+
+    def test_easy_mistakes_are_recorded_or_raise(self):
+        with self.assertRaisesRegex(TypeError, "no option 'path'"):
+            self.session.call("edit", path="file")
+        with self.assertRaises(TypeError):
+            self.session.call("bash")(asyncio.sleep)
+        for options in ({"paths": "file"}, {"paths": self.file}, {"kind": "eddit"}):
+            logs = self.assertLogs("turnback") if "kind" in options else contextlib.nullcontext()
+            with logs, self.session.call("edit", **options):
+                self.file.unlink()
+            self.session.undo()
+            self.assertEqual(self.file.read_text(), "before", options)
+
+    def test_a_pool_job_that_times_out_keeps_its_call_open(self):
+        started, go_on = threading.Event(), threading.Event()
+        with futures.ThreadPoolExecutor() as pool:
+            with self.assertRaises(futures.TimeoutError), self.session.shell("rm file"):
+                job = pool.submit(lambda: (started.set(), go_on.wait(60), self.file.unlink()))
+                started.wait(60)
+                job.result(timeout=0)
+            self.assertRaisesRegex(turnback.Error, "still running", self.session.undo)
+            go_on.set()
         self.session.undo()
         self.assertEqual(self.file.read_text(), "before")
 
@@ -149,5 +244,60 @@ class WithAsyncio(InWorkspace, unittest.IsolatedAsyncioTestCase):
             await asyncio.wait([task])
             (turn,) = await session.turns()
             self.assertEqual([call.status for call in turn.calls], ["failed", "succeeded"])
-            await session.undo()
+            await session.undo(force=True)
         self.assertEqual(os.listdir(self.root), ["file"])
+
+    async def test_a_thread_that_outlives_its_block_is_recorded(self):
+        loop = asyncio.get_running_loop()
+        for start, prompts in [
+            (asyncio.to_thread, []),
+            (asyncio.to_thread, ["a prompt in mid-call"]),
+            (lambda tool: loop.run_in_executor(None, tool), []),
+            (lambda tool: anyio.to_thread.run_sync(tool, abandon_on_cancel=True), []),
+        ]:
+            tool = HeldTool(self.file)
+            async with await turnback.AsyncSession.open(self.root, self.name) as session:
+                turn = await session.begin_turn("go")
+
+                async def call(start=start, tool=tool):
+                    async with session.shell("rm file"):
+                        await start(tool)
+
+                task = asyncio.create_task(call())
+                await tool.has_started.wait()
+                with self.assertRaises(asyncio.TimeoutError):
+                    await asyncio.wait_for(task, 0)
+                for prompt in prompts:
+                    await session.begin_turn(prompt)
+                with self.assertRaisesRegex(turnback.Error, "still running"):
+                    await session.undo()
+                await tool.finish()
+                self.assertEqual((await session.undo(seq=turn.seq)).status, "done")
+                self.assertEqual(self.file.read_text(), "before", (start, prompts))
+
+    async def test_what_is_awaited_after_the_block_is_recorded(self):
+        async def tool():
+            await go_on.wait()
+            self.file.unlink()
+
+        for start in (tool, lambda: asyncio.create_task(tool())):
+            go_on = asyncio.Event()
+            async with await turnback.AsyncSession.open(self.root, self.name) as session:
+                await session.begin_turn("go")
+                async with session.edit("file"):
+                    work = start()
+                go_on.set()
+                await work
+                await session.undo()
+                self.assertEqual(self.file.read_text(), "before")
+
+    async def test_the_threads_of_others_hold_no_call_open(self):
+        tool = HeldTool(self.file)
+        async with await turnback.AsyncSession.open(self.root, self.name) as session:
+            other = asyncio.create_task(asyncio.to_thread(tool))
+            await tool.has_started.wait()
+            async with session.edit("new") as call:
+                await asyncio.to_thread((self.root / "new").touch)
+            await tool.finish()
+            await other
+            self.assertEqual(call.ended.changed, ["new"])

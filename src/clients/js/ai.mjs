@@ -4,7 +4,7 @@
 //     await chat.run(generateText, { model, tools, prompt: 'tidy up' });
 //     await chat.undo();
 
-import { Call, Session, TurnbackError } from './session.mjs';
+import { Call, noteForModel, Session, TurnbackError } from './session.mjs';
 
 /** @import * as Protocol from './protocol.mjs' */
 /** @typedef {{role: string, content: string | {type: string, text?: string}[]}} Message */
@@ -24,12 +24,6 @@ function storable(message) {
 
 /** @param {Message} message */
 const textOf = ({ content }) => (typeof content === 'string' ? content : content.flatMap(({ text }) => text ?? []).join('\n'));
-
-/** A tool's result is often its command's output, or holds that and its exit code. @param {Call} call @param {any} result */
-function report(call, result) {
-  const texts = [result, result?.stderr, result?.stdout, result?.output].filter((text) => typeof text === 'string');
-  call.report({ output: texts.join('\n'), exitCode: typeof result?.exitCode === 'number' ? result.exitCode : undefined });
-}
 
 /** A turnback session that holds the conversation of `generateText` or `streamText`. */
 export class Chat extends Session {
@@ -79,14 +73,16 @@ export class Chat extends Session {
   /** All the input of a run is one turn. @param {Message[]} messages */
   async #add(messages) {
     let prompt = messages.findLast(({ role }) => role === 'user');
+    let note;
     for (const message of messages.map(storable)) {
       const isInput = message.role === 'user' || message.role === 'system';
       if (isInput && prompt) {
-        await this.beginTurn(textOf(prompt), { content: message });
+        note = noteForModel(await this.beginTurn(textOf(prompt), { content: message }));
         prompt = undefined;
       } else if (message.role === 'tool') await this.#addResults(message);
       else await this.append(isInput ? 'user/message' : 'assistant/message', message);
     }
+    if (note) await this.append('user/message', { role: 'user', content: note });
   }
 
   /** A call without a result would make every later run fail. @param {Message} message */
@@ -107,12 +103,15 @@ export class Chat extends Session {
       const call = await begin(input);
       let failed = true;
       try {
-        const result = await execute?.(input, options);
+        const result = await call.follow(() => execute?.(input, options));
         for await (const value of Symbol.asyncIterator in Object(result) ? /** @type {AsyncIterable<unknown>} */ (result) : [result]) {
-          report(call, value);
+          call.reportValue(value);
           yield value;
         }
         failed = false;
+      } catch (error) {
+        call.reportError(error);
+        throw error;
       } finally {
         await call.end({ failed });
       }

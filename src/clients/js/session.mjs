@@ -3,6 +3,7 @@
 import { randomUUID } from 'node:crypto';
 import { existsSync } from 'node:fs';
 import { resolve } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { fileURLToPath } from 'node:url';
 import { Call } from './call.mjs';
 import { Client, TurnbackError } from './client.mjs';
@@ -14,14 +15,33 @@ export { Call, TurnbackError };
 
 /** With an id, these give the same answer a second time, and log nothing more. */
 const NEED_AN_ID = ['turn.begin', 'call.begin', 'call.end'];
-const REPEATABLE = [...NEED_AN_ID, 'prepare', 'turn.end', 'surface', 'status', 'log', 'diff', 'read'];
+const REPEATABLE = [...NEED_AN_ID, 'prepare', 'turn.end', 'surface', 'outline', 'status', 'log', 'diff', 'read'];
 const WRITE_FILES = ['undo', 'redo', 'revert', 'restore'];
+const PATIENCE_FOR_CALLS_MS = 1000;
+const MAX_TOLD = 20;
 
 /** The program that came with this package, or else the one on the path. */
 export function findBinary() {
   const own = fileURLToPath(new URL(`bin/turnback${process.platform === 'win32' ? '.exe' : ''}`, import.meta.url));
   return existsSync(own) ? own : 'turnback';
 }
+
+/** What a model whose conversation is rewound must still be told as this turn begins. @param {Protocol.TurnBegun} turn */
+export function noteForModel({ undoneElsewhere = [], stayed = [] }) {
+  /** @param {string} lead @param {string[]} items */
+  function list(lead, items) {
+    const others = items.length > MAX_TOLD ? ` and ${items.length - MAX_TOLD} more` : '';
+    return items.length > 0 ? [`${lead}: ${JSON.stringify(items.slice(0, MAX_TOLD))}${others}`] : [];
+  }
+  const notes = [
+    ...list('These files are no longer as you left them, so read them again before you rely on them', undoneElsewhere),
+    ...list('This part of the undone work was not taken back, and is still in effect', stayed),
+  ];
+  return notes.length > 0 ? ['The user has undone earlier changes with turnback.', ...notes].join(' ') : undefined;
+}
+
+/** A turn that was begun for a call without a prompt has none. @param {Protocol.Event} event */
+const hasMessage = ({ data }) => data !== null && Object(data).id !== 'turnback-no-prompt';
 
 /** @param {Protocol.Event} event */
 function messageIn({ type, data }) {
@@ -58,8 +78,15 @@ export class Session {
 
   /** Ends turnback's process. What it has recorded stays. */
   async close() {
+    await this.#waitForEndingCalls();
     this.#isClosed = true;
     await this.#client.close();
+  }
+
+  /** Gives a moment to the calls whose work has outlived their tool, since it may have just finished. */
+  async #waitForEndingCalls() {
+    const endings = [...this.runningCalls].flatMap(({ ending }) => ending ?? []);
+    if (endings.length > 0) await Promise.race([Promise.all(endings), sleep(PATIENCE_FOR_CALLS_MS, undefined, { ref: false })]);
   }
 
   [Symbol.asyncDispose]() {
@@ -77,7 +104,8 @@ export class Session {
     if (this.#isClosed) throw new TurnbackError('unavailable', 'this session has been closed');
     const { force, dryRun } = /** @type {Protocol.Undo} */ (params ?? {});
     if (WRITE_FILES.includes(method) && this.runningCalls.size > 0 && !force && !dryRun) {
-      throw new TurnbackError('busy', 'a tool is still running; wait for it, or pass force: true');
+      await this.#waitForEndingCalls();
+      if (this.runningCalls.size > 0) throw new TurnbackError('busy', 'a tool, or work that it started, is still running; wait for it, or pass force: true');
     }
     const sent = NEED_AN_ID.includes(method) ? { requestId: randomUUID(), ...params } : params;
     return this.#client.ask(method, sent).catch((error) => {
@@ -109,15 +137,30 @@ export class Session {
    * @returns {Promise<Awaited<Value>>}
    */
   async call(options, tool) {
-    const call = await Call.begin(this, options);
-    let failed = true;
-    try {
-      const value = await tool(call);
-      failed = false;
-      return value;
-    } finally {
-      await call.end({ failed });
-    }
+    if (typeof tool !== 'function') throw new TypeError('give a function that starts the tool, since one that has already started cannot be recorded');
+    return await (await Call.begin(this, options)).run(tool);
+  }
+
+  /**
+   * A `call` that runs this command line, or this program with its arguments.
+   * @template Value
+   * @param {string | string[]} command
+   * @param {(call: Call) => Value} tool
+   * @param {CallOptions} [options]
+   */
+  shell(command, tool, options) {
+    return this.call({ tool: 'shell', kind: 'shell', arguments: { command }, ...options }, tool);
+  }
+
+  /**
+   * A `call` that changes only these files or folders.
+   * @template Value
+   * @param {string | string[]} paths
+   * @param {(call: Call) => Value} tool
+   * @param {CallOptions} [options]
+   */
+  edit(paths, tool, options) {
+    return this.call({ tool: 'edit', kind: 'edit', paths: [paths].flat(), ...options }, tool);
   }
 
   /**
@@ -136,7 +179,12 @@ export class Session {
 
   /** The conversation without the undone turns, each message as it was given. @returns {Promise<any[]>} */
   async messages() {
-    return (await this.surface()).filter(({ data }) => data !== null).map(messageIn);
+    return (await this.surface()).filter(hasMessage).map(messageIn);
+  }
+
+  /** Which turns are hidden, for a program that keeps the conversation itself. */
+  async outline() {
+    return (await this.request('outline', {})).turns;
   }
 
   /** Takes back the last turn, or the turn `seq` and all later ones. @param {Protocol.Undo} [options] */

@@ -9,12 +9,12 @@ from collections.abc import AsyncIterator, Callable, Coroutine
 from concurrent.futures import ThreadPoolExecutor
 from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, TypeVar
 
-from . import protocol
-from ._call import Call
+from ._call import Call, is_cut_off
 from ._session import AnyPath, Session
+from ._unfinished import OWN_THREADS
 
 if TYPE_CHECKING:
-    from typing_extensions import Self, Unpack
+    from typing_extensions import Self
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -30,12 +30,37 @@ def _awaitable(
     return in_thread
 
 
+def _entered_in_order(
+    method: Callable[Concatenate[Session, P], Call],
+) -> Callable[Concatenate[AsyncSession, P], contextlib.AbstractAsyncContextManager[Call]]:
+    @functools.wraps(method)
+    @contextlib.asynccontextmanager
+    async def block(
+        self: AsyncSession, /, *args: P.args, **kwargs: P.kwargs
+    ) -> AsyncIterator[Call]:
+        call = method(self.blocking, *args, **kwargs)
+        error: BaseException | None = None
+        try:
+            await self.in_order(call.begin)
+            call.work.enter()
+            yield call
+        except BaseException as raised:
+            error = raised
+            raise
+        finally:
+            failed, cut_off = error is not None, is_cut_off(error)
+            call.work.leave(was_cut_off=cut_off)
+            await self.in_order(lambda: call.end(failed=failed, cut_off=cut_off))
+
+    return block
+
+
 class AsyncSession:
     """`Session` with methods to await: `async with await AsyncSession.open(…) as session`."""
 
     def __init__(self, blocking: Session) -> None:
         self.blocking = blocking
-        self._worker: ThreadPoolExecutor | None = ThreadPoolExecutor(1, "turnback")
+        self._worker: ThreadPoolExecutor | None = ThreadPoolExecutor(1, OWN_THREADS)
 
     @classmethod
     async def open(cls, folder: AnyPath, session: str, *, binary: AnyPath | None = None) -> Self:
@@ -66,17 +91,9 @@ class AsyncSession:
     async def __aexit__(self, *_: object) -> None:
         await self.close()
 
-    @contextlib.asynccontextmanager
-    async def call(self, tool: str, **options: Unpack[protocol.Call]) -> AsyncIterator[Call]:
-        """Records what the block changes. It always runs, and an exception marks it as failed."""
-        call = self.blocking.new_call(tool, **options)
-        try:
-            await self.in_order(call.begin)
-            yield call
-        except BaseException:
-            await self.in_order(lambda: call.end(failed=True))
-            raise
-        await self.in_order(call.end)
+    call = _entered_in_order(Session.call)
+    shell = _entered_in_order(Session.shell)
+    edit = _entered_in_order(Session.edit)
 
     request = _awaitable(Session.request)
     prepare = _awaitable(Session.prepare)
@@ -85,6 +102,7 @@ class AsyncSession:
     append = _awaitable(Session.append)
     surface = _awaitable(Session.surface)
     messages = _awaitable(Session.messages)
+    outline = _awaitable(Session.outline)
     undo = _awaitable(Session.undo)
     redo = _awaitable(Session.redo)
     revert = _awaitable(Session.revert)

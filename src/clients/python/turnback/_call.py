@@ -3,6 +3,9 @@
 from __future__ import annotations
 
 import logging
+import os
+import threading
+import time
 import uuid
 from collections.abc import Mapping
 from typing import Any
@@ -11,34 +14,70 @@ from . import _convert as convert
 from . import protocol
 from ._errors import Error
 from ._server import Server
+from ._unfinished import OWN_THREADS, Work
 
 END_OF_OUTPUT = 8192
+SECONDS_BETWEEN_LOOKS = 0.02
 logger = logging.getLogger("turnback")
 
 
 class Call:
-    """A tool call that is being recorded."""
+    """A tool call that is being recorded. It is the context manager that `Session.call` returns."""
 
     def __init__(self, server: Server, tool: str, options: Mapping[str, Any]) -> None:
+        known = protocol.Call.__annotations__
+        if unknown := sorted(options.keys() - known.keys()):
+            raise TypeError(f"a call has no option {unknown[0]!r}; it has {', '.join(known)}")
         self.id = uuid.uuid4().hex
         self.begun: protocol.CallBegun | None = None
         self.ended: protocol.CallEnded | None = None
         """What the tool changed, once it has ended."""
         self.error: Error | None = None
         """Why the call could not be recorded. It is also logged to the logger "turnback"."""
+        self.work = Work()
+        """What the tool has started. The call does not end before that does."""
         self._server = server
-        self._begin = {"id": self.id, **options, "tool": tool}
+        self._essentials = {"id": self.id, "tool": tool, "guarded": not options.get("detached")}
+        self._begin: dict[str, Any] = {**options, **self._essentials}
+        if (paths := options.get("paths")) is not None:
+            self._begin["paths"] = [paths] if isinstance(paths, (str, os.PathLike)) else list(paths)
         # A command that fails raises nothing, so only its exit code tells that tests passed.
         self._end: dict[str, Any] = {"status_unknown": _has_command(options.get("arguments"))}
 
-    def report(self, *, exit_code: int | None = None, output: str | bytes | None = None) -> None:
-        """Says how the tool's command ended. Either can tell that tests have passed."""
+    def __enter__(self) -> Call:
+        try:
+            self.begin()
+        except BaseException:
+            self.end(failed=True)
+            raise
+        self.work.enter()
+        return self
+
+    def __exit__(self, _kind: object, error: BaseException | None, _traceback: object) -> None:
+        self.work.leave(was_cut_off=is_cut_off(error))
+        self.end(failed=error is not None, cut_off=is_cut_off(error))
+
+    def report(
+        self,
+        result: object = None,
+        /,
+        *,
+        exit_code: int | None = None,
+        output: str | bytes | None = None,
+    ) -> None:
+        """Says how the tool's command ended, which tells whether tests have passed.
+
+        `result` is what the tool returned: its output, or an object or mapping that holds its
+        output and exit code, as a `subprocess.CompletedProcess` does.
+        """
+        if exit_code is None:
+            codes = _fields_of(result, "returncode", "exit_code", "exitCode")
+            exit_code = next((code for code in codes if isinstance(code, int)), None)
         if exit_code is not None:
             self._end.update(failed=exit_code != 0, status_unknown=False)
-        if isinstance(output, bytes):
-            output = output.decode(errors="replace")
-        if output is not None:
-            self._end["output"] = output[-END_OF_OUTPUT:]
+        streams = [result, *_fields_of(result, "stderr", "stdout", "output", "content"), output]
+        if tails := [_tail_of(each) for each in streams if isinstance(each, (str, bytes))]:
+            self._end["output"] = "\n".join(tails)
 
     def left_running(self, pid: int) -> None:
         """Names a background process for undo to stop."""
@@ -59,26 +98,44 @@ class Call:
             try:
                 return self._server.ask("call.begin", convert.params(self._begin))
             except Error as error:
+                # The changes matter more than the call's description.
                 if error.kind == "invalidInput" and "arguments" in self._begin:
-                    # The changes matter more than the arguments.
                     del self._begin["arguments"]
-                elif error.kind == "noTurn" and "turn" not in self._begin:
-                    prompt = {"text": "(no prompt was seen)", "origin": "unseen"}
-                    self._begin["turn"] = self._server.ask("turn.begin", prompt)["seq"]
+                elif error.kind == "invalidInput" and self._begin != self._essentials:
+                    logger.warning("a call is recorded without its options: %s", error)
+                    self._begin = self._essentials
                 else:
                     raise
 
-    def end(self, *, failed: bool = False) -> None:
-        """Records what the tool changed. The context manager calls this."""
-        self.let_go()
-        if self.begun is None:
+    def end(self, *, failed: bool = False, cut_off: bool = False) -> None:
+        """Records what the tool changed, now or when its work ends. The context manager calls this.
+
+        If the tool was `cut_off` and none of its work is found here, turnback looks for it.
+        """
+        if failed:
+            self._end["failed"] = True
+        if not self.work.goes_on():
+            self._end["may_run_on"] = cut_off
+            self._send_end()
             return
-        end = {"id": self.id, **self._end, **({"failed": True} if failed else {})}
+        waiter = threading.Thread(target=self._end_later, name=OWN_THREADS, daemon=True)
+        waiter.start()
+        self._server.ending_calls[self.id] = waiter
+
+    def _end_later(self) -> None:
+        while self.work.goes_on():
+            time.sleep(SECONDS_BETWEEN_LOOKS)
+        self._send_end()
+
+    def _send_end(self) -> None:
         try:
-            ended = self._server.ask("call.end", convert.params(end))
-            self.ended = convert.result(protocol.CallEnded, ended)
+            if self.begun:
+                ended = self._server.ask("call.end", convert.params({"id": self.id, **self._end}))
+                self.ended = convert.result(protocol.CallEnded, ended)
         except Error as error:
             self._fail(error)
+        finally:
+            self.let_go()
 
     def let_go(self) -> None:
         """Stops holding up undo, and leaves the call for the next turn or undo to close."""
@@ -89,7 +146,25 @@ class Call:
         logger.warning("undo may miss the changes of a call to %r: %s", self._begin["tool"], error)
 
 
+def is_cut_off(error: BaseException | None) -> bool:
+    """Whether it is a cancellation, an interrupt or one of the libraries' many timeouts."""
+    if error is None:
+        return False
+    return not isinstance(error, Exception) or "Timeout" in type(error).__name__
+
+
 def _has_command(arguments: object) -> bool:
     if isinstance(arguments, Mapping):
         return "command" in arguments or "cmd" in arguments
     return isinstance(arguments, (str, list, tuple))
+
+
+def _fields_of(result: object, *names: str) -> list[object]:
+    if isinstance(result, Mapping):
+        return [result.get(name) for name in names]
+    return [getattr(result, name, None) for name in names]
+
+
+def _tail_of(stream: str | bytes) -> str:
+    tail = stream[-END_OF_OUTPUT:]
+    return tail.decode(errors="replace") if isinstance(tail, bytes) else tail

@@ -9,6 +9,7 @@ import subprocess
 import sys
 import tempfile
 import threading
+import time
 import uuid
 import weakref
 from typing import IO, Any, cast
@@ -17,9 +18,11 @@ from ._errors import Error
 
 # With an id, these give the same answer a second time, and log nothing more.
 NEED_AN_ID = {"turn.begin", "call.begin", "call.end"}
-REPEATABLE = NEED_AN_ID | {"prepare", "turn.end", "surface", "status", "log", "diff", "read"}
+ONLY_READ = {"surface", "outline", "status", "log", "diff", "read"}
+REPEATABLE = NEED_AN_ID | ONLY_READ | {"prepare", "turn.end"}
 WRITE_FILES = {"undo", "redo", "revert", "restore"}
 PATIENCE_AT_CLOSE = 5
+PATIENCE_FOR_CALLS = 1
 
 if sys.platform == "win32":
     CREATION_FLAGS = subprocess.CREATE_NEW_PROCESS_GROUP | subprocess.CREATE_NO_WINDOW
@@ -100,11 +103,24 @@ class Server:
         self._is_closed = False
         self.running_calls: set[str] = set()
         """The calls whose tools are known to be at work."""
+        self.ending_calls: weakref.WeakValueDictionary[str, threading.Thread]
+        self.ending_calls = weakref.WeakValueDictionary()
+        """The threads that end calls whose work has outlived their block."""
+
+    def _wait_for_ending_calls(self) -> None:
+        """Gives those threads a moment, since that work may have just finished."""
+        deadline = time.monotonic() + PATIENCE_FOR_CALLS
+        for call in self.running_calls.copy():
+            if thread := self.ending_calls.get(call):
+                thread.join(max(deadline - time.monotonic(), 0))
 
     def ask(self, method: str, params: dict[str, Any]) -> Any:
         is_forced = params.get("force") or params.get("dryRun")
-        if method in WRITE_FILES and self.running_calls and not is_forced:
-            raise Error("busy", "a tool is still running; wait for it, or pass force=True")
+        if method in WRITE_FILES and not is_forced:
+            self._wait_for_ending_calls()
+            if self.running_calls:
+                running = "a tool, or a thread or task that it started, is still running"
+                raise Error("busy", f"{running}; wait for it, or pass force=True")
         if method in NEED_AN_ID:
             params = {"requestId": uuid.uuid4().hex, **params}
         request = {"jsonrpc": "2.0", "id": 1, "method": method, "params": params}
@@ -132,6 +148,7 @@ class Server:
         return self._process
 
     def close(self) -> None:
+        self._wait_for_ending_calls()
         with self._lock:
             self._is_closed = True
             if self._process:

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import base64
-import contextlib
+import json
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Literal, TypeVar
 
 from . import _convert as convert
@@ -17,6 +17,8 @@ from ._server import Server
 if TYPE_CHECKING:
     from typing_extensions import Self, Unpack
 
+MAX_TOLD = 20
+NO_PROMPT = "turnback-no-prompt"
 T = TypeVar("T")
 AnyPath = str | os.PathLike[str]
 MessageType = Literal["user/message", "assistant/message", "tool/result"]
@@ -25,16 +27,19 @@ MessageType = Literal["user/message", "assistant/message", "tool/result"]
 class Session:
     """One conversation in one workspace. Any thread may use it."""
 
-    def __init__(self, server: Server, session_id: str) -> None:
+    def __init__(self, server: Server, session_id: str, folder: str) -> None:
         self.session_id = session_id
+        self.folder = folder
+        """The folder from which relative paths start."""
         self._server = server
 
     @classmethod
     def open(cls, folder: AnyPath, session: str, *, binary: AnyPath | None = None) -> Self:
         """Opens the session with this id in the workspace around `folder`, or a new one."""
         program = os.fspath(binary or find_binary())
-        words = [program, "-C", os.path.abspath(folder), f"--session={session}", "serve"]
-        opened = cls(Server(words), session)
+        start = os.path.abspath(folder)
+        words = [program, "-C", start, f"--session={session}", "serve"]
+        opened = cls(Server(words), session, start)
         opened.status()
         return opened
 
@@ -71,17 +76,20 @@ class Session:
         """A call that you begin and end yourself."""
         return Call(self._server, tool, options)
 
-    @contextlib.contextmanager
-    def call(self, tool: str, **options: Unpack[protocol.Call]) -> Iterator[Call]:
-        """Records what the block changes. It always runs, and an exception marks it as failed."""
-        call = self.new_call(tool, **options)
-        try:
-            call.begin()
-            yield call
-        except BaseException:
-            call.end(failed=True)
-            raise
-        call.end()
+    def call(self, tool: str, **options: Unpack[protocol.Call]) -> Call:
+        """Records what a `with` block changes. It always runs; an exception marks it as failed."""
+        return self.new_call(tool, **options)
+
+    def shell(self, command: str | Sequence[str], **options: Unpack[protocol.Call]) -> Call:
+        """A `call` whose block runs this command line, or this program with its arguments."""
+        described: protocol.Call = {"kind": "shell", "arguments": {"command": command}}
+        return self.call("shell", **(described | options))
+
+    def edit(self, path: AnyPath, *others: AnyPath, **options: Unpack[protocol.Call]) -> Call:
+        """A `call` whose block changes only these files or folders."""
+        paths = [os.fspath(each) for each in (path, *others)]
+        described: protocol.Call = {"kind": "edit", "paths": paths}
+        return self.call("edit", **(described | options))
 
     def append(self, kind: MessageType, message: object) -> int:
         """Adds a message in your own form to the conversation, and returns its seq."""
@@ -93,7 +101,11 @@ class Session:
 
     def messages(self) -> list[Any]:
         """The conversation without the undone turns, each message as it was given."""
-        return [message_in(event) for event in self.surface() if event.data is not None]
+        return [message_in(event) for event in self.surface() if has_message(event)]
+
+    def outline(self) -> list[protocol.TurnOutline]:
+        """Which turns are hidden, for a program that keeps the conversation itself."""
+        return self._ask(protocol.Outline, "outline", {}).turns
 
     def undo(self, **options: Unpack[protocol.Undo]) -> protocol.Outcome:
         """Takes back the last turn, or the turn `seq` and all later ones."""
@@ -134,10 +146,33 @@ class Session:
         return self._ask(protocol.Status, "status", {})
 
 
+def note_for_model(turn: protocol.TurnBegun) -> str | None:
+    """What a model whose conversation is rewound must still be told as this turn begins."""
+    lists = {
+        "These files are no longer as you left them, so read them again before you rely on them": (
+            turn.undone_elsewhere
+        ),
+        "This part of the undone work was not taken back, and is still in effect": turn.stayed,
+    }
+    notes = [f"{lead}: {_first_few(items)}" for lead, items in lists.items() if items]
+    lead = "The user has undone earlier changes with turnback."
+    return " ".join([lead, *notes]) if notes else None
+
+
+def _first_few(items: list[str]) -> str:
+    named = json.dumps(items[:MAX_TOLD], ensure_ascii=False)
+    return named if len(items) <= MAX_TOLD else f"{named} and {len(items) - MAX_TOLD} more"
+
+
 def is_prompt(event: protocol.Event) -> bool:
     source = event.data.get("source") if isinstance(event.data, dict) else None
     is_from_user = isinstance(source, dict) and source.get("kind") == "user"
     return event.type == "user/message" and is_from_user
+
+
+def has_message(event: protocol.Event) -> bool:
+    """A turn that was begun for a call without a prompt has none."""
+    return event.data is not None and not (is_prompt(event) and event.data.get("id") == NO_PROMPT)
 
 
 def message_in(event: protocol.Event) -> Any:

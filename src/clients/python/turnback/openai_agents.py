@@ -7,20 +7,19 @@
 
 from __future__ import annotations
 
-import asyncio
-import json
-import os
+import inspect
 from typing import Any
 
-from agents import Agent, RunContextWrapper, RunHooks, SessionSettings, Tool, TResponseInputItem
+from agents import Agent, RunContextWrapper, RunHooks, SessionSettings, TResponseInputItem
+from agents.lifecycle import RunHooksBase
 
 from ._async import AsyncSession
-from ._call import Call
+from ._call import logger
 from ._errors import Error
-from ._session import Session, is_prompt, message_in
+from ._openai_tools import ToolHooks
+from ._session import Session, has_message, is_prompt, message_in, note_for_model
 
-# The SDK hands the model this in place of a tool's exception.
-TOOL_ERROR = "An error occurred while running the tool"
+NO_HOOKS = "pass hooks=chat.hooks with session=chat, or undo cannot take back the tools' changes"
 TOO_LONG = "The tool ran, but its result was too long to keep."
 
 
@@ -32,20 +31,25 @@ class Chat(AsyncSession):
     def __init__(self, blocking: Session) -> None:
         super().__init__(blocking)
         self.session_id = blocking.session_id
-        self.hooks: RunHooks[Any] = Hooks(self)
+        self._hooks = Hooks(self)
+        self.hooks: RunHooks[Any] = self._hooks
 
     async def get_items(self, limit: int | None = None) -> list[TResponseInputItem]:
+        if _is_in_run_without_hooks():
+            raise Error("invalidInput", NO_HOOKS)
         items = await self.messages()
         return items if limit is None else items[max(len(items) - limit, 0) :]
 
     async def add_items(self, items: list[TResponseInputItem]) -> None:
         batch: list[dict[str, Any]] = [dict(item) for item in items]
         prompts = [_text_of(item["content"]) for item in batch if item.get("role") == "user"]
+        note = None
         for item in batch:
             is_input = item.get("role") in ("user", "developer", "system")
             if is_input and prompts:
                 # All the input of a run is one turn.
-                await self.begin_turn(prompts[-1], content=item)
+                note = note_for_model(await self.begin_turn(prompts[-1], content=item))
+                self._hooks.note = None
                 prompts = []
             elif is_input:
                 await self.append("user/message", item)
@@ -53,8 +57,13 @@ class Chat(AsyncSession):
                 await self._add_result(item)
             else:
                 await self.append("assistant/message", item)
+        if note:
+            self._hooks.note = {"role": "user", "content": note}
+            await self.append("user/message", self._hooks.note)
 
     async def _add_result(self, item: dict[str, Any]) -> None:
+        if not self._hooks.has_seen_tool and _hooks_of_run() not in (None, self.hooks):
+            logger.warning("a tool has run unrecorded; have your hooks call those of chat.hooks")
         try:
             await self.append("tool/result", item)
         except Error as error:
@@ -64,7 +73,7 @@ class Chat(AsyncSession):
 
     async def pop_item(self) -> TResponseInputItem | None:
         """Hides the last item. No file changes."""
-        events = [event for event in await self.surface() if event.data is not None]
+        events = [event for event in await self.surface() if has_message(event)]
         if not events:
             return None
         last = events[-1]
@@ -85,70 +94,38 @@ class Chat(AsyncSession):
         await self.request("append", {"type": "assistant/message", "data": None, "surfaceOp": span})
 
 
-class Hooks(RunHooks[Any]):
-    """Records each local tool's changes."""
+class Hooks(ToolHooks):
+    """Also tells the model what an undo has left."""
 
-    def __init__(self, session: AsyncSession) -> None:
-        self._session = session
-        self._open: dict[object, Call] = {}
+    note: TResponseInputItem | None = None
+    """It is stored, but the run that began its turn had read the conversation before that."""
 
-    async def on_tool_start(
-        self, context: RunContextWrapper[Any], agent: Agent[Any], tool: Tool
+    async def on_llm_start(
+        self,
+        context: RunContextWrapper[Any],
+        agent: Agent[Any],
+        system_prompt: str | None,
+        input_items: list[TResponseInputItem],
     ) -> None:
-        # A detached call may never end, so undo asks about what no tool was seen to change.
-        call = self._session.blocking.new_call(
-            tool.name, arguments=_arguments_in(context), agent=os.getpid(), detached=True
-        )
-        key = _key_of(context, tool)
-        self._open[key] = call
-        task = _task_that_runs(context)
-        try:
-            await self._session.in_order(call.begin)
-        finally:
-            if task:
-                task.add_done_callback(lambda _: self._cut_off(key, call, task.cancelled()))
-            else:
-                self._session.soon(call.let_go)
-
-    def _cut_off(self, key: object, call: Call, was_cancelled: bool) -> None:
-        """The SDK calls no hook for a tool that is cancelled, or whose exception ends the run."""
-        if self._open.get(key) is not call:
-            return
-        del self._open[key]
-        # A cancelled tool may go on in its thread.
-        self._session.soon(call.let_go if was_cancelled else lambda: call.end(failed=True))
-
-    async def on_tool_end(
-        self, context: RunContextWrapper[Any], agent: Agent[Any], tool: Tool, result: object
-    ) -> None:
-        if call := self._open.pop(_key_of(context, tool), None):
-            output = result if isinstance(result, str) else ""
-            call.report(output=output)
-            await self._session.in_order(lambda: call.end(failed=output.startswith(TOOL_ERROR)))
+        prompts = [at for at, item in enumerate(input_items) if item.get("role") == "user"]
+        if self.note and prompts and input_items[prompts[-1]] != self.note:
+            input_items.insert(prompts[-1] + 1, self.note)
 
 
-def _task_that_runs(context: RunContextWrapper[Any]) -> asyncio.Task[Any] | None:
-    """A hook has a task of its own. A function tool's task is the other one with its context."""
-    if not hasattr(context, "tool_call_id"):
-        return None
-    for task in asyncio.all_tasks() - {asyncio.current_task()}:
-        values = [value for frame in task.get_stack() for value in frame.f_locals.values()]
-        if any(value is context for value in values):
-            return task
+def _hooks_of_run() -> object:
+    """The hooks of the SDK's run that is calling, if one is. A session is not told of them."""
+    frame = inspect.currentframe()
+    while frame:
+        is_in_sdk = frame.f_globals.get("__name__", "").startswith("agents.")
+        if is_in_sdk and isinstance(hooks := frame.f_locals.get("hooks"), RunHooksBase):
+            return hooks
+        frame = frame.f_back
     return None
 
 
-def _key_of(context: RunContextWrapper[Any], tool: Tool) -> object:
-    """Only function tools have an id for each call, and only they run side by side."""
-    return getattr(context, "tool_call_id", None) or id(tool)
-
-
-def _arguments_in(context: RunContextWrapper[Any]) -> object:
-    text = getattr(context, "tool_arguments", None) or "null"
-    try:
-        return json.loads(text)
-    except ValueError:
-        return {"input": text}
+def _is_in_run_without_hooks() -> bool:
+    """The SDK gives such a run the base class, which does nothing."""
+    return type(_hooks_of_run()) is RunHooksBase
 
 
 def _text_of(content: str | list[dict[str, Any]]) -> str:
