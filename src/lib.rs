@@ -70,12 +70,26 @@
 //!
 //! | Thread | When it runs |
 //! |---|---|
-//! | A file watcher, unless [`Options::watch`] is off | Until the session is dropped |
+//! | On Linux, a file watcher, unless [`Options::watch`] is off | Until the session is dropped |
 //! | One that stores files as they are saved | During a call or a job |
 //! | On Linux, one that samples what this process and its children write | During a call or a job |
-//! | Workers that scan and store files | During an operation |
+//! | Workers that scan and store files: two more than there are cores, and 16 at most | During an operation; all sessions share them, and they sleep in between |
+//! | On Linux, one for each file of yours that is open | While it is read or written; up to 16 sleep in between |
 //! | One for the beginning of an async call, and one for its end | Until that is recorded |
 //! | One that removes old sessions, unless [`Options::auto_gc`] is off | At most once a day |
+//!
+//! # Your locks, descriptors and forks
+//!
+//! Closing any descriptor of a file ends a process's POSIX locks on it, on which `SQLite` relies.
+//! On Linux, turnback opens your files on threads with their own table of descriptors, so it never
+//! ends your lock on a file. On macOS, and where Linux refuses `close_range` (before 5.9), it keeps
+//! a locked file open instead. Two gaps remain there: a lock that another thread takes just as
+//! turnback closes the file, and a lock on git's configuration, index, refs or objects. Locks on
+//! folders are not protected anywhere. Undo does not replace a file that you have locked or, on
+//! Linux, have open for writing.
+//!
+//! An idle session holds about eight descriptors. A forked child must open its own sessions: those
+//! that it inherits return an error, and dropping them does not disturb the parent.
 //!
 //! # Paths
 //!

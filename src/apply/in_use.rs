@@ -23,7 +23,7 @@ pub struct UseFinder<'a> {
 }
 
 impl UseFinder<'_> {
-    /// Those of these files that another process has open for writing, or has locked.
+    /// Those of these files that a process has open for writing, or has locked. This one counts too.
     pub fn files(self, paths: &[&RelPath]) -> BTreeMap<RelPath, Reason> {
         let (disk, root) = (self.disk, self.root);
         let if_open = |path: &&RelPath| Some(path.under(root)).filter(|it| disk.may_be_open(it));
@@ -35,11 +35,7 @@ impl UseFinder<'_> {
         // After `turnback undo >out`, the shell may hold `out` as well.
         let outputs = users.iter().filter(|user| user.is_own_output);
         let outputs: HashSet<_> = outputs.map(|user| user.file.clone()).collect();
-        users.retain(|user| {
-            user.writes_or_locks
-                && user.pid != Some(process::own_pid())
-                && !outputs.contains(&user.file)
-        });
+        users.retain(|user| user.writes_or_locks && !outputs.contains(&user.file));
         let note = |user: &User| Some((RelPath::within(root, &user.file)?, reason("it", user)));
         self.staying(users).iter().filter_map(note).collect()
     }

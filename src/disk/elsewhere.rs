@@ -12,8 +12,6 @@ pub fn flush_volume(_path: &Path) -> io::Result<()> {
 
 pub fn start_writeback(_file: &std::fs::File, _offset: u64, _length: u64) {}
 
-pub fn start_reading(_files: impl Iterator<Item = std::fs::File>) {}
-
 /// Windows stamps files from a clock that ticks every 16 ms.
 pub fn file_clock() -> Nanos {
     Nanos::from(SystemTime::now()) - Duration::from_millis(20)

@@ -4,12 +4,13 @@ use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::Mutex;
 
+use super::fork::PerProcess;
 use super::interface::Disk;
 use super::parallel::locked;
 use crate::model::os_name;
 
 /// By a folder's device and identity. Some file systems decide for each folder.
-static ANSWERS: Mutex<BTreeMap<(u64, u64), bool>> = Mutex::new(BTreeMap::new());
+static ANSWERS: PerProcess<Mutex<BTreeMap<(u64, u64), bool>>> = PerProcess::new();
 
 /// This writes nothing. It looks up a name that is there, in the other case.
 pub fn folds_case(disk: &dyn Disk, folder: &Path) -> bool {
@@ -18,13 +19,14 @@ pub fn folds_case(disk: &dyn Disk, folder: &Path) -> bool {
         return usual;
     };
     let key = (stat.device, stat.identity());
-    if let Some(&answer) = locked(&ANSWERS).get(&key) {
+    let answers = ANSWERS.get(Mutex::default);
+    if let Some(&answer) = locked(answers).get(&key) {
         return answer;
     }
     let Some(answer) = ask(disk, folder) else {
         return usual;
     };
-    locked(&ANSWERS).insert(key, answer);
+    locked(answers).insert(key, answer);
     answer
 }
 

@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use gix::sec::Permission;
 
+use super::guest::isolate;
 use crate::model::{Nanos, Stat};
 
 /// Where a repository keeps the things that decide what is recorded.
@@ -105,6 +106,15 @@ impl IndexedFiles {
 
 impl GitFacts {
     pub(super) fn read(worktree: &Path) -> Option<Self> {
+        isolate(|| Self::open(worktree))
+    }
+
+    /// Lets `work` read the repository's files.
+    fn with<R: Send>(&self, work: impl Fn(&gix::Repository) -> R + Sync) -> R {
+        isolate(|| work(&self.repository.to_thread_local()))
+    }
+
+    fn open(worktree: &Path) -> Option<Self> {
         // No inherited `GIT_*` variable counts, but the person's own configuration does.
         let mut options = gix::open::Options::isolated()
             .open_path_as_is(true)
@@ -159,13 +169,11 @@ impl GitFacts {
     }
 
     fn read_index(&self) -> Result<gix::index::File, String> {
-        gix::index::File::at(
-            &self.index,
-            self.object_hash(),
-            true,
-            gix::index::decode::Options::default(),
-        )
-        .map_err(|why| why.to_string())
+        let hash = self.object_hash();
+        isolate(|| {
+            let options = gix::index::decode::Options::default();
+            gix::index::File::at(&self.index, hash, true, options).map_err(|why| why.to_string())
+        })
     }
 
     pub fn object_hash(&self) -> gix::hash::Kind {
@@ -173,46 +181,37 @@ impl GitFacts {
     }
 
     pub fn missing(&self, ids: &[gix::ObjectId]) -> Vec<gix::ObjectId> {
-        let local = self.repository.to_thread_local();
-        ids.iter()
-            .copied()
-            .filter(|id| !local.has_object(id))
-            .collect()
+        self.with(|local| {
+            ids.iter()
+                .copied()
+                .filter(|id| !local.has_object(id))
+                .collect()
+        })
     }
 
     pub fn bytes_of(&self, blob: gix::ObjectId) -> Option<Vec<u8>> {
-        Some(
-            self.repository
-                .to_thread_local()
-                .find_blob(blob)
-                .ok()?
-                .take_data(),
-        )
+        self.with(|local| Some(local.find_blob(blob).ok()?.take_data()))
     }
 
     pub fn size_of(&self, id: gix::ObjectId) -> Option<u64> {
-        Some(
-            self.repository
-                .to_thread_local()
-                .find_header(id)
-                .ok()?
-                .size(),
-        )
+        self.with(|local| Some(local.find_header(id).ok()?.size()))
     }
 
     /// The files of `commit`, if this is a partial clone. Git fetches those that it lacks.
     pub fn promised_by(&self, commit: &str) -> HashSet<gix::ObjectId> {
-        let local = self.repository.to_thread_local();
-        let config = local.config_snapshot();
-        let is_promisor = |name| config.boolean(&*format!("remote.{name}.promisor")) == Some(true);
-        let is_partial = local.remote_names().into_iter().any(is_promisor)
-            || config.string("extensions.partialClone").is_some();
-        let commit = commit.parse().ok().filter(|_| is_partial);
-        let tree = commit.and_then(|commit| tree_of(&local, commit));
-        let files = tree
-            .into_iter()
-            .flat_map(|tree| changed_files(&local, tree, None));
-        files.map(|file| file.blob).collect()
+        self.with(|local| {
+            let config = local.config_snapshot();
+            let is_promisor =
+                |name| config.boolean(&*format!("remote.{name}.promisor")) == Some(true);
+            let is_partial = local.remote_names().into_iter().any(is_promisor)
+                || config.string("extensions.partialClone").is_some();
+            let commit = commit.parse().ok().filter(|_| is_partial);
+            let tree = commit.and_then(|commit| tree_of(local, commit));
+            let files = tree
+                .into_iter()
+                .flat_map(|tree| changed_files(local, tree, None));
+            files.map(|file| file.blob).collect()
+        })
     }
 
     /// What was added or changed by the commits that `tips` have, and none of `others`.
@@ -225,35 +224,34 @@ impl GitFacts {
         if tips.is_empty() {
             return Vec::new();
         }
-        let local = self.repository.to_thread_local();
-        let commit_of =
-            |id: &gix::ObjectId| Some(local.find_object(*id).ok()?.peel_to_commit().ok()?.id);
-        let hidden = others.iter().filter_map(commit_of);
-        let walk = local
-            .rev_walk(tips.iter().filter_map(commit_of))
-            .with_hidden(hidden);
-        let mut files = Vec::new();
-        for commit in walk.all().into_iter().flatten().map_while(Result::ok) {
-            let Some(tree) = tree_of(&local, commit.id) else {
-                continue;
-            };
-            let earlier = commit
-                .parent_ids
-                .first()
-                .and_then(|id| tree_of(&local, *id));
-            for file in changed_files(&local, tree, earlier) {
-                let commit = Some(commit.id);
-                files.push(StoredFile { commit, ..file });
+        self.with(|local| {
+            let commit_of =
+                |id: &gix::ObjectId| Some(local.find_object(*id).ok()?.peel_to_commit().ok()?.id);
+            let hidden = others.iter().filter_map(commit_of);
+            let walk = local
+                .rev_walk(tips.iter().filter_map(commit_of))
+                .with_hidden(hidden);
+            let mut files = Vec::new();
+            for commit in walk.all().into_iter().flatten().map_while(Result::ok) {
+                let Some(tree) = tree_of(local, commit.id) else {
+                    continue;
+                };
+                let earlier = commit.parent_ids.first().and_then(|id| tree_of(local, *id));
+                for file in changed_files(local, tree, earlier) {
+                    let commit = Some(commit.id);
+                    files.push(StoredFile { commit, ..file });
+                }
             }
-        }
-        files
+            files
+        })
     }
 
     /// The commit that the object `id` is, or that it leads to as a tag.
     pub fn commit_of(&self, id: &str) -> Option<String> {
-        let local = self.repository.to_thread_local();
-        let object = local.find_object(id.parse::<gix::ObjectId>().ok()?).ok()?;
-        Some(object.peel_to_commit().ok()?.id.to_string())
+        self.with(|local| {
+            let object = local.find_object(id.parse::<gix::ObjectId>().ok()?).ok()?;
+            Some(object.peel_to_commit().ok()?.id.to_string())
+        })
     }
 
     /// Whether one of the `remote` branches has a commit that `tip` has and none of `others`.
@@ -263,31 +261,33 @@ impl GitFacts {
         tip: &str,
         others: &[&String],
     ) -> bool {
-        let local = self.repository.to_thread_local();
-        let find = || {
-            remote.first()?;
-            let tip: gix::ObjectId = tip.parse().ok()?;
-            let count_without = |hidden: &[gix::ObjectId]| {
-                let walk = local.rev_walk([tip]).with_hidden(hidden.iter().copied());
-                Some(walk.all().ok()?.map_while(Result::ok).count())
+        self.with(|local| {
+            let find = || {
+                remote.first()?;
+                let tip: gix::ObjectId = tip.parse().ok()?;
+                let count_without = |hidden: &[gix::ObjectId]| {
+                    let walk = local.rev_walk([tip]).with_hidden(hidden.iter().copied());
+                    Some(walk.all().ok()?.map_while(Result::ok).count())
+                };
+                let others: Vec<gix::ObjectId> =
+                    others.iter().filter_map(|id| id.parse().ok()).collect();
+                Some(count_without(&others)? > count_without(&[&others, remote].concat())?)
             };
-            let others: Vec<gix::ObjectId> =
-                others.iter().filter_map(|id| id.parse().ok()).collect();
-            Some(count_without(&others)? > count_without(&[&others, remote].concat())?)
-        };
-        find().unwrap_or(false)
+            find().unwrap_or(false)
+        })
     }
 
     /// The branch and commit that are checked out. `None` if they cannot be read, as with reftable.
     pub fn head(&self) -> Option<String> {
-        let local = self.repository.to_thread_local();
-        let head = local.head().ok()?;
-        let branch = head
-            .referent_name()
-            .map_or("detached".into(), |name| name.shorten().to_string());
-        Some(match head.id() {
-            Some(commit) => format!("{branch} at {}", commit.to_hex_with_len(12)),
-            None => format!("{branch}, before its first commit"),
+        self.with(|local| {
+            let head = local.head().ok()?;
+            let branch = head
+                .referent_name()
+                .map_or("detached".into(), |name| name.shorten().to_string());
+            Some(match head.id() {
+                Some(commit) => format!("{branch} at {}", commit.to_hex_with_len(12)),
+                None => format!("{branch}, before its first commit"),
+            })
         })
     }
 }

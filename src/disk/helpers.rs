@@ -9,16 +9,7 @@ use crate::model::os_name;
 impl dyn File + '_ {
     /// Fills `buffer` from `offset`; returns less only at the end of the file.
     pub fn fill(&self, buffer: &mut [u8], offset: u64) -> io::Result<usize> {
-        let mut filled = 0;
-        while filled < buffer.len() {
-            match self.read_at(&mut buffer[filled..], offset + filled as u64) {
-                Ok(0) => break,
-                Ok(count) => filled += count,
-                Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
-                Err(error) => return Err(error),
-            }
-        }
-        Ok(filled)
+        fill_with(buffer, |rest, filled| self.read_at(rest, offset + filled))
     }
 
     /// Up to `length` bytes from `offset`. The caller bounds `length`.
@@ -120,6 +111,23 @@ impl dyn Disk + '_ {
             (resolved, ..) => resolved,
         }
     }
+}
+
+/// Calls `read` with the rest of `buffer` and the count so far, until it is full or the file ends.
+pub fn fill_with(
+    buffer: &mut [u8],
+    read: impl Fn(&mut [u8], u64) -> io::Result<usize>,
+) -> io::Result<usize> {
+    let mut filled = 0;
+    while filled < buffer.len() {
+        match read(&mut buffer[filled..], filled as u64) {
+            Ok(0) => break,
+            Ok(count) => filled += count,
+            Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
+            Err(error) => return Err(error),
+        }
+    }
+    Ok(filled)
 }
 
 /// Whether an error only says that nothing is at the path.

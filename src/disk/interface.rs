@@ -74,6 +74,11 @@ pub trait Folder: Sync {
     fn attributes(&self) -> io::Result<Attributes>;
     fn stat(&self, name: &[u8]) -> io::Result<Option<Stat>>;
     fn open(&self, name: &[u8]) -> io::Result<Box<dyn File>>;
+    /// The bytes and attributes of a file that has just had this stat. The caller bounds its size.
+    fn read(&self, name: &[u8], stat: &Stat) -> io::Result<(Vec<u8>, Attributes)> {
+        let file = self.open(name)?;
+        Ok((file.bytes(0, stat.size)?, file.attributes()?))
+    }
     fn read_link(&self, name: &[u8]) -> io::Result<Vec<u8>>;
     /// Lets the system start fetching these regular files, so that reading them has less to wait
     /// for.
@@ -88,7 +93,12 @@ pub trait Disk: Send + Sync {
     fn stat(&self, path: &Path) -> io::Result<Option<Stat>>;
     fn canonical(&self, path: &Path) -> io::Result<PathBuf>;
     fn folder(&self, path: &Path) -> io::Result<Box<dyn Folder>>;
+    /// Closing a file that was opened to read or update releases no POSIX lock of this process.
     fn open(&self, path: &Path, access: Access) -> io::Result<Box<dyn File>>;
+    /// Opens a log or a pack. Nobody takes POSIX locks on those, so this may be quicker to use.
+    fn open_own(&self, path: &Path, access: Access) -> io::Result<Box<dyn File>> {
+        self.open(path, access)
+    }
     /// Makes a folder that only its owner can enter.
     fn make_folder(&self, path: &Path) -> io::Result<()>;
     fn make_link(&self, target: &[u8], path: &Path) -> io::Result<()>;

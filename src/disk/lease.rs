@@ -54,16 +54,14 @@ fn is_open_for_writing(file: &File) -> bool {
     }
 }
 
-/// Whether this process has the file open for writing, as after `turnback undo >file`.
+/// Whether the file is this process's standard output or error, as after `turnback undo >file`.
 fn is_own_output(file: &File) -> io::Result<bool> {
     let inode = |stat: Metadata| (stat.dev(), stat.ino());
     let wanted = inode(file.metadata()?);
-    let mut descriptors = std::fs::read_dir("/proc/self/fd")?.flatten();
-    Ok(descriptors.any(|link| {
-        // The link's own mode tells how the file was opened.
-        link.metadata().is_ok_and(|own| own.mode() & 0o200 != 0)
-            && link.path().metadata().map(inode).ok() == Some(wanted)
-    }))
+    let is_wanted = |stream| std::fs::metadata(stream).map(inode).ok() == Some(wanted);
+    Ok(["/proc/self/fd/1", "/proc/self/fd/2"]
+        .into_iter()
+        .any(is_wanted))
 }
 
 pub fn stays_open_for_writing(file: &File) -> bool {
@@ -92,7 +90,7 @@ mod tests {
         let reader = File::open(&path).unwrap();
         assert!(!keep_others_out(&writer));
         assert!(is_open_for_writing(&reader));
-        assert!(!stays_open_for_writing(&reader), "its own does not count");
+        assert!(stays_open_for_writing(&reader), "its own counts too");
 
         let mut cat = Command::new("cat");
         let mut other = cat.stdin(Stdio::piped()).stdout(writer).spawn().unwrap();

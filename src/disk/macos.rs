@@ -7,7 +7,7 @@ use std::io;
 use std::os::fd::AsRawFd;
 use std::path::Path;
 
-use rustix::fs::{Access, CopyfileFlags, Mode, OFlags};
+use rustix::fs::{Access, CopyfileFlags};
 use rustix::io::Errno;
 
 /// `_DELETE_OK`, which asks whether the access list lets a file be removed.
@@ -25,11 +25,12 @@ pub fn copy_access_list(from: &Path, to: &Path) -> io::Result<()> {
     if rustix::fs::access(from, MAY_DELETE) == Err(Errno::ACCESS) {
         return Ok(());
     }
-    let flags = OFlags::NOFOLLOW | OFlags::NONBLOCK | OFlags::CLOEXEC;
-    let from = rustix::fs::open(from, flags, Mode::empty())?;
     let to = File::options().write(true).open(to)?;
+    super::guest::with_file(from, move |from| copy_between(from, &to))
+}
 
-    let kept = rustix::fs::fstat(&from)?.st_flags & KEPT_FLAGS;
+fn copy_between(from: &File, to: &File) -> io::Result<()> {
+    let kept = rustix::fs::fstat(from)?.st_flags & KEPT_FLAGS;
     if kept != 0 {
         // SAFETY: The descriptor is open. A file that cannot be hidden is restored all the same.
         unsafe { fchflags(to.as_raw_fd(), kept) };
@@ -38,7 +39,7 @@ pub fn copy_access_list(from: &Path, to: &Path) -> io::Result<()> {
     let state = rustix::fs::copyfile_state_alloc()?;
     // SAFETY: The state was just made, and is freed once, after its only use.
     let copied = unsafe {
-        let copied = rustix::fs::fcopyfile(&from, &to, state, CopyfileFlags::ACL);
+        let copied = rustix::fs::fcopyfile(from, to, state, CopyfileFlags::ACL);
         rustix::fs::copyfile_state_free(state).and(copied)
     };
     match copied {

@@ -3,7 +3,9 @@
 #[cfg(not(target_os = "linux"))]
 mod elsewhere;
 mod folding;
+mod fork;
 mod git;
+mod guest;
 mod helpers;
 mod interface;
 #[cfg(target_os = "linux")]
@@ -17,6 +19,7 @@ mod meter;
 mod parallel;
 pub mod process;
 mod real;
+mod real_folder;
 #[cfg(unix)]
 mod rights;
 #[cfg(any(test, fuzzing))]
@@ -28,7 +31,9 @@ mod users;
 mod walk;
 mod watch;
 
+pub use fork::ProcessBound;
 pub use git::{GitFacts, IndexedFiles, StoredFile};
+pub use guest::{assume_no_posix_locks, isolate};
 pub use helpers::{absent_as_none, is_absent};
 pub use interface::{
     Access, Disk, File, Folder, Hints, Lock, OnSave, Sample, Watcher, WriteMeter, Written,

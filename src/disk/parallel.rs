@@ -1,10 +1,11 @@
 //! Spreading work over the cores, where the disk allows it.
 
-use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use rayon::ThreadPool;
 use rayon::prelude::*;
 
+use super::fork::PerProcess;
 use super::interface::Disk;
 
 impl dyn Disk + '_ {
@@ -45,9 +46,9 @@ impl dyn Disk + '_ {
     }
 
     fn pool(&self) -> Option<&'static ThreadPool> {
-        static POOL: OnceLock<Option<ThreadPool>> = OnceLock::new();
+        static POOL: PerProcess<Option<ThreadPool>> = PerProcess::new();
         if self.is_parallel() {
-            POOL.get_or_init(new_pool).as_ref()
+            POOL.get(new_pool).as_ref()
         } else {
             None
         }
@@ -62,6 +63,7 @@ fn new_pool() -> Option<ThreadPool> {
     let stack = 64 << 20;
     rayon::ThreadPoolBuilder::new()
         .num_threads(threads)
+        .thread_name(|_| "turnback-sweep".into())
         .stack_size(stack)
         .build()
         .ok()

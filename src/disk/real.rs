@@ -7,9 +7,11 @@ use std::time::SystemTime;
 
 use super::folding::folds_case;
 use super::git::GitFacts;
+use super::guest::{Handle, Way};
 use super::helpers::absent_as_none;
 use super::interface::{Access, Disk, File, Folder, Lock, OnSave, Watcher};
-use super::system::{self, RealFolder, native};
+use super::real_folder::{OpenFolder, bytes_at};
+use super::system::{self, native};
 use super::watch::SystemWatcher;
 use crate::error::IoContext;
 use crate::model::{Attributes, Nanos, Stat, os_name};
@@ -19,20 +21,29 @@ const VOLUME_FLUSH_FROM: usize = 64;
 
 pub struct RealDisk;
 
-struct RealFile {
-    file: std::fs::File,
+pub(super) struct RealFile {
+    handle: Handle,
     /// Empty for a workspace file opened by a sweep, whose caller names it.
     path: PathBuf,
     may_be_locked: AtomicBool,
 }
 
 impl RealFile {
-    fn new(file: std::fs::File, path: PathBuf) -> Self {
-        Self {
-            file,
+    pub(super) fn boxed(handle: Handle, path: PathBuf) -> Box<dyn File> {
+        Box::new(Self {
+            handle,
             path,
             may_be_locked: AtomicBool::new(false),
-        }
+        })
+    }
+
+    /// Runs `work` on the file, and names the `action` in its error.
+    fn run<T: Send + 'static>(
+        &self,
+        action: &'static str,
+        work: impl FnOnce(&std::fs::File) -> io::Result<T> + Send + 'static,
+    ) -> io::Result<T> {
+        self.context(self.handle.with(work), action)
     }
 
     fn context<T>(&self, result: io::Result<T>, action: &'static str) -> io::Result<T> {
@@ -49,103 +60,92 @@ impl Drop for RealFile {
     // until it has started.
     fn drop(&mut self) {
         if *self.may_be_locked.get_mut() {
-            let _ = self.file.unlock();
+            let _ = self.unlock();
         }
-    }
-}
-
-impl Folder for RealFolder {
-    fn names(&self) -> io::Result<Vec<Vec<u8>>> {
-        self.list()
-    }
-
-    fn attributes(&self) -> io::Result<Attributes> {
-        system::attributes(self)
-    }
-
-    fn stat(&self, name: &[u8]) -> io::Result<Option<Stat>> {
-        absent_as_none(self.stat_child(name))
-    }
-
-    fn open(&self, name: &[u8]) -> io::Result<Box<dyn File>> {
-        Ok(Box::new(RealFile::new(
-            self.open_file(name)?,
-            PathBuf::new(),
-        )))
-    }
-
-    fn read_link(&self, name: &[u8]) -> io::Result<Vec<u8>> {
-        self.link_target(name)
-    }
-
-    fn start_reading(&self, names: &mut dyn Iterator<Item = &[u8]>) {
-        system::start_reading(names.filter_map(|name| self.open_file(name).ok()));
     }
 }
 
 impl File for RealFile {
     fn read_at(&self, buffer: &mut [u8], offset: u64) -> io::Result<usize> {
-        self.context(system::read_at(&self.file, buffer, offset), "read")
+        if let Some(file) = self.handle.local() {
+            return self.context(system::read_at(file, buffer, offset), "read");
+        }
+        let length = buffer.len();
+        let bytes = self.run("read", move |file| bytes_at(file, length, offset))?;
+        buffer[..bytes.len()].copy_from_slice(&bytes);
+        Ok(bytes.len())
     }
 
     fn write_at(&self, bytes: &[u8], offset: u64) -> io::Result<()> {
-        #[cfg(target_os = "linux")]
-        let _own = super::meter::OwnWrite::begin();
-        self.context(system::write_at(&self.file, bytes, offset), "write")
+        let write = move |file: &std::fs::File, bytes: &[u8]| {
+            #[cfg(target_os = "linux")]
+            let _own = super::meter::OwnWrite::begin();
+            system::write_at(file, bytes, offset)
+        };
+        if let Some(file) = self.handle.local() {
+            return self.context(write(file, bytes), "write");
+        }
+        let bytes = bytes.to_vec();
+        self.run("write", move |file| write(file, &bytes))
     }
 
     fn stat(&self) -> io::Result<Stat> {
-        self.context(system::stat_file(&self.file), "stat")
+        self.run("stat", system::stat_file)
     }
 
     #[cfg(unix)]
     fn allocated(&self) -> Option<u64> {
-        let blocks = std::os::unix::fs::MetadataExt::blocks(&self.file.metadata().ok()?);
-        Some(blocks.saturating_mul(512))
+        let metadata = self.handle.with(std::fs::File::metadata).ok()?;
+        Some(std::os::unix::fs::MetadataExt::blocks(&metadata).saturating_mul(512))
     }
 
     fn set_len(&self, length: u64) -> io::Result<()> {
-        self.context(self.file.set_len(length), "truncate")
+        self.run("truncate", move |file| file.set_len(length))
     }
 
     fn set_mode(&self, mode: u16) -> io::Result<()> {
-        self.context(system::set_mode(&self.file, mode), "set the mode of")
+        self.run("set the mode of", move |file| system::set_mode(file, mode))
     }
 
     fn set_modified(&self, time: Nanos) -> io::Result<()> {
         let time = SystemTime::UNIX_EPOCH + time.since(Nanos(0));
-        self.context(self.file.set_modified(time), "set the time of")
+        self.run("set the time of", move |file| file.set_modified(time))
     }
 
     fn attributes(&self) -> io::Result<Attributes> {
-        self.context(system::attributes(&self.file), "read the attributes of")
+        self.run("read the attributes of", |file| system::attributes(file))
     }
 
     fn set_attribute(&self, name: &str, value: Option<&[u8]>) -> io::Result<()> {
-        let set = system::set_attribute(&self.file, name, value);
-        self.context(set, "set an attribute of")
+        let (name, value) = (name.to_owned(), value.map(<[u8]>::to_vec));
+        self.run("set an attribute of", move |file| {
+            system::set_attribute(file, &name, value.as_deref())
+        })
     }
 
     // On macOS the standard library turns both flushes into `F_FULLFSYNC`.
     fn flush_data(&self) -> io::Result<()> {
-        self.context(self.file.sync_data(), "flush")
+        self.run("flush", std::fs::File::sync_data)
     }
 
     fn flush(&self) -> io::Result<()> {
-        self.context(system::flush(&self.file, &self.path), "flush")
+        let path = self.path.clone();
+        self.run("flush", move |file| system::flush(file, &path))
     }
 
     fn start_writeback(&self, offset: u64, length: u64) {
-        system::start_writeback(&self.file, offset, length);
+        if let Some(file) = self.handle.local() {
+            system::start_writeback(file, offset, length);
+        }
     }
 
     fn lock(&self, lock: Lock) -> io::Result<()> {
         self.may_be_locked.store(true, Relaxed);
         loop {
-            let result = match lock {
-                Lock::Shared => self.file.lock_shared(),
-                Lock::Exclusive => self.file.lock(),
-            };
+            let result = self.handle.with(match lock {
+                Lock::Shared => std::fs::File::lock_shared,
+                Lock::Exclusive => std::fs::File::lock,
+            });
             match result {
                 Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
                 result => return self.context(result, "lock"),
@@ -155,25 +155,27 @@ impl File for RealFile {
 
     fn try_lock(&self) -> io::Result<bool> {
         self.may_be_locked.store(true, Relaxed);
-        match self.file.try_lock() {
+        self.run("lock", |file| match file.try_lock() {
             Ok(()) => Ok(true),
             Err(std::fs::TryLockError::WouldBlock) => Ok(false),
-            Err(std::fs::TryLockError::Error(error)) => self.context(Err(error), "lock"),
-        }
+            Err(std::fs::TryLockError::Error(error)) => Err(error),
+        })
     }
 
     fn unlock(&self) -> io::Result<()> {
-        self.context(self.file.unlock(), "unlock")
+        self.run("unlock", std::fs::File::unlock)
     }
 
     #[cfg(target_os = "linux")]
     fn stays_open_for_writing(&self) -> bool {
-        super::lease::stays_open_for_writing(&self.file)
+        let ask = |file: &std::fs::File| Ok(super::lease::stays_open_for_writing(file));
+        self.handle.with(ask).unwrap_or(false)
     }
 
     #[cfg(target_os = "linux")]
     fn keep_others_out(&self) -> bool {
-        super::lease::keep_others_out(&self.file)
+        let take = |file: &std::fs::File| Ok(super::lease::keep_others_out(file));
+        self.handle.with(take).unwrap_or(false)
     }
 }
 
@@ -188,20 +190,28 @@ impl Disk for RealDisk {
 
     fn folder(&self, path: &Path) -> io::Result<Box<dyn Folder>> {
         Ok(Box::new(
-            RealFolder::open(&native(path)).context("open the folder", path)?,
+            OpenFolder::open(path).context("open the folder", path)?,
         ))
     }
 
     fn open(&self, path: &Path, access: Access) -> io::Result<Box<dyn File>> {
+        let way = match access {
+            Access::Read => Way::Read,
+            Access::Update => Way::Update,
+            Access::Create | Access::Ensure => return self.open_own(path, access),
+        };
+        let handle = Handle::open(path, way).context("open", path)?;
+        Ok(RealFile::boxed(handle, path.to_owned()))
+    }
+
+    fn open_own(&self, path: &Path, access: Access) -> io::Result<Box<dyn File>> {
         let mut options = system::private_options();
         options.read(true).write(access != Access::Read);
         options
             .create(access == Access::Ensure)
             .create_new(access == Access::Create);
-        Ok(Box::new(RealFile::new(
-            options.open(native(path)).context("open", path)?,
-            path.to_owned(),
-        )))
+        let file = options.open(native(path)).context("open", path)?;
+        Ok(RealFile::boxed(Handle::Plain(file), path.to_owned()))
     }
 
     fn make_folder(&self, path: &Path) -> io::Result<()> {
@@ -361,10 +371,11 @@ mod tests {
     #[test]
     fn a_lock_ends_with_its_handle_although_a_child_has_a_copy() {
         let scratch = tempfile::NamedTempFile::new().unwrap();
-        let open = || RealFile::new(scratch.reopen().unwrap(), PathBuf::new());
-        let held = open();
+        let wrap = |file| RealFile::boxed(Handle::Plain(file), PathBuf::new());
+        let open = || wrap(scratch.reopen().unwrap());
+        let inherited = scratch.reopen().unwrap();
+        let held = wrap(inherited.try_clone().unwrap());
         held.lock(Lock::Shared).unwrap();
-        let _inherited = held.file.try_clone().unwrap();
         assert!(!open().try_lock().unwrap());
         drop(held);
         assert!(open().try_lock().unwrap());

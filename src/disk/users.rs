@@ -29,26 +29,22 @@ impl User {
 impl fmt::Display for User {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self.pid.and_then(process::find) {
+            Some(process) if process.pid == process::own_pid() => {
+                write!(out, "this program ({})", process.name)
+            }
             Some(process) => write!(out, "process {} ({})", process.pid, process.name),
             None => out.write_str("another process"),
         }
     }
 }
 
-#[cfg(unix)]
-fn open(path: &std::path::Path) -> Option<std::fs::File> {
-    let folder = super::system::RealFolder::open(path.parent()?).ok()?;
-    folder.open_file(path.file_name()?.as_encoded_bytes()).ok()
-}
-
 /// Only a lock shows a process here.
 #[cfg(all(unix, not(target_os = "linux")))]
 pub fn users_of(files: &[PathBuf]) -> Vec<User> {
-    use rustix::process::{Flock, FlockType, fcntl_getlk};
+    use super::guest;
     let lock_holder = |path: &PathBuf| {
-        let lock = fcntl_getlk(open(path)?, &Flock::from(FlockType::WriteLock)).ok()??;
-        let pid = lock.pid.and_then(|pid| pid.as_raw_pid().try_into().ok());
-        Some(User::writer(path.clone(), pid))
+        let pid = guest::with_file(path, |file| Ok(guest::lock_holder(file))).ok()??;
+        Some(User::writer(path.clone(), pid.try_into().ok()))
     };
     files.iter().filter_map(lock_holder).collect()
 }
@@ -66,11 +62,11 @@ mod linux {
     use procfs::process::{FDPermissions, FDTarget, all_processes};
     use rustix::process::FlockType;
 
-    use super::{User, open};
-    use crate::disk::lease;
+    use super::User;
+    use crate::disk::{guest, lease};
 
     fn try_lease(path: &Path, kind: FlockType) -> io::Result<()> {
-        lease::try_out(open(path).ok_or(io::ErrorKind::NotFound)?, kind)
+        guest::with_file(path, move |file| lease::try_out(file, kind))
     }
 
     pub fn may_be_open(path: &Path) -> bool {
@@ -82,12 +78,14 @@ mod linux {
     pub fn users_of(files: &[PathBuf]) -> Vec<User> {
         let mut users = with_descriptors(files);
         users.extend(with_locks(files));
-        // Closing a file would end this process's own locks on it, so a locked one is not opened.
         let writers = users.iter().filter(|user| user.writes_or_locks);
         let explained: HashSet<_> = writers.map(|user| user.file.clone()).collect();
         let has_writer = |file: &&PathBuf| {
             let lease = try_lease(file, FlockType::ReadLock);
+            // The list of all locks may skip one while others come and go.
+            let lock = || guest::with_file(file, |file| Ok(guest::lock_holder(file)));
             lease.is_err_and(|error| error.kind() == io::ErrorKind::WouldBlock)
+                || matches!(lock(), Ok(Some(_)))
         };
         let others = files.iter().filter(|file| !explained.contains(*file));
         let hidden = others.filter(has_writer);

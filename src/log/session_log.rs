@@ -63,7 +63,7 @@ impl Log {
     /// Opens the log in `folder`, and reads only its header.
     pub fn open_uncached(disk: Arc<dyn Disk>, folder: &Path, access: Access) -> Result<Self> {
         let path = folder.join(FILE);
-        let file = LogFile::new(disk.open(&path, access)?, &path);
+        let file = LogFile::new(disk.open_own(&path, access)?, &path);
         let header = match file.first_frame()? {
             Some(text) => Some(parse_header(&path, &text)?),
             None => None,

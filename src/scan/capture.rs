@@ -13,7 +13,7 @@ use crate::disk::{is_absent, locked};
 use crate::error::Result;
 use crate::model::hash::{combine, fit_json};
 use crate::model::{Entry, Kind, SkipReason, Stat, charge};
-use crate::store::PutError;
+use crate::store::{PutError, is_one_piece};
 
 /// A disk delivers this many small files far sooner if it is asked for them at once.
 const FETCHED_TOGETHER: usize = 64;
@@ -310,6 +310,12 @@ fn store_file(
 ) -> Result<Entry, PutError> {
     // A forced file is stored even if its bytes are known, since that checks the stored copy.
     let known = item.known.content().filter(|_| !item.is_forced());
+    if is_one_piece(stat.size) {
+        let read = folder.handle.read(item.name, stat);
+        let (bytes, attributes) = read.map_err(PutError::Source)?;
+        let content = sweep.store.put_short_file(&bytes, known)?;
+        return Ok(Entry::found_file(content, stat, &attributes));
+    }
     let file = folder.handle.open(item.name).map_err(PutError::Source)?;
     if stat.size > HUGE && file.allocated().is_some_and(|used| used < stat.size / 16) {
         return Ok(Entry::skipped(SkipReason::TooLarge, stat, true));

@@ -9,7 +9,7 @@ use std::thread::{self, ThreadId};
 use super::bundle::{Bundle, MAX_BUNDLE};
 use super::pack::{self, Extent, Slot};
 use super::record::{self, Form, MAX_PIECE, Record};
-use crate::disk::{Access, Disk, File, locked};
+use crate::disk::{Access, Disk, File, absent_as_none, locked};
 use crate::model::ObjectId;
 
 const WRITE_EVERY: usize = 1 << 20;
@@ -136,9 +136,8 @@ impl Batch {
         };
         if let Some(last) = self.last_pack
             && !last.sealed
-            && let Some(file) = self
-                .disk
-                .open_existing(&last.path(&self.folder), Access::Update)?
+            && let Some(file) =
+                absent_as_none(self.disk.open_own(&last.path(&self.folder), Access::Update))?
             && file.stat()?.size >= last.length
         {
             return Ok(output(file, last));

@@ -60,7 +60,7 @@ pub struct SealedPack {
 impl SealedPack {
     /// Returns `None` if it has no sound index. To begin with, none of its objects is needed.
     pub fn open(disk: &dyn Disk, path: &Path) -> Result<Option<Self>> {
-        let file = disk.open(path, Access::Read)?;
+        let file = disk.open_own(path, Access::Read)?;
         let length = file.stat()?.size;
         Ok(pack::read_index(&*file, length)?.map(|slots| Self {
             records_end: length - pack::index_length(slots.len()),

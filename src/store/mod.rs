@@ -13,7 +13,7 @@ mod prefetched;
 mod record;
 
 pub use compact::{Dropped, Needed, SealedPack};
-pub use objects::{PutError, Store, hash_file};
+pub use objects::{PutError, Store, hash_file, is_one_piece};
 pub use pack::{Extent, total_length};
 
 pub const VERSION: u32 = 2;

@@ -62,6 +62,19 @@ impl From<Error> for PutError {
     }
 }
 
+/// Whether a file of this size is read and stored at once.
+pub fn is_one_piece(size: u64) -> bool {
+    size <= MAX_PIECE as u64
+}
+
+/// The earlier version's id if a file of `size` bytes may equal it, and that version if the file
+/// may have grown from it.
+fn compare_sizes(earlier: Option<Content>, size: u64) -> (Option<ObjectId>, Option<Content>) {
+    let same = earlier.filter(|earlier| earlier.size == size);
+    let shorter = earlier.filter(|earlier| (SMALLEST_STEP as u64..size).contains(&earlier.size));
+    (same.map(|same| same.id), shorter)
+}
+
 impl Store {
     /// The store in `folder`, with the packs that its log lists.
     pub fn open(disk: Arc<dyn Disk>, folder: &Path, extents: &[Extent]) -> Self {
@@ -81,17 +94,24 @@ impl Store {
         self.batch.abandon();
         let pairs = self.packs.iter().zip(extents);
         let unchanged = pairs
-            .take_while(|(pack, extent)| {
-                pack.extent == **extent && !pack.is_replaced(&*self.disk, &self.folder)
-            })
+            .take_while(|(pack, extent)| pack.extent == **extent)
             .count();
         self.packs.truncate(unchanged);
         // Each operation must read back what is on the disk now, not what once was.
         self.prefetched = Mutex::default();
-        self.packs.iter_mut().for_each(Pack::forget_bundles);
+        for pack in &mut self.packs {
+            pack.forget_bundles();
+            pack.reopen(&*self.disk, &self.folder);
+        }
         self.packs
             .extend(extents[unchanged..].iter().copied().map(Pack::new));
         self.start_batch();
+    }
+
+    /// Closes the packs until the next [`Store::reset_to`]. A session shares the packs of those
+    /// before it, so idle sessions would hold ever more descriptors.
+    pub fn close_packs(&mut self) {
+        self.packs.iter_mut().for_each(Pack::close);
     }
 
     /// Gives back the space of an unfinished batch, before the store is dropped.
@@ -195,27 +215,11 @@ impl Store {
         size: u64,
         earlier: Option<Content>,
     ) -> Result<Content, PutError> {
-        let known = earlier
-            .filter(|earlier| earlier.size == size)
-            .map(|earlier| earlier.id);
-        let shorter =
-            earlier.filter(|earlier| earlier.size < size && earlier.size >= SMALLEST_STEP as u64);
-        if size <= MAX_PIECE as u64 {
+        if is_one_piece(size) {
             let bytes = file.bytes(0, size).map_err(PutError::Source)?;
-            let content = Content::of(&bytes);
-            let starts_with =
-                |old: Content| bytes.get(..old.size as usize).map(ObjectId::of) == Some(old.id);
-            if shorter.is_some_and(starts_with) {
-                let mut list = Vec::new();
-                self.put_growing_end(&bytes, &mut list)?;
-                if list.len() > size_of::<ObjectId>() {
-                    self.put_list(content.id, &list)?;
-                }
-            } else if known != Some(content.id) {
-                self.put_named(content.id, &bytes)?;
-            }
-            return Ok(content);
+            return Ok(self.put_short_file(&bytes, earlier)?);
         }
+        let (known, shorter) = compare_sizes(earlier, size);
         if let Some(known) = known {
             let content = hash_file(file, size).map_err(PutError::Source)?;
             if content.id == known {
@@ -223,6 +227,24 @@ impl Store {
             }
         }
         self.put_long_file(file, size, shorter.is_some())
+    }
+
+    /// [`Store::put_file`], for the bytes of a file that [is one piece](is_one_piece).
+    pub fn put_short_file(&self, bytes: &[u8], earlier: Option<Content>) -> Result<Content> {
+        let content = Content::of(bytes);
+        let (known, shorter) = compare_sizes(earlier, content.size);
+        let starts_with =
+            |old: Content| bytes.get(..old.size as usize).map(ObjectId::of) == Some(old.id);
+        if shorter.is_some_and(starts_with) {
+            let mut list = Vec::new();
+            self.put_growing_end(bytes, &mut list)?;
+            if list.len() > size_of::<ObjectId>() {
+                self.put_list(content.id, &list)?;
+            }
+        } else if known != Some(content.id) {
+            self.put_named(content.id, bytes)?;
+        }
+        Ok(content)
     }
 
     fn put_long_file(

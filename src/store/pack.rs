@@ -10,9 +10,9 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use super::bundle::{self, NAMELESS};
 use super::record::{self, Form, HEAD_SIZE, Head, MAGIC, Record};
-use crate::disk::{Access, Disk, File, locked};
-use crate::model::ObjectId;
+use crate::disk::{Access, Disk, File, absent_as_none, locked};
 use crate::model::bytes::Fields;
+use crate::model::{ObjectId, Stat};
 
 const TRAILER_SIZE: u64 = 16;
 const SEARCH_WINDOW: u64 = 64 << 10;
@@ -79,11 +79,13 @@ pub fn encode_index(sorted: &[Slot]) -> Vec<u8> {
 pub struct Pack {
     pub extent: Extent,
     contents: OnceLock<Contents>,
+    /// The stat of the file that `contents` describes, while that is closed.
+    closed: Option<Stat>,
 }
 
 #[derive(Default)]
 pub struct Contents {
-    /// `None` if the pack is missing.
+    /// `None` if the pack is missing or closed.
     file: Option<Arc<dyn File>>,
     pub slots: Vec<Slot>,
     /// The pack has its index if it is sealed, and else is as long as the log says.
@@ -98,6 +100,7 @@ impl Pack {
         Self {
             extent,
             contents: OnceLock::new(),
+            closed: None,
         }
     }
 
@@ -111,6 +114,7 @@ impl Pack {
                 ..Contents::default()
             }
             .into(),
+            closed: None,
         }
     }
 
@@ -133,18 +137,30 @@ impl Pack {
         }
     }
 
-    /// Whether a purge has put another file in the place of the one that is open.
-    pub fn is_replaced(&self, disk: &dyn Disk, store: &Path) -> bool {
+    /// Closes the file, and keeps what is known of it. Call [`Pack::reopen`] before the next read.
+    pub fn close(&mut self) {
         let open = self
             .contents
-            .get()
-            .and_then(|contents| contents.file.as_ref());
-        let Some(open) = open.filter(|_| self.extent.sealed) else {
-            return false;
+            .get_mut()
+            .and_then(|contents| contents.file.take());
+        if let Some(file) = open {
+            self.closed = file.stat().ok();
+            if self.closed.is_none() {
+                self.contents.take();
+            }
+        }
+    }
+
+    /// Opens the file again. If a purge has put another in its place, that is indexed afresh.
+    pub fn reopen(&mut self, disk: &dyn Disk, store: &Path) {
+        self.close();
+        let (Some(closed), Some(contents)) = (self.closed.take(), self.contents.get_mut()) else {
+            return;
         };
-        match (open.stat(), disk.stat(&self.extent.path(store))) {
-            (Ok(open), Ok(Some(named))) => open.inode != named.inode,
-            _ => true,
+        let is_same = |stat: Stat| stat.identity() == closed.identity() && stat.size >= closed.size;
+        match disk.open_own(&self.extent.path(store), Access::Read) {
+            Ok(file) if file.stat().is_ok_and(is_same) => contents.file = Some(file.into()),
+            _ => self.contents = OnceLock::new(),
         }
     }
 
@@ -153,7 +169,7 @@ impl Pack {
         if let Some(contents) = self.contents.get() {
             return Ok(contents);
         }
-        let loaded = match disk.open_existing(&self.extent.path(store), Access::Read)? {
+        let loaded = match absent_as_none(disk.open_own(&self.extent.path(store), Access::Read))? {
             Some(file) => Contents::load(file, self.extent)?,
             None => Contents::default(),
         };

@@ -4,8 +4,8 @@ use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Duration;
 
 use crate::attribution::WriteMonitor;
-use crate::disk::{Access, OnSave, locked};
-use crate::error::Result;
+use crate::disk::{Access, OnSave, ProcessBound, locked};
+use crate::error::{Error, Result};
 use crate::git::WatchCache;
 use crate::home::Location;
 use crate::home::{Presence, Queue, Reservation, SessionLock, worktree_above};
@@ -103,7 +103,8 @@ impl Resident {
     }
 
     /// Keeps the session's data for the next operation. It must agree with the disk.
-    pub fn check_in(&mut self, loaded: Loaded) {
+    pub fn check_in(&mut self, mut loaded: Loaded) {
+        loaded.store.close_packs();
         self.loaded = Some(loaded);
     }
 
@@ -111,6 +112,15 @@ impl Resident {
     pub fn forget(&mut self) {
         self.loaded = None;
     }
+}
+
+/// Fails in a forked child. Its lock would be the parent's too, and so keep neither of them out.
+pub fn refuse_if_inherited(resident: &ProcessBound<Mutex<Resident>>) -> Result<()> {
+    if resident.is_inherited() {
+        let message = "this session was opened before a fork; open it again in the child";
+        return Err(Error::invalid(message));
+    }
+    Ok(())
 }
 
 /// Keeps all other threads and processes out of a session.
@@ -124,10 +134,11 @@ impl<'a> Exclusive<'a> {
     /// If it `is_announced`, a first snapshot that is taken in steps makes way for it.
     pub fn acquire(
         location: &Location,
-        resident: &'a Mutex<Resident>,
+        resident: &'a ProcessBound<Mutex<Resident>>,
         is_announced: bool,
         on_wait: Option<&WaitFn>,
     ) -> Result<Self> {
+        refuse_if_inherited(resident)?;
         let mut place_in_queue = None;
         let mut announce = || {
             if is_announced && place_in_queue.is_none() {

@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
-use super::resident::{Config, Exclusive, Resident};
+use super::resident::{Config, Exclusive, Resident, refuse_if_inherited};
 use super::{Begun, Reader, Transaction, joint};
-use crate::disk::locked;
+use crate::disk::{ProcessBound, locked};
 use crate::error::{Error, ErrorKind, Remedy, Result};
 use crate::home::Collector;
 use crate::home::Location;
@@ -18,19 +18,19 @@ use crate::settings::Settings;
 
 pub struct Shared {
     /// This comes first, so that a collection ends while the session is still reserved.
-    collector: Collector,
+    collector: ProcessBound<Collector>,
     location: Location,
     config: Config,
-    resident: Mutex<Resident>,
+    resident: ProcessBound<Mutex<Resident>>,
     /// The sessions that record its turns in other workspaces, by their roots.
     elsewhere: Mutex<BTreeMap<PathBuf, Arc<Self>>>,
 }
 
 impl Shared {
     pub fn new(location: Location, config: Config) -> Result<Self> {
-        let resident = Mutex::new(Resident::new(&location, &config)?);
+        let resident = ProcessBound::new(Mutex::new(Resident::new(&location, &config)?));
         Ok(Self {
-            collector: Collector::default(),
+            collector: ProcessBound::new(Collector::default()),
             location,
             config,
             resident,
@@ -255,6 +255,9 @@ impl Shared {
 
     /// Reads the settings files again. Returns the settings in force, and what is wrong in them.
     pub fn fresh_settings(&self) -> (Settings, Option<Error>) {
+        if let Err(error) = refuse_if_inherited(&self.resident) {
+            return (self.config.settings.clone(), Some(error));
+        }
         let _waiting = self
             .resident
             .try_lock()

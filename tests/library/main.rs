@@ -19,6 +19,8 @@ mod git;
 mod git_model;
 mod git_state;
 #[cfg(target_os = "linux")]
+mod guest;
+#[cfg(target_os = "linux")]
 mod hard_links;
 mod history;
 #[cfg(target_os = "linux")]

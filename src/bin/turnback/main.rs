@@ -13,5 +13,6 @@ mod terminal;
 mod web;
 
 fn main() -> std::process::ExitCode {
+    turnback::Home::assume_no_posix_locks();
     cli::main()
 }

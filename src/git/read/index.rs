@@ -40,7 +40,8 @@ pub fn decode(bytes: Option<&[u8]>, path: &Path, hash: Kind) -> io::Result<State
         return Ok(state);
     }
     // A split index has most of its entries in a second file.
-    let joined = gix::index::File::at(path, hash, true, options).map_err(malformed)?;
+    let joined = crate::disk::isolate(|| gix::index::File::at(path, hash, true, options))
+        .map_err(malformed)?;
     Ok(joined.into())
 }
 
