@@ -107,6 +107,10 @@ pub fn recover(writer: &Writer, staged: &StagedStep) -> Result<()> {
         put_back(writer, staged)?;
     }
     if holds_a_stored_version(writer, &swap, &staged.step)? {
+        // A save may have been put back from here. Without the flush, a power cut could keep this
+        // removal and lose that move.
+        disk.flush_folder(&swap.parent().under(root))
+            .map_err(Error::flush)?;
         disk.remove_file(&swap.under(root))?;
     } else if writer.inspector().stat(&swap)?.is_some() {
         disk.rename(&swap.under(root), &staged.rescue_path().under(root))?;
@@ -138,10 +142,6 @@ fn put_back(writer: &Writer, staged: &StagedStep) -> Result<()> {
             )
     };
     match moved {
-        // Without the flush, a power cut could keep the swap path's removal and lose this move.
-        Ok(true) => disk
-            .flush_folder(&path.parent().under(root))
-            .map_err(Error::flush),
         Err(error) if !is_in_the_way(&error) => Err(error.into()),
         _ => Ok(()),
     }

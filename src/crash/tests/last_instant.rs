@@ -8,8 +8,9 @@ use super::stories::{rig_after, turn, write};
 use crate::crash::files::{Edit, Found, Name};
 use crate::crash::history::Step;
 use crate::crash::oracle::View;
-use crate::crash::setup::{MAIN, ROOT, open};
-use crate::disk::sim::{Fault, Process, Sim, Survival};
+use crate::crash::rig::Rig;
+use crate::crash::setup::{Checked, MAIN, ROOT, open};
+use crate::disk::sim::{Fault, Flushes, Process, Sim, Survival, Traits};
 use crate::disk::{Access, Disk, File, locked};
 use crate::{ErrorKind, OnConflict, Undo};
 
@@ -158,4 +159,50 @@ fn a_save_stays_although_the_undo_then_crashes() {
         }
         assert!(saves_set_aside > 0, "no crash in {case} came in between");
     }
+}
+
+/// Kills an undo around a save that it displaces, and cuts the power during the recovery. The save
+/// must stay.
+pub fn cut_power_after_a_save(flushes: &Arc<Mutex<Flushes>>) -> Checked {
+    let steps = turn(&[write("a", 1)]);
+    let start = Rig::new(Traits::default(), flushes.clone()).after(&steps)?;
+    for after in calls_under_the_journal(&start.sim) {
+        let mut was_set_aside = false;
+        for changes in 0..6 {
+            let sim = Arc::new(start.sim.fork());
+            let process = sim.spawn();
+            let (machine, victim) = (sim.clone(), process.clone());
+            sim.interject(&process, after, move || {
+                save(&machine.bystander(), "a", Style::ByRename, MINE);
+                machine.arm(&victim, Fault::Kill, changes);
+            });
+            let _ = undo(&process);
+            let at_its_name = <dyn Disk>::read(&sim.bystander(), &place("a"), 999).unwrap();
+            was_set_aside |= at_its_name.as_deref() != Some(MINE);
+            if was_set_aside && !outlasts_cut_recoveries(&sim) {
+                return Err(format!("a save after {after} calls is lost"));
+            }
+        }
+    }
+    Ok(())
+}
+
+/// Whether the save is still at `a` after a power cut at each early point of a recovery.
+fn outlasts_cut_recoveries(crashed: &Sim) -> bool {
+    (0..10).all(|changes| {
+        let sim = crashed.fork();
+        let process = sim.spawn();
+        sim.arm(&process, Fault::Kill, changes);
+        let _ = open(&process, MAIN);
+        (0..16).all(|seed| {
+            let cut = sim.fork();
+            cut.cut_power(Survival::Random(seed));
+            holders(&cut, MINE) == ["a"]
+        })
+    })
+}
+
+#[test]
+fn a_save_stays_although_the_power_is_cut_during_the_recovery() {
+    assert_eq!(cut_power_after_a_save(&Arc::default()), Ok(()));
 }

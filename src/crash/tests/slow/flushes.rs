@@ -11,6 +11,7 @@ use crate::crash::rig::Rig;
 use crate::crash::setup::Checked;
 use crate::crash::tests::damage::sweep_repairs;
 use crate::crash::tests::hard_links::rescue_an_edit;
+use crate::crash::tests::last_instant::cut_power_after_a_save;
 use crate::crash::tests::protect::lose_a_repository;
 use crate::crash::tests::purge::sweep_purges;
 use crate::crash::tests::stories::{Story, act, half_an_undo, kill, stories, write};
@@ -60,6 +61,7 @@ fn short_probes() -> Vec<Probe> {
         probes.extend(stories().into_iter().map(cut_at_the_end));
     }
     probes.push(Box::new(rescue_an_edit));
+    probes.push(Box::new(cut_power_after_a_save));
     probes.push(Box::new(sweep_repairs));
     probes.push(Box::new(sweep_purges));
     probes.push(Box::new(sweep_foreign_tail));
