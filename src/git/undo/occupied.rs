@@ -112,7 +112,7 @@ mod tests {
         let (disk, data): (&dyn Disk, _) = (&sim.bystander(), Path::new("/data"));
         disk.make_folders(data).unwrap();
         // No system gives out such a pid, and no namespace has the number 0.
-        let reason = b"claude session feat (pid 2000000000 start 1)";
+        let reason = b"agent session feat (pid 2000000000 start 1)";
         disk.overwrite(&data.join("locked"), reason).unwrap();
         for (namespace, lock) in [
             (None, Lock::Free),
