@@ -206,20 +206,22 @@ pub fn watch(reader: Reader) {
     }
 }
 
-/// The calls whose jobs have all ended, though the log does not say so yet. The host's own jobs end
-/// when it tells of that, or with the agent.
+/// The calls whose jobs have all ended, though the log does not say so yet.
 pub fn newly_ended(reader: Reader) -> Vec<CallSeq> {
-    let has_ended = |job: &&RunningJob| {
-        if let Some(until) = job.in_host_until() {
-            return reader.disk().now() > until || !is_held(reader, &job.call);
-        }
-        let agent = job.call.begin.agent.as_ref();
-        let is_hosted = job.records.iter().any(is_hosted);
-        let has_agent_ended = || agent.is_some_and(|agent| !agent::is_alive(agent));
-        running_pids(job).next().is_none() && (!is_hosted || has_agent_ended())
-    };
-    let ended = reader.state.calls.jobs.iter().filter(has_ended);
+    let jobs = reader.state.calls.jobs.iter();
+    let ended = jobs.filter(|job| has_ended(reader, job));
     ended.map(|job| job.call.seq()).collect()
+}
+
+/// Whether a job is over. The host's own jobs end when it tells of that, or with the agent.
+fn has_ended(reader: Reader, job: &RunningJob) -> bool {
+    if let Some(until) = job.in_host_until() {
+        return reader.disk().now() > until || !is_held(reader, &job.call);
+    }
+    let agent = job.call.begin.agent.as_ref();
+    let is_hosted = job.records.iter().any(is_hosted);
+    let has_agent_ended = || agent.is_some_and(|agent| !agent::is_alive(agent));
+    running_pids(job).next().is_none() && (!is_hosted || has_agent_ended())
 }
 
 /// The calls whose only jobs are among those that the host knows by these ids.
@@ -302,6 +304,24 @@ pub fn running(state: &State, records: &[JobRecord]) -> Vec<Job> {
         }
     }
     jobs
+}
+
+/// A warning for each cancelled tool among `records` that may run on in a thread of its host.
+pub fn unstoppable(reader: Reader, records: &[JobRecord]) -> Vec<Notice> {
+    let may_run = |job: &&RunningJob| {
+        job.in_host_until().is_some()
+            && job.records.iter().any(|record| records.contains(record))
+            && !has_ended(reader, job)
+    };
+    let warning = |job: &RunningJob| {
+        let id = &job.call.begin.id;
+        let message = format!(
+            "call {id:?} was cancelled, but its tool may still be running; what it changes after the undo counts as the person's, and restore brings that back"
+        );
+        Notice::new(NoticeKind::JobNotStopped, message)
+    };
+    let jobs = reader.state.calls.jobs.iter();
+    jobs.filter(may_run).map(warning).collect()
 }
 
 /// Stops each job, with its descendants and the group that it leads. Returns a notice for each

@@ -252,6 +252,8 @@ fn carry_out(
         part.outcome.status = status;
         report::describe(&part.changes, &mut part.outcome);
         let reader = part.transaction.reader();
+        part.outcome
+            .warn(jobs::unstoppable(reader, part.operation.jobs_to_stop()));
         left::account_for(
             reader,
             &mut part.operation,

@@ -100,8 +100,9 @@ fn refuse_if_just_cancelled(reader: Reader, purpose: Purpose) -> Result<()> {
             && jobs::is_held(reader, &job.call)
         {
             let id = &job.call.begin.id;
+            let seconds = job.started_up().since(reader.disk().now()).as_secs() + 1;
             let message = format!(
-                "call {id:?} has just been cancelled, and its tool may still be running; try again in 10 seconds"
+                "call {id:?} has just been cancelled, and its tool may still be running; try again in {seconds} s"
             );
             return Err(Error::new(ErrorKind::Busy, message).with_remedy(Remedy::Force));
         }
