@@ -51,11 +51,16 @@ impl Agreement<'_> {
 
     /// Whether there is evidence that the agent did not make a change, and not just none that it did.
     fn speaks_for_person(&self, index: usize) -> bool {
-        let Change { activity, at, .. } = self.changes[index];
+        let Change {
+            activity,
+            at,
+            early,
+            ..
+        } = self.changes[index];
         let is_early = self
             .started
             .is_some_and(|started| at.is_some_and(|at| at.nanos() < started));
-        *activity == Some(Activity::Idle) || is_early
+        *activity == Some(Activity::Idle) || is_early || early.is_some()
     }
 
     fn time_between(&self, earlier: usize, later: usize) -> Duration {

@@ -7,7 +7,7 @@ use std::cmp::Reverse;
 use std::collections::{HashMap, HashSet};
 
 use super::doubt::ABANDONED_AFTER;
-use crate::log::event::Watched;
+use crate::log::event::{CallBegin, Watched};
 use crate::log::{Calls, OpenCall, State};
 use crate::model::hash::fit_json;
 use crate::model::{CallSeq, Caveat, Change, Entry, Nanos, RelPath, Sighting, Stat};
@@ -132,7 +132,7 @@ impl<'a> Claims<'a> {
             .since()
             .is_some_and(|since| !is_only_rescoped(sighting, since));
         let mut calls = self.unsettled.clone();
-        calls.retain(|call| is_touched && may_have_made(call, sighting));
+        calls.retain(|call| is_touched && may_have_made(&call.begin, sighting));
         let has_call = !calls.is_empty();
         for job in self.calls.writing_jobs().rev() {
             if (!has_call || job.names(&sighting.path))
@@ -151,15 +151,14 @@ fn began(call: &OpenCall) -> Nanos {
 }
 
 /// Whether the call may change the path, or declared a path that this folder leads to.
-fn may_have_made(call: &OpenCall, sighting: &Sighting) -> bool {
+pub(super) fn may_have_made(call: &CallBegin, sighting: &Sighting) -> bool {
     let (path, before, after) = (&sighting.path, &sighting.before, &sighting.after);
     // Writing a declared file may take making its folders, and removing it may empty them.
     let folder_came_or_went = (before.is_absent() || after.is_absent())
         && !before.is_file_or_link()
         && !after.is_file_or_link();
-    let mut declared = call.begin.paths.iter().flatten();
-    call.begin.may_change(path)
-        || (folder_came_or_went && declared.any(|declared| path.covers(declared)))
+    let mut declared = call.paths.iter().flatten();
+    call.may_change(path) || (folder_came_or_went && declared.any(|declared| path.covers(declared)))
 }
 
 /// Whether the entry has only come into scope or left it, and is untouched since `since`.
@@ -197,7 +196,7 @@ fn earlier_birth(
 
 /// Moving a folder leaves the ctimes inside it alone. So whatever is in a new folder counts as
 /// changed no earlier than that folder. `sightings` are sorted by path.
-fn date_by_new_folders(sightings: &mut [Sighting]) {
+pub(super) fn date_by_new_folders(sightings: &mut [Sighting]) {
     let mut new_folders: HashMap<RelPath, Nanos> = HashMap::new();
     for sighting in sightings
         .iter_mut()
@@ -218,7 +217,6 @@ mod tests {
 
     use super::*;
     use crate::log::Place;
-    use crate::log::event::CallBegin;
     use crate::model::samples::{file, folder, path};
     use crate::model::{EventSeq, Offset, SkipReason, TurnSeq};
 

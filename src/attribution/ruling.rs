@@ -111,7 +111,7 @@ fn strongest_claim(
 fn weigh(claimant: &Claimant, changes: &[&Change], expects: Expects) -> Vec<Finding> {
     let mut facts: Vec<ChangeFacts> = changes
         .iter()
-        .map(|change| facts_of(change, expects(claimant, change)))
+        .map(|change| facts_of(change, claimant.call.seq(), expects(claimant, change)))
         .collect();
     let renames = renames(changes);
     mark_tools_changes(claimant.run, changes, &mut facts);
@@ -130,7 +130,7 @@ fn weigh(claimant: &Claimant, changes: &[&Change], expects: Expects) -> Vec<Find
 }
 
 /// The facts that a change shows by itself.
-fn facts_of(change: &Change, expected: Option<Expected>) -> ChangeFacts {
+fn facts_of(change: &Change, call: CallSeq, expected: Option<Expected>) -> ChangeFacts {
     let is_unrecorded = !change.before.is_recorded() && !change.after.is_recorded();
     ChangeFacts {
         at: change.at.unwrap_or_default().nanos(),
@@ -138,6 +138,7 @@ fn facts_of(change: &Change, expected: Option<Expected>) -> ChangeFacts {
         activity: change.activity,
         is_removal: change.after.is_absent(),
         is_creation: change.before.is_absent(),
+        early: change.early.filter(|early| early.call == call),
         may_be_output: is_unrecorded || expected == Some(Expected::Possible),
         ..ChangeFacts::default()
     }

@@ -6,7 +6,7 @@
 use std::time::Duration;
 
 use crate::log::event::{CallBegin, ToolRun};
-use crate::model::{Activity, Doubt, Nanos, Verdict};
+use crate::model::{Activity, Doubt, EarlyChange, Nanos, Verdict};
 
 /// How late the end of a tool may be reported on a busy machine. Its start, which is worked out
 /// from that, is then wrong by as much.
@@ -123,6 +123,8 @@ pub struct ChangeFacts {
     pub has_tools_change: bool,
     /// Even a known command may have made it: a formatter ran on the file, or it is ignored.
     pub may_be_output: bool,
+    /// Set if it was made before this call was logged.
+    pub early: Option<EarlyChange>,
 }
 
 /// Says whose a change is that was made while a call was open. The first row that fits decides.
@@ -132,6 +134,10 @@ pub fn judge(call: &CallFacts, change: &ChangeFacts) -> Verdict {
     // 1. The tool was not running.
     if let Some(verdict) = while_not_running(call, change) {
         return verdict;
+    }
+
+    if let Some(early) = change.early {
+        return during_head_start(early, call.command, change);
     }
 
     // A job runs beside the person for hours, so that it was running tells less.
@@ -210,6 +216,16 @@ fn while_not_running(call: &CallFacts, change: &ChangeFacts) -> Option<Verdict> 
         Some(Verdict::Doubt(Doubt::Early))
     } else {
         Some(Verdict::Person)
+    }
+}
+
+/// The verdict on a change that was made before its call was logged. Most tools have not started by
+/// then, so it is surely the tool's only if nothing else did what was expected.
+fn during_head_start(early: EarlyChange, command: CommandKind, change: &ChangeFacts) -> Verdict {
+    match change.expected {
+        Some(_) if early.is_prompt && !change.has_tools_change => Verdict::Agent,
+        None if command == CommandKind::Known && !change.may_be_output => Verdict::Person,
+        _ => Verdict::Doubt(Doubt::Early),
     }
 }
 

@@ -32,6 +32,16 @@ pub struct Sighting {
     /// Only the wider scope takes in what is there now.
     pub is_wider: bool,
     pub activity: Option<Activity>,
+    pub early: Option<EarlyChange>,
+}
+
+/// Marks a change that was made before a call was logged, while its tool may have been running.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct EarlyChange {
+    pub call: CallSeq,
+    /// It came right after the host had described the call.
+    pub is_prompt: bool,
 }
 
 impl Sighting {
@@ -53,6 +63,7 @@ impl Sighting {
             was_silent: false,
             is_wider: false,
             activity: None,
+            early: None,
         }
     }
 }
@@ -91,6 +102,8 @@ pub struct Change {
     pub dated_by_folder: bool,
     #[serde(rename = "sign", default, skip_serializing_if = "Option::is_none")]
     pub activity: Option<Activity>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub early: Option<EarlyChange>,
     /// Set if some call may have made it. Undo leaves a change that has no turn.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub verdict: Option<Verdict>,
@@ -142,6 +155,7 @@ impl Change {
             at: Some(sighting.changed_at.at_the_latest().micros()),
             dated_by_folder: sighting.dated_by_folder,
             activity: sighting.activity,
+            early: sighting.early,
             ..Self::new(sighting.path, sighting.before, sighting.after)
         }
     }

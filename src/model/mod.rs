@@ -30,7 +30,7 @@ mod verdict;
 
 pub use abs_path::AbsPath;
 pub use attributes::{ACCESS_LIST, Attributes};
-pub use change::{Area, Caveat, Change, Rename, Sighting, Step};
+pub use change::{Area, Caveat, Change, EarlyChange, Rename, Sighting, Step};
 pub use entry::{Entry, Owner, SkipReason};
 pub use generated::{
     GENERATED_FOLDER_MARKERS, Generated, is_regenerable, is_usual_output, looks_like_a_log,

@@ -6,8 +6,9 @@ use std::time::{Duration, SystemTime};
 
 use serde::{Deserialize, Serialize};
 
+use crate::disk::{Disk, RealDisk, process};
 use crate::error::Result;
-use crate::model::{CallSeq, Json, Notice, PathNote, ToolKind, TurnSeq, path_to_text};
+use crate::model::{CallSeq, Json, Nanos, Notice, PathNote, ToolKind, TurnSeq, path_to_text};
 
 /// A tool call that is about to run. By default it may change anything in the workspace.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -36,6 +37,29 @@ pub struct Call {
 
     /// See [`Request::repeatable`](crate::protocol::Request::repeatable).
     pub(crate) request_id: Option<String>,
+
+    /// When this value was made. A tool that is the next argument cannot have started before.
+    #[serde(skip)]
+    pub(crate) made: Option<Moment>,
+    /// The file clock when it was passed on with a tool that may be running already.
+    #[serde(skip)]
+    pub(crate) passed: Option<Nanos>,
+}
+
+/// A time, by the clocks that date changes to files and the starts of processes.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Moment {
+    pub file_clock: Nanos,
+    pub process_clock: u64,
+}
+
+impl Moment {
+    pub fn now() -> Self {
+        Self {
+            file_clock: RealDisk.file_clock(),
+            process_clock: process::clock(),
+        }
+    }
 }
 
 impl Call {
@@ -79,6 +103,7 @@ impl Call {
         Self {
             id: id.into(),
             tool: Some(tool.into()).filter(|tool| !tool.is_empty()),
+            made: Some(Moment::now()),
             ..Self::default()
         }
     }

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use super::agent;
 use super::attribute;
-use super::capture::capture;
+use super::capture::{capture, observe_head_start};
 use super::describe::{Described, rewritten};
 use super::ending::Ending;
 use super::first_snapshot::Need;
@@ -14,7 +14,7 @@ use super::notices::{self, capture_failed};
 use super::probes;
 use super::target_changes;
 use super::targets;
-use crate::attribution::Run;
+use crate::attribution::{HeadStart, Run};
 use crate::error::{Error, ErrorKind, Remedy, Result};
 use crate::history::call_result;
 use crate::home::check_id;
@@ -67,6 +67,17 @@ pub fn begin(session: &Shared, call: &Call, description: &Described) -> Result<C
             transaction.settings().protects() || transaction.state().protection.is_some();
         let mut gaps = outside.clone();
         let mut to_probe = to_probe.clone();
+        if let Some((made, passed)) = call.made.zip(call.passed) {
+            let head_start = HeadStart::new(event.clone(), made.file_clock, passed);
+            if let Some(agent) = event
+                .agent
+                .as_mut()
+                .filter(|_| head_start.since == made.file_clock)
+            {
+                agent.clock = made.process_clock;
+            }
+            transaction.head_start = Some(head_start);
+        }
         if !event.is_read_only() || (is_protecting && names_any_path) {
             let need = event.paths.as_deref().map_or(Need::Everything, Need::Paths);
             capture(transaction, Reach::Changed, None, need, failure)?;
@@ -87,7 +98,10 @@ pub fn begin(session: &Shared, call: &Call, description: &Described) -> Result<C
             event.holder = Some(transaction.recorder().presence.announce()?);
         }
         event.began = transaction.now();
-        event.file_clock = transaction.location().disk().file_clock().micros();
+        transaction.head_start.take_if(|it| it.held.is_empty());
+        let since = transaction.head_start.as_ref().map(|it| it.since);
+        let file_clock = since.unwrap_or_else(|| transaction.location().disk().file_clock());
+        event.file_clock = file_clock.micros();
         let begun = answer(
             transaction.reader(),
             transaction.state().next_seq,
@@ -96,6 +110,7 @@ pub fn begin(session: &Shared, call: &Call, description: &Described) -> Result<C
             failure,
         );
         transaction.append(Body::CallBegin(event))?;
+        observe_head_start(transaction, CallSeq(begun.seq))?;
         notices::keep(transaction, &begun.notices)?;
         Ok(begun)
     })

@@ -16,7 +16,7 @@ use crate::git;
 use crate::home::Queue;
 use crate::log::event::{Body, ChangeSet, Explanation};
 use crate::log::{OpenCall, State};
-use crate::model::{RelPath, SkipReason};
+use crate::model::{CallSeq, RelPath, SkipReason};
 use crate::protect::scope;
 use crate::scan::{Reach, ScanRequest};
 use crate::transaction::Shared;
@@ -100,6 +100,24 @@ pub fn observe_saved(transaction: &mut Transaction, saved: &BTreeSet<RelPath>) -
         transaction,
         Reach::Saved(saved),
         &BTreeSet::new(),
+        None,
+        Need::Paths(&[]),
+    )
+}
+
+/// Logs the changes that were held back for the head start of `call`, which has just been logged.
+pub fn observe_head_start(transaction: &mut Transaction, call: CallSeq) -> Result<()> {
+    let Some(head_start) = &mut transaction.head_start else {
+        return Ok(());
+    };
+    head_start.logged_as = Some(call);
+    let held = head_start.held.iter().cloned().collect();
+    transaction.recorder().scanner.check_next_time(held);
+    let nothing_forced = BTreeSet::new();
+    scan_files(
+        transaction,
+        Reach::Changed,
+        &nothing_forced,
         None,
         Need::Paths(&[]),
     )
@@ -218,6 +236,9 @@ fn scan_files(
     if matches!(reach, Reach::Saved(_)) {
         // A build's ignored output has no version to keep.
         sightings.retain(|sighting| !sighting.after.is_skipped());
+    }
+    if let Some(head_start) = &mut transaction.head_start {
+        head_start.sift(&mut sightings);
     }
     let pack = transaction.store_mut().finish_batch(false)?;
     let renewed: Vec<_> = sightings

@@ -4,7 +4,7 @@ use super::background;
 use super::handle::Session;
 use crate::error::{Error, ErrorKind, Result};
 use crate::model::CallSeq;
-use crate::protocol::call::{Call, CallBegun, CallEnded, End, Job, Recorded, ToolResult};
+use crate::protocol::call::{Call, CallBegun, CallEnded, End, Job, Moment, Recorded, ToolResult};
 
 /// An open call. While it lives, undo is busy, and no new prompt cuts the call off.
 ///
@@ -65,9 +65,10 @@ impl Session {
     /// [`Session::record`] for an async tool, on any runtime. The disk is used on other threads, so
     /// this never stalls the executor. The future is `Send` if the tool and its value are.
     ///
-    /// The tool must do nothing until it is awaited, as with any `async fn` or `async` block. Put a
-    /// call that starts its work at once, such as tokio's `spawn_blocking` or `Command::output`,
-    /// inside such a block.
+    /// A tool may start before it is awaited, as tokio's `spawn_blocking` and `Command::output` do.
+    /// Undo takes back or asks about the files that have changed since `call` was made, so make that
+    /// first. Such a tool may still outrun the saving of ignored files, and the look at git. Inside
+    /// an `async` block, it waits for both.
     ///
     /// # Cancelling
     ///
@@ -76,15 +77,14 @@ impl Session {
     /// - On Linux, the processes of a shell's command become a job. What they change belongs to
     ///   this call, and undo stops them.
     /// - A thread can be neither seen nor stopped. For 10 seconds, an undo of the turn is busy. For
-    ///   10 minutes, it takes back or asks about what may be the tool's work, and lists the call in
-    ///   [`Outcome::jobs`](crate::Outcome::jobs). [`Session::end_job`] ends both.
+    ///   10 minutes, it takes back or asks about what may be the tool's work, and warns that
+    ///   this may go on. [`Session::end_job`] ends both.
     pub fn record_async<F: IntoFuture>(
         &self,
         call: Call,
         tool: F,
     ) -> impl Future<Output = Recorded<F::Output>> + use<F> {
-        self.clone()
-            .run_async(call, tool, |guard, _| guard.status_unknown(true))
+        self.run_async(call, tool, |guard, _| guard.status_unknown(true))
     }
 
     /// [`Session::record_async`], where `result` says from the tool's value how it went. Tests that
@@ -109,30 +109,29 @@ impl Session {
         C: FnOnce(&F::Output) -> R,
         R: Into<ToolResult>,
     {
-        self.clone()
-            .run_async(call, tool, |guard, value| guard.result(result(value)))
+        self.run_async(call, tool, |guard, value| guard.result(result(value)))
     }
 
-    async fn run_async<F: IntoFuture>(
-        self,
-        call: Call,
+    fn run_async<F: IntoFuture, D: FnOnce(CallGuard, &F::Output) -> CallGuard>(
+        &self,
+        mut call: Call,
         tool: F,
-        describe: impl FnOnce(CallGuard, &F::Output) -> CallGuard,
-    ) -> Recorded<F::Output> {
+        describe: D,
+    ) -> impl Future<Output = Recorded<F::Output>> + use<F, D> {
+        call.passed = Some(Moment::now().file_clock);
+        let session = self.clone();
         let begin = move || {
-            // If the future is dropped now, the tool never starts, so nothing can run on.
-            let mut guard = self.guard(call).status_unknown(true);
+            let mut guard = session.guard(call);
             guard.is_async = true;
             guard
         };
-        let guard = background::run(begin).await.with(|end| End {
-            status_unknown: None,
-            ..end
-        });
-        let value = tool.await;
-        let guard = describe(guard, &value);
-        let capture = background::run(|| guard.end()).await;
-        Recorded { value, capture }
+        async move {
+            let guard = background::run(begin).await;
+            let value = tool.await;
+            let guard = describe(guard, &value);
+            let capture = background::run(|| guard.end()).await;
+            Recorded { value, capture }
+        }
     }
 
     /// [`Session::record`], where `result` says from the tool's value how it went: with a `bool`

@@ -18,6 +18,7 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use crate::apply::{Journal, Writer, apply, journal, roll_back};
+use crate::attribution::HeadStart;
 use crate::disk::Access;
 use crate::error::{Error, ErrorKind, Result};
 use crate::home::Location;
@@ -38,6 +39,8 @@ pub struct Transaction<'a> {
     /// Files and folders in the store that must be durable as soon as its objects.
     to_flush: BTreeSet<PathBuf>,
     flush: Flush,
+    /// Set while a call begins whose tool may be running already. Each scan then heeds it.
+    pub head_start: Option<HeadStart>,
     lock: Exclusive<'a>,
 }
 
@@ -94,6 +97,7 @@ impl<'a> Transaction<'a> {
             file_work: None,
             to_flush: BTreeSet::new(),
             flush: Flush::Now,
+            head_start: None,
             lock,
         };
         if transaction.log().header().is_none() {

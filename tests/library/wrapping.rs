@@ -7,7 +7,8 @@ use std::task::{Context, Poll, Wake, Waker};
 use std::thread::Thread;
 
 use turnback::{
-    Call, ErrorKind, Job, Json, NewEvent, OutcomeStatus, Role, Session, ToolResult, Undo,
+    Call, ErrorKind, Job, Json, NewEvent, OnConflict, OutcomeStatus, Role, Session, ToolResult,
+    Undo,
 };
 
 use crate::support::{Sandbox, done, undo, written};
@@ -77,6 +78,82 @@ fn an_async_tool_is_undone_with_its_messages() {
         texts,
         [(Role::User, Some("work")), (Role::Assistant, Some("done"))]
     );
+}
+
+/// Each tool is over before `record_async` is even called.
+#[test]
+fn a_tool_that_starts_before_it_is_awaited_is_undone() {
+    let calls: [fn() -> Call; 4] = [
+        || Call::shell("rm -r d"),
+        || Call::shell("./tidy"),
+        || Call::edit("d"),
+        || Call::new("c", "tidy"),
+    ];
+    for (call, protects) in calls.into_iter().zip([true, false, false, false]) {
+        let sandbox = Sandbox::repository("mkdir d; echo kept >d/x");
+        let options = sandbox.options().protect(protects);
+        let session = options.open(&sandbox.root, "chat").unwrap();
+        session.begin_turn("work").unwrap();
+        let call = call();
+        sandbox.sh("rm -r d");
+        let recorded = block_on(session.record_async(call, async {}));
+        assert_eq!(recorded.capture.unwrap().changed, ["d/x"]);
+        done(session.undo(Undo::last_turn().on_conflict(OnConflict::Overwrite)));
+        assert_eq!(sandbox.read("d/x"), "kept\n");
+    }
+}
+
+#[test]
+fn a_save_between_making_a_call_and_using_it_is_not_taken_back_unasked() {
+    let (sandbox, session) = in_a_turn("");
+    let call = Call::shell("echo tool >>new");
+    sandbox.sh("echo mine >b; echo mine >new");
+    let tool = async { sandbox.sh("echo tool >>new") };
+    block_on(session.record_async(call, tool)).capture.unwrap();
+    let outcome = session.undo(Undo::last_turn()).unwrap();
+    let asked: Vec<_> = outcome.conflicts.iter().map(|it| &it.path).collect();
+    assert_eq!(asked, ["new"]);
+    done(session.undo(Undo::last_turn().on_conflict(OnConflict::Overwrite)));
+    assert_eq!(sandbox.read("b"), "mine\n");
+}
+
+#[test]
+#[cfg(feature = "cli")]
+fn tokio_runs_and_cancels_a_tool_on_a_thread() {
+    use std::time::Duration;
+    use tokio::task::spawn_blocking;
+
+    let (sandbox, session) = in_a_turn("");
+    let remove = |name| {
+        let path = sandbox.root.join(name);
+        move || std::fs::remove_file(path).unwrap()
+    };
+    let mut runtime = tokio::runtime::Builder::new_current_thread();
+    runtime.enable_time().build().unwrap().block_on(async {
+        let recording = session.record_async(Call::edit("a"), spawn_blocking(remove("a")));
+        let recorded = tokio::spawn(recording).await.unwrap();
+        assert_eq!(recorded.capture.unwrap().changed, ["a"]);
+
+        let has_started = AtomicBool::new(false);
+        let tool = async {
+            has_started.store(true, Ordering::Relaxed);
+            std::future::pending::<()>().await;
+        };
+        let mut recording = Box::pin(session.record_async(Call::edit("b"), tool));
+        while !has_started.load(Ordering::Relaxed) {
+            let timed = tokio::time::timeout(Duration::from_millis(1), &mut recording);
+            timed.await.unwrap_err();
+        }
+        drop(recording);
+        spawn_blocking(remove("b")).await.unwrap();
+    });
+    let undo = Undo::last_turn()
+        .force(true)
+        .on_conflict(OnConflict::Overwrite);
+    let outcome = done(session.undo(undo));
+    assert_eq!(written(&outcome), ["a", "b"]);
+    let kinds: Vec<_> = outcome.notices.iter().map(|notice| notice.kind).collect();
+    assert_eq!(kinds, [turnback::NoticeKind::JobNotStopped]);
 }
 
 #[test]
@@ -198,25 +275,37 @@ fn a_persons_save_is_told_from_the_hosts_own_write() {
         let printed = String::from_utf8(host.output().unwrap().stdout).unwrap();
         return assert!(printed.contains("ok. 1 passed"), "{printed}");
     }
+    // Samples are of stretches of time, so the two writes must lie apart. If a slow machine leaves
+    // the save in doubt, they are put further apart. A wrong verdict fails at once.
+    let mut pauses = (0..8).map(|doublings| Duration::from_millis(200 << doublings));
+    assert!(pauses.any(is_save_told_apart));
+}
+
+/// Has a person save a file between two pauses of a tool. Returns false if undo asks about it.
+#[cfg(target_os = "linux")]
+fn is_save_told_apart(pause: std::time::Duration) -> bool {
     let sandbox = Sandbox::repository("mkfifo ../go ../saved");
     // The editor is an orphan, and so no part of the host.
     sandbox
         .sh("(timeout 60 sh -c 'read go <../go; echo mine >b; echo >../saved') >/dev/null 2>&1 &");
-    let options = sandbox.options().quick_tool(Duration::ZERO);
+    let options = sandbox.options().quick_tool(std::time::Duration::ZERO);
     let session = options.open(&sandbox.root, "chat").unwrap();
     session.begin_turn("work").unwrap();
-    // Samples are of stretches of time, so the two writes must lie apart. Longer does no harm.
-    let pause = || std::thread::sleep(Duration::from_millis(300));
     let tool = async {
-        pause();
+        std::thread::sleep(pause);
         std::fs::write(sandbox.root.join("../go"), "\n").unwrap();
         std::fs::read(sandbox.root.join("../saved")).unwrap();
-        pause();
+        std::thread::sleep(pause);
         std::fs::write(sandbox.root.join("new"), "the tool's").unwrap();
     };
     block_on(session.record_async(Call::shell("./slow >new"), tool))
         .capture
         .unwrap();
-    assert_eq!(written(&undo(&session)), ["new"]);
+    let outcome = session.undo(Undo::last_turn()).unwrap();
     assert_eq!(sandbox.read("b"), "mine\n");
+    if outcome.status == OutcomeStatus::Conflict {
+        return false;
+    }
+    assert_eq!(written(&outcome), ["new"]);
+    true
 }

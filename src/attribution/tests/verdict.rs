@@ -3,7 +3,7 @@
 use super::{SLOW, UNSURE, at};
 use crate::attribution::{CallFacts, ChangeFacts, CommandKind, Expected, JobRun, Run, judge};
 use crate::log::event::ToolRun;
-use crate::model::{Activity, Doubt, Verdict};
+use crate::model::{Activity, CallSeq, Doubt, EarlyChange, Verdict};
 use Verdict::{Agent, Person};
 
 /// Judges the facts that some words stand for. A tool that `waited` started at 10 s.
@@ -43,6 +43,12 @@ fn verdict_on(words: &str) -> Verdict {
             "hooks" | "unwatched-hooks" => {
                 let watched_since = Some(at(if word == "hooks" { 0 } else { 30_000 }));
                 call.run = Run::Hooks { watched_since };
+            }
+            "head-start" | "long-head-start" => {
+                change.early = Some(EarlyChange {
+                    call: CallSeq(1),
+                    is_prompt: word == "head-start",
+                });
             }
             "creation" => change.is_creation = true,
             "no-command" => call.command = CommandKind::Absent,
@@ -88,6 +94,11 @@ fn the_first_row_that_fits_decides() {
         ("waited just-before removal", early),
         ("waited just-before declared tools-too", early),
         ("waited just-before named", Agent),
+        ("head-start named", Agent),
+        ("head-start declared tools-too", early),
+        ("head-start quick no-command", early),
+        ("head-start quick known", Person),
+        ("long-head-start declared", early),
         ("waited just-before writing", Agent),
         ("waited", Agent),
         // 2. The processes wrote nothing.
