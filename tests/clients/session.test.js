@@ -151,6 +151,31 @@ for (const prompts of [[], ['a prompt in mid-call']]) {
   });
 }
 
+test('the children of a shell that the tool has killed are recorded', { skip: process.platform !== 'linux' }, async (t) => {
+  const { session, root, read } = await open(t);
+  const command = '(echo; read go <&3; rm file); true';
+  let shell;
+  await session.shell(command, async () => {
+    shell = spawn(command, { shell: true, cwd: root, stdio: ['ignore', 'pipe', 'ignore', 'pipe'] });
+    await once(shell.stdout, 'data');
+    shell.kill();
+    await once(shell, 'exit');
+  });
+  shell.stdio[3].resume().end('\n');
+  await once(shell, 'close');
+  assert.deepEqual([(await session.undo()).files.length, read()], [1, 'before']);
+});
+
+test('work that lasts does not hold its call open', async (t) => {
+  const { session, file } = await open(t);
+  let timer;
+  const beat = () => (timer = setTimeout(beat, 100));
+  t.after(() => clearTimeout(timer));
+  const call = await session.edit('file', (call) => (beat(), rmSync(file), call));
+  await call.ending;
+  assert.deepEqual(call.ended.changed, ['file']);
+});
+
 /** A model that gives each of these parts in turn. */
 function scripted(...parts) {
   const usage = { inputTokens: {}, outputTokens: {} };

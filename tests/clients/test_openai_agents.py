@@ -3,6 +3,7 @@
 import asyncio
 import subprocess
 import unittest
+from unittest import mock
 
 import agents
 import turnback
@@ -58,6 +59,18 @@ class Adapter(InWorkspace, unittest.IsolatedAsyncioTestCase):
     def agent_with(self, tool):
         steps = [[function_call(tool.name, {}, call_id="1")], [assistant_message("done")]]
         return Agent(name="coder", model=ScriptedModel(steps), tools=[tool])
+
+    async def test_a_tool_is_recorded_when_the_sdk_cannot_be_read(self):
+        @function_tool
+        def delete() -> None:
+            self.file.unlink()
+
+        changed = mock.patch("turnback._openai_tools._runner_of", side_effect=AttributeError)
+        async with await Chat.open(self.root, self.name) as chat:
+            with changed, self.assertLogs("turnback"):
+                await Runner.run(self.agent_with(delete), "go", session=chat, hooks=chat.hooks)
+            await chat.undo()
+        self.assertEqual(self.file.read_text(), "before")
 
     async def test_a_tool_that_ends_the_run_does_not_claim_later_edits(self):
         @function_tool(failure_error_function=None)

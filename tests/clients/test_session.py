@@ -11,6 +11,7 @@ import time
 import unittest
 from concurrent import futures
 from pathlib import Path
+from unittest import mock
 
 import anyio
 import turnback
@@ -168,6 +169,57 @@ class Blocking(InWorkspace, unittest.TestCase):
         self.session.undo()
         self.assertEqual(self.file.read_text(), "before")
 
+    @mock.patch("turnback._call.SECONDS_FOR_BACKGROUND", 60)
+    def test_a_thread_that_the_tool_gives_up_on_is_recorded(self):
+        for is_pool in (False, True):
+            started, go_on = threading.Event(), threading.Event()
+
+            def tool(started=started, go_on=go_on):
+                started.set()
+                go_on.wait(60)
+                self.file.unlink()
+
+            thread = threading.Thread(target=tool)
+            with futures.ThreadPoolExecutor() as pool:
+                with self.session.shell("rm file"):
+                    pool.submit(tool) if is_pool else thread.start()
+                    started.wait(60)
+                self.assertRaisesRegex(turnback.Error, "still running", self.session.undo)
+                go_on.set()
+            self.session.undo()
+            self.assertEqual(self.file.read_text(), "before", is_pool)
+
+    def test_parallel_calls_in_a_pool_do_not_hold_each_other_open(self):
+        started, go_on = threading.Event(), threading.Event()
+
+        def other():
+            with self.session.edit("other"):
+                started.set()
+                go_on.wait(60)
+
+        with futures.ThreadPoolExecutor() as pool:
+            with self.session.edit("file") as call:
+                pool.submit(other)
+                started.wait(60)
+            ended = call.ended
+            go_on.set()
+        self.assertIsNotNone(ended)
+
+    @unittest.skipUnless(sys.platform == "linux", "only Linux finds a call's processes")
+    def test_a_process_that_the_tool_gives_up_on_is_recorded(self):
+        command = "(echo; read go; rm file); true"
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+        for is_killed in (False, True):
+            with self.session.shell(command):
+                shell = subprocess.Popen(command, shell=True, cwd=self.root, **pipes)
+                shell.stdout.readline()
+                if is_killed:
+                    shell.kill()
+                    shell.wait()
+            shell.communicate(b"\n")
+            self.session.undo()
+            self.assertEqual(self.file.read_text(), "before", is_killed)
+
     def test_the_tool_runs_without_turnback(self):
         self.session.close()
         with self.assertLogs("turnback"), self.session.call("bash") as call:
@@ -290,6 +342,15 @@ class WithAsyncio(InWorkspace, unittest.IsolatedAsyncioTestCase):
                 await work
                 await session.undo()
                 self.assertEqual(self.file.read_text(), "before")
+
+    @mock.patch("turnback._call.SECONDS_FOR_BACKGROUND", 0)
+    async def test_a_task_that_lasts_does_not_hold_its_call_open(self):
+        async with await turnback.AsyncSession.open(self.root, self.name) as session:
+            async with session.edit("file") as call:
+                connection = asyncio.create_task(asyncio.Event().wait())
+                await asyncio.to_thread(self.file.unlink)
+            await asyncio.to_thread(any, (call.ended or time.sleep(0.1) for _ in range(600)))
+            self.assertEqual((call.ended.changed, connection.done()), (["file"], False))
 
     async def test_the_threads_of_others_hold_no_call_open(self):
         tool = HeldTool(self.file)

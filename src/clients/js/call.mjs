@@ -81,6 +81,8 @@ export class Call {
   reportValue(value) {
     const tails = [value, value?.stderr, value?.stdout, value?.output].flatMap(tailOf);
     if (tails.length > 0) this.#end.output = tails.join('\n');
+    // So `spawnSync` tells of its timeout.
+    if (value?.error?.code === 'ETIMEDOUT') this.#end.mayRunOn = true;
     // Only beside `stdout` are these two the names of an exit code.
     const codes = [value?.exitCode, value?.exit_code, ...(value?.stdout === undefined ? [] : [value.status, value.code])];
     this.report({ exitCode: codes.find((code) => typeof code === 'number') });
@@ -88,7 +90,7 @@ export class Call {
 
   /** Reports what a tool has thrown. After an abort or a timeout, turnback looks for what it left running. @param {any} error */
   reportError(error) {
-    if (error?.killed || /abort|cancel|time(d )?out/i.test(`${error?.name} ${error?.message}`)) this.#end.mayRunOn = true;
+    if (error?.killed || /abort|cancel|time(d ?)?out/i.test(`${error?.name} ${error?.message}`)) this.#end.mayRunOn = true;
   }
 
   /** Runs the tool, so that the call does not end before the work that it starts. @template Value @param {() => Value} tool */
@@ -126,13 +128,14 @@ export class Call {
     const wasCutOff = failed || !this.#work.hasWaited;
     const waitsFor = (/** @type {number} */ pid) => wasCutOff && !this.#end.jobs?.some((job) => 'pid' in job && job.pid === pid);
     if (!(await this.#work.goesOn(waitsFor))) return this.#sendEnd();
-    // Its work has been found, so turnback need not look for it.
-    this.#end.mayRunOn = false;
-    this.ending = this.#work.finished(waitsFor).then(() => this.#sendEnd());
+    this.ending = this.#work.finished(waitsFor, failed).then((hasFinished) => {
+      this.#end.mayRunOn = !hasFinished;
+      return this.#sendEnd();
+    });
   }
 
   async #sendEnd() {
-    if (this.#end.statusUnknown && this.#work.processes().length > 0) this.#end.mayRunOn = true;
+    if (this.#work.hasKilled() || (this.#end.statusUnknown && this.#work.processes().length > 0)) this.#end.mayRunOn = true;
     this.#work.close();
     if (this.begun) this.ended = await this.#session.request('call.end', this.#end).catch((error) => this.#fail(error));
     this.#session.runningCalls.delete(this);

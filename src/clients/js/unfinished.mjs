@@ -1,10 +1,13 @@
 // Finding the work that a tool has started and that outlives it, as after a lost `Promise.race`.
 
 import { AsyncLocalStorage, createHook } from 'node:async_hooks';
+import { subscribe } from 'node:diagnostics_channel';
 import { setImmediate as nextRound, setTimeout as sleep } from 'node:timers/promises';
 
 /** A longer timer is usually a time limit that was never cleared. */
 const LONGEST_PAUSE_MS = 3000;
+/** What a tool leaves in good order may be meant to last, and must not block undo for ever. */
+const MS_FOR_BACKGROUND = 3000;
 const MS_BETWEEN_LOOKS = 20;
 const FOLLOWED = ['FSREQCALLBACK', 'FSREQPROMISE', 'FILEHANDLECLOSEREQ', 'PROCESSWRAP', 'Timeout', 'Immediate'];
 
@@ -24,10 +27,16 @@ const hook = createHook({
   destroy: (id) => void pending.delete(id),
 });
 
+subscribe('child_process', (message) => {
+  for (const work of owners.getStore() ?? []) if (open.has(work)) work.children.push(Object(message).process);
+});
+
 /** The file operations, short timers and child processes of one call. */
 export class Work {
   /** Whether the event loop has run since the tool began. If not, the tool has awaited none of its work. */
   hasWaited = false;
+  /** @type {(import('node:child_process').ChildProcess | undefined)[]} */
+  children = [];
 
   /** Runs `tool`, and claims what it starts. @template Value @param {() => Value} tool */
   follow(tool) {
@@ -47,6 +56,11 @@ export class Work {
     return this.#pending().flatMap(({ resource }) => resource.pid ?? []);
   }
 
+  /** Whether it has killed a process, as `exec` does at its timeout. The children of that one live on. */
+  hasKilled() {
+    return this.children.some((child) => child?.killed || child?.signalCode);
+  }
+
   /** Whether any of it goes on. @param {(pid: number) => boolean} waitsFor Which processes count. */
   async goesOn(waitsFor) {
     /** @param {Pending} work */
@@ -59,17 +73,21 @@ export class Work {
     return this.#pending().some(counts);
   }
 
-  /** Waits until none of it goes on. @param {(pid: number) => boolean} waitsFor */
-  async finished(waitsFor) {
+  /** Waits until none of it goes on, and says whether it came to that. @param {(pid: number) => boolean} waitsFor @param {boolean} isPatient */
+  async finished(waitsFor, isPatient) {
+    const deadline = isPatient ? Infinity : performance.now() + MS_FOR_BACKGROUND;
     for (let quietLooks = 0; quietLooks < 2; ) {
       await sleep(MS_BETWEEN_LOOKS);
       quietLooks = (await this.goesOn(waitsFor)) ? 0 : quietLooks + 1;
+      if (quietLooks === 0 && performance.now() > deadline) return false;
     }
+    return true;
   }
 
   /** Stops following. */
   close() {
     open.delete(this);
+    this.children = [];
     if (open.size > 0) return;
     hook.disable();
     pending.clear();

@@ -49,7 +49,7 @@ def _entered_in_order(
             raise
         finally:
             failed, cut_off = error is not None, is_cut_off(error)
-            call.work.leave(was_cut_off=cut_off)
+            call.work.leave()
             await self.in_order(lambda: call.end(failed=failed, cut_off=cut_off))
 
     return block

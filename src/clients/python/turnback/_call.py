@@ -18,6 +18,7 @@ from ._unfinished import OWN_THREADS, Work
 
 END_OF_OUTPUT = 8192
 SECONDS_BETWEEN_LOOKS = 0.02
+SECONDS_FOR_BACKGROUND = 3
 logger = logging.getLogger("turnback")
 
 
@@ -54,7 +55,7 @@ class Call:
         return self
 
     def __exit__(self, _kind: object, error: BaseException | None, _traceback: object) -> None:
-        self.work.leave(was_cut_off=is_cut_off(error))
+        self.work.leave()
         self.end(failed=error is not None, cut_off=is_cut_off(error))
 
     def report(
@@ -115,19 +116,22 @@ class Call:
         if failed:
             self._end["failed"] = True
         if not self.work.goes_on():
-            self._end["may_run_on"] = cut_off
-            self._send_end()
+            self._send_end(may_run_on=cut_off)
             return
-        waiter = threading.Thread(target=self._end_later, name=OWN_THREADS, daemon=True)
+        waiter = threading.Thread(None, self._end_later, OWN_THREADS, [cut_off], daemon=True)
         waiter.start()
         self._server.ending_calls[self.id] = waiter
 
-    def _end_later(self) -> None:
-        while self.work.goes_on():
+    def _end_later(self, cut_off: bool) -> None:
+        # What a tool leaves in good order may be meant to last, and must not block undo for ever.
+        deadline = time.monotonic() + SECONDS_FOR_BACKGROUND
+        while self.work.goes_on(counts_background=cut_off or time.monotonic() < deadline):
             time.sleep(SECONDS_BETWEEN_LOOKS)
-        self._send_end()
+        self._send_end(may_run_on=self.work.goes_on())
 
-    def _send_end(self) -> None:
+    def _send_end(self, *, may_run_on: bool) -> None:
+        self._end["may_run_on"] = may_run_on or self.work.may_have_left_processes()
+        self.work.close()
         try:
             if self.begun:
                 ended = self._server.ask("call.end", convert.params({"id": self.id, **self._end}))

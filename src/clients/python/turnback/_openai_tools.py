@@ -7,6 +7,7 @@ hook follows a tool that is cancelled. So these are read from the SDK's task tha
 from __future__ import annotations
 
 import asyncio
+import contextlib
 import json
 import os
 import shlex
@@ -19,7 +20,7 @@ from agents import Agent, RunContextWrapper, RunHooks, Tool
 
 from . import protocol
 from ._async import AsyncSession
-from ._call import Call
+from ._call import Call, logger
 
 # The SDK hands the model this in place of a tool's exception.
 TOOL_ERROR = "An error occurred while running the tool"
@@ -45,11 +46,13 @@ class ToolHooks(RunHooks[Any]):
         self, context: RunContextWrapper[Any], agent: Agent[Any], tool: Tool
     ) -> None:
         self.has_seen_tool = True
-        runner = _runner_of(context, tool)
+        runner = Runner()
         options: protocol.Call = {"arguments": _arguments_in(context)}
-        if runner.frame:
-            request = _plain(runner.frame.f_locals["call"].tool_call)
-            options = _describe(request, self._session.blocking.folder)
+        with _reading_the_sdk():
+            runner = _runner_of(context, tool)
+            if runner.frame:
+                request = _plain(runner.frame.f_locals["call"].tool_call)
+                options = _describe(request, self._session.blocking.folder)
         # Without its task the call may never end, so it must not hold up undo.
         options["detached"] = runner.task is None
         call = self._session.blocking.new_call(tool.name, **options)
@@ -79,15 +82,25 @@ class ToolHooks(RunHooks[Any]):
         call.report(result)
         failed = isinstance(result, str) and result.startswith(TOOL_ERROR)
         timed_out = False
-        if runner.frame and (item := runner.frame.f_locals.get("output_item")):
-            commands = item.raw_item.get("shell_output", [])
-            # A plain text from the executor gets an outcome that is made up, and is no mapping.
-            outcomes = [each["outcome"] for each in commands if isinstance(each["outcome"], dict)]
-            timed_out = any(outcome["type"] == "timeout" for outcome in outcomes)
-            failed = timed_out or item.raw_item.get("status") == "failed"
-            codes = [each["exit_code"] for each in commands if each.get("exit_code") is not None]
-            call.report(exit_code=max(codes, key=abs, default=None))
+        with _reading_the_sdk():
+            if runner.frame and (item := runner.frame.f_locals.get("output_item")):
+                commands = item.raw_item.get("shell_output", [])
+                # A plain text from the executor gets an outcome that is made up, and is no mapping.
+                ends = [each["outcome"] for each in commands if isinstance(each["outcome"], dict)]
+                timed_out = any(end["type"] == "timeout" for end in ends)
+                failed = timed_out or item.raw_item.get("status") == "failed"
+                codes = [code for each in commands if (code := each.get("exit_code")) is not None]
+                call.report(exit_code=max(codes, key=abs, default=None))
         await self._session.in_order(lambda: call.end(failed=failed, cut_off=timed_out))
+
+
+@contextlib.contextmanager
+def _reading_the_sdk() -> Iterator[None]:
+    """Another version may be built otherwise. The tool must still run, and be recorded."""
+    try:
+        yield
+    except (AttributeError, LookupError, TypeError, ValueError) as error:
+        logger.warning("a call is recorded without details from this version of the SDK: %r", error)
 
 
 def _describe(request: Mapping[str, Any], folder: str) -> protocol.Call:
