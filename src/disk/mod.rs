@@ -19,6 +19,7 @@ mod meter;
 mod parallel;
 pub mod process;
 mod real;
+mod real_file;
 mod real_folder;
 #[cfg(unix)]
 mod rights;

@@ -6,10 +6,10 @@ use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
 use super::guest::{self, Handle, Way};
-use super::helpers::{absent_as_none, fill_with};
+use super::helpers::absent_as_none;
 use super::interface::{File, Folder};
 use super::parallel::locked;
-use super::real::RealFile;
+use super::real_file::{RealFile, bytes_at};
 use super::system::{self, RealFolder, native};
 use crate::model::{Attributes, Stat, os_name};
 
@@ -113,14 +113,4 @@ fn read_small_files(
 
 fn contents(file: &std::fs::File, size: u64) -> io::Result<Contents> {
     Ok((bytes_at(file, size as usize, 0)?, system::attributes(file)?))
-}
-
-/// Up to `length` bytes from `offset`.
-pub fn bytes_at(file: &std::fs::File, length: usize, offset: u64) -> io::Result<Vec<u8>> {
-    let mut bytes = vec![0; length];
-    let filled = fill_with(&mut bytes, |rest, filled| {
-        system::read_at(file, rest, offset + filled)
-    })?;
-    bytes.truncate(filled);
-    Ok(bytes)
 }

@@ -178,7 +178,7 @@ pub fn set_mode(file: &fs::File, mode: u16) -> io::Result<()> {
 }
 
 #[expect(clippy::unnecessary_wraps, reason = "other systems can fail")]
-pub fn attributes<T>(_file: &T) -> io::Result<Attributes> {
+pub fn attributes<T>(_file: T) -> io::Result<Attributes> {
     Ok(Attributes::default())
 }
 
