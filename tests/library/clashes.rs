@@ -47,7 +47,10 @@ fn markers_hold_only_what_clashes_however_many_turns_lie_between() {
     assert_eq!(sandbox.read("src/m"), wanted);
     assert_eq!(paths(&outcome.conflicts), ["a", "src/m"]);
     assert_eq!([sandbox.read("a"), sandbox.read("b")], ["\0", "b\n"]);
-    sandbox.sh("test ! -x src/m");
+    // Windows has no such bit. Wine makes one of the access list, which the file keeps.
+    if cfg!(unix) {
+        sandbox.sh("test ! -x src/m");
+    }
     redo(&session);
     assert_eq!(sandbox.listing(), before);
 }

@@ -61,34 +61,45 @@ pub fn stored_name(path: &Path) -> Option<OsString> {
     Some(OsString::from_wide(name))
 }
 
-/// Gives `to` exactly the access list of `from`, with its choice of whether to inherit.
-pub fn copy_access_list(from: &File, to: &File) -> io::Result<()> {
-    const LIST: u32 = DACL_SECURITY_INFORMATION;
+/// A security descriptor that holds the access list of `file`. Its words keep it aligned.
+fn access_list(file: &File) -> io::Result<Vec<u64>> {
     // A list has at most 64 KiB, and the descriptor adds a short header.
     let mut buffer = vec![0_u64; (65 << 10) / size_of::<u64>()];
     let size = size_of_val(buffer.as_slice()) as u32;
-    let descriptor = buffer.as_mut_ptr().cast();
-    let (mut needed, mut control, mut revision) = (0, 0, 0);
-    // The system keeps the mark "inherited automatically" only if it comes with this request.
-    let request = SE_DACL_AUTO_INHERIT_REQ;
-    // SAFETY: The handles are open, and the buffer is aligned and has the size given. Each later
-    // call runs only once the first has filled it.
+    let mut needed = 0;
+    // SAFETY: The handle is open, and the buffer is aligned and has the size given.
     let is_done = unsafe {
         GetKernelObjectSecurity(
-            from.as_raw_handle(),
-            LIST,
-            descriptor,
+            file.as_raw_handle(),
+            DACL_SECURITY_INFORMATION,
+            buffer.as_mut_ptr().cast(),
             size,
             &raw mut needed,
         ) != 0
-            && GetSecurityDescriptorControl(descriptor, &raw mut control, &raw mut revision) != 0
+    };
+    is_done
+        .then_some(buffer)
+        .ok_or_else(io::Error::last_os_error)
+}
+
+/// Gives `to` exactly the access list of `from`, with its choice of whether to inherit.
+pub fn copy_access_list(from: &File, to: &File) -> io::Result<()> {
+    let mut wanted = access_list(from)?;
+    // Most files have only what their folder passes on.
+    if wanted == access_list(to)? {
+        return Ok(());
+    }
+    let descriptor = wanted.as_mut_ptr().cast();
+    let (mut control, mut revision) = (0, 0);
+    // The system keeps the mark "inherited automatically" only if it comes with this request.
+    let request = SE_DACL_AUTO_INHERIT_REQ;
+    // SAFETY: The handle is open, and the system has filled the descriptor.
+    let is_done = unsafe {
+        GetSecurityDescriptorControl(descriptor, &raw mut control, &raw mut revision) != 0
             && (control & SE_DACL_AUTO_INHERITED == 0
                 || SetSecurityDescriptorControl(descriptor, request, request) != 0)
-            && SetKernelObjectSecurity(to.as_raw_handle(), LIST, descriptor) != 0
+            && SetKernelObjectSecurity(to.as_raw_handle(), DACL_SECURITY_INFORMATION, descriptor)
+                != 0
     };
-    if is_done {
-        Ok(())
-    } else {
-        Err(io::Error::last_os_error())
-    }
+    is_done.then_some(()).ok_or_else(io::Error::last_os_error)
 }
