@@ -163,7 +163,7 @@ fn the_executor_goes_on_while_the_session_is_locked() {
     lock.lock().unwrap();
     let mut recording = pin!(session.record_async(Call::edit("a"), async {}));
     assert!(run_until(recording.as_mut(), || true).is_none());
-    lock.unlock().unwrap();
+    drop(lock);
     block_on(recording).capture.unwrap();
 }
 
