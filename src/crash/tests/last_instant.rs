@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex};
 
 use super::hard_links::with_two_names;
 use super::stories::{rig_after, turn, write};
-use crate::crash::files::{Edit, Found, Name};
+use crate::crash::files::{Edit, Files, Found, Name};
 use crate::crash::history::Step;
 use crate::crash::oracle::View;
 use crate::crash::rig::Rig;
@@ -68,6 +68,10 @@ fn undo(process: &Process) -> crate::Result<()> {
 fn holders(sim: &Sim, text: &[u8]) -> Vec<String> {
     let files = View::of(sim).unwrap().files;
     assert!(!files.keys().any(|path| path.name().ends_with(b".tmp")));
+    holders_among(&files, text)
+}
+
+fn holders_among(files: &Files, text: &[u8]) -> Vec<String> {
     let holds = |found: &Found| matches!(found, Found::File(_, bytes) if bytes == text);
     let holders = files.iter().filter(|(_, found)| holds(found));
     holders.map(|(path, _)| path.to_string()).collect()
@@ -197,7 +201,8 @@ fn outlasts_cut_recoveries(crashed: &Sim) -> bool {
         (0..16).all(|seed| {
             let cut = sim.fork();
             cut.cut_power(Survival::Random(seed));
-            holders(&cut, MINE) == ["a"]
+            let holders = View::of(&cut).map(|view| holders_among(&view.files, MINE));
+            holders.is_ok_and(|holders| holders == ["a"])
         })
     })
 }
