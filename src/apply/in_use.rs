@@ -84,7 +84,10 @@ impl UseFinder<'_> {
     fn staying(self, mut users: Vec<User>) -> Vec<User> {
         if !users.is_empty() {
             let ending = (self.ending)();
-            users.retain(|user| user.pid.is_none_or(|pid| !ending.contains(&pid)));
+            // A job's brief child, such as a `sleep`, may have ended since it was seen.
+            let has_ended = |pid| !ending.is_empty() && process::find(pid).is_none();
+            let goes = |pid| ending.contains(&pid) || has_ended(pid);
+            users.retain(|user| !user.pid.is_some_and(goes));
         }
         users
     }
