@@ -462,8 +462,10 @@ fn a_command_does_not_wait_for_a_snapshot_of_a_huge_repository() {
         }
         let outcome = undo(&session);
         assert_eq!(sandbox.sh("cat a ../outside/d/u"), "a\nu\n");
+        let removed = in_second(&sandbox, "s");
+        let is_removed = |path| std::path::Path::new(path) == std::path::Path::new(&removed);
         assert!(
-            paths(&outcome.unprotected).contains(&&*in_second(&sandbox, "s")),
+            paths(&outcome.unprotected).into_iter().any(is_removed),
             "{outcome:?}"
         );
         let stored = listing(sandbox.home().path());
