@@ -67,13 +67,31 @@ pub fn ancestry(all: &[Process], pid: u32) -> Vec<u32> {
 /// Asks a process to end, or with `kill` ends it.
 #[cfg(unix)]
 pub fn stop(pid: u32, kill: bool) {
-    use rustix::process::{Pid, Signal, kill_process};
+    use rustix::process::Signal;
+    send(pid, if kill { Signal::KILL } else { Signal::TERM });
+    // A process that is paused acts on a signal only once it goes on.
+    send(pid, Signal::CONT);
+}
+
+/// Keeps a process from starting others, until [`stop`] is called for it.
+#[cfg(unix)]
+pub fn pause(pid: u32) {
+    send(pid, rustix::process::Signal::STOP);
+}
+
+/// Windows has no such signal.
+#[cfg(windows)]
+pub fn pause(_pid: u32) {}
+
+#[cfg(unix)]
+fn send(pid: u32, signal: rustix::process::Signal) {
+    use rustix::process::{Pid, kill_process};
     // The pid would mean some other process.
     if own_pid() != std::process::id() {
         return;
     }
     if let Some(pid) = i32::try_from(pid).ok().and_then(Pid::from_raw) {
-        let _ = kill_process(pid, if kill { Signal::KILL } else { Signal::TERM });
+        let _ = kill_process(pid, signal);
     }
 }
 

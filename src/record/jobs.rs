@@ -338,6 +338,19 @@ pub fn stop(records: &[JobRecord]) -> Vec<Notice> {
             break;
         }
         add_relatives(&mut targets, &own);
+        // A child that was started after the listing would outlive its parent, with the job's files open.
+        let listed = targets.iter();
+        for target in listed.filter(|target| is_running(target.pid, &target.started)) {
+            process::pause(target.pid);
+        }
+        let paused = targets.clone();
+        add_relatives(&mut targets, &own);
+        // Whatever was paused must get its signal.
+        let dropped: Vec<_> = paused
+            .into_iter()
+            .filter(|it| !targets.contains(it))
+            .collect();
+        targets.extend(dropped);
         for target in targets
             .iter()
             .filter(|target| is_running(target.pid, &target.started))
