@@ -61,8 +61,8 @@ macro_rules! operation {
             }
 
             /// Does exactly what the preview with this [`Outcome::plan`] showed, or fails as
-            /// [`Stale`](crate::ErrorKind::Stale). A preview made with the default choices serves
-            /// for any choice.
+            /// [`Stale`](crate::ErrorKind::Stale). Any choice that the preview left open can
+            /// be made now, unless the one about git would overwrite something that it did not show.
             pub fn plan(self, token: impl Into<String>) -> Self {
                 Self { plan: Some(token.into()), ..self }
             }

@@ -285,7 +285,7 @@ fn carry_out(
     Ok(Outcome {
         jobs: running,
         choices: open_choices,
-        plan: Some(token),
+        plan: token,
         ..outcome
     })
 }
@@ -293,22 +293,26 @@ fn carry_out(
 /// Plans every part, and returns the token for all of them. The jobs in `stopping` are about to end.
 ///
 /// It fails as stale if the request has a token, and that stands for some other plan.
-fn plan_all(parts: &mut [Part], choices: &Choices, stopping: &[JobRecord]) -> Result<String> {
+fn plan_all(
+    parts: &mut [Part],
+    choices: &Choices,
+    stopping: &[JobRecord],
+) -> Result<Option<String>> {
     let mut tokens = Vec::new();
-    for part in parts {
-        let Part {
-            operation,
-            choices,
-            keep,
-            ..
-        } = part;
-        let root = &part.transaction.location().root;
-        let planned = plan::plan(part.transaction, operation, choices, keep, stopping);
-        let (changes, of_part) = planned.map_err(|error| error.in_workspace(root))?;
+    for part in &mut *parts {
+        let (changes, of_part) = part.plan(stopping)?;
         part.changes = changes;
         tokens.push(of_part);
     }
-    Tokens::of_all(&tokens).checked(choices)
+    let tokens = Tokens::of_all(&tokens);
+    if let Some(given) = &choices.plan
+        && tokens.precedes_git_choice(given)?
+    {
+        for part in parts {
+            part.require_shown_before_git_choice(stopping)?;
+        }
+    }
+    Ok(tokens.as_chosen())
 }
 
 fn status_of(parts: &[Part], is_blocked: bool, choices: &Choices) -> OutcomeStatus {

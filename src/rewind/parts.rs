@@ -5,7 +5,8 @@ use std::path::Path;
 
 use super::choose::{Operation, Record};
 use super::keep::Keep;
-use super::left;
+use super::token::{self, Tokens};
+use super::{left, plan};
 use crate::changes::Changes;
 use crate::error::Result;
 use crate::git::{Layout, worktree_of};
@@ -37,6 +38,25 @@ pub struct Part<'t, 'a> {
 impl<'a> Part<'_, 'a> {
     pub fn location(&self) -> &'a Location {
         self.transaction.location()
+    }
+
+    /// Plans its writes. The jobs in `stopping` are about to end.
+    pub fn plan(&mut self, stopping: &[JobRecord]) -> Result<(Changes, Tokens)> {
+        let root = &self.location().root;
+        let (operation, choices) = (&self.operation, &self.choices);
+        let planned = plan::plan(self.transaction, operation, choices, &self.keep, stopping);
+        planned.map_err(|error| error.in_workspace(root))
+    }
+
+    /// Fails as stale if it overwrites something that a preview without the choice about git does
+    /// not show.
+    pub fn require_shown_before_git_choice(&mut self, stopping: &[JobRecord]) -> Result<()> {
+        let chosen = self.operation.git_choice;
+        self.operation.git_choice = self.operation.default_git(self.transaction.settings());
+        let planned = self.plan(stopping);
+        self.operation.git_choice = chosen;
+        let (shown, _) = planned?;
+        token::require_shown(&self.changes, &shown, self.choices.on_conflict)
     }
 
     /// Drops the conflicts at the paths that these jobs have written since the operation was chosen.

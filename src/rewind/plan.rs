@@ -86,7 +86,8 @@ pub fn plan(
     changes.merge(outside);
 
     let inputs = PlanInputs::new(transaction.reader(), operation, &concerned, &changes);
-    let tokens = inputs.tokens(transaction.settings(), operation, choices, &keep.inside);
+    let default_git = operation.default_git(transaction.settings());
+    let tokens = inputs.tokens(default_git, operation, choices, &keep.inside);
     Ok((changes, tokens))
 }
 

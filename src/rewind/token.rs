@@ -1,6 +1,6 @@
 //! The token that stands for a plan, so that a request can do exactly what a preview showed.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
 
 use serde::Serialize;
 
@@ -10,7 +10,6 @@ use crate::error::{Error, ErrorKind, Result};
 use crate::model::{Entry, GitChoice, RelPath, Tree};
 use crate::plan::{OnConflict, Reversal};
 use crate::protocol::rewind::Choices;
-use crate::settings::Settings;
 use crate::transaction::Reader;
 
 /// The error for a token that stands for some other plan.
@@ -21,33 +20,77 @@ pub fn stale() -> Error {
 }
 
 /// The tokens that a request may give for one plan.
+///
+/// The person chooses after the preview, so each choice may have been at its default then. Each list
+/// has a token for every such preview, and starts with the one in which the other choices were made.
 pub struct Tokens {
-    as_chosen: String,
-    /// A preview with the default choices serves for any, since the person chooses after it.
-    by_default: String,
+    with_git_choice: Vec<String>,
+    before_git_choice: Vec<String>,
 }
 
 impl Tokens {
     /// The tokens for the plans of several workspaces together.
     pub fn of_all(parts: &[Self]) -> Self {
-        let join = |token_of: fn(&Self) -> &str| {
-            let joined: String = parts.iter().map(token_of).collect();
-            blake3::hash(joined.as_bytes()).to_hex()[..32].to_owned()
+        let join = |list_of: fn(&Self) -> &[String]| {
+            let count = parts.first().map_or(0, |part| list_of(part).len());
+            let joined = (0..count).map(|index| {
+                let joined: String = parts.iter().map(|part| &*list_of(part)[index]).collect();
+                blake3::hash(joined.as_bytes()).to_hex()[..32].to_owned()
+            });
+            joined.collect()
         };
         Self {
-            as_chosen: join(|part| &part.as_chosen),
-            by_default: join(|part| &part.by_default),
+            with_git_choice: join(|part| &part.with_git_choice),
+            before_git_choice: join(|part| &part.before_git_choice),
         }
     }
 
-    /// The token for the request's choices. It fails as stale if the request has a token of its own
-    /// that does not fit.
-    pub fn checked(self, choices: &Choices) -> Result<String> {
-        match &choices.plan {
-            Some(given) if *given != self.as_chosen && *given != self.by_default => Err(stale()),
-            _ => Ok(self.as_chosen),
+    /// The token for the request's own choices.
+    pub fn as_chosen(&self) -> Option<String> {
+        self.with_git_choice.first().cloned()
+    }
+
+    /// Whether `given` is from a preview that was made before the choice about git. It fails as
+    /// stale if the token stands for some other plan.
+    pub fn precedes_git_choice(&self, given: &String) -> Result<bool> {
+        if self.with_git_choice.contains(given) {
+            Ok(false)
+        } else if self.before_git_choice.contains(given) {
+            Ok(true)
+        } else {
+            Err(stale())
         }
     }
+}
+
+/// Fails as stale if `changes` overwrite a file or a conflict that is not in `shown`.
+///
+/// For example, the agent has switched branch, and the person has committed since. Their commit is a
+/// conflict only once git is to be taken back, so an earlier "overwrite" was no answer to it.
+pub fn require_shown(changes: &Changes, shown: &Changes, on_conflict: OnConflict) -> Result<()> {
+    // The question whether to undo git is at the same path as a conflict in git, and does not count.
+    let overwritable = |changes: &Changes| -> BTreeSet<String> {
+        let notes = changes.conflicts.iter();
+        let notes = notes.filter(|note| note.kind.can_be_overwritten());
+        notes.map(|note| note.path.clone()).collect()
+    };
+    let overwrites = matches!(on_conflict, OnConflict::Overwrite | OnConflict::Markers);
+    let unseen_conflicts = &overwritable(changes) - &overwritable(shown);
+    let unseen_conflict = unseen_conflicts.first().filter(|_| overwrites);
+    let written: HashSet<_> = shown.steps.iter().map(|step| &step.path).collect();
+    let mut steps = changes.steps.iter();
+    let unseen_step =
+        steps.find(|step| step.old.is_file_or_link() && !written.contains(&step.path));
+    let unseen = match (unseen_conflict, unseen_step) {
+        (Some(path), _) => format!("a conflict in {path}"),
+        (None, Some(step)) => format!("a change to {}", step.path),
+        (None, None) => return Ok(()),
+    };
+    let message = format!(
+        "the choice about git brings up {unseen} that the preview did not show, so nothing was \
+         done; preview again with that choice"
+    );
+    Err(Error::new(ErrorKind::Stale, message))
 }
 
 /// A hash of all that a plan depends on, apart from the person's choices.
@@ -108,23 +151,28 @@ impl PlanInputs {
         self.add((path, entry));
     }
 
-    /// The tokens for the plan under the request's choices, and under the default ones.
+    /// The tokens for the plan, where `default_git` is the choice about git if none is made.
     pub fn tokens(
         &self,
-        settings: &Settings,
+        default_git: Option<GitChoice>,
         operation: &Operation,
         choices: &Choices,
         keep: &[RelPath],
     ) -> Tokens {
-        let git = operation.git_choice;
-        let default_git = if operation.is_redo() {
-            git
-        } else {
-            settings.git
+        let all_with = |git| {
+            let mut tokens = Vec::new();
+            for on_conflict in [choices.on_conflict, OnConflict::Fail] {
+                for keep in [keep, &[]] {
+                    for keep_jobs in [operation.keep_jobs, false] {
+                        tokens.push(self.token(on_conflict, keep, keep_jobs, git));
+                    }
+                }
+            }
+            tokens
         };
         Tokens {
-            as_chosen: self.token(choices.on_conflict, keep, operation.keep_jobs, git),
-            by_default: self.token(OnConflict::Fail, &[], false, default_git),
+            with_git_choice: all_with(operation.git_choice),
+            before_git_choice: all_with(default_git),
         }
     }
 

@@ -28,6 +28,7 @@ mod jobs;
 mod layers;
 mod linked_views;
 mod own_edits;
+mod previews;
 mod protect;
 mod reftable;
 mod remains;
