@@ -24,6 +24,8 @@ use crate::store::Store;
 
 /// After this long, a diff stops looking for the shortest patch, and gives a longer one.
 const TIMEOUT: Duration = Duration::from_secs(2);
+/// As in git.
+const USUAL_CONTEXT: u32 = 3;
 
 #[derive(Clone, Copy)]
 pub struct DiffStyle<'a> {
@@ -31,6 +33,8 @@ pub struct DiffStyle<'a> {
     pub blob_hash: Option<gix::hash::Kind>,
     /// Count the lines, and leave the patches empty.
     pub stat_only: bool,
+    /// How many unchanged lines go around each change, if not the usual number.
+    pub context: Option<u32>,
     /// Gives the name under which a path is shown.
     pub name: &'a (dyn Fn(&RelPath) -> String + Sync),
 }
@@ -158,8 +162,10 @@ impl Differ<'_> {
             diff.patch += &patch::binary_notice(old, new);
             return Ok(());
         };
+        // The same text in another encoding has no line to show.
         if let (Some(old_text), Some(new_text)) =
             (self.as_text(&old_bytes), self.as_text(&new_bytes))
+            && (old_text != new_text || old_bytes == new_bytes)
         {
             self.add_lines(diff, &patch::labels(old, new), &old_text, &new_text);
             return Ok(());
@@ -192,7 +198,9 @@ impl Differ<'_> {
             return;
         }
         diff.patch += labels;
-        for hunk in lines.unified_diff().iter_hunks() {
+        let context = self.style.context.unwrap_or(USUAL_CONTEXT) as usize;
+        let context = context.min(old_lines.len());
+        for hunk in lines.unified_diff().context_radius(context).iter_hunks() {
             let _ = writeln!(diff.patch, "{}", hunk.header());
             for line in hunk.iter_changes() {
                 let _ = write!(diff.patch, "{}{}", line.tag(), line.value());
@@ -221,10 +229,29 @@ impl Differ<'_> {
         }
     }
 
-    /// The bytes as text, if they are that. A patch that is to be applied has no way to write a
-    /// stray byte in a line.
+    /// The bytes as text, if they are that. A patch that is to be applied can hold only UTF-8.
     fn as_text<'a>(&self, bytes: &'a [u8]) -> Option<Cow<'a, str>> {
-        let can_be_written = self.style.blob_hash.is_none() || str::from_utf8(bytes).is_ok();
+        let is_for_reading = self.style.blob_hash.is_none();
+        if is_for_reading && let Some(text) = from_utf16(bytes) {
+            return Some(text.into());
+        }
+        let can_be_written = is_for_reading || str::from_utf8(bytes).is_ok();
         (is_text(bytes) && can_be_written).then(|| escape(bytes))
     }
+}
+
+/// Decodes UTF-16 text that starts with a byte order mark. The mark stays, so that a diff shows it
+/// come or go.
+fn from_utf16(bytes: &[u8]) -> Option<String> {
+    let (pairs, []) = bytes.as_chunks() else {
+        return None;
+    };
+    let unit_of = match pairs.first()? {
+        [0xff, 0xfe] => u16::from_le_bytes,
+        [0xfe, 0xff] => u16::from_be_bytes,
+        _ => return None,
+    };
+    let units: Vec<u16> = pairs.iter().copied().map(unit_of).collect();
+    let text = String::from_utf16(&units).ok()?;
+    is_text(text.as_bytes()).then_some(text)
 }

@@ -249,6 +249,7 @@ pub struct Diff {
     pub(crate) paths: Option<Vec<String>>,
     pub(crate) binary: Option<bool>,
     pub(crate) stat: Option<bool>,
+    pub(crate) context: Option<u32>,
 }
 
 impl Diff {
@@ -282,10 +283,19 @@ impl Diff {
     }
 
     /// Includes the bytes of binary files, which `git apply` needs. By default they are only named,
-    /// and text that is not UTF-8 has its stray bytes written as in a path.
+    /// UTF-16 with a byte order mark is shown as text, and other text that is not UTF-8 has its stray
+    /// bytes written as in a path.
     pub fn binary(self, binary: bool) -> Self {
         Self {
             binary: Some(binary),
+            ..self
+        }
+    }
+
+    /// How many unchanged lines are shown around each change. The default is 3.
+    pub fn context(self, lines: u32) -> Self {
+        Self {
+            context: Some(lines),
             ..self
         }
     }
@@ -311,8 +321,8 @@ pub struct FileDiff {
     pub from: Option<String>,
     /// What happened.
     pub action: Action,
-    /// It holds a NUL or is larger than 16 MiB, so no lines are counted. With [`Diff::binary`], so
-    /// is any file that is not UTF-8.
+    /// It is not text or is larger than 16 MiB, so no lines are counted. With [`Diff::binary`], any
+    /// file that is not UTF-8 is binary.
     pub binary: bool,
     /// Lines added.
     pub added: u64,

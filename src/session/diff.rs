@@ -64,6 +64,7 @@ pub fn diff(session: &Shared, diff: &Diff) -> Result<FileDiffs> {
         let style = DiffStyle {
             blob_hash: (diff.binary == Some(true)).then(|| git_hash().unwrap_or_default()),
             stat_only: diff.stat.unwrap_or_default(),
+            context: diff.context,
             name: &|path: &RelPath| name_of(location, &root, path),
         };
         for mut file in history::diff(location.disk(), &store, changes, style)? {

@@ -271,3 +271,46 @@ fn an_unfinished_session_is_offered_until_it_is_finished() {
     crashed.finish().unwrap();
     assert!(fresh.resumable().unwrap().is_empty());
 }
+
+#[test]
+fn a_diff_shows_as_much_context_as_is_asked_for() {
+    let sandbox = Sandbox::repository("");
+    let session = sandbox.open();
+    sandbox.turn(&session, "perl -pi -e 's/^10$/agent/' src/m");
+    for (lines, expected) in [(0, 0), (5, 10), (u32::MAX, 19)] {
+        let files = session.diff(Diff::last_turn().context(lines)).unwrap();
+        let unchanged = files[0].patch.lines().filter(|line| line.starts_with(' '));
+        assert_eq!(unchanged.count(), expected, "{lines}");
+    }
+}
+
+#[test]
+fn utf16_with_a_byte_order_mark_is_shown_as_text() {
+    // The file before and after, for `printf`, and the lines that show the change.
+    let rows = [
+        (
+            r"\377\376a\0\n\0",
+            r"\377\376\351\0\n\0",
+            Some("-\u{feff}a\n+\u{feff}é\n"),
+        ),
+        (
+            r"\376\377\0a\0\n",
+            r"\376\377\0b\0\n",
+            Some("-\u{feff}a\n+\u{feff}b\n"),
+        ),
+        (r"a\n", r"\377\376a\0\n\0", Some("-a\n+\u{feff}a\n")),
+        (r"\377\376a\0", r"\376\377\0a", None),
+        (r"\377\376a\0", r"\377\376\0\0a\0\0\0", None),
+        (r"\377\376a\0", r"\377\376a\0\0", None),
+    ];
+    let sandbox = Sandbox::repository("");
+    let session = sandbox.open();
+    for (before, after, lines) in rows {
+        sandbox.sh(&format!("printf '{before}' >a"));
+        sandbox.turn(&session, &format!("printf '{after}' >a"));
+        let files = session.diff(Diff::last_turn()).unwrap();
+        let shown = files[0].patch.split_once(" @@\n").map(|(_, lines)| lines);
+        assert_eq!(shown, lines, "{after}");
+        assert!(session.diff(Diff::last_turn().binary(true)).unwrap()[0].binary);
+    }
+}

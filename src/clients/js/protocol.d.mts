@@ -187,6 +187,7 @@ export interface Diff {
   paths?: string[] | null;
   binary?: boolean | null;
   stat?: boolean | null;
+  context?: number | null;
 }
 
 /** Asks for `Session::read_before`, of at most 64 MiB. */
@@ -694,7 +695,7 @@ export interface FileDiff {
   from: string | null;
   /** What happened. */
   action: Action;
-  /** It holds a NUL or is larger than 16 MiB, so no lines are counted. With `Diff::binary`, so is any file that is not UTF-8. */
+  /** It is not text or is larger than 16 MiB, so no lines are counted. With `Diff::binary`, any file that is not UTF-8 is binary. */
   binary: boolean;
   /** Lines added. */
   added: number;

@@ -159,6 +159,7 @@ class Diff(TypedDict, total=False):
     paths: list[str] | None
     binary: bool | None
     stat: bool | None
+    context: int | None
 
 
 class ReadVersion(TypedDict, total=False):
@@ -678,7 +679,7 @@ class FileDiff:
     action: Action
     """What happened."""
     binary: bool
-    """It holds a NUL or is larger than 16 MiB, so no lines are counted. With `Diff::binary`, so is any file that is not UTF-8."""
+    """It is not text or is larger than 16 MiB, so no lines are counted. With `Diff::binary`, any file that is not UTF-8 is binary."""
     added: int
     """Lines added."""
     removed: int
