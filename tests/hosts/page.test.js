@@ -204,7 +204,7 @@ test('a thousand turns and a huge diff are shown a part at a time', async (t) =>
   const page = await openPage(t, sandbox);
   await page.locator('.diff > summary').click();
   await page.locator('.file > summary .path', { hasText: 'huge' }).click();
-  await page.getByText('Show more (199,601 left)').waitFor();
+  await page.getByText('Show more of 199,600 added lines').waitFor();
   await screenshot(page, 'huge');
   assert.equal(await page.locator('.turn').count(), 100);
   assert.ok((await page.locator('*').count()) < 10_000);

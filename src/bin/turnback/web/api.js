@@ -67,7 +67,7 @@
  * @property {GitWork[]} [git]
  * @property {string[]} warnings
  * @property {{kind: string}[]} notices
- * @property {object[]} jobs
+ * @property {{pid?: number, command?: string, id?: string}[]} jobs A process, or with `id` a job that only its agent can stop.
  * @property {string} plan
  */
 
@@ -78,6 +78,7 @@
  *   status: Status,
  *   sessions: {sessions: SessionInfo[]},
  *   log: {turns: Turn[], earlier?: number, versions: Version[]},
+ *   files: {paths: string[]},
  *   diff: {files: FileDiff[]},
  * }} Results
  */

@@ -1,5 +1,7 @@
 //! The requests that the page may make.
 
+use std::collections::BTreeSet;
+
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use turnback::protocol::{Failure, Request, Response, mend_json};
@@ -27,6 +29,10 @@ struct Question {
 #[serde(rename_all = "camelCase")]
 enum Reply {
     Result(Box<Response>),
+    #[serde(rename = "result")]
+    Files {
+        paths: BTreeSet<String>,
+    },
     Error(Failure),
 }
 
@@ -38,21 +44,22 @@ impl Api {
 
     /// Returns the body of the response to a request with this body.
     pub fn reply(&self, body: &[u8]) -> String {
-        let reply = match self.answer(body) {
-            Ok(response) => Reply::Result(Box::new(response)),
-            Err(failure) => Reply::Error(failure),
-        };
+        let reply = self.answer(body).unwrap_or_else(Reply::Error);
         serde_json::to_string(&reply).unwrap_or_default()
     }
 
     /// Carries out one request. Its errors name no flag, since the page has none.
-    fn answer(&self, body: &[u8]) -> Result<Response, Failure> {
+    fn answer(&self, body: &[u8]) -> Result<Reply, Failure> {
         let text = String::from_utf8_lossy(body);
         let Question {
             session,
             method,
             params,
         } = serde_json::from_str(&mend_json(&text)).map_err(Failure::invalid)?;
+        if let ("files", Some(words)) = (method.as_str(), params["search"].as_str()) {
+            let paths = self.paths_named(words)?;
+            return Ok(Reply::Files { paths });
+        }
         let is_previewed = params["dryRun"] == true || params["plan"].is_string();
         let is_allowed = match method.as_str() {
             "sessions" | "status" | "log" | "diff" => true,
@@ -78,6 +85,25 @@ impl Api {
         if let Response::Status(status) = &mut response {
             install::warn_if_outdated(&opened, status);
         }
-        Ok(response)
+        Ok(Reply::Result(Box::new(response)))
+    }
+
+    /// The changed files, and the folders above them, whose names hold `words` in any case. Words
+    /// with a slash are looked for in as many names at the path's end.
+    fn paths_named(&self, words: &str) -> turnback::Result<BTreeSet<String>> {
+        let words = words.trim_end_matches('/').to_lowercase();
+        let names_compared = words.split('/').count();
+        let is_named = |path: &&str| {
+            let slash = path.rmatch_indices('/').nth(names_compared - 1);
+            let end = slash.map_or(*path, |(index, _)| &path[index + 1..]);
+            end.to_lowercase().contains(&words)
+        };
+        let mut paths = BTreeSet::new();
+        for version in self.first.sibling(self.first.id())?.all_versions(".")? {
+            let path = version.path.as_str();
+            let folders = path.match_indices('/').map(|(index, _)| &path[..index]);
+            paths.extend(folders.chain([path]).filter(is_named).map(String::from));
+        }
+        Ok(paths)
     }
 }

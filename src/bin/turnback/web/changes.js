@@ -2,9 +2,10 @@
 
 import { ask } from './api.js';
 import { make } from './dom.js';
+import { MOST_LINES_AT_ONCE, parse } from './lines.js';
 import { fetched } from './memory.js';
 import { address, badge, faint, foldable, linkButton, paged, whenFetched } from './parts.js';
-import { FIRST_LINES, parse, patchView } from './patch.js';
+import { patchView } from './patch.js';
 import { preview } from './preview.js';
 import { pathText } from './text.js';
 
@@ -19,6 +20,8 @@ import { pathText } from './text.js';
  */
 
 const MOST_FILES_OPEN = 8;
+/** As much context as can be asked for. The page folds it. */
+const WHOLE_FILE = 2 ** 32 - 1;
 
 /** A file that a running turn adds comes last, so that it moves none that is being read. @param {FileDiff[]} files @param {FileDiff[]} older */
 function inOrderOfArrival(files, older) {
@@ -46,12 +49,12 @@ function fileSection(listKey, { session, seq, version, canRevert }, file, isOneO
       ),
   ];
   const fetchLines = async () => {
-    const { files } = await ask(session, 'diff', { seq, paths });
+    const { files } = await ask(session, 'diff', { seq, paths, context: WHOLE_FILE });
     const patches = files.filter(({ path }) => path === file.path).map(({ patch }) => patch);
     return parse(patches.join(''));
   };
-  const startsOpen = isOneOfFew && file.added + file.removed <= FIRST_LINES && !file.from;
-  return foldable({ key, className: 'file', startsOpen }, summary, () => whenFetched(fetched(key, version, fetchLines), (lines) => patchView(key, lines)));
+  const startsOpen = isOneOfFew && file.added + file.removed <= MOST_LINES_AT_ONCE && !file.from;
+  return foldable({ key, className: 'file', startsOpen }, summary, () => whenFetched(fetched(key, version, fetchLines), (patch) => patchView(key, patch)));
 }
 
 /** @param {Source} source */

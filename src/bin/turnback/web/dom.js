@@ -5,7 +5,7 @@
 /** @typedef {View | string | false | null | undefined} Leaf */
 /** @typedef {Leaf | Leaf[] | (Leaf | Leaf[])[]} Child */
 
-/** @type {WeakMap<Node, {key: string, properties: Record<string, unknown>}>} */
+/** @type {WeakMap<Node, {key: string, view?: View}>} */
 const drawn = new WeakMap();
 
 /**
@@ -41,14 +41,15 @@ function keyed(children) {
 function update(node, key, view) {
   if (typeof view === 'string') {
     if (node.nodeValue !== view) node.nodeValue = view;
-    drawn.set(node, { key, properties: {} });
+    drawn.set(node, { key });
     return;
   }
-  const before = drawn.get(node)?.properties ?? {};
+  const before = drawn.get(node)?.view;
+  if (before === view) return;
   for (const [name, value] of Object.entries(view.properties)) {
-    if (name !== 'key' && value !== before[name]) Reflect.set(node, name, value);
+    if (name !== 'key' && value !== before?.properties[name]) Reflect.set(node, name, value);
   }
-  drawn.set(node, { key, properties: view.properties });
+  drawn.set(node, { key, view });
   draw(node, ...view.children);
 }
 

@@ -38,8 +38,10 @@ const FILES: &[(&str, &str, &str)] = with_scripts!(
     [
         "api.js",
         "changes.js",
+        "choices.js",
         "dom.js",
         "keys.js",
+        "lines.js",
         "memory.js",
         "page.js",
         "parts.js",

@@ -18,7 +18,9 @@ const redoButton = /** @type {HTMLButtonElement} */ (byId('redo'));
 const words = /** @type {HTMLInputElement} */ (byId('words'));
 
 let place = new URLSearchParams();
-let timeline = new Timeline(undefined);
+/** What an address without a session shows. */
+const firstTimeline = new Timeline(undefined);
+let timeline = firstTimeline;
 /** The newest turn whose card the person has had in view. */
 let newestSeen = Infinity;
 /** What the last drawing was made from. */
@@ -33,7 +35,7 @@ function mainView() {
   if (!search && !file) return timeline.view();
   const version = JSON.stringify([timeline.status?.eventCount, sessions.map(({ lastUsed }) => lastUsed)]);
   const back = make('a', { className: 'back', href: address(timeline.session ? { session: timeline.session } : {}) }, '← Timeline');
-  return [back, ...(file ? historyView(file, version) : searchView(search ?? '', version))];
+  return [back, ...(file ? historyView(file, version) : searchView(search ?? '', timeline.session, version))];
 }
 
 /** Turns that arrive while the view is held are above it, and a new session is in another view. */
@@ -76,14 +78,30 @@ async function refresh(withSessions = true) {
   drawnFrom = from;
 }
 
+/** @param {string | null} session */
+function follow(session) {
+  const earlier = timeline;
+  if (session === null) timeline = firstTimeline;
+  else if (session !== timeline.session) timeline = new Timeline(session);
+  if (timeline !== earlier) earlierSessions = undefined;
+}
+
+/** A search or a history acts in any session. The page then follows that one, so that Redo does too. @param {Event} event */
+function onOperated(event) {
+  const session = /** @type {CustomEvent<string>} */ (event).detail;
+  if (session !== timeline.session && (place.has('search') || place.has('file'))) {
+    place.set('session', session);
+    history.replaceState(null, '', `#${place}`);
+    follow(session);
+    redoButton.disabled = true;
+  }
+  return refresh();
+}
+
 function goToAddress() {
   scrolled.set(String(place), scrollY);
   place = new URLSearchParams(location.hash.slice(1));
-  const session = place.get('session') ?? timeline.session;
-  if (session !== timeline.session) {
-    timeline = new Timeline(session);
-    earlierSessions = undefined;
-  }
+  follow(place.get('session'));
   words.value = place.get('search') ?? '';
   drawnFrom = '';
   closePreview();
@@ -104,7 +122,7 @@ addEventListener('keydown', onKey);
 addEventListener('hashchange', goToAddress);
 addEventListener('scroll', drawNews, { passive: true });
 addEventListener('redraw', drawPage);
-addEventListener('operated', () => refresh());
+addEventListener('operated', onOperated);
 history.scrollRestoration = 'manual';
 
 await goToAddress();

@@ -7,7 +7,7 @@ import { age, pathText, visible } from './text.js';
 /** @import {Child, View} from './dom.js' */
 
 const FIRST_ROWS = 200;
-const MOST_ROWS_AT_ONCE = 5000;
+const MOST_ROWS_AT_ONCE = 1000;
 
 /** @param {string} kind @param {string} [text] */
 export const badge = (kind, text = kind) => make('span', { className: `badge ${kind}` }, text);
@@ -34,7 +34,7 @@ export const linkButton = (text, onclick, title = '') => make('button', { classN
 export function paged(key, items, row, first = FIRST_ROWS) {
   const limit = limits.get(key) ?? first;
   const showMore = () => {
-    limits.set(key, limit + Math.min(limit * 4, MOST_ROWS_AT_ONCE));
+    limits.set(key, limit + Math.min(limit * 2, MOST_ROWS_AT_ONCE));
     redraw();
   };
   const left = items.length - limit;

@@ -1,131 +1,111 @@
-// The lines of one file's diff, with the changed words marked.
+// The lines of one file's diff, with the changed words marked and long stretches folded.
 
 import { make } from './dom.js';
-import { opened, redraw } from './memory.js';
+import { MOST_LINES_AT_ONCE, pair, patchOf, piecesOf } from './lines.js';
+import { limits, opened, redraw } from './memory.js';
 import { linkButton, paged } from './parts.js';
 import { counted, visible } from './text.js';
-import { compare, sharedEnds } from './words.js';
 
+/** @import {View} from './dom.js' */
+/** @import {Line, Patch, Run} from './lines.js' */
 /** @import {Piece} from './words.js' */
-/** @typedef {{kind: string, text: string, number?: number, partner?: Line, pieces?: Piece[]}} Line */
 
-export const FIRST_LINES = 400;
+/** How many unchanged lines are shown beside a change. */
+const CONTEXT = 3;
+/** The first click on a fold shows this many more of them. Each later one doubles that, up to a limit. */
+const FIRST_UNFOLDED = 20;
 /** A longer line shows only what is near a change. */
 const LONG_LINE = 400;
 const KEPT_AT_EACH_END = { nearChange: 60, otherwise: 500 };
-/** How many added lines are tried as the new version of a removed one. */
-const CANDIDATES = 8;
-/** @type {Record<string, string>} */
-const KINDS = { '+': 'added', '-': 'removed', ' ': 'same' };
 /** @type {Record<string, string>} */
 const SIGNS = { added: '+', removed: '−' };
 
-/** From 0 to 1. @param {string} one @param {string} other */
-function likeness(one, other) {
-  const { start, end } = sharedEnds(one, other);
-  return (start + end + 1) / (Math.min(one.length, other.length) + 1);
-}
+/** The rows that have been made. Drawing one again costs nothing. @type {WeakMap<Line, View>} */
+const rowOf = new WeakMap();
 
-/** @param {Line[]} removed @param {Line[]} added */
-function pair(removed, added) {
-  let next = 0;
-  for (const line of removed) {
-    const candidates = added.slice(next, next + (removed.length === added.length ? 1 : CANDIDATES));
-    const scores = candidates.map(({ text }) => (text || !line.text.trim() ? likeness(line.text, text) : 0));
-    const best = Math.max(...scores);
-    if (best >= 0.25) {
-      next += scores.indexOf(best);
-      line.partner = added[next];
-      added[next].partner = line;
-    }
-    if (line.partner || removed.length === added.length) next++;
-  }
-}
+/** The first page has room for a removed run, an added one, and what is around them. @param {number} linesAtOnce */
+const firstRows = (linesAtOnce) => 3 * linesAtOnce;
 
-/** @param {string} patch @returns {Line[]} */
-export function parse(patch) {
-  /** @type {Line[]} */
-  const lines = [];
-  /** The removed and added lines since the last line that stays. @type {Record<string, Line[]>} */
-  let block = { removed: [], added: [] };
-  /** The next line's number in each version. @type {{old: number, new: number} | undefined} */
-  let at;
-  for (const text of patch.split('\n')) {
-    const kind = at && KINDS[text[0]];
-    if (kind !== 'added' && kind !== 'removed' && text[0] !== '\\') {
-      pair(block.removed, block.added);
-      block = { removed: [], added: [] };
-    }
-    const hunk = text.match(/^@@ -(\d+)\S* \+(\d+)/);
-    if (hunk) at = { old: Number(hunk[1]), new: Number(hunk[2]) };
-    else if (text.startsWith('diff ')) at = undefined;
-
-    if (at && kind) {
-      const line = { kind, text: text.slice(1), number: kind === 'removed' ? at.old : at.new };
-      if (kind !== 'added') at.old++;
-      if (kind !== 'removed') at.new++;
-      block[kind]?.push(line);
-      lines.push(line);
-    } else if (hunk || /^(\\|old mode|new mode|Binary)/.test(text)) {
-      lines.push({ kind: 'hunk', text: text.startsWith('Binary') ? 'Its bytes changed.' : text });
-    }
-  }
-  return lines;
-}
-
-/** @param {Line} line */
-function piecesOf(line) {
-  if (line.partner && !line.pieces) [line.pieces, line.partner.pieces] = compare(line.text, line.partner.text);
-  return line.pieces ?? [{ text: line.text, isChanged: false }];
-}
-
-/** A changed space or line end must be seen. An unchanged CR is only noise. @param {Piece} piece */
-function pieceText({ text, isChanged }) {
-  if (!isChanged) return visible(text.replace(/\r$/, ''));
+/** A changed space must be seen. A CR at the end is only noise, unless `showsEnd`. @param {Piece} piece @param {boolean} showsEnd */
+function pieceText({ text, isChanged }, showsEnd) {
+  if (!isChanged) return visible(showsEnd ? text : text.replace(/\r$/, ''));
   return visible(text.trim() ? text : text.replaceAll(' ', '·').replaceAll('\t', '→'));
 }
 
-/** @param {string} key @param {Line} line */
-function row(key, line) {
+/** @param {string} key @param {Run['kind']} kind @param {Line} line @param {boolean} hasMixedEnds */
+function row(key, kind, line, hasMixedEnds) {
   const isShortened = line.text.length > LONG_LINE && !opened.get(key);
   const showAll = () => {
     opened.set(key, true);
+    rowOf.delete(line);
     redraw();
   };
+  // Where all lines end alike, that is no news.
+  const showsEnd = hasMixedEnds && kind !== 'same';
   const pieces = piecesOf(line).map(({ text, isChanged }) => {
     const kept = line.partner && !isChanged ? KEPT_AT_EACH_END.nearChange : KEPT_AT_EACH_END.otherwise;
     const hidden = text.length - 2 * kept;
-    const part = (/** @type {string} */ text) => pieceText({ text, isChanged });
+    const part = (/** @type {string} */ text) => pieceText({ text, isChanged }, showsEnd);
     const content =
       isShortened && hidden > kept
-        ? [...part(text.slice(0, kept)), linkButton(`…${counted(hidden, 'character')}…`, showAll), ...part(text.slice(-kept))]
+        ? [...part(text.slice(0, kept).replace(/\p{Cs}$/u, '')), linkButton(`…${counted(hidden, 'character')}…`, showAll), ...part(text.slice(-kept).replace(/^\p{Cs}/u, ''))]
         : part(text);
     return isChanged && text ? [make('mark', {}, content)] : content;
   });
   return make(
     'div',
     // A row goes with its text, so that it can be held still while lines come and go above it.
-    { key: `${line.kind} ${line.text.slice(0, LONG_LINE)}`, className: line.kind },
+    { key: `${kind} ${line.text.slice(0, LONG_LINE)}`, className: kind },
     make('span', { className: 'number' }, String(line.number ?? '')),
-    make('span', { className: 'sign' }, SIGNS[line.kind]),
+    make('span', { className: 'sign' }, SIGNS[kind]),
     make('span', { className: 'text' }, pieces),
   );
 }
 
-/** @param {string} key @param {Line[]} lines */
-export function patchView(key, lines) {
-  const rows = paged(key, lines, (line, index) => row(`${key} line ${index}`, line), FIRST_LINES);
-  return make('div', { className: 'patch' }, rows);
+/** What makes each row of a run: the lines at its two ends, and a fold for the rest. @param {string} key @param {Patch} patch @param {number} index */
+function rowMakers(key, { runs, hasMixedEnds, linesAtOnce }, index) {
+  const run = runs[index];
+  const { kind, lines } = run;
+  const foldKey = `${key} fold ${kind} ${lines[0].number}`;
+  const unfolded = limits.get(foldKey) ?? 0;
+  const beside = (/** @type {Run | undefined} */ neighbour) => (neighbour ? CONTEXT + unfolded : 0);
+  const [head, tail] = kind === 'same' ? [beside(runs[index - 1]), beside(runs[index + 1])] : [linesAtOnce + unfolded, 0];
+  const hidden = lines.length - head - tail;
+
+  /** @param {Line} line */
+  const lineMaker = (line) => () => {
+    pair(run);
+    const view = rowOf.get(line) ?? row(`${key} line ${kind} ${line.number}`, kind, line, hasMixedEnds);
+    rowOf.set(line, view);
+    return view;
+  };
+  if (hidden <= 1) return lines.map(lineMaker);
+  const unfold = () => {
+    const more = kind === 'same' ? Math.min(unfolded || FIRST_UNFOLDED, MOST_LINES_AT_ONCE) : linesAtOnce;
+    limits.set(foldKey, unfolded + more);
+    // The new lines, at both ends of the fold, must push no row off the end of the list.
+    limits.set(key, (limits.get(key) ?? firstRows(linesAtOnce)) + 2 * more);
+    redraw();
+  };
+  const label = `Show more of ${counted(hidden, `${kind === 'same' ? 'unchanged' : kind} line`)}`;
+  const fold = () => make('div', { key: foldKey, className: 'hunk fold' }, linkButton(label, unfold));
+  return [...lines.slice(0, head).map(lineMaker), fold, ...lines.slice(lines.length - tail).map(lineMaker)];
+}
+
+/** @param {string} key @param {Patch} patch */
+export function patchView(key, patch) {
+  const makers = patch.runs.flatMap((_, index) => rowMakers(key, patch, index));
+  return make('div', { className: 'patch' }, paged(key, makers, (maker) => maker(), firstRows(patch.linesAtOnce)));
 }
 
 /** What is there now, above what would take its place. @param {string} key @param {import('./api.js').Clash} clash */
 export function clashView(key, { line, current, wanted }) {
-  /** @param {string} kind @param {string} text @returns {Line[]} */
-  const linesOf = (kind, text) => (text.match(/[^\n]*\n|[^\n]+/g) ?? []).map((text) => ({ kind, text: text.replace('\n', '') }));
-  const now = linesOf('removed', current).map((found, index) => ({ ...found, number: line + index }));
-  const instead = linesOf('added', wanted);
-  pair(now, instead);
-  /** @param {string} text @param {Line[]} lines */
-  const titled = (text, lines) => [{ kind: 'hunk', text: lines.length > 0 ? text : `${text} nothing` }, ...lines];
-  return patchView(key, [...titled('There now:', now), ...titled('Would become:', instead)]);
+  const linesOf = (/** @type {string} */ text) => (text.match(/[^\n]*\n|[^\n]+/g) ?? []).map((text) => ({ text: text.replace('\n', '') }));
+  /** @type {Run} */
+  const instead = { kind: 'added', lines: linesOf(wanted) };
+  /** @type {Run} */
+  const now = { kind: 'removed', lines: linesOf(current).map((found, index) => ({ ...found, number: line + index })), replacement: instead };
+  /** @param {string} text @param {Run} run @returns {Run[]} */
+  const titled = (text, run) => (run.lines.length > 0 ? [{ kind: 'hunk', lines: [{ text }] }, run] : [{ kind: 'hunk', lines: [{ text: `${text} nothing` }] }]);
+  return patchView(key, patchOf([...titled('There now:', now), ...titled('Would become:', instead)], current + wanted));
 }

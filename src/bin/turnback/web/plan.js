@@ -75,6 +75,16 @@ export function conflictList(key, plan) {
   return plan.conflicts.length > 0 && make('section', { className: 'conflicts' }, make('h3', { className: 'caution' }, 'Conflicts'), make('ul', {}, rows));
 }
 
+/** @param {Outcome} plan */
+export function jobList({ jobs }) {
+  const rows = jobs.map(({ pid, command, id }) =>
+    id === undefined
+      ? make('li', { className: 'row' }, command && make('code', {}, visible(command)), faint(`process ${pid} will be stopped`))
+      : make('li', { className: 'row' }, make('code', {}, visible(id)), faint('only its agent can stop this job')),
+  );
+  return jobs.length > 0 && make('section', { className: 'jobs' }, make('h3', { className: 'caution' }, 'Background jobs'), make('ul', {}, rows));
+}
+
 /** @param {string} key @param {Outcome} plan */
 export function turnList(key, plan) {
   const rows = paged(`${key} turns`, plan.turns, ({ seq, text }) => make('li', {}, `Turn ${seq}: `, prose(text, MAX_PROMPT)), FIRST_TURNS);

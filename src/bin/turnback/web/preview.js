@@ -1,10 +1,11 @@
 // The dialog that previews an operation, and then applies exactly that.
 
 import { ask, kindOf, messageOf } from './api.js';
+import { fetchPreview } from './choices.js';
 import { byId, draw, make } from './dom.js';
 import { redraw } from './memory.js';
 import { badge, linkButton, paged } from './parts.js';
-import { conflictList, leftBy, notTakenBack, objectOf, pathLists, totals, turnList, verbs } from './plan.js';
+import { conflictList, jobList, leftBy, notTakenBack, objectOf, pathLists, totals, turnList, verbs } from './plan.js';
 import { sessionTitle } from './sessions.js';
 import { counted, pathText, visible } from './text.js';
 import { dismiss, tell } from './toast.js';
@@ -18,7 +19,8 @@ import { dismiss, tell } from './toast.js';
  * @property {Operation} method
  * @property {Target} target
  * @property {string} remark Why it is asked again.
- * @property {Outcome} [plan]
+ * @property {import('./choices.js').Preview} [previewed]
+ * @property {Outcome} [plan] The plan under the choices that have been made.
  * @property {string} [onConflict]
  * @property {unknown} [error]
  * @property {boolean} [isApplying]
@@ -70,7 +72,8 @@ export async function preview(session, method, target, remark = '') {
   drawPreview();
   if (!dialog.open) dialog.showModal();
   try {
-    question.plan = await ask(session, method, { ...target, dryRun: true });
+    question.previewed = await fetchPreview(session, method, target);
+    question.plan = question.previewed.plan;
   } catch (error) {
     question.error = error;
   }
@@ -87,26 +90,27 @@ function named(notes) {
   return notes.slice(0, PATHS_NAMED).map(({ path }) => path).join(', ') + more;
 }
 
-/** The ways to complete an undo that has just been done. @param {string} session @param {Outcome} done */
-function completions(session, done) {
+/** The ways to complete an undo that has just been done. @param {Question} question @param {Outcome} done */
+function completions({ session, previewed }, done) {
   const left = leftBy(done);
   const offers = [];
   if (left.length > 0) {
     offers.push({ text: `Still different from before: ${named(left)}.`, label: 'Return these too', onclick: () => preview(session, 'undo', { also: ['.'] }) });
   }
-  if (done.notices.some(({ kind }) => kind === 'gitStays')) {
+  if (done.notices.some(({ kind }) => kind === 'gitStays') && previewed?.gitChoices.includes('undo')) {
     offers.push({ text: '', label: 'Return git too', onclick: () => preview(session, 'undo', { git: 'undo' }) });
   }
   return offers;
 }
 
 /** @param {Question} question @param {Outcome} done */
-function report({ session, method, target, onConflict }, done) {
+function report(question, done) {
+  const { method, target, onConflict } = question;
   const files = done.files.length + (done.outside?.length ?? 0);
   const left = notTakenBack(done).length;
   const written = new Set([...done.files, ...done.folders, ...(done.outside ?? [])].map(({ path }) => path));
   const marked = done.conflicts.filter(({ path }) => written.has(path));
-  const kept = done.conflicts.filter(({ path }) => !written.has(path));
+  const kept = onConflict === 'overwrite' ? [] : done.conflicts.filter(({ path }) => !written.has(path));
   const cautions = [
     onConflict === 'markers' && marked.length > 0 && `Edit the lines between the conflict markers in ${named(marked)}.`,
     kept.length > 0 && `Left as found: ${named(kept)}.`,
@@ -114,16 +118,16 @@ function report({ session, method, target, onConflict }, done) {
     ...done.warnings,
   ];
   const text = `${verbs(method, target).past} ${objectOf(method, target, done)}, and changed ${counted(files, 'file')}.`;
-  tell(done.status === 'done' ? text : 'Nothing was changed.', cautions.flatMap((caution) => caution || []), method === 'undo' ? completions(session, done) : []);
+  tell(done.status === 'done' ? text : 'Nothing was changed.', cautions.flatMap((caution) => caution || []), method === 'undo' ? completions(question, done) : []);
 }
 
 /** @param {Question} question */
 async function apply(question) {
-  const { session, method, target, onConflict, plan } = question;
+  const { session, method, target, onConflict, previewed } = question;
   question.isApplying = true;
   drawPreview();
   try {
-    const done = await ask(session, method, { ...target, onConflict, plan: plan?.plan });
+    const done = await ask(session, method, { ...target, onConflict, plan: previewed?.plan.plan });
     question.isApplying = false;
     if (done.status === 'conflict') return await preview(session, method, target, 'That choice does not settle these conflicts, so nothing was done.');
     closePreview();
@@ -135,7 +139,7 @@ async function apply(question) {
     drawPreview();
     focusOn('.cancel');
   } finally {
-    dispatchEvent(new Event('operated'));
+    dispatchEvent(new CustomEvent('operated', { detail: session }));
   }
 }
 
@@ -151,31 +155,26 @@ function radios({ key, isApplying }, { legend, choices, chosen, choose }) {
   return make('fieldset', { key: `${key} ${legend}`, disabled: Boolean(isApplying) }, make('legend', {}, legend), labels);
 }
 
-/** @param {Question} question @param {Outcome} plan */
-function choices(question, plan) {
-  const { session, method, target } = question;
-  const { git = [], onConflict = [] } = plan.choices ?? {};
-  // Without a conflict, git can still be asked about, and an answer can be changed.
-  const mayChooseGit = target.git !== undefined || plan.notices.some(({ kind }) => kind === 'gitStays');
-  const offersGit = git.length > 0 || (mayChooseGit && (method === 'undo' || method === 'revert'));
-  // Git comes first, since that answer can change which files are in conflict.
-  const needsGitChoice = git.length > 0 && plan.conflicts.some(({ kind }) => kind === 'git' || kind === 'gitBlocked');
+/** @param {Question} question */
+function choices(question) {
+  const { session, method, target, previewed } = question;
   const aboutGit = {
     legend: 'What should happen in git?',
-    choices: Object.entries(GIT_CHOICES).filter(([value]) => git.length === 0 || git.includes(value) || value === target.git),
+    choices: Object.entries(GIT_CHOICES).filter(([value]) => previewed?.gitChoices.includes(value)),
     chosen: target.git,
     choose: (/** @type {string} */ git) => preview(session, method, { ...target, git }),
   };
   const aboutConflicts = {
     legend: 'What should happen to the conflicts?',
-    choices: Object.entries(CONFLICT_CHOICES).filter(([value]) => onConflict.includes(value)),
+    choices: Object.entries(CONFLICT_CHOICES).filter(([value]) => previewed?.byConflictChoice.has(value)),
     chosen: question.onConflict,
     choose: (/** @type {string} */ value) => {
       question.onConflict = value;
+      question.plan = previewed?.byConflictChoice.get(value);
       redraw();
     },
   };
-  return [offersGit && radios(question, aboutGit), onConflict.length > 0 && !needsGitChoice && radios(question, aboutConflicts)];
+  return [aboutGit, aboutConflicts].map((group) => group.choices.length > 0 && radios(question, group));
 }
 
 /** What an undo would leave. Choosing a path makes a new preview. @param {Question} question @param {Outcome} plan */
@@ -192,9 +191,11 @@ function leftList({ key, session, method, target, isApplying }, plan) {
 /** @param {Question} question @param {Outcome} plan */
 function planView(question, plan) {
   const { key, method, remark } = question;
-  const notes = [remark, plan.jobs.length > 0 && `These turns left ${counted(plan.jobs.length, 'background job')}.`, ...plan.warnings];
+  // A plan that overwrites has no clashes, but they are what the person decides on.
+  const clashes = question.previewed?.plan.clashes;
+  const notes = [remark, ...plan.warnings];
   const cautions = notes.map((note) => note && make('p', { className: 'caution' }, visible(note)));
-  return [cautions, turnList(key, plan), choices(question, plan), conflictList(key, plan), pathLists(key, method, plan), leftList(question, plan)];
+  return [cautions, turnList(key, plan), choices(question), conflictList(key, { ...plan, clashes }), jobList(plan), pathLists(key, method, plan), leftList(question, plan)];
 }
 
 /** @param {Question} question */
@@ -208,10 +209,10 @@ function heading({ method, target, plan, error }) {
 
 /** @param {Question} question */
 function footer(question) {
-  const { session, method, target, plan, error, onConflict, isApplying = false } = question;
+  const { session, method, target, plan, error, isApplying = false } = question;
   const isWaiting = isApplying || !(plan || error);
   const canApply = plan && plan.status !== 'nothing' && !error;
-  const isUndecided = Boolean(plan?.choices) && !onConflict;
+  const isUndecided = Boolean(plan?.choices);
   const again = (/** @type {Target} */ target) => () => preview(session, method, target);
   return make(
     'footer',

@@ -2,6 +2,8 @@
 
 import { byId } from './dom.js';
 
+const ROOM_FOR_OUTLINE = 8;
+
 const main = byId('main');
 /** Where the pointer is, unless the keyboard was used after it. @type {{x: number, y: number} | undefined} */
 let pointer;
@@ -13,6 +15,15 @@ addEventListener('keydown', () => (pointer = undefined));
 
 /** The bar covers the top of the window. */
 export const topOfView = () => byId('bar').getBoundingClientRect().bottom;
+
+new ResizeObserver(() => document.documentElement.style.setProperty('--bar', `${byId('bar').offsetHeight}px`)).observe(byId('bar'));
+
+/** Scrolls an element out from under the bar. A browser takes what lies there for visible. @param {Element | null} element */
+export function uncover(element) {
+  if (!element || element.closest('#bar, dialog, #message, #sessions')) return;
+  const covered = topOfView() + ROOM_FOR_OUTLINE - element.getBoundingClientRect().top;
+  if (covered > 0) scrollBy(0, -covered);
+}
 
 /** @param {Element} element */
 export function isOnScreen(element) {

@@ -13,6 +13,7 @@ import { turnCard } from './turn.js';
 /** @import {Version} from './api.js' */
 
 const FIRST_RESULTS = 100;
+const FIRST_FILES = 8;
 const MAX_PROMPT = 200;
 /** @type {Record<string, string>} */
 const AUTHORS = {
@@ -36,8 +37,19 @@ for (const event of ['hashchange', 'focus']) {
 /** @param {string} text */
 const empty = (text) => make('p', { className: 'empty' }, text);
 
-/** @param {string} words @param {string} version Differs whenever a session has recorded something. */
-export function searchView(words, version) {
+/** Links to the history of each changed file or folder whose name holds the words. @param {string} words @param {string | undefined} session @param {string} version */
+function filesNamed(words, session, version) {
+  const found = fetched(`files ${words}`, version, () => ask(undefined, 'files', { search: words }));
+  const link = (/** @type {string} */ file) => make('li', { key: file }, make('a', { href: address({ ...(session && { session }), file }) }, 'History of ', pathText(file)));
+  return whenFetched(found, ({ paths }) => {
+    // A path may also be absolute, or start with `./`.
+    const files = paths.length === 0 && /[\\/]/.test(words) ? [words] : paths;
+    return files.length > 0 && [make('h2', {}, 'Files'), make('ul', { className: 'files' }, paged(`files ${words}`, files, link, FIRST_FILES))];
+  });
+}
+
+/** @param {string} words @param {string | undefined} session @param {string} version Differs whenever a session has recorded something. */
+export function searchView(words, session, version) {
   const limit = limits.get('results') ?? FIRST_RESULTS;
   const showMore = () => {
     limits.set('results', limit + FIRST_RESULTS);
@@ -49,8 +61,7 @@ export function searchView(words, version) {
     make('ol', {}, turns.toReversed().map((turn) => turnCard(turn, true))),
     turns.length >= limit && make('button', { id: 'older', onclick: showMore }, 'Show older turns'),
   ]);
-  const asFile = make('a', { href: address({ file: words.trim() }) }, 'Show the history of the file ', pathText(words.trim()));
-  return [make('h2', {}, 'Prompts with “', prose(words, MAX_PROMPT), '”'), make('p', { className: 'lead' }, asFile), results];
+  return [filesNamed(words.trim(), session, version), make('h2', {}, 'Prompts with “', prose(words, MAX_PROMPT), '”'), results];
 }
 
 /** @param {string} asked @param {Version} version */
