@@ -8,7 +8,7 @@ use crate::feed;
 use crate::support::Sandbox;
 
 /// One conversation of an agent with hooks.
-struct Chat<'a> {
+pub struct Chat<'a> {
     sandbox: &'a Sandbox,
     host: &'a str,
     id: &'a str,
@@ -16,7 +16,7 @@ struct Chat<'a> {
 }
 
 impl<'a> Chat<'a> {
-    fn new(sandbox: &'a Sandbox, host: &'a str, id: &'a str) -> Self {
+    pub fn new(sandbox: &'a Sandbox, host: &'a str, id: &'a str) -> Self {
         Self {
             sandbox,
             host,
@@ -39,12 +39,12 @@ impl<'a> Chat<'a> {
         serde_json::from_str(&ran.out).unwrap_or_default()
     }
 
-    fn say(&self, prompt: &str) -> Value {
+    pub fn say(&self, prompt: &str) -> Value {
         self.prompts.set(self.prompts.get() + 1);
         self.emit("UserPromptSubmit", json!({"prompt": prompt}))
     }
 
-    fn work(&self, script: &str) {
+    pub fn work(&self, script: &str) {
         self.say(script);
         let call =
             json!({"tool_name": "Bash", "tool_input": {"command": script}, "tool_use_id": "call"});
@@ -55,13 +55,13 @@ impl<'a> Chat<'a> {
 
     /// The answer to a prompt that is kept from the model.
     #[track_caller]
-    fn command(&self, line: &str) -> String {
+    pub fn command(&self, line: &str) -> String {
         let output = self.say(line);
         assert_eq!(output["decision"], "block", "{line}");
         output["reason"].as_str().unwrap().into()
     }
 
-    fn ask(&self, method: &str, params: &Value) -> Value {
+    pub fn ask(&self, method: &str, params: &Value) -> Value {
         let request = json!({"jsonrpc": "2.0", "id": 1, "method": method, "params": params});
         let mut serve = self
             .sandbox

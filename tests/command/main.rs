@@ -1,6 +1,7 @@
 //! The `turnback` command, as people and other programs use it.
 
 mod agent_commands;
+mod dialog;
 mod helper;
 mod history;
 mod hooks;

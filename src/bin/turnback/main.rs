@@ -4,6 +4,7 @@ mod agents;
 mod answer;
 mod cli;
 mod client;
+mod dialog;
 mod error;
 mod helper;
 mod serve;

@@ -6,10 +6,11 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use turnback::{Prompt, Session, TurnOutline, TurnState};
 
-use super::commands::{AgentCommand, Answer, words};
+use super::commands::{AgentCommand, Answer, Audience, words};
 use super::conversation::step::{Comparison, Step};
 use super::conversation::{forks, turn};
 use crate::agents::hosts::Host;
+use crate::dialog;
 use crate::error::{CommandError, Result};
 
 #[derive(Deserialize)]
@@ -31,7 +32,15 @@ pub enum PluginRequest {
     #[serde(rename = "plugin.prompt")]
     Prompt(Prompt),
     #[serde(rename = "plugin.command")]
-    Command { line: String },
+    Command {
+        line: String,
+        /// The plugin can show a question.
+        #[serde(default, rename = "canAsk")]
+        can_ask: bool,
+    },
+    /// The person has chosen the option of a question that holds this `answer`.
+    #[serde(rename = "plugin.answer")]
+    Answer { answer: dialog::step::Step },
     /// Asks for the next step, or without a `view` whether there may be one.
     #[serde(rename = "plugin.step")]
     Step { view: Option<View> },
@@ -100,7 +109,15 @@ impl Plugin<'_> {
                     "ofOtherSessions": begun.note_of_other_sessions(),
                 })
             }
-            PluginRequest::Command { line } => json!(self.command(&line)?),
+            PluginRequest::Command { line, can_ask } => json!(self.command(&line, can_ask)?),
+            PluginRequest::Answer { answer } => {
+                let audience = Audience {
+                    host,
+                    session,
+                    conversation,
+                };
+                json!(audience.take(answer).unwrap_or_else(Answer::from))
+            }
             PluginRequest::Step { view: None } => json!(Comparison::new(session)?.is_needed()),
             PluginRequest::Step { view: Some(view) } => json!(self.step(view)?),
             PluginRequest::Outline {} => json!(self.outline()?),
@@ -114,7 +131,7 @@ impl Plugin<'_> {
     }
 
     /// Carries out a command, unless the person has one of their own by that name.
-    fn command(&self, line: &str) -> Result<Option<Answer>> {
+    fn command(&self, line: &str, can_ask: bool) -> Result<Option<Answer>> {
         let Self {
             host,
             session,
@@ -125,14 +142,20 @@ impl Plugin<'_> {
             return Ok(None);
         }
         Ok(Some(match words::parse(line) {
-            Some(Ok(words)) => AgentCommand {
-                host,
-                session,
-                conversation,
-                words,
-                can_rewind: true,
+            Some(Ok(words)) => {
+                let command = AgentCommand {
+                    host,
+                    session,
+                    conversation,
+                    words,
+                    can_rewind: true,
+                };
+                if can_ask {
+                    command.run_asking()
+                } else {
+                    command.run()
+                }
             }
-            .run(),
             Some(Err(name)) => Answer::usage(host, name),
             None => {
                 return Err(CommandError::invalid(format!(

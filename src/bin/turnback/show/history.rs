@@ -31,15 +31,7 @@ pub fn turns(screen: &mut Screen, names: &Names, turns: &[TurnInfo], all_calls: 
         screen.line(format!(
             "{YELLOW}{seq:>5}{YELLOW:#}  {style}{text}{style:#}  {DIM}{age}{state}{DIM:#}"
         ));
-        let files = [&turn.files[..], &turn.outside].concat();
-        let files = by_folder(&worth_listing(&files, &turn.folders), FILES_LISTED).into_iter();
-        let files = files.map(|(action, path)| format!("{} {path}", letter(action)));
-        first_lines(screen, INDENT, FILES_LISTED, files);
-        for work in &turn.git {
-            let (path, did) = (plain(&work.path), work.did.join(", "));
-            screen.line(format!("{INDENT}{CYAN}{path}:{CYAN:#} {}", plain(&did)));
-        }
-        unprotected(screen, &turn.unprotected);
+        changes(screen, INDENT, turn);
         for call in &turn.calls {
             if all_calls || call.checkpoint.is_some() {
                 screen.line(call_line(call, &names.seq(&turn.session, call.seq)));
@@ -56,6 +48,49 @@ pub fn turns(screen: &mut Screen, names: &Names, turns: &[TurnInfo], all_calls: 
     }
 }
 
+/// Lists what a turn did: its first files, its work in git, and what cannot be taken back.
+pub fn changes(screen: &mut Screen, indent: &str, turn: &TurnInfo) {
+    let files = [&turn.files[..], &turn.outside].concat();
+    let files = by_folder(&worth_listing(&files, &turn.folders), FILES_LISTED).into_iter();
+    let files = files.map(|(action, path)| format!("{} {path}", letter(action)));
+    first_lines(screen, indent, FILES_LISTED, files);
+    for work in &turn.git {
+        let (path, did) = (plain(&work.path), work.did.join(", "));
+        screen.line(format!("{indent}{CYAN}{path}:{CYAN:#} {}", plain(&did)));
+    }
+    unprotected(screen, indent, &turn.unprotected);
+}
+
+/// How many commits a turn has made.
+pub fn commits(turn: &TurnInfo) -> usize {
+    let actions = turn.git.iter().flat_map(|work| &work.did);
+    actions.filter_map(|action| commits_in(action)).sum()
+}
+
+/// The number in an action such as "made 2 commits on main".
+fn commits_in(action: &str) -> Option<usize> {
+    let (number, _) = action.strip_prefix("made ")?.split_once(" commit")?;
+    number.parse().ok()
+}
+
+/// A turn in a few words, such as "3 files, 1 commit, undone".
+pub fn summary(turn: &TurnInfo) -> String {
+    let mut facts = vec![count(turn.files.len() + turn.outside.len(), "file")];
+    if commits(turn) > 0 {
+        facts.push(count(commits(turn), "commit"));
+    }
+    let mut actions = turn.git.iter().flat_map(|work| &work.did);
+    if actions.any(|action| commits_in(action).is_none()) {
+        facts.push("changes in git".into());
+    }
+    match turn.state {
+        TurnState::Undone | TurnState::Discarded => facts.push("undone".into()),
+        TurnState::Compacted => facts.push("compacted".into()),
+        _ => {}
+    }
+    facts.join(", ")
+}
+
 /// One line for each turn that can be undone or redone. `prefix` goes before a command's name.
 pub fn turns_in_agent(screen: &mut Screen, turns: &[TurnInfo], prefix: &str) {
     let turns: Vec<_> = turns
@@ -63,15 +98,8 @@ pub fn turns_in_agent(screen: &mut Screen, turns: &[TurnInfo], prefix: &str) {
         .filter(|turn| turn.state != TurnState::Discarded || turn.has_changes())
         .collect();
     for turn in &turns {
-        let mut facts = vec![count(turn.files.len() + turn.outside.len(), "file")];
-        facts.extend(turn.git.iter().flat_map(|work| work.did.clone()));
-        match turn.state {
-            TurnState::Undone | TurnState::Discarded => facts.push("undone".into()),
-            TurnState::Compacted => facts.push("compacted".into()),
-            _ => {}
-        }
         let (seq, text) = (turn.seq, headline(&turn.text));
-        screen.line(format!("{seq}  {text}  ({})", plain(&facts.join(", "))));
+        screen.line(format!("{seq}  {text}  ({})", summary(turn)));
     }
     if turns.is_empty() {
         screen.line("There is no turn to undo or redo.");
@@ -87,7 +115,7 @@ pub fn turns_in_agent(screen: &mut Screen, turns: &[TurnInfo], prefix: &str) {
     }
 }
 
-fn unprotected(screen: &mut Screen, notes: &[PathNote]) {
+fn unprotected(screen: &mut Screen, indent: &str, notes: &[PathNote]) {
     let (loud, quiet_line) = split_regenerable(notes);
     let labelled = |note: &&PathNote| {
         (
@@ -99,9 +127,9 @@ fn unprotected(screen: &mut Screen, notes: &[PathNote]) {
     let lines = lines
         .iter()
         .map(|(reason, path)| format!("{RED}!{RED:#} {path} {DIM}not protected: {reason}{DIM:#}"));
-    first_lines(screen, INDENT, FILES_LISTED, lines);
+    first_lines(screen, indent, FILES_LISTED, lines);
     if let Some(line) = quiet_line {
-        screen.line(format!("{INDENT}{line}"));
+        screen.line(format!("{indent}{line}"));
     }
 }
 

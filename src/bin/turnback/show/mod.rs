@@ -5,7 +5,7 @@ pub mod history;
 mod left;
 pub mod lists;
 pub mod names;
-mod next_step;
+pub mod next_step;
 pub mod outcome;
 pub mod spelling;
 pub mod status;

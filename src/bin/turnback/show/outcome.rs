@@ -30,7 +30,7 @@ pub enum Verb {
 }
 
 impl Verb {
-    fn name(self) -> &'static str {
+    pub fn name(self) -> &'static str {
         match self {
             Self::Undo => "undo",
             Self::Redo | Self::BringBack => "redo",

@@ -1,9 +1,13 @@
 //! Reading `undo 7 keep` and its like.
 
+use std::path::Path;
+
 use turnback::{GitChoice, OnConflict};
 
 use crate::agents::hosts::command_table::TABLE;
+use crate::dialog::rewind::{Rewind, Target};
 use crate::show::choices::{self, Choice};
+use crate::terminal::plain;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Name {
@@ -24,6 +28,8 @@ pub enum Only {
 pub struct Words {
     pub name: Name,
     pub turn: Option<u64>,
+    /// The one file or folder to take back, relative to the root.
+    pub file: Option<String>,
     pub only: Option<Only>,
     pub on_conflict: Option<OnConflict>,
     pub git: Option<GitChoice>,
@@ -45,10 +51,7 @@ impl Name {
     pub fn usage(self) -> String {
         let row = TABLE.commands.iter().find(|row| row.name == self.word());
         let line = format!("{} {}", self.word(), row.map_or("", |row| &row.hint));
-        match self {
-            Self::Undo => line + "\nFor one file, run `turnback revert N FILE` in a terminal.",
-            _ => line.trim_end().into(),
-        }
+        line.trim_end().into()
     }
 }
 
@@ -64,8 +67,10 @@ pub fn parse(line: &str) -> Option<Result<Words, Name>> {
         let is_understood = if name == Name::Undo && word == "also" {
             let first = given.next().and_then(|first| path(first, &mut given));
             first.map(|path| words.also.push(path)).is_some()
-        } else if words.also.is_empty() || is_keyword(word) {
+        } else if name != Name::Undo || is_keyword(word) {
             words.take(word)
+        } else if words.also.is_empty() {
+            path(word, &mut given).is_some_and(|file| words.file.replace(file).is_none())
         } else {
             let further = path(word, &mut given);
             further.map(|path| words.also.push(path)).is_some()
@@ -73,6 +78,10 @@ pub fn parse(line: &str) -> Option<Result<Words, Name>> {
         if !is_understood {
             return Some(Err(name));
         }
+    }
+    let takes_turns = words.only.is_some() || words.git.is_some() || !words.also.is_empty();
+    if words.file.is_some() && takes_turns {
+        return Some(Err(name));
     }
     Some(Ok(words))
 }
@@ -100,6 +109,7 @@ impl Words {
         Self {
             name,
             turn: None,
+            file: None,
             only: None,
             on_conflict: None,
             git: None,
@@ -134,22 +144,60 @@ impl Words {
             .collect()
     }
 
-    /// The command as it is typed, without its choices or a preview. An undo names its `first_turn`.
-    pub fn without_choices(&self, first_turn: Option<u64>) -> String {
-        let turn = match self.name {
-            Name::Undo => first_turn,
-            _ => self.turn,
-        };
+    /// The command that stands for a rewind. An undo names its `first_turn`.
+    pub fn of(rewind: &Rewind, first_turn: Option<u64>) -> Self {
+        let mut words = Self::bare(Name::Undo);
+        (words.git, words.on_conflict) = (rewind.git, rewind.on_conflict);
+        match &rewind.target {
+            Target::Undo(undo) => {
+                words.turn = first_turn;
+                words.also.clone_from(&undo.also);
+                words.only = match (undo.keep_files, undo.keep_context) {
+                    (true, _) => Some(Only::Conversation),
+                    (_, true) => Some(Only::Files),
+                    _ => None,
+                };
+            }
+            Target::Redo => words.name = Name::Redo,
+            Target::BringBack(turn) => (words.name, words.turn) = (Name::Redo, Some(*turn)),
+            Target::RevertTurn(turn, file) => {
+                words.turn = Some(*turn);
+                words.file = Some(file.as_deref().unwrap_or(".").into());
+            }
+            Target::Revert(_) | Target::Restore(_) => {}
+        }
+        words
+    }
+
+    /// Whether this may be a sentence for the model, such as "undo that", typed in `folder`.
+    pub fn may_be_prose(&self, folder: &Path) -> bool {
+        self.file.as_ref().is_some_and(|file| {
+            let stem = file.trim_end_matches(['.', '!', '?']);
+            !stem.contains(['.', '/']) && !folder.join(file).is_file()
+        })
+    }
+
+    /// The command as it is typed, without its choices or a preview.
+    pub fn without_choices(&self) -> String {
         let mut words = vec![self.name.word().to_owned()];
-        words.extend(turn.map(|turn| turn.to_string()));
+        words.extend(self.turn.map(|turn| turn.to_string()));
+        words.extend(self.file.as_deref().map(quoted));
         words.extend(self.only.map(|only| match only {
             Only::Files => "files".into(),
             Only::Conversation => "conversation".into(),
         }));
-        for path in &self.also {
-            let quote = if path.contains(' ') { "\"" } else { "" };
-            words.push(format!("also {quote}{path}{quote}"));
-        }
+        words.extend(
+            self.also
+                .iter()
+                .map(|path| format!("also {}", quoted(path))),
+        );
         words.join(" ")
     }
+}
+
+/// A path as [`path`] reads it back.
+fn quoted(path: &str) -> String {
+    let needs_quotes = path.contains(' ') || path == "also" || is_keyword(path);
+    let quote = if needs_quotes { "\"" } else { "" };
+    format!("{quote}{}{quote}", plain(path))
 }

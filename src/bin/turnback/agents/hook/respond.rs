@@ -25,7 +25,11 @@ pub fn find(host: &Host, event: &HostEvent, prompt: &str) -> Option<Result<Words
     let parsed = words::parse(line)?;
     let name = line.split_whitespace().next()?;
     // Where a command has no sign, "undo the last edit" is meant for the model.
-    let is_prose = parsed.is_err() && host.command_prefix.is_empty();
+    let is_prose = host.command_prefix.is_empty()
+        && parsed
+            .as_ref()
+            .ok()
+            .is_none_or(|words| words.may_be_prose(&event.folder));
     (!is_prose && !(host.has_own_command)(name, &event.folder)).then_some(parsed)
 }
 

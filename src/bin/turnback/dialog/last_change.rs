@@ -1,0 +1,51 @@
+//! Finding the change that `undo FILE` takes back.
+
+use std::path::Path;
+
+use turnback::{Author, Session, Version};
+
+use crate::error::Result;
+use crate::show::names::Names;
+
+/// The agent's last change at a path that has not been taken back.
+pub enum LastChange {
+    /// This turn of the session made it.
+    InTurn(u64),
+    /// Only another session has one. This is its turn, as a command takes it.
+    Elsewhere(String),
+    None,
+}
+
+pub fn find(session: &Session, path: &Path) -> Result<LastChange> {
+    let mut versions = session.all_versions(path)?;
+    let outline = session.outline()?;
+    let is_own = |version: &Version| version.session == session.id();
+    versions.retain(|version| {
+        let mut undone = outline.iter().filter(|turn| turn.state.is_undone());
+        !is_own(version) || !undone.any(|turn| Some(turn.seq) == version.turn)
+    });
+    let reverts = versions.iter().filter(|any| any.by == Author::Revert);
+    let reverts: Vec<_> = reverts.collect();
+    let mut standing = versions.iter().rev().filter(|version| {
+        version.by == Author::Agent && !reverts.iter().any(|revert| takes_back(revert, version))
+    });
+    let own = standing.clone().find(|version| is_own(version));
+    Ok(match own.or_else(|| standing.next()) {
+        Some(version) => match version.turn {
+            Some(turn) if is_own(version) => LastChange::InTurn(turn),
+            Some(turn) => LastChange::Elsewhere(Names::always(session).seq(&version.session, turn)),
+            None => LastChange::None,
+        },
+        None => LastChange::None,
+    })
+}
+
+/// Whether `revert` has taken back the turn of `change` at that path. A revert's message is the
+/// only record of which turn it was about.
+fn takes_back(revert: &Version, change: &Version) -> bool {
+    let message = revert.prompt.as_deref().unwrap_or_default();
+    let rest = message.strip_prefix("Reverted the changes of turn ");
+    let number = rest.and_then(|rest| rest.split(|sign: char| !sign.is_ascii_digit()).next());
+    let turn = number.and_then(|number| number.parse().ok());
+    (&revert.session, &revert.path, turn) == (&change.session, &change.path, change.turn)
+}

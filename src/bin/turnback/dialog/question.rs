@@ -1,0 +1,174 @@
+//! A question, as every front gets it.
+
+use serde::Serialize;
+use turnback::{Clash, FileChange, GitWork, PathNote, TurnInfo, TurnRef, TurnState};
+
+use super::step::Step;
+
+#[derive(Serialize)]
+pub struct Question {
+    pub kind: QuestionKind,
+    /// One line.
+    pub title: String,
+    /// Plain text of any number of lines.
+    pub details: String,
+    /// The first one changes nothing, so that a held Enter does no harm.
+    pub options: Vec<Offer>,
+    /// The files or the session have changed since the last question, whose answer is void.
+    #[serde(rename = "isAskedAgain")]
+    pub is_asked_again: bool,
+    #[serde(skip)]
+    pub facts: Facts,
+}
+
+#[derive(Clone, Copy, PartialEq, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub enum QuestionKind {
+    Turns,
+    Turn,
+    File,
+    Diff,
+    SeveralTurns,
+    Git,
+    Conflicts,
+    Conflict,
+    /// Things have changed since the last question, and no other one is open now.
+    Confirm,
+}
+
+/// One option of a question.
+#[derive(Serialize)]
+pub struct Offer {
+    pub kind: OfferKind,
+    pub label: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub key: Option<char>,
+    pub answer: Step,
+}
+
+#[derive(Clone, Copy, PartialEq, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub enum OfferKind {
+    /// One of [`Facts::turns`], in their order.
+    Turn,
+    /// One of [`Facts::files`], in their order.
+    File,
+    Diff,
+    Undo,
+    Redo,
+    Revert,
+    RevertFile,
+    BringBack,
+    GoAhead,
+    Keep,
+    /// Keeps the conflicts that are not shown too.
+    KeepAll,
+    Overwrite,
+    Markers,
+    EachFile,
+    GitUndo,
+    GitKeep,
+    Back,
+    More,
+    Cancel,
+}
+
+/// What a question or a result says, for a page that has words of its own.
+#[derive(Default, Serialize)]
+pub struct Facts {
+    pub turns: Vec<ShownTurn>,
+    pub conflicts: Vec<PathNote>,
+    pub clashes: Vec<Clash>,
+    pub git: Vec<GitWork>,
+    pub files: Vec<FileChange>,
+}
+
+#[derive(Serialize)]
+pub struct ShownTurn {
+    pub seq: u64,
+    pub id: Option<String>,
+    pub text: String,
+    /// Only the picker has this.
+    #[serde(flatten)]
+    pub summary: Option<TurnSummary>,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct TurnSummary {
+    pub state: TurnState,
+    pub files: usize,
+    pub commits: usize,
+    /// It belongs to an earlier session, so only its files can go back.
+    pub is_earlier: bool,
+}
+
+impl Question {
+    pub fn new(kind: QuestionKind, title: impl Into<String>) -> Self {
+        Self {
+            kind,
+            title: title.into(),
+            details: String::new(),
+            options: Vec::new(),
+            is_asked_again: false,
+            facts: Facts::default(),
+        }
+    }
+
+    pub fn offer(&mut self, kind: OfferKind, label: impl Into<String>, answer: Step) {
+        self.options.push(Offer {
+            kind,
+            label: label.into(),
+            key: kind.key(),
+            answer,
+        });
+    }
+}
+
+impl OfferKind {
+    /// The letter that chooses it. No question has two kinds with the same one.
+    fn key(self) -> Option<char> {
+        Some(match self {
+            Self::Turn | Self::File => return None,
+            Self::Diff => 'd',
+            Self::Undo => 'u',
+            Self::Redo | Self::Revert => 'r',
+            Self::RevertFile | Self::EachFile | Self::BringBack => 'f',
+            Self::GoAhead | Self::GitUndo => 'y',
+            Self::GitKeep => 'n',
+            Self::Keep => 'k',
+            Self::KeepAll => 'a',
+            Self::Overwrite => 'o',
+            Self::Markers | Self::More => 'm',
+            Self::Back => 'b',
+            Self::Cancel => 'c',
+        })
+    }
+}
+
+impl From<&TurnRef> for ShownTurn {
+    fn from(turn: &TurnRef) -> Self {
+        Self {
+            seq: turn.seq,
+            id: turn.id.clone(),
+            text: turn.text.clone(),
+            summary: None,
+        }
+    }
+}
+
+impl ShownTurn {
+    pub fn with_summary(turn: &TurnInfo, is_earlier: bool) -> Self {
+        Self {
+            seq: turn.seq,
+            id: turn.id.clone(),
+            text: turn.text.clone(),
+            summary: Some(TurnSummary {
+                state: turn.state,
+                files: turn.files.len() + turn.outside.len(),
+                commits: crate::show::history::commits(turn),
+                is_earlier,
+            }),
+        }
+    }
+}
