@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use serde_json::{Value, json};
 
-use crate::support::Sandbox;
+use crate::support::{Sandbox, assert_same, listing};
 use crate::{BINARY, feed};
 
 const HOSTS: [(&str, &str); 4] = [
@@ -231,4 +231,52 @@ fn doctor_says_when_the_installed_turnback_is_gone() {
     assert!(!sandbox.ok("doctor").contains("moved or deleted"));
     sandbox.sh("rm ~/turnback");
     assert!(sandbox.ok("doctor").contains("moved or deleted"));
+}
+
+#[test]
+fn a_dry_run_shows_what_the_real_one_writes_and_writes_nothing() {
+    for (host, file) in HOSTS {
+        let sandbox = Sandbox::empty();
+        let text = if host == "dsh" { YAML } else { JSON };
+        with_settings(&sandbox, file, text.as_bytes());
+        for (verb, sign) in [("install", "    +"), ("uninstall", "    -")] {
+            let before = listing(&sandbox.top);
+            let shown = sandbox.ok(&format!("{verb} {host} --dry-run"));
+            let planned = sandbox.json(&format!("{verb} {host} --dry-run"));
+            assert_same(&listing(&sandbox.top), &before);
+            let mut changed = shown.lines().filter(|line| line.starts_with(sign));
+            assert!(changed.any(|line| line.contains("turnback")), "{shown}");
+            assert_eq!(sandbox.json(&format!("{verb} {host}")), planned);
+        }
+    }
+}
+
+#[test]
+fn doctor_and_status_say_when_codex_skips_the_hooks() {
+    // What Codex itself gave for the hook below.
+    const HASH: &str = "sha256:cd047570831993c012535298e048bbfea2b1b7ca65cc7178b391f84a99f2c75b";
+    let sandbox = Sandbox::empty();
+    let hook = json!({"type": "command", "command": "/opt/turnback hook codex", "timeout": 30});
+    let hooks = json!({"hooks": {"Interrupt": [{"hooks": [hook]}]}}).to_string();
+    let file = with_settings(&sandbox, ".codex/hooks.json", hooks.as_bytes());
+    let table = format!("[hooks.state.'{}:interrupt:0:0']\n", file.display());
+    for (state, cause) in [
+        (String::new(), Some("does not trust them yet")),
+        ("trusted_hash = 'sha256:0'".into(), Some("have changed")),
+        (
+            format!("trusted_hash = '{HASH}'\nenabled = false"),
+            Some("turned off"),
+        ),
+        (format!("trusted_hash = '{HASH}'"), None),
+    ] {
+        with_settings(
+            &sandbox,
+            ".codex/config.toml",
+            (table.clone() + &state).as_bytes(),
+        );
+        for shown in [sandbox.ok("doctor"), sandbox.ok("status")] {
+            assert_eq!(shown.contains("Codex skips"), cause.is_some(), "{shown}");
+            assert!(shown.contains(cause.unwrap_or_default()), "{shown}");
+        }
+    }
 }

@@ -51,4 +51,8 @@ test('Codex', async (t) => {
     write: (path, text) => shell(`apply_patch <<'P'\n*** Begin Patch\n*** Add File: ${path}\n+${text}\n*** End Patch\nP`),
     shell,
   });
+
+  // Codex's own hashes were trusted above, with no warning. They no longer fit a changed hook.
+  sandbox.sh(`sed -i 's/"timeout": 30/"timeout": 31/' ~/.codex/hooks.json`);
+  assert.match(sandbox.turnback('status').warnings.join(), /changed since you trusted them/);
 });

@@ -314,6 +314,9 @@ pub struct InstallArgs {
     /// In this project's settings, not your own
     #[arg(long)]
     pub project: bool,
+    /// Only show what would be written
+    #[arg(long)]
+    pub dry_run: bool,
 }
 
 #[derive(Args)]

@@ -3,11 +3,12 @@
 use std::io::{self, Write};
 use std::process::ExitCode;
 
-use clap::{CommandFactory, Parser};
+use clap::{CommandFactory, FromArgMatches};
 use serde_json::json;
 
 use super::args::{Cli, CliCommand};
 use super::commands::{agents, doctor, look, protect, record, rewind, run, upkeep};
+use super::help;
 use super::invocation::{Invocation, Purpose};
 use crate::agents::hook;
 use crate::error::Result;
@@ -32,7 +33,7 @@ pub fn main() -> ExitCode {
     let Cli {
         mut global,
         command,
-    } = match Cli::try_parse() {
+    } = match parse() {
         Ok(cli) => cli,
         // The exit code of a usage error would make the agent refuse its tool.
         Err(error) if error.use_stderr() && is_hook() => return hook::refuse_arguments(&error),
@@ -49,6 +50,10 @@ pub fn main() -> ExitCode {
         invocation.print_error(&error);
         ExitCode::FAILURE
     })
+}
+
+fn parse() -> Result<Cli, clap::Error> {
+    Cli::from_arg_matches(&help::grammar().try_get_matches()?)
 }
 
 fn is_hook() -> bool {
@@ -83,7 +88,9 @@ fn perform(invocation: &Invocation, command: CliCommand) -> Result<ExitCode> {
         CliCommand::Protect(args) => protect::protect(invocation, &args)?,
         CliCommand::Install(setup) => {
             agents::install(invocation, &setup)?;
-            protect::offer(invocation)?;
+            if !setup.dry_run {
+                protect::offer(invocation)?;
+            }
         }
         CliCommand::Uninstall(setup) => agents::uninstall(invocation, &setup)?,
         CliCommand::Sessions { action } => upkeep::sessions(invocation, action)?,

@@ -8,6 +8,7 @@ mod child;
 mod commands;
 mod entry;
 mod git_question;
+mod help;
 mod invocation;
 mod seq;
 

@@ -1,5 +1,6 @@
 //! How an agent uses hooks: what it sends them, how it runs them, and what it wants printed.
 
+use std::path::Path;
 use std::time::Duration;
 
 use serde_json::{Value, json};
@@ -64,6 +65,8 @@ pub struct Hooks {
     /// Whether the agent refuses a tool if its hook cannot be run.
     pub must_succeed: bool,
     pub on_windows: OnWindows,
+    /// Says why the agent does not run the hooks in this settings file, if it does not.
+    pub why_skipped: fn(&Path) -> Option<String>,
 
     /// What a hook prints when it has nothing to say.
     pub silence: Option<&'static str>,
@@ -92,6 +95,7 @@ impl Hooks {
         },
         must_succeed: true,
         on_windows: OnWindows::UsersShell,
+        why_skipped: |_| None,
         silence: None,
         answer: |text| json!({"decision": "block", "reason": text}),
         denial: |text| {

@@ -1,5 +1,6 @@
 //! Setting turnback up in an agent, taking it out, and telling which is the case.
 
+mod file_edit;
 mod hook_command;
 mod hook_settings;
 
@@ -13,35 +14,49 @@ use turnback::{
     ErrorKind, Home, Notice, NoticeKind, Session, SessionInfo, Status, path_from_text, path_to_text,
 };
 
+use self::file_edit::FileEdit;
 use self::hook_settings::HookSettings;
 use super::hosts::files::OWN_MARK;
 use super::hosts::{self, Host, Recorder, SettingsEdit};
 use crate::error::{CommandError, Result};
 use crate::show::status::HostState;
-use crate::state::file::{self, BOM, replace};
+use crate::state::file::{self, BOM};
 use crate::state::{host_mark, make_private_folders};
 
 const MAX_SETTINGS: u64 = 4 << 20;
 
-/// The result of [`install`] and [`uninstall`].
+/// What [`install`] or [`uninstall`] does to one agent's files.
 #[derive(Serialize)]
 pub struct Done {
     pub host: &'static str,
     pub settings: String,
     pub changed: bool,
+    /// The files that are written or removed, in that order.
+    pub files: Vec<FileEdit>,
     /// What is left for the person to do.
     pub notes: Vec<String>,
 }
 
+impl Done {
+    fn new(host: &Host, file: &Path, files: Vec<FileEdit>, notes: Vec<String>) -> Self {
+        Self {
+            host: host.name,
+            settings: path_to_text(file),
+            changed: !files.is_empty(),
+            files,
+            notes,
+        }
+    }
+}
+
 /// Sets turnback up in the settings of the project in this folder, or else in the person's.
-pub fn install(host: &Host, project: Option<&Path>) -> Result<Done> {
+pub fn install(host: &Host, project: Option<&Path>, dry_run: bool) -> Result<Done> {
     let file = host.settings_file(project)?;
     let mark = made_by_install_mark(&file)?;
     let old = read(&file)?;
     let new = edited(host, &file, old.as_deref().unwrap_or_default(), true)?;
+    let is_new = old.is_none();
 
-    // The support files are there before the settings that load them.
-    let mut changed = false;
     let restart = || {
         format!(
             "Restart {}; then /undo, /redo and /turns are there.",
@@ -53,6 +68,8 @@ pub fn install(host: &Host, project: Option<&Path>) -> Result<Done> {
             .how_to_activate
             .map_or_else(restart, String::from),
     ];
+    // The support files are there before the settings that load them.
+    let mut edits = Vec::new();
     for support in (host.setup.support_files)(&file, &own_binary()?) {
         if support.is_taken() {
             notes.push(format!(
@@ -60,8 +77,7 @@ pub fn install(host: &Host, project: Option<&Path>) -> Result<Done> {
                 support.path.display()
             ));
         } else if !std::fs::read(&support.path).is_ok_and(|old| old == support.text.as_bytes()) {
-            replace(&support.path, &support.text)?;
-            changed = true;
+            edits.push(FileEdit::new(support.path, Some(support.text)));
         }
     }
     if project.is_some() {
@@ -70,61 +86,61 @@ pub fn install(host: &Host, project: Option<&Path>) -> Result<Done> {
         );
     }
     if old.as_ref() != Some(&new) {
-        replace(&file, &new)?;
-        changed = true;
+        edits.push(FileEdit::new(file.clone(), Some(new)).showing_diff(&old.unwrap_or_default()));
     }
-    let _ = make_private_folders(&mark.with_file_name(""));
-    if old.is_none() {
-        let _ = file::write(&mark, "");
+
+    if !dry_run {
+        edits.iter().try_for_each(FileEdit::apply)?;
+        let _ = make_private_folders(&mark.with_file_name(""));
+        if is_new {
+            let _ = file::write(&mark, "");
+        }
+        let _ = file::write(&mark.with_extension("binary"), own_binary()?);
     }
-    let _ = file::write(&mark.with_extension("binary"), own_binary()?);
-    Ok(Done {
-        host: host.name,
-        settings: path_to_text(file),
-        changed,
-        notes,
-    })
+    Ok(Done::new(host, &file, edits, notes))
 }
 
 /// Takes out what [`install`] has put in, and leaves all else.
-pub fn uninstall(host: &Host, project: Option<&Path>) -> Result<Done> {
+pub fn uninstall(host: &Host, project: Option<&Path>, dry_run: bool) -> Result<Done> {
     let file = host.settings_file(project)?;
     let mark = made_by_install_mark(&file)?;
     let old = read(&file)?.unwrap_or_default();
     let new = edited(host, &file, &old, false)?;
 
-    let mut changed = new != old;
-    let is_all_turnbacks = old.contains(OWN_MARK) || mark.exists();
-    if changed && is_all_turnbacks && matches!(new.trim(), "" | "{}" | "[]") && !file.is_symlink() {
-        fs_err::remove_file(&file)?;
-    } else if changed {
-        replace(&file, &new)?;
+    let mut edits = Vec::new();
+    if new != old {
+        let is_all_turnbacks = old.contains(OWN_MARK) || mark.exists();
+        let goes = is_all_turnbacks && matches!(new.trim(), "" | "{}" | "[]") && !file.is_symlink();
+        edits.push(FileEdit::new(file.clone(), (!goes).then_some(new)).showing_diff(&old));
     }
-    let _ = std::fs::remove_file(&mark);
-    let _ = std::fs::remove_file(mark.with_extension("binary"));
-    for support in (host.setup.support_files)(&file, "") {
-        if support.path.exists() && !support.is_taken() {
-            fs_err::remove_file(&support.path)?;
-            changed = true;
-            // A folder goes with its last file, and stays if it holds something of the person's.
-            let folders = support.path.ancestors().skip(1);
-            let is_agents =
-                |folder: &Path| (host.setup.own_folder)().is_ok_and(|own| own.starts_with(folder));
-            for folder in
-                folders.take_while(|folder| !is_agents(folder) && Some(*folder) != project)
-            {
-                if std::fs::remove_dir(folder).is_err() {
-                    break;
-                }
-            }
+    let mut support = (host.setup.support_files)(&file, "");
+    support.retain(|support| support.path.exists() && !support.is_taken());
+    edits.extend(
+        support
+            .iter()
+            .map(|it| FileEdit::new(it.path.clone(), None)),
+    );
+
+    if !dry_run {
+        edits.iter().try_for_each(FileEdit::apply)?;
+        let _ = std::fs::remove_file(&mark);
+        let _ = std::fs::remove_file(mark.with_extension("binary"));
+        for removed in &support {
+            remove_empty_folders(host, project, &removed.path);
         }
     }
-    Ok(Done {
-        host: host.name,
-        settings: path_to_text(file),
-        changed,
-        notes: Vec::new(),
-    })
+    Ok(Done::new(host, &file, edits, Vec::new()))
+}
+
+/// Removes the folders above a removed file, up to one that holds something or is the agent's own.
+fn remove_empty_folders(host: &Host, project: Option<&Path>, file: &Path) {
+    let is_agents =
+        |folder: &Path| (host.setup.own_folder)().is_ok_and(|own| own.starts_with(folder));
+    for folder in file.ancestors().skip(1) {
+        if is_agents(folder) || Some(folder) == project || std::fs::remove_dir(folder).is_err() {
+            break;
+        }
+    }
 }
 
 /// Where turnback is set up in an agent, and when that agent last recorded in any of `sessions`.
@@ -144,6 +160,8 @@ pub fn state(host: &Host, project: &Path, sessions: &[SessionInfo]) -> HostState
         match is_installed(host, &file) {
             Ok(true) => {
                 state.warnings.extend(why_outdated(host, &file));
+                let why_skipped = host.hooks().and_then(|hooks| (hooks.why_skipped)(&file));
+                state.warnings.extend(why_skipped);
                 state.settings_files.push(path_to_text(file));
             }
             Ok(false) => {}

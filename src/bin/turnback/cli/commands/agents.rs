@@ -13,7 +13,7 @@ use crate::cli::args::InstallArgs;
 use crate::cli::invocation::{Invocation, Purpose};
 use crate::error::{CommandError, Result};
 use crate::serve;
-use crate::terminal::{Screen, plain};
+use crate::terminal::{Screen, block, plain};
 
 pub fn install(invocation: &Invocation, setup: &InstallArgs) -> Result<()> {
     let project = project_of(invocation, setup)?;
@@ -26,7 +26,7 @@ pub fn install(invocation: &Invocation, setup: &InstallArgs) -> Result<()> {
             names.join(", ")
         )));
     }
-    let change = |host: &Host| install::install(host, project.as_deref());
+    let change = |host: &Host| install::install(host, project.as_deref(), setup.dry_run);
     for_each(invocation, setup, &chosen, &change, |screen, host, done| {
         let (title, file) = (host.title, plain(&done.settings));
         if done.changed {
@@ -43,7 +43,7 @@ pub fn install(invocation: &Invocation, setup: &InstallArgs) -> Result<()> {
 pub fn uninstall(invocation: &Invocation, setup: &InstallArgs) -> Result<()> {
     let project = project_of(invocation, setup)?;
     let chosen = choose(setup, project.as_deref());
-    let change = |host: &Host| install::uninstall(host, project.as_deref());
+    let change = |host: &Host| install::uninstall(host, project.as_deref(), setup.dry_run);
     for_each(invocation, setup, &chosen, &change, |screen, host, done| {
         let (title, file) = (host.title, plain(&done.settings));
         if done.changed {
@@ -52,6 +52,17 @@ pub fn uninstall(invocation: &Invocation, setup: &InstallArgs) -> Result<()> {
             screen.line(format!("turnback is not set up for {title} in {file}."));
         }
     })
+}
+
+/// Shows what a dry run would have written.
+fn preview(screen: &mut Screen, host: &Host, done: &Done) {
+    screen.line(format!("For {}, this would:", host.title));
+    for file in &done.files {
+        screen.line(format!("  {} {}", file.action, plain(&file.path)));
+        for line in file.diff.iter().flat_map(|diff| diff.lines()) {
+            screen.line(format!("    {}", block(line)));
+        }
+    }
 }
 
 fn project_of(invocation: &Invocation, setup: &InstallArgs) -> Result<Option<PathBuf>> {
@@ -84,7 +95,11 @@ fn for_each(
     for &host in chosen {
         match (change(host), &failure) {
             (Ok(done), _) => {
-                show(&mut screen, host, &done);
+                if setup.dry_run && done.changed {
+                    preview(&mut screen, host, &done);
+                } else {
+                    show(&mut screen, host, &done);
+                }
                 results.push(done);
             }
             (Err(error), None) => failure = Some(error),

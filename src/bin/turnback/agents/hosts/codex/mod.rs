@@ -2,6 +2,7 @@
 
 #[cfg(unix)]
 mod daemon;
+mod trust;
 
 use std::path::{Path, PathBuf};
 
@@ -59,6 +60,7 @@ const HOOKS: Hooks = Hooks {
     tool_result,
     commands_outlast_turns: true,
     must_succeed: false,
+    why_skipped: trust::why_skipped,
     ..Hooks::USUAL
 };
 
