@@ -86,6 +86,12 @@ pub struct OpenCall {
 }
 
 impl OpenCall {
+    /// How messages name it: by its number in the log, and its tool.
+    pub fn title(&self) -> String {
+        let tool = self.begin.tool.as_ref().unwrap_or(&self.begin.id);
+        format!("call {} ({tool})", self.seq())
+    }
+
     /// `arguments` are as the log has them.
     pub fn hash_of_command(arguments: &Value) -> Option<ObjectId> {
         Some(ObjectId::of(arguments["command"].as_str()?.as_bytes()))

@@ -53,7 +53,7 @@ pub enum NoticeKind {
     OutsideRoot,
     /// A call declares a path that is not recorded, or starts in one.
     PathNotRecorded,
-    /// Under protection, something that a call may destroy could not be saved first.
+    /// A call is about to destroy something valuable that is not recorded, or could not be saved first.
     NotSaved,
     /// The workspace could not be recorded, so some changes may not be taken back.
     CaptureFailed,
@@ -73,7 +73,7 @@ pub enum NoticeKind {
     BuildsOnUndone,
     /// A background job still runs.
     JobNotStopped,
-    /// Background jobs were stopped, and then no file was written after all.
+    /// Background jobs stay stopped, although their turns are redone or were not undone after all.
     JobsStopped,
     /// A path was edited after a crash, so the recovery left it as it is.
     RollbackIncomplete,

@@ -86,7 +86,7 @@ impl<'a> Saver<'a> {
         let mut named = BTreeSet::new();
         let mut found = BTreeMap::new();
         let mut too_many = Vec::new();
-        for Target { path, extent } in targets {
+        for Target { path, extent, .. } in targets {
             let Some(target) =
                 AbsPath::of(self.location.top(), path).filter(|_| path.parent().is_some())
             else {

@@ -112,7 +112,7 @@ pub fn coverage(session: &Shared) -> Result<Coverage> {
 }
 
 /// Why a file is probably worth protecting, by its name and size.
-fn worth_of(path: &RelPath, bytes: u64) -> Option<Worth> {
+pub fn worth_of(path: &RelPath, bytes: u64) -> Option<Worth> {
     let name = String::from_utf8_lossy(path.name()).to_lowercase();
     let extension = name.rsplit_once('.').unwrap_or_default().1;
     if name.split('.').any(|word| SECRET_WORDS.contains(&word)) {

@@ -58,8 +58,8 @@ impl Sorted {
 
     fn add_outside(&mut self, path: PathBuf, extent: &Extent) {
         self.outside.push(Target {
-            path,
             extent: extent.clone(),
+            ..Target::whole(path)
         });
     }
 

@@ -14,6 +14,7 @@ use super::notices::{self, capture_failed};
 use super::probes;
 use super::target_changes;
 use super::targets;
+use super::unsaved;
 use crate::attribution::{HeadStart, Run};
 use crate::error::{Error, ErrorKind, Remedy, Result};
 use crate::history::call_result;
@@ -85,6 +86,8 @@ pub fn begin(session: &Shared, call: &Call, description: &Described) -> Result<C
         }
         if is_protecting && names_any_path && failure.is_none() && transaction.tree().is_some() {
             gaps = protect_call(transaction, description, &mut event, &mut to_probe)?;
+        } else if names_any_path && failure.is_none() {
+            gaps.extend(warn_of_losses(transaction.reader(), description, &event));
         }
         if event.is_read_only() {
             transaction.skip_flush();
@@ -183,6 +186,15 @@ fn protect_call(
             .any(|place| path.starts_with(place) || place.starts_with(&path))
     });
     Ok(notices)
+}
+
+/// Names the valuable files that the call destroys unrecorded. Edits of one file are named once a turn.
+fn warn_of_losses(reader: Reader, description: &Described, event: &CallBegin) -> Option<Notice> {
+    let targets = description.targets(reader.disk());
+    let turn_began = reader.state.turn(event.turn)?.time.nanos();
+    let warning = unsaved::warning(reader, targets, turn_began)?;
+    let is_repeated_edit = event.paths.is_some() && reader.state.warnings.contains(&warning);
+    (!is_repeated_edit).then_some(warning)
 }
 
 fn check_request_id(id: Option<&str>) -> Result<()> {
@@ -396,8 +408,8 @@ fn log_end(
     let mut ended = result_of(transaction.reader(), &call)?;
     if was_closed && !has_job_already {
         let message = format!(
-            "call {:?} had been closed already; what it changed after that counts as the person's",
-            end.id
+            "{} had been closed already; what it changed after that counts as the person's",
+            call.title()
         );
         ended.warn([Notice::new(NoticeKind::CallClosed, message)]);
     }

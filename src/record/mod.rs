@@ -2,7 +2,7 @@
 //!
 //! 1. `describe` reads what the request says of the work to come, and `command` what a shell will do.
 //! 2. `capture` logs what has changed so far, `probes` notes the unrecorded paths that the call
-//!    names, and `call` logs its beginning.
+//!    names, `unsaved` warns of those that it destroys, and `call` logs its beginning.
 //! 3. While the tool runs, `saves` records each file that is saved.
 //! 4. At the end `capture` looks again, `attribute` says whose each change is, and `call` logs the
 //!    end.
@@ -37,5 +37,6 @@ mod shared_programs;
 mod target_changes;
 mod targets;
 pub mod turn;
+mod unsaved;
 mod upgrade;
 pub mod workspace;

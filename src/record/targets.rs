@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use super::capture::observe_forcing;
+use super::unsaved::first_few;
 use crate::error::Result;
 use crate::git::mirror;
 use crate::log::event::Body;
@@ -17,7 +18,6 @@ use crate::transaction::Transaction;
 
 /// Files are stored in batches of this size, and the time is checked in between.
 const BATCH_BYTES: u64 = 64 << 20;
-const PATHS_NAMED: usize = 3;
 
 /// Brings the mirror of each `.git` up to date. Returns a notice for each that could not be.
 pub fn update_mirrors(transaction: &mut Transaction) -> Result<Vec<Notice>> {
@@ -85,15 +85,7 @@ pub fn save(transaction: &mut Transaction, targets: &[Target]) -> Result<SavedTa
 }
 
 fn not_saved(paths: &[String]) -> Option<Notice> {
-    let (named, others) = paths.split_at(paths.len().min(PATHS_NAMED));
-    let more = if others.is_empty() {
-        String::new()
-    } else {
-        format!(" and {} more", others.len())
-    };
-    let message = format!(
-        "too large to save first, so undo cannot bring it back: {}{more}",
-        named.join(", ")
-    );
-    (!paths.is_empty()).then(|| Notice::new(NoticeKind::NotSaved, message))
+    let named = first_few(paths)?;
+    let message = format!("too large to save first, so undo cannot bring it back: {named}");
+    Some(Notice::new(NoticeKind::NotSaved, message))
 }

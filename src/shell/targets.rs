@@ -17,6 +17,8 @@ pub struct Target {
     /// Absolute.
     pub path: PathBuf,
     pub extent: Extent,
+    /// All of that is overwritten or deleted. Otherwise it is only moved, or the command picks from it.
+    pub is_sure: bool,
 }
 
 /// How much of a target is at stake.
@@ -38,6 +40,7 @@ impl Target {
         Self {
             path,
             extent: Extent::All,
+            is_sure: true,
         }
     }
 }
@@ -137,7 +140,17 @@ impl<'a> Finder<'a> {
         self.targets.extend(paths.map(|path| Target {
             path,
             extent: extent.clone(),
+            is_sure: true,
         }));
+    }
+
+    /// Adds targets that may well survive the command.
+    fn add_unsure(&mut self, words: &[impl AsRef<str>], extent: &Extent) {
+        let earlier = self.targets.len();
+        self.add(words, extent);
+        for target in &mut self.targets[earlier..] {
+            target.is_sure = false;
+        }
     }
 
     fn run(&mut self, run: &Run, script: &Script) {
@@ -197,16 +210,28 @@ impl<'a> Finder<'a> {
                 self.targets.append(&mut self.last_found);
             }
             Targets::GitClean if is_dry_run => {}
-            Targets::GitClean if arguments.has("-x -X") => self.add(or_here, all),
-            Targets::GitClean => self.add(or_here, &Extent::NotIgnored),
-            Targets::GitStash if arguments.has("-a --all") => self.add(&["."], all),
+            Targets::GitClean => self.git_clean(&arguments, or_here),
+            Targets::GitStash if arguments.has("-a --all") => self.add_unsure(&["."], all),
             Targets::GitStash if arguments.has("-u --include-untracked") => {
-                self.add(&["."], &Extent::NotIgnored);
+                self.add_unsure(&["."], &Extent::NotIgnored);
             }
-            Targets::GitWorktree => self.add(operands, &Extent::Worktree),
-            Targets::GitPaths => self.add(or_here, all),
+            Targets::GitWorktree => self.add_unsure(operands, &Extent::Worktree),
+            Targets::GitPaths => self.add_unsure(or_here, all),
             _ if destroys_operands(program) => self.add(operands, all),
             _ => {}
+        }
+    }
+
+    fn git_clean(&mut self, arguments: &Arguments, paths: &[&str]) {
+        let extent = if arguments.has("-x -X") {
+            Extent::All
+        } else {
+            Extent::NotIgnored
+        };
+        if arguments.has("-e --exclude*") {
+            self.add_unsure(paths, &extent);
+        } else {
+            self.add(paths, &extent);
         }
     }
 
@@ -237,7 +262,7 @@ impl<'a> Finder<'a> {
             self.add_copies(program, &sources, &destination);
         }
         if program.row.targets == Targets::Move || arguments.has("--remove-source*") {
-            self.add(&sources, &Extent::All);
+            self.add_unsure(&sources, &Extent::All);
         }
     }
 
@@ -262,8 +287,11 @@ impl<'a> Finder<'a> {
             };
             for name in names {
                 let path = destination.join(name.file_name().unwrap_or_default());
-                self.targets
-                    .push(Target::whole(path.components().collect()));
+                let empties_folders = arguments.has("--del*") && !arguments.has("--exclude*");
+                self.targets.push(Target {
+                    is_sure: empties_folders || !self.shell.is_folder(&path),
+                    ..Target::whole(path.components().collect())
+                });
             }
         }
     }
@@ -278,7 +306,12 @@ impl<'a> Finder<'a> {
             starts.push(".");
         }
         let earlier = self.targets.len();
-        self.add(&starts, &extent_of_find(arguments));
+        let extent = extent_of_find(arguments);
+        if has_unknown_test(arguments, &extent) {
+            self.add_unsure(&starts, &extent);
+        } else {
+            self.add(&starts, &extent);
+        }
         let mut commands = arguments
             .all
             .split(|word| word == "-exec" || word == "-execdir")
@@ -298,6 +331,18 @@ fn destroys_operands(program: &Invocation) -> bool {
         Targets::OperandsWithout(options) => !program.arguments().has(options),
         _ => false,
     }
+}
+
+/// Whether a `find` picks its files by more than `extent` tells.
+fn has_unknown_test(arguments: &Arguments, extent: &Extent) -> bool {
+    let words = arguments.all.iter().map(String::as_str);
+    let mut tests = words.take_while(|word| !word.starts_with("-exec"));
+    tests.any(|word| match word {
+        "-name" | "-iname" | "-o" | "-or" => *extent == Extent::All,
+        "-type" => arguments.values("-type") != ["f"],
+        "-delete" | "-print" | "-print0" | "-depth" | "-mindepth" => false,
+        _ => word.starts_with(['-', '!']),
+    })
 }
 
 fn extent_of_find(arguments: &Arguments) -> Extent {

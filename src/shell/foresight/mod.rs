@@ -252,7 +252,7 @@ impl Walk<'_, '_> {
                 .for_each(|word| self.name_file(word));
         }
         let takes_folders = matches!(kind, Targets::Operands | Targets::Move | Targets::GitPaths);
-        for Target { path, extent } in targets {
+        for Target { path, extent, .. } in targets {
             match extent {
                 Extent::Named(names) => {
                     for name in names {
