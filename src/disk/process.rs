@@ -2,6 +2,8 @@
 
 use std::path::PathBuf;
 
+use crate::model::shorten;
+
 #[derive(Clone, Debug)]
 pub struct Process {
     pub pid: u32,
@@ -17,6 +19,30 @@ pub struct Process {
 impl PartialEq for Process {
     fn eq(&self, other: &Self) -> bool {
         self.pid == other.pid && self.started == other.started
+    }
+}
+
+/// How messages name a process: by its pid and the start of its command, as in `process 7 (node
+/// app.js)`. The system's own name for it may be that of a thread, such as Node's `MainThread`.
+pub fn title(pid: u32) -> String {
+    const LONGEST_COMMAND: usize = 60;
+    let arguments = launch_of(pid).map(|launch| launch.arguments);
+    let command = match arguments.as_deref() {
+        Some([program, rest @ ..]) => {
+            // Only a script is named. Any other argument may be a password.
+            let is_script = |word: &&String| {
+                let is_plain = |letter: char| letter.is_alphanumeric() || "/._-".contains(letter);
+                !word.starts_with('-') && word.contains(['.', '/']) && word.chars().all(is_plain)
+            };
+            let words = std::iter::once(program).chain(rest.first().filter(is_script));
+            let names: Vec<_> = words.filter_map(|word| word.rsplit('/').next()).collect();
+            Some(names.join(" "))
+        }
+        _ => find(pid).map(|process| process.name),
+    };
+    match command.map(|command| shorten(&command, LONGEST_COMMAND)) {
+        Some(command) => format!("process {pid} ({command})"),
+        None => format!("process {pid}"),
     }
 }
 
@@ -281,5 +307,26 @@ mod system {
 
     pub fn all() -> Vec<Process> {
         list(ProcessesToUpdate::All)
+    }
+}
+
+#[cfg(all(test, target_os = "linux"))]
+mod tests {
+    use std::io::Read;
+    use std::process::{Command, Stdio};
+
+    #[test]
+    fn a_process_is_named_by_its_command_and_not_by_its_thread() {
+        let folder = tempfile::tempdir().unwrap();
+        let script = folder.path().join("server.sh");
+        std::fs::write(&script, "printf MainThread >/proc/$$/comm; echo; read end").unwrap();
+        let mut command = Command::new("sh");
+        command.arg(script).arg("password");
+        let piped = command.stdin(Stdio::piped()).stdout(Stdio::piped());
+        let mut child = piped.spawn().unwrap();
+        child.stdout.take().unwrap().read_exact(&mut [0]).unwrap();
+        let title = super::title(child.id());
+        child.wait().unwrap();
+        assert_eq!(title, format!("process {} (sh server.sh)", child.id()));
     }
 }

@@ -32,7 +32,7 @@ impl fmt::Display for User {
             Some(process) if process.pid == process::own_pid() => {
                 write!(out, "this program ({})", process.name)
             }
-            Some(process) => write!(out, "process {} ({})", process.pid, process.name),
+            Some(process) => out.write_str(&process::title(process.pid)),
             None => out.write_str("another process"),
         }
     }

@@ -67,10 +67,26 @@ pub fn summary(top: &RelPath, actions: &[GitAction]) -> Option<GitWork> {
 /// The actions that some changes amount to. `net` has one change for each key.
 pub fn actions(net: &BTreeMap<&str, GitChange>) -> Vec<GitAction> {
     let head = net.get(&*GitKey::Head.text());
-    let mut actions = head.map(|head| of_head(head, net)).unwrap_or_default();
+    let renames = renames(net);
+    let is_renamed = |key: &str| {
+        renames
+            .iter()
+            .any(|(old, new)| old.key == key || new.key == key)
+    };
+    let follows_rename = |head: &GitChange| renames.iter().any(|(old, new)| leads(head, old, new));
+    let switch = head.filter(|head| !follows_rename(head));
+    let mut actions = switch.map(|head| of_head(head, net)).unwrap_or_default();
+    for (old, new) in &renames {
+        let (from, to) = (short_name(&old.key), short_name(&new.key));
+        actions.push(alteration(format!("renamed the branch {from} to {to}")));
+        if old.before != new.after {
+            actions.extend(of_moves(&new.how, to));
+        }
+    }
     let new_head = head.and_then(|head| branch_of(head.after.as_deref()?));
     for change in net.values() {
         match change.key() {
+            GitKey::Ref(_) if is_renamed(&change.key) => {}
             GitKey::Ref(name) => actions.extend(of_ref(change, new_head == Some(name))),
             GitKey::Stash => actions.extend(of_stash(change)),
             GitKey::Worktree(_) => {
@@ -124,6 +140,32 @@ pub fn actions(net: &BTreeMap<&str, GitChange>) -> Vec<GitAction> {
         actions.push(addition(format!("changed what is staged for {files}")));
     }
     actions
+}
+
+/// The renamed branches, each as the change that deletes the old name and the one that makes the new.
+///
+/// The new branch is at the old one's commit, or was when HEAD went from one to the other.
+fn renames<'a>(net: &'a BTreeMap<&str, GitChange>) -> Vec<(&'a GitChange, &'a GitChange)> {
+    let head = net.get(&*GitKey::Head.text());
+    let branches = || net.values().filter(|it| it.key.starts_with("refs/heads/"));
+    let mut made: Vec<_> = branches().filter(|it| it.before.is_none()).collect();
+    let mut renames = Vec::new();
+    for old in branches().filter(|it| it.after.is_none()) {
+        let has_head = |new: &&GitChange| {
+            head.is_some_and(|head| leads(head, old, new) && head.how == [Move::Stay])
+        };
+        let same_commit = || made.iter().position(|new| new.after == old.before);
+        if let Some(index) = made.iter().position(has_head).or_else(same_commit) {
+            renames.push((old, made.remove(index)));
+        }
+    }
+    renames
+}
+
+/// Whether a change of HEAD leads from the branch `old` to the branch `new`.
+fn leads(head: &GitChange, old: &GitChange, new: &GitChange) -> bool {
+    head.before.as_deref().and_then(branch_of) == Some(&old.key)
+        && head.after.as_deref().and_then(branch_of) == Some(&new.key)
 }
 
 fn staged<'a>(net: &'a BTreeMap<&str, GitChange>) -> impl Iterator<Item = &'a GitChange> {

@@ -107,7 +107,7 @@ impl Selection {
             }
             _ => Err(Error::new(
                 ErrorKind::NoTurn,
-                format!("{seq} is no turn, call or change"),
+                format!("number {seq} is no turn, call or change"),
             )
             .with_remedy(Remedy::ListCalls)),
         }

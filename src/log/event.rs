@@ -117,6 +117,9 @@ pub struct Rewind {
     pub git: Option<GitChoice>,
     #[serde(default, skip_serializing_if = "Stayed::is_empty")]
     pub stayed: Stayed,
+    /// The commands of the jobs that it stopped.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub stopped: Vec<String>,
     /// Set if it spans several workspaces.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub joint: Option<Joint>,
@@ -132,6 +135,7 @@ impl Rewind {
             completes: Some(undo),
             git: None,
             stayed: Stayed::default(),
+            stopped: Vec::new(),
             joint: None,
         }
     }

@@ -43,6 +43,7 @@ impl State {
             completes: None,
             git: None,
             stayed: Stayed::default(),
+            stopped: Vec::new(),
             joint: None,
         })
     }

@@ -314,9 +314,9 @@ pub fn unstoppable(reader: Reader, records: &[JobRecord]) -> Vec<Notice> {
             && !has_ended(reader, job)
     };
     let warning = |job: &RunningJob| {
-        let id = &job.call.begin.id;
+        let call = job.call.title();
         let message = format!(
-            "call {id:?} was cancelled, but its tool may still be running; what it changes after the undo counts as the person's, and restore brings that back"
+            "{call} has ended, but what it started may still be running; what it changes after the undo counts as the person's, and restore brings that back"
         );
         Notice::new(NoticeKind::JobNotStopped, message)
     };
@@ -363,7 +363,7 @@ pub fn stop(records: &[JobRecord]) -> Vec<Notice> {
     let notice = |job: &Process, what| {
         Notice::new(
             NoticeKind::JobNotStopped,
-            format!("process {} {what}", job.pid),
+            format!("{} {what}", process::title(job.pid)),
         )
     };
     let spared = spared

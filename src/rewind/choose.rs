@@ -13,6 +13,7 @@ use crate::settings::Settings;
 use crate::transaction::Reader;
 
 /// The event that makes an operation count.
+#[expect(clippy::large_enum_variant, reason = "an operation has only one")]
 pub enum Record {
     Undo(Rewind),
     /// Takes back the undo that this event made. It is logged as `surface/restore`.

@@ -4,6 +4,7 @@ use std::collections::HashSet;
 
 use super::choose::{Operation, Record};
 use crate::changes::Changes;
+use crate::disk::process;
 use crate::error::Result;
 use crate::history::Account;
 use crate::log::Stayed;
@@ -120,7 +121,7 @@ fn add_what_stays(
 
     for job in jobs::running(reader.state, &operation.jobs) {
         stayed.jobs.push(match job {
-            Job::Process { pid, .. } => format!("process {pid}"),
+            Job::Process { pid, .. } => process::title(pid),
             Job::Hosted { id, .. } => format!("job {id}, unless it has been stopped since"),
         });
     }

@@ -262,6 +262,9 @@ fn carry_out(
         )?;
     }
     parts::gather_what_stays(&mut parts);
+    if let Some(part) = parts.first_mut() {
+        report::note_stopped(&mut part.operation, &running);
+    }
 
     // 5. Write: hand the steps and the events to the transactions, whose commit does the rest.
     let joint = parts::joint_of(&parts);

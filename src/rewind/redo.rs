@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 use super::choose::{Operation, Record};
 use super::settle::Purpose;
 use super::workspaces::{OWN, Workspaces};
-use super::{run, run_across};
+use super::{report, run, run_across};
 use crate::error::{Error, ErrorKind, Remedy, Result};
 use crate::history::{NetChanges, Selection, UndoWrites, Work, newest_turn, turn_page};
 use crate::log::Log;
@@ -52,6 +52,7 @@ fn choose_newest_undo(log: &Log) -> Result<Option<Operation>> {
         git: writes.git,
         git_choice: Some(GitChoice::Undo),
         outside: writes.outside,
+        notices: report::stay_stopped(log, undo.place)?,
         ..Operation::of_files(Record::Redo(undo.place.seq), writes.files)
     }))
 }
@@ -120,7 +121,10 @@ fn write_again(session: &Shared, seq: EventSeq, choices: &Choices) -> Result<Out
     let find = |reader: Reader| {
         let selection = Selection::of_event(reader.log, seq)?;
         if !selection.has_undone_turn(reader.state) {
-            let error = Error::new(ErrorKind::NoTurn, format!("{seq} is not undone"));
+            let error = Error::new(
+                ErrorKind::NoTurn,
+                format!("{} {seq} is not undone", selection.noun()),
+            );
             return Err(error.with_remedy(Remedy::ListTurns));
         }
         Ok(Some((Purpose::NewTurn, selection)))

@@ -4,6 +4,7 @@ use std::collections::HashSet;
 use std::path::Path;
 
 use super::choose::{Operation, Record};
+use super::left::add_once;
 use super::token::stale;
 use super::workspaces::left_as_it_is;
 use crate::apply::Inspector;
@@ -11,8 +12,11 @@ use crate::changes::Changes;
 use crate::error::Result;
 use crate::history::turn_refs;
 use crate::home::Location;
+use crate::log::event::Body;
 use crate::log::outside::shown;
+use crate::log::{Log, Place};
 use crate::model::{Entry, Notice, NoticeKind, PathNoteKind, Reason, Step};
+use crate::protocol::call::Job;
 use crate::protocol::review::Author;
 use crate::protocol::rewind::{Choices, FileChange, Outcome, OutcomeStatus};
 use crate::record::notices;
@@ -36,8 +40,8 @@ pub fn nothing(
 }
 
 pub fn nothing_recorded(location: &Location) -> Notice {
-    let (id, root) = (&location.id, location.root.display());
-    let message = format!("session {id:?} has recorded nothing in {root}");
+    let root = location.root.display();
+    let message = format!("this session has recorded nothing in {root}");
     Notice::new(NoticeKind::NothingRecorded, message)
 }
 
@@ -61,6 +65,33 @@ pub fn begin(reader: Reader, operation: &Operation) -> Result<Outcome> {
         outcome.warn(entered.iter().map(|root| left_as_it_is(root, why)));
     }
     Ok(outcome)
+}
+
+/// If the operation is an undo, notes in its event which `jobs` it stops, for a redo to tell.
+pub fn note_stopped(operation: &mut Operation, jobs: &[Job]) {
+    let Record::Undo(rewind) = &mut operation.record else {
+        return;
+    };
+    for job in jobs {
+        if let Job::Process { command, .. } = job {
+            add_once(&mut rewind.stopped, command.clone().unwrap_or_default());
+        }
+    }
+}
+
+/// A warning for each job that the undo at `place` stopped, since a redo starts none.
+pub fn stay_stopped(log: &Log, place: Place) -> Result<Vec<Notice>> {
+    let Some(Body::Rewind(undo)) = log.events_at([place])?.pop().map(|event| event.body) else {
+        return Ok(Vec::new());
+    };
+    let warning = |command: &String| {
+        let message = format!("a job that the undo stopped stays stopped: {command}");
+        Notice::new(
+            NoticeKind::JobsStopped,
+            message.trim_end_matches([':', ' ']),
+        )
+    };
+    Ok(undo.stopped.iter().map(warning).collect())
 }
 
 /// Adds what is written, and what stands in the way, to an outcome that has its status already.

@@ -107,13 +107,13 @@ fn require_version(
     let then = first.map_or(&*now, |first| &first.before);
     if let Some(why) = then.why_skipped() {
         return Err(Error::not_recorded(format!(
-            "{path} was not recorded before {seq}: {}",
+            "{path} was not recorded before event {seq}: {}",
             why.reason().text
         )));
     }
     if first.is_none() && then.is_absent() {
         return Err(
-            Error::not_recorded(format!("there was no {path} before {seq}"))
+            Error::not_recorded(format!("there was no {path} before event {seq}"))
                 .with_remedy(Remedy::ListVersions),
         );
     }

@@ -179,7 +179,7 @@ fn add_changes_of_no_turn(
         operation.files.extend(reversals);
     } else if operation.files.is_empty() {
         let message = format!(
-            "the {} changes in {seq} are not the agent's; name the paths to take back",
+            "the {} changes in event {seq} are not the agent's; name the paths to take back",
             changes.len()
         );
         return Err(Error::invalid(message).with_remedy(Remedy::ListChanges));
@@ -189,13 +189,13 @@ fn add_changes_of_no_turn(
 
 fn select_event(log: &Log, seq: EventSeq) -> Result<Selected> {
     let selection = Selection::of_event(log, seq)?;
+    let what = selection.noun();
     if selection.has_undone_turn(log.state()) {
         return Err(Error::new(
             ErrorKind::NoTurn,
-            format!("{seq} is undone already"),
+            format!("{what} {seq} is undone already"),
         ));
     }
-    let what = selection.noun();
     Ok((selection, format!("Reverted the changes of {what} {seq}")))
 }
 

@@ -1,5 +1,6 @@
 //! The first stage: bringing the log up to date, and closing the calls that are still open.
 
+use crate::disk::process;
 use crate::error::{Error, ErrorKind, Remedy, Result};
 use crate::home::Presence;
 use crate::log::OpenCall;
@@ -78,19 +79,19 @@ fn refuse_if_busy(reader: Reader, closing: &[CallSeq]) -> Result<()> {
             && !call.begin.is_read_only()
             && closing.contains(&call.seq());
         let agent = call.begin.agent.as_ref().filter(|_| would_be_cut_off);
-        let pid = match (holder, agent.and_then(agent::running_tool)) {
-            (Some(holder), _) => Presence::pid_of(holder).to_string(),
-            (None, Some(tool)) => format!("{} ({})", tool.pid, tool.name),
+        let process = match (holder, agent.and_then(agent::running_tool)) {
+            (Some(holder), _) => format!("process {}", Presence::pid_of(holder)),
+            (None, Some(tool)) => process::title(tool.pid),
             (None, None) => continue,
         };
-        let id = &call.begin.id;
-        let message = format!("process {pid} is busy with call {id:?}; wait for it, or stop it");
+        let call = call.title();
+        let message = format!("{process} is busy with {call}; wait for it, or stop it");
         return Err(Error::new(ErrorKind::Busy, message).with_remedy(Remedy::Force));
     }
     Ok(())
 }
 
-/// Fails if a turn to undo has a call that was cancelled a moment ago, and whose tool may run on in
+/// Fails if a turn to undo has a call that ended a moment ago, and whose work may go on in
 /// a thread. Nothing can stop that, and it would undo the undo.
 fn refuse_if_just_cancelled(reader: Reader, purpose: Purpose) -> Result<()> {
     for job in &reader.state.calls.jobs {
@@ -99,10 +100,10 @@ fn refuse_if_just_cancelled(reader: Reader, purpose: Purpose) -> Result<()> {
             && reader.disk().now() < job.started_up()
             && jobs::is_held(reader, &job.call)
         {
-            let id = &job.call.begin.id;
+            let call = job.call.title();
             let seconds = job.started_up().since(reader.disk().now()).as_secs() + 1;
             let message = format!(
-                "call {id:?} has just been cancelled, and its tool may still be running; try again in {seconds} s"
+                "{call} has just ended, but what it started may still be running; try again in {seconds} s"
             );
             return Err(Error::new(ErrorKind::Busy, message).with_remedy(Remedy::Force));
         }

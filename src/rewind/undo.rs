@@ -157,7 +157,9 @@ fn find_turn<'a>(state: &'a State, undo: &Undo) -> Result<Option<&'a Turn>> {
                 "name the turn by its seq or by its id, not both",
             ));
         }
-        (Some(seq), None) => state.turn(seq).ok_or_else(|| missing(seq.to_string()))?,
+        (Some(seq), None) => state
+            .turn(seq)
+            .ok_or_else(|| missing(format!("number {seq}")))?,
         (None, Some(id)) => state
             .turn_named(id)
             .ok_or_else(|| missing(format!("{id:?}")))?,
@@ -168,11 +170,10 @@ fn find_turn<'a>(state: &'a State, undo: &Undo) -> Result<Option<&'a Turn>> {
     };
     let seq = turn.seq();
     if turn.undone {
-        return Err(Error::new(
-            ErrorKind::NoTurn,
-            format!("{seq} is no visible turn: it is undone already"),
-        )
-        .with_remedy(Remedy::Redo(seq.0)));
+        return Err(
+            Error::new(ErrorKind::NoTurn, format!("turn {seq} is undone already"))
+                .with_remedy(Remedy::Redo(seq.0)),
+        );
     }
     if turn.compacted {
         let message = format!(

@@ -47,7 +47,7 @@ pub fn diff(session: &Shared, diff: &Diff) -> Result<FileDiffs> {
         Ok(elsewhere)
     })?;
     if let (None, Some(seq)) = (&elsewhere, diff.seq) {
-        let message = format!("{seq} is no turn or call");
+        let message = format!("number {seq} is no turn or call");
         return Err(Error::new(ErrorKind::NoTurn, message));
     }
     for (root, selection) in elsewhere.into_iter().flatten() {

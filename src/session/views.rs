@@ -176,7 +176,7 @@ pub fn read_before(session: &Shared, path: &str, seq: EventSeq, out: &mut dyn Wr
             )))
         }
         _ => Err(
-            Error::not_recorded(format!("no file {path} was recorded before {seq}"))
+            Error::not_recorded(format!("no file {path} was recorded before event {seq}"))
                 .with_remedy(Remedy::ListVersions),
         ),
     }

@@ -7,6 +7,7 @@ mod history;
 mod hooks;
 mod install;
 mod json;
+mod messages;
 mod protect;
 #[cfg(unix)]
 mod rights;

@@ -3,7 +3,7 @@
 use crate::support::Sandbox;
 
 #[test]
-fn a_secret_gets_a_loud_line_and_build_output_a_quiet_one() {
+fn a_secret_gets_a_loud_line_and_build_output_none() {
     let sandbox = Sandbox::repository("mkdir build; echo 1 >.env");
     sandbox.ok("run -- sh -c 'rm .env; touch build/x build/y; mkdir -p many/in; cd many/in; touch $(seq 50)'");
     let ran = sandbox.run("undo");
@@ -14,7 +14,7 @@ fn a_secret_gets_a_loud_line_and_build_output_a_quiet_one() {
             "  deleted  many/in/ (50 paths)",
             "Not protected, so what happened to these cannot be taken back:",
             "  .env: ignored",
-            "Not recorded, but can be made again: build",
+            "`turnback redo` takes this back.",
         ]
     );
     assert_eq!(ran.err, "");

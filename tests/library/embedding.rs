@@ -213,5 +213,5 @@ fn an_error_leaves_the_hint_to_the_program() {
     let sandbox = Sandbox::repository("");
     let error = sandbox.open().undo(Undo::turn(7)).unwrap_err();
     assert_eq!(error.remedy(), Some(Remedy::ListTurns));
-    assert_eq!(error.to_string(), "7 is no visible turn");
+    assert_eq!(error.to_string(), "number 7 is no visible turn");
 }

@@ -134,7 +134,7 @@ fn anything_else_stops_a_plain_undo() {
         (
             "",
             "git branch -m main trunk",
-            "switched from main to trunk, deleted the branch main;",
+            "renamed the branch main to trunk;",
         ),
         (
             "git config core.logAllRefUpdates false; rm -r .git/logs",
@@ -156,7 +156,7 @@ fn anything_else_stops_a_plain_undo() {
         (
             "",
             "git branch -m topic topic/x; git gc -q",
-            "deleted the branch topic",
+            "renamed the branch topic to topic/x",
         ),
         (
             "git tag -am one v1; git gc -q",

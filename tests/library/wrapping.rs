@@ -60,6 +60,8 @@ fn in_a_turn(script: &str) -> (Sandbox, Session) {
 fn assert_busy(session: &Session) {
     let error = session.undo(Undo::last_turn()).unwrap_err();
     assert_eq!(error.kind(), ErrorKind::Busy);
+    // A task that merely outlasts its call looks the same as one that was cancelled.
+    assert!(!error.to_string().contains("cancelled"), "{error}");
 }
 
 #[test]

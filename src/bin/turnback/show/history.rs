@@ -8,7 +8,7 @@ use turnback::{
     TurnState, Version,
 };
 
-use super::lists::{by_folder, first_lines, letter, split_regenerable, worth_listing};
+use super::lists::{by_folder, first_lines, letter, worth_a_warning, worth_listing};
 use super::names::Names;
 use crate::terminal::{
     BOLD, CYAN, DIM, GREEN, RED, Screen, YELLOW, age, block, count, headline, plain,
@@ -116,7 +116,7 @@ pub fn turns_in_agent(screen: &mut Screen, turns: &[TurnInfo], prefix: &str) {
 }
 
 fn unprotected(screen: &mut Screen, indent: &str, notes: &[PathNote]) {
-    let (loud, quiet_line) = split_regenerable(notes);
+    let loud = worth_a_warning(notes);
     let labelled = |note: &&PathNote| {
         (
             plain(&note.reason).to_string(),
@@ -128,9 +128,6 @@ fn unprotected(screen: &mut Screen, indent: &str, notes: &[PathNote]) {
         .iter()
         .map(|(reason, path)| format!("{RED}!{RED:#} {path} {DIM}not protected: {reason}{DIM:#}"));
     first_lines(screen, indent, FILES_LISTED, lines);
-    if let Some(line) = quiet_line {
-        screen.line(format!("{indent}{line}"));
-    }
 }
 
 fn call_line(call: &CallInfo, seq: &str) -> String {

@@ -10,7 +10,6 @@ use crate::terminal::{CYAN, DIM, GREEN, RED, Screen, YELLOW, count, plain};
 
 /// A folder gets a line of its own only in place of at least this many.
 const WORTH_SUMMING_UP: usize = 4;
-const REGENERABLE_NAMED: usize = 4;
 
 /// The letter that git would give a change.
 pub fn letter(action: Action) -> String {
@@ -108,18 +107,10 @@ pub fn outermost(notes: &[&PathNote]) -> Vec<String> {
         .collect()
 }
 
-/// Parts unprotected paths into those that deserve a line each, and one quiet line for the others.
-pub fn split_regenerable(notes: &[PathNote]) -> (Vec<&PathNote>, Option<String>) {
-    let (quiet, loud): (Vec<_>, Vec<_>) = notes
-        .iter()
-        .partition(|note| note.kind == PathNoteKind::Regenerable);
-    let names = outermost(&quiet);
-    let listed = first_few(&names, REGENERABLE_NAMED, |named| {
-        let comma = if named.len() < names.len() { "," } else { "" };
-        named.join(", ") + comma
-    });
-    let line = format!("{DIM}Not recorded, but can be made again: {listed}{DIM:#}");
-    (loud, (!names.is_empty()).then_some(line))
+/// The unprotected paths that a person would miss. Caches and build output are not among them.
+pub fn worth_a_warning(notes: &[PathNote]) -> Vec<&PathNote> {
+    let is_missed = |note: &&PathNote| note.kind != PathNoteKind::Regenerable;
+    notes.iter().filter(is_missed).collect()
 }
 
 /// Shows the first `limit` lines, and how many more there are.

@@ -4,6 +4,7 @@ pub mod choices;
 pub mod history;
 mod left;
 pub mod lists;
+mod lock_files;
 pub mod names;
 pub mod next_step;
 pub mod outcome;

@@ -1,10 +1,23 @@
-//! Writing an event's number so that it can be passed straight to a command.
+//! Naming sessions and events, so that a person knows them and can pass them to a command.
 
 use std::collections::HashMap;
 
-use turnback::Session;
+use turnback::{Session, SessionInfo};
 
-use crate::terminal::shell_word;
+use crate::terminal::{BOLD, headline, plain, shell_word};
+
+/// The short name of the session `id`, and its first prompt, if it is among those `stored`.
+pub fn session_title(id: &str, root: &str, stored: &[SessionInfo]) -> String {
+    let info = stored
+        .iter()
+        .find(|info| info.session == id && info.root == root);
+    let name = info.map(|info| &*info.name).filter(|name| !name.is_empty());
+    let name = plain(name.unwrap_or(id));
+    match info.and_then(|info| info.first_prompt.as_deref()) {
+        Some(prompt) => format!("{BOLD}{name}{BOLD:#} (\"{}\")", headline(prompt)),
+        None => format!("{BOLD}{name}{BOLD:#}"),
+    }
+}
 
 /// The short names of a workspace's sessions. Without them, numbers stand alone.
 #[derive(Default)]

@@ -4,6 +4,7 @@ use turnback::{Clash, Outcome, Session, TurnState};
 
 use super::names::Names;
 use super::spelling::Spelling;
+use crate::state::host_mark;
 use crate::terminal::{CYAN, DIM, GREEN, RED, Screen, age, block, headline, plain};
 
 const CLASHES_SHOWN: usize = 10;
@@ -13,6 +14,9 @@ pub fn suggestion(screen: &mut Screen, session: &Session, spelling: &Spelling, o
     let Some(turn) = &outcome.suggestion else {
         return;
     };
+    if is_another_agents(session, &turn.session) {
+        return;
+    }
     let names = Names::for_listing(session, [turn.session.as_str()].into_iter());
     let seq = names.seq(&turn.session, turn.seq);
     let (verb, what, effect) = match turn.state {
@@ -38,6 +42,20 @@ pub fn suggestion(screen: &mut Screen, session: &Session, spelling: &Spelling, o
         }
         _ => format!("`{}` {effect}.", spelling.command(&words)),
     });
+}
+
+/// Whether an agent drives `session`, and the session `other` is not that agent's.
+fn is_another_agents(session: &Session, other: &str) -> bool {
+    let mut sessions = session.sessions().unwrap_or_default();
+    host_mark::name_agents(&mut sessions);
+    let agent_of = |id: &str| {
+        sessions
+            .iter()
+            .find(|info| info.session == id)?
+            .agent
+            .as_ref()
+    };
+    agent_of(session.id()).is_some_and(|own| Some(own) != agent_of(other))
 }
 
 /// Shows the lines that cannot be merged, as a diff from what is there to what was wanted.

@@ -11,13 +11,18 @@ use turnback::{
 use super::choices::{self, GIT_UNDO};
 use super::left::{covers_contents, show_left};
 use super::lists::{
-    by_folder, first_lines, not_just_moved, outermost, split_regenerable, worth_listing,
+    by_folder, first_lines, not_just_moved, outermost, worth_a_warning, worth_listing,
 };
+use super::lock_files::suggest_install;
 use super::next_step;
 use super::spelling::Spelling;
-use crate::terminal::{BOLD, DIM, GREEN, RED, Screen, YELLOW, headline, plain};
+use crate::terminal::{BOLD, DIM, GREEN, RED, Screen, YELLOW, count, headline, plain};
 
+/// How many paths a list of conflicts or losses names.
 const PATHS_LISTED: usize = 40;
+/// How many turns and written paths are named. The headline must stay on a screen of 24 lines.
+const TURNS_LISTED: usize = 3;
+const WRITTEN_LISTED: usize = 10;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Verb {
@@ -65,10 +70,12 @@ pub fn outcome(
     screen.warn(&outcome.notices);
     if is_done || is_preview {
         headings(screen, verb, outcome, is_done);
-        paths(screen, verb, outcome, is_done, limit);
+        paths(screen, verb, outcome, is_done);
         git(screen, verb, &outcome.git, is_done);
         jobs(screen, &outcome.jobs, is_done);
-    } else if outcome.status == OutcomeStatus::Nothing && !outcome.unprotected.is_empty() {
+    } else if outcome.status == OutcomeStatus::Nothing
+        && !worth_a_warning(&outcome.unprotected).is_empty()
+    {
         screen.line(format!("Could not {} anything.", verb.name()));
     } else if outcome.status == OutcomeStatus::Nothing {
         screen.line(format!("Nothing to {}.", verb.name()));
@@ -121,6 +128,7 @@ pub fn outcome(
     show_left(screen, spelling, outcome);
 
     if is_done {
+        suggest_install(screen, &outcome.files);
         way_back(screen, verb, spelling, outcome);
     } else if outcome.status == OutcomeStatus::Conflict {
         ways_out(screen, spelling, outcome);
@@ -205,12 +213,17 @@ fn headings(screen: &mut Screen, verb: Verb, outcome: &Outcome, is_done: bool) {
         (Verb::Revert | Verb::BringBack, None) => "changes of turn".into(),
         _ => "turn".into(),
     };
-    for turn in &outcome.turns {
+    let limit = if is_done { TURNS_LISTED } else { usize::MAX };
+    for turn in outcome.turns.iter().take(limit) {
         screen.line(format!(
             "{BOLD}{lead} {object} {}:{BOLD:#} {}",
             turn.seq,
             headline(&turn.text)
         ));
+    }
+    if outcome.turns.len() > limit {
+        let others = count(outcome.turns.len() - limit, "more turn");
+        screen.line(format!("{BOLD}… and {others}{BOLD:#}"));
     }
 }
 
@@ -227,9 +240,17 @@ fn moves(screen: &mut Screen, verb: Verb, moved: &[Moved], is_done: bool, limit:
     first_lines(screen, "  ", limit, moved.iter().map(line));
 }
 
-fn paths(screen: &mut Screen, verb: Verb, outcome: &Outcome, is_done: bool, limit: usize) {
-    moves(screen, verb, &outcome.moved, is_done, limit);
+fn paths(screen: &mut Screen, verb: Verb, outcome: &Outcome, is_done: bool) {
     let files = not_just_moved(&outcome.files, &outcome.moved);
+    // The lists share the room.
+    let lists = [files.len(), outcome.moved.len(), outcome.outside.len()];
+    let lists = lists.iter().filter(|length| **length > 0).count().max(1);
+    let limit = if is_done {
+        WRITTEN_LISTED / lists
+    } else {
+        usize::MAX
+    };
+    moves(screen, verb, &outcome.moved, is_done, limit);
     let folders = not_just_moved(&outcome.folders, &outcome.moved);
     let written = by_folder(&worth_listing(&files, &folders), limit);
     if written.is_empty() && outcome.outside.is_empty() && outcome.moved.is_empty() {
@@ -279,9 +300,11 @@ fn jobs(screen: &mut Screen, jobs: &[Job], is_done: bool) {
             } => {
                 screen.line(format!("  {word} process {pid}: {}", plain(command)));
             }
-            Job::Process { pid, .. } => screen.line(format!("  {word} process {pid}")),
+            Job::Process { pid, .. } => {
+                screen.line(format!("  {word} a background job, process {pid}"))
+            }
             Job::Hosted { id, .. } => screen.line(format!(
-                "  job {} may still run; stop it in the agent",
+                "  the background job {} may still run; stop it in the agent",
                 plain(id)
             )),
             _ => {}
@@ -292,7 +315,7 @@ fn jobs(screen: &mut Screen, jobs: &[Job], is_done: bool) {
 pub fn unprotected(screen: &mut Screen, paths: &[PathNote]) {
     let heading =
         format!("{YELLOW}Not protected, so what happened to these cannot be taken back:{YELLOW:#}");
-    let (loud, quiet_line) = split_regenerable(paths);
+    let loud = worth_a_warning(paths);
     let is_copy = |note: &&PathNote| note.kind == PathNoteKind::OnlyCopy;
     let (copies, others): (Vec<_>, Vec<_>) = loud.into_iter().partition(is_copy);
     notes(screen, &heading, &others, PATHS_LISTED);
@@ -306,9 +329,6 @@ pub fn unprotected(screen: &mut Screen, paths: &[PathNote]) {
             .collect();
         let lines = by_folder(&unlabelled, PATHS_LISTED).into_iter();
         first_lines(screen, "  ", PATHS_LISTED, lines.map(|((), path)| path));
-    }
-    if let Some(line) = quiet_line {
-        screen.line(line);
     }
 }
 

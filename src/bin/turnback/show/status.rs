@@ -2,9 +2,12 @@
 
 use indicatif::HumanBytes;
 use serde::Serialize;
-use turnback::{CheckpointKind, Coverage, Session, Status, TurnInfo, TurnState, Worth};
+use turnback::{
+    CheckpointKind, Coverage, Session, SessionInfo, Status, TurnInfo, TurnState, Worth,
+};
 
 use super::lists::first_lines;
+use super::names::session_title;
 use crate::terminal::{BOLD, DIM, GREEN, Screen, YELLOW, age, count, headline, plain};
 
 const INDENT: &str = "             ";
@@ -19,13 +22,15 @@ pub struct HostState {
     pub settings_files: Vec<String>,
     /// When the agent last began a turn, in milliseconds since 1970.
     pub last_recorded: Option<i64>,
-    /// The warnings about files that cannot be read or are out of date.
+    /// The warnings about files that cannot be read, are out of date, or are not trusted.
     pub warnings: Vec<String>,
 }
 
 /// What `status` shows a person beside the session's own state.
 pub struct Overview {
     pub hosts: Vec<HostState>,
+    /// The workspace's sessions.
+    pub sessions: Vec<SessionInfo>,
     /// The newest turns, oldest first.
     pub turns: Vec<TurnInfo>,
     /// What is recorded of the workspace, unless that cannot be read.
@@ -39,16 +44,20 @@ fn row(screen: &mut Screen, label: &str, text: impl std::fmt::Display) {
 pub fn status(screen: &mut Screen, status: &Status, overview: &Overview) {
     row(screen, "Workspace", plain(&status.root));
     row(screen, "Agents", agents(&overview.hosts));
-    row(
-        screen,
-        "Session",
-        format!("{BOLD}{}{BOLD:#}", plain(&status.session)),
-    );
+    let is_said_later = |text: &String| status.notices.iter().any(|it| it.message == *text);
+    let warnings = overview.hosts.iter().flat_map(|host| &host.warnings);
+    for warning in warnings.filter(|text| !is_said_later(text)) {
+        screen.line(format!("{INDENT}{YELLOW}{}{YELLOW:#}", plain(warning)));
+    }
+    let title = session_title(&status.session, &status.root, &overview.sessions);
+    row(screen, "Session", title);
     if status.event_count == 0 {
         screen.line(format!("{INDENT}Nothing is recorded yet."));
     } else {
         row(screen, "Store", plain(&status.store));
         recent(screen, &overview.turns);
+    }
+    if !status.active_rewinds.is_empty() {
         row(
             screen,
             "To redo",
@@ -56,7 +65,11 @@ pub fn status(screen: &mut Screen, status: &Status, overview: &Overview) {
         );
     }
     if !status.open_calls.is_empty() {
-        row(screen, "Open calls", plain(&status.open_calls.join(", ")));
+        row(
+            screen,
+            "Running",
+            count(status.open_calls.len(), "tool call"),
+        );
     }
     if let Some(coverage) = &overview.coverage {
         covered(screen, coverage);
@@ -95,9 +108,9 @@ fn recent(screen: &mut Screen, turns: &[TurnInfo]) {
     };
     let last = standing().next_back().map(|turn| {
         format!(
-            "{}  {}  {DIM}{}{DIM:#}",
-            turn.seq,
+            "{}  {DIM}turn {}, {}{DIM:#}",
             headline(&turn.text),
+            turn.seq,
             age(turn.time)
         )
     });

@@ -6,6 +6,7 @@ use turnback::{CheckpointKind, Collected, Problem, Report, Resumable, SessionInf
 
 use super::lists::first_few;
 use super::lists::first_lines;
+use super::names::session_title;
 use super::status::HostState;
 use crate::terminal::{
     BOLD, DIM, GREEN, RED, Screen, YELLOW, age, block, count, headline, plain, shell_word,
@@ -23,6 +24,9 @@ pub struct Checkup {
     pub problems: Vec<Problem>,
     pub sessions: Vec<Report>,
     pub hosts: Vec<HostState>,
+    /// All stored sessions, by which those above are named.
+    #[serde(skip)]
+    pub stored: Vec<SessionInfo>,
 }
 
 fn session(info: &SessionInfo) -> String {
@@ -31,11 +35,8 @@ fn session(info: &SessionInfo) -> String {
     let name = if info.root.is_empty() {
         format!("{RED}unreadable{RED:#}  {}", plain(&info.store))
     } else {
-        format!(
-            "{BOLD}{}{BOLD:#}  {}",
-            plain(&info.session),
-            plain(&info.root)
-        )
+        let title = session_title(&info.session, &info.root, std::slice::from_ref(info));
+        format!("session {title} of {}", plain(&info.root))
     };
     format!("{size:>10}  {used:<15} {name}")
 }
@@ -106,7 +107,7 @@ pub fn resumable(screen: &mut Screen, sessions: &[Resumable]) {
             "edited"
         };
         screen.line(format!(
-            "{BOLD}{}{BOLD:#}  {what} {}  {DIM}{}{DIM:#}",
+            "Session {BOLD}{}{BOLD:#}: {what} {}  {DIM}{}{DIM:#}",
             plain(id),
             headline(&last.summary),
             age(last.time)
@@ -140,7 +141,7 @@ pub fn checkup(screen: &mut Screen, checkup: &Checkup, fixed: bool) {
         screen.line("Nothing is recorded here yet.");
     }
     for one in &checkup.sessions {
-        report(screen, one, fixed);
+        report(screen, one, &checkup.stored, fixed);
     }
     for one in &checkup.problems {
         screen.line(format!("{RED}problem:{RED:#} {}", problem(one)));
@@ -150,17 +151,17 @@ pub fn checkup(screen: &mut Screen, checkup: &Checkup, fixed: bool) {
     }
 }
 
-fn report(screen: &mut Screen, report: &Report, fixed: bool) {
+fn report(screen: &mut Screen, report: &Report, stored: &[SessionInfo], fixed: bool) {
     let health = match report.problems.len() {
         0 => format!(
             "{GREEN}healthy{GREEN:#}, {} verified",
-            count(report.objects as usize, "object")
+            count(report.objects as usize, "stored item")
         ),
         problems => format!("{RED}{}{RED:#}", count(problems, "problem")),
     };
     screen.line(format!(
-        "Session {BOLD}{}{BOLD:#} of {}: {health}",
-        plain(&report.session),
+        "Session {} of {}: {health}",
+        session_title(&report.session, &report.root, stored),
         plain(&report.root)
     ));
     let groups = [
@@ -195,8 +196,8 @@ fn host(screen: &mut Screen, state: &HostState) {
     } else {
         format!("{YELLOW}cannot tell{YELLOW:#}")
     };
-    screen.line(format!("{:<7} {text}", state.host));
+    screen.line(format!("{:<8} {text}", state.host));
     for warning in &state.warnings {
-        screen.line(format!("{:<7} {}", "", plain(warning)));
+        screen.line(format!("{:<8} {YELLOW}{}{YELLOW:#}", "", plain(warning)));
     }
 }

@@ -52,6 +52,7 @@ pub fn doctor(invocation: &Invocation, all: bool, fix: bool) -> Result<ExitCode>
         .iter()
         .map(|host| install::state(host, &project, &stored))
         .collect();
+    checkup.stored = stored;
     checkup.healthy = checkup.problems.is_empty()
         && checkup
             .sessions

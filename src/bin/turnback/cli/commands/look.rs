@@ -34,6 +34,7 @@ pub fn status(invocation: &Invocation) -> Result<()> {
         hosts: hosts::ALL.iter().map(state_of).collect(),
         turns: session.turn_page(Page::newest(TURNS_SEARCHED))?.turns,
         coverage: session.coverage().ok(),
+        sessions: stored,
     };
     invocation.print(&status, |screen| {
         show::status::status(screen, &status, &overview);
