@@ -34,8 +34,8 @@ pub fn grammar() -> Command {
 
 fn members<'a>(grammar: &'a Command, names: Option<&str>) -> Vec<&'a Command> {
     if let Some(names) = names {
-        let named = |name| grammar.get_subcommands().find(|it| it.get_name() == name);
-        return names.split(' ').filter_map(named).collect();
+        let find = |name| grammar.get_subcommands().find(|it| it.get_name() == name);
+        return names.split(' ').filter_map(find).collect();
     }
     let is_grouped = |command: &Command| {
         let lists = GROUPS.iter().filter_map(|(_, names)| *names);

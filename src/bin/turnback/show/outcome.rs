@@ -301,7 +301,7 @@ fn jobs(screen: &mut Screen, jobs: &[Job], is_done: bool) {
                 screen.line(format!("  {word} process {pid}: {}", plain(command)));
             }
             Job::Process { pid, .. } => {
-                screen.line(format!("  {word} a background job, process {pid}"))
+                screen.line(format!("  {word} a background job, process {pid}"));
             }
             Job::Hosted { id, .. } => screen.line(format!(
                 "  the background job {} may still run; stop it in the agent",
