@@ -247,6 +247,16 @@ fn run_names_a_workspace_that_is_part_of_a_repository() {
 }
 
 #[test]
+fn an_overwritten_conflict_in_git_is_not_called_left() {
+    let sandbox = Sandbox::repository("");
+    sandbox.turn(&sandbox.open(), "echo agent >a; commit");
+    sandbox.sh("echo mine >b; commit");
+    let told = sandbox.ok("undo --git undo --on-conflict overwrite");
+    assert!(told.contains("written as you chose:\n  .git: "), "{told}");
+    assert!(!told.contains("left as they are"), "{told}");
+}
+
+#[test]
 #[cfg_attr(windows, ignore = "bash must start turnback")]
 fn git_is_told_in_its_own_terms_with_the_choices() {
     let sandbox = Sandbox::repository("git branch -M main; git branch stable");

@@ -103,7 +103,8 @@ pub fn outcome(
         .iter()
         .chain(&outcome.folders)
         .chain(&outcome.outside);
-    let written: HashSet<_> = changes.map(|change| Path::new(&change.path)).collect();
+    let mut written: HashSet<_> = changes.map(|change| Path::new(&change.path)).collect();
+    written.extend(outcome.git.iter().map(|work| Path::new(&work.path)));
     let holds_written: HashSet<_> = written.iter().flat_map(|path| path.ancestors()).collect();
     let is_written = |note: &PathNote| {
         let path = Path::new(&note.path);
