@@ -41,11 +41,11 @@ test('importing chats into DeepSeek Harness', async (t) => {
 
     await openTitled('Chat a');
     await harness.turn('more', write('new.txt', 'new'));
-    assert.deepEqual(history(), ['(image) one', 'first answer[1](https://example.com/)', 'two', 'three', 'four', 'stopped half']);
+    assert.deepEqual(history(), ['(image) one', 'first answer[[1]](https://example.com/)', 'two', 'three', 'four', 'stopped half']);
     await harness.command(`/undo ${(await harness.command('/turns')).match(/(\d+) +two/)[1]}`);
     await harness.restart();
     await harness.turn('again');
-    assert.deepEqual([history().slice(0, 2), history().length, sandbox.read('new.txt')], [['(image) one', 'first answer[1](https://example.com/)'], 3, [null]]);
+    assert.deepEqual([history().slice(0, 2), history().length, sandbox.read('new.txt')], [['(image) one', 'first answer[[1]](https://example.com/)'], 3, [null]]);
   });
 
   await t.test('reads the older format, packed or not', async () => {

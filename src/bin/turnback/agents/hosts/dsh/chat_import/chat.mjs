@@ -45,7 +45,8 @@ function textOf(fragments, type) {
 /** A reply names a page that it has found by a number, which means nothing without the search. @param {string} text @param {Fragment[]} fragments */
 function withSources(text, fragments) {
   const urls = new Map(fragments.flatMap((fragment) => fragment.results ?? []).map((result) => [String(result?.cite_index), result?.url]));
-  return text.replace(/\[citation:(\d+)\]/g, (citation, number) => (urls.get(number) ? `[${number}](${urls.get(number)})` : citation));
+  // Each link shows its brackets, or a row of them would read as one number.
+  return text.replace(/\[citation:(\d+)\]/g, (citation, number) => (urls.get(number) ? `[[${number}]](${urls.get(number)})` : citation));
 }
 
 /** @param {Message} message */
