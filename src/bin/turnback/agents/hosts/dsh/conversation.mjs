@@ -3,6 +3,7 @@
 import { Link } from '../plugin/link.mjs';
 import { allMessages, cut, IMPORTED, isPrompt, notice, originOf, tell, visibleMessages } from './context.mjs';
 import { isKnown } from './events.mjs';
+import { Observations } from './observations.mjs';
 
 const STOP_MS = 3000;
 
@@ -32,6 +33,7 @@ export class Conversation {
   turn;
   /** The background jobs and subagents at work. @type {Set<{turn?: number, stop: () => Promise<unknown>}>} */
   background = new Set();
+  observations = new Observations();
   /** The answer to the last command, for the page. @type {import('../plugin/follow.mjs').Answer | undefined} */
   lastAnswer;
 
@@ -116,6 +118,7 @@ export class Conversation {
       const files = pending.filter((turn) => !hidden.has(messageId(turn))).flatMap((turn) => turn.files.map(({ path }) => path));
       if (files.length > 0) tell(session, `The user undid your changes to these files: ${JSON.stringify([...new Set(files)].slice(0, 50))}`);
       void this.stopBackground(turns.filter(isUndone));
+      this.observations.forget(turns.filter(isUndone));
       this.#catchUp(turns.filter((turn) => turn.state === 'visible'));
     } catch (error) {
       this.link.complain(error);

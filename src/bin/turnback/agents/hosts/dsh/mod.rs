@@ -30,6 +30,7 @@ const PLUGIN: &[(&str, &str)] = &[
     ),
     ("images.mjs", include_str!("image_repair/images.mjs")),
     ("import.mjs", include_str!("chat_import/import.mjs")),
+    ("observations.mjs", include_str!("observations.mjs")),
     ("page_server.mjs", include_str!("page_server.mjs")),
     ("recovery.mjs", include_str!("recovery.mjs")),
     ("tools.mjs", include_str!("tools.mjs")),

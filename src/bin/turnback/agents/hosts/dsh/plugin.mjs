@@ -89,6 +89,21 @@ export function apply(ctx, { binary = 'turnback' } = {}) {
     return record(ctx, conversation, turn, exec, next);
   });
 
+  /** A subagent's context is never cut, so it has none. @param {{agent?: Agent}} [exec] */
+  const observerOf = (exec) => (exec?.agent && !isSubagent(exec.agent) ? conversationOf(exec.agent) : undefined);
+
+  ctx.on('fs/observed', (/** @type {any} */ target, /** @type {any} */ observation, /** @type {any} */ exec) => {
+    const conversation = observerOf(exec);
+    conversation?.observations.note(ctx.get('fs'), target, observation, conversation.turn);
+  });
+
+  const onIntent = async (/** @type {any} */ target, /** @type {any} */ exec, /** @type {() => Promise<any>} */ next) => {
+    const intent = await next();
+    return observerOf(exec)?.observations.correct(ctx.get('fs'), target, intent) ?? intent;
+  };
+  // These go first, since the harness's own listeners pass nothing on.
+  for (const event of ['fs/write-intent', 'fs/edit-intent']) ctx.on(event, onIntent, { prepend: true });
+
   const onRequestError = async (/** @type {{agent: Agent, turn: number}} */ { agent, turn }, /** @type {() => Promise<any>} */ next) => {
     const isRepaired = await repairImages(ctx, conversationOf(agent), agent.session, turn).catch((error) => {
       console.warn('turnback could not repair a lost image:', error);

@@ -50,6 +50,7 @@ export async function record(ctx, conversation, turn, exec, run) {
   try {
     return (result = await run());
   } finally {
+    await conversation.observations.hashed;
     const end = status(result);
     for (const { id } of end.jobs ?? []) {
       const { header } = exec.agent.session;
