@@ -79,7 +79,7 @@ test('DeepSeek Harness', async (t) => {
   await inNewSession('git goes back on request', async () => {
     sandbox.sh('git -c user.name=a -c user.email=a@example.com commit -q --allow-empty -m start; git branch topic');
     await harness.turn('first', bash('git branch -D topic'));
-    assert.match(await harness.command('/turns'), /deleted the branch topic/);
+    assert.match(await harness.command('/turns'), /changes in git/);
     assert.match(await harness.command('/undo keep'), /Nothing was changed[^]*git-undo/);
     assert.match(await harness.command('/undo git-undo'), /took back in \.git: deleted the branch topic/);
     assert.equal(sandbox.sh('git branch --list topic').trim(), 'topic');

@@ -30,6 +30,9 @@ export const allMessages = (session) => userMessages(eventsOf(session));
 /** @param {{source?: {kind: string}}} message */
 export const isPrompt = (message) => message.source?.kind === 'user';
 
+/** Whether `cut` wrote this event. @param {LogEvent} event */
+export const isCutMarker = ({ type, data }) => type === 'user/message' && !isPrompt(data) && data.content[0]?.text === MARKER;
+
 /** A message from this plugin. @param {Session} session @param {string} text @param {string} [id] */
 export function notice(session, text, id = randomUUID()) {
   const origin = session.header.version === 4 ? { kind: 'plugin:turnback' } : { kind: 'plugin', plugin: 'turnback' };

@@ -34,8 +34,10 @@ export class Conversation {
   /** The background jobs and subagents at work. @type {Set<{turn?: number, stop: () => Promise<unknown>}>} */
   background = new Set();
   observations = new Observations();
-  /** The answer to the last command, for the page. @type {import('../plugin/follow.mjs').Answer | undefined} */
-  lastAnswer;
+  /** The questions of each running command, by its id. @type {Map<string, import('./questions.mjs').Questions>} */
+  questions = new Map();
+  /** Whether the last command left something that it could not take back. */
+  hasWarned = false;
 
   /** @param {string} binary @param {Agent} agent */
   constructor(binary, agent) {

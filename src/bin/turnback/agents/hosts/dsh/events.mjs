@@ -1,7 +1,7 @@
 // Reading a session's events, across the versions of the harness's log.
 
 /**
- * @typedef {{type: string, seq: number, data: any, surfaceOp?: any}} LogEvent
+ * @typedef {{type: string, seq: number, data: any, surfaceOp?: any, sourceEventSeqs?: number[]}} LogEvent
  * @typedef {{id: string, version: number, cwd?: string, parentSession?: string, createdAt?: number, origin?: string}} Header
  * @typedef {{provider?: string, model?: string}} Route
  * @typedef {object} Session

@@ -19,6 +19,8 @@ const PLUGIN: &[(&str, &str)] = &[
     ("commands.mjs", include_str!("commands.mjs")),
     ("context.mjs", include_str!("context.mjs")),
     ("conversation.mjs", include_str!("conversation.mjs")),
+    ("dialog.mjs", include_str!("../plugin/dialog.mjs")),
+    ("dimming.mjs", include_str!("dimming.mjs")),
     ("events.mjs", include_str!("events.mjs")),
     (
         "export_file.mjs",
@@ -30,10 +32,17 @@ const PLUGIN: &[(&str, &str)] = &[
     ),
     ("images.mjs", include_str!("image_repair/images.mjs")),
     ("import.mjs", include_str!("chat_import/import.mjs")),
+    (
+        "import_words.mjs",
+        include_str!("chat_import/import_words.mjs"),
+    ),
     ("observations.mjs", include_str!("observations.mjs")),
     ("page_server.mjs", include_str!("page_server.mjs")),
+    ("phrases.mjs", include_str!("chinese/phrases.mjs")),
+    ("questions.mjs", include_str!("questions.mjs")),
     ("recovery.mjs", include_str!("recovery.mjs")),
     ("tools.mjs", include_str!("tools.mjs")),
+    ("translate.mjs", include_str!("chinese/translate.mjs")),
     ("zip.mjs", include_str!("chat_import/zip.mjs")),
 ];
 
@@ -42,7 +51,19 @@ const PAGE_PACKAGE: &str = "turnback-page";
 const PAGE: &[(&str, &str)] = &[
     ("package.json", include_str!("page/package.json")),
     ("index.mjs", include_str!("page/index.mjs")),
-    ("client.js", include_str!("page/client.js")),
+];
+
+/// The modules of the page's script. The last one starts it.
+const PAGE_MODULES: &[&str] = &[
+    include_str!("page/answers.js"),
+    include_str!("page/buttons.js"),
+    include_str!("page/dialogs.js"),
+    include_str!("page/follower.js"),
+    include_str!("page/harness.js"),
+    include_str!("page/state.js"),
+    include_str!("page/style.js"),
+    include_str!("page/words.js"),
+    include_str!("page/client.js"),
 ];
 
 pub const HOST: Host = Host {
@@ -85,5 +106,20 @@ fn support_files(settings_file: &Path, _binary: &str) -> Vec<SupportFile> {
         .join(PAGE_PACKAGE);
     let mut all = files::modules(&plugin_folder(settings_file), PLUGIN);
     all.extend(files::modules(&page_folder, PAGE));
+    all.push(SupportFile::own(
+        page_folder.join("client.js"),
+        page_script(),
+    ));
     all
+}
+
+/// Joins the page's modules in one scope, since the harness loads a single plain script.
+fn page_script() -> String {
+    let lines: Vec<_> = PAGE_MODULES
+        .iter()
+        .flat_map(|module| module.lines())
+        .filter(|line| !line.starts_with("import "))
+        .map(|line| line.strip_prefix("export ").unwrap_or(line))
+        .collect();
+    format!("(() => {{\n'use strict';\n{}\n}})();\n", lines.join("\n"))
 }

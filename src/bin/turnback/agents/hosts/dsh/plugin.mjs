@@ -120,10 +120,12 @@ export function apply(ctx, { binary = 'turnback' } = {}) {
     if (member?.conversation.agent === agent) member.conversation.link.client.close();
   });
 
-  for (const command of commands(conversationOf)) ctx.commands.register(command);
-  ctx.commands.register(importCommand(ctx));
+  /** @type {import('./page_server.mjs').Pages} */
+  const pages = new Map();
+  for (const command of commands(conversationOf, pages)) ctx.commands.register(command);
+  ctx.commands.register(importCommand(ctx, pages));
   ctx.tools.register(recoveryTool(ctx, conversationOf));
-  servePage(ctx, binary, (id) => {
+  servePage(ctx, binary, pages, (id) => {
     const conversation = members.get(id)?.conversation;
     return conversation?.agent.session.header.id === id ? conversation : undefined;
   });

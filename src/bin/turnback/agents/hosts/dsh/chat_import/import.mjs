@@ -11,6 +11,7 @@ import { exchangesOf } from './chat.mjs';
 import { IMPORTED, storedHeaders } from '../context.mjs';
 import { isKnown, unknownVersion } from '../events.mjs';
 import { exportedChats } from './export_file.mjs';
+import { WORDS } from './import_words.mjs';
 import { mediaTypeOf } from '../image_repair/image_copies.mjs';
 
 const MAX_FAULTS_LISTED = 20;
@@ -169,22 +170,23 @@ class Import {
     }
   }
 
-  report() {
+  /** @param {typeof WORDS.en} words */
+  report(words) {
     const { imported, known, empty, uploads } = this.counts;
     const faults = this.faults.slice(0, MAX_FAULTS_LISTED).map((fault) => `  ${fault}`);
     const lines = [
-      `Imported ${imported} ${imported === 1 ? 'chat' : 'chats'}.${imported > 0 ? ' Reload the page to see the new sessions.' : ''}`,
-      known > 0 && `Already imported: ${known}`,
-      empty > 0 && `Empty: ${empty}`,
-      uploads > 0 && `Attached files left out: ${uploads}`,
-      faults.length > 0 && [`Skipped: ${this.faults.length}`, ...faults].join('\n'),
+      words.imported(imported) + (imported > 0 ? words.reload : ''),
+      known > 0 && words.known + known,
+      empty > 0 && words.empty + empty,
+      uploads > 0 && words.uploads + uploads,
+      faults.length > 0 && [words.skipped + this.faults.length, ...faults].join('\n'),
     ];
     return lines.filter(Boolean).join('\n');
   }
 }
 
-/** @param {any} ctx */
-export function importCommand(ctx) {
+/** @param {any} ctx @param {import('../page_server.mjs').Pages} pages */
+export function importCommand(ctx, pages) {
   let isRunning = false;
   return {
     name: 'import',
@@ -193,17 +195,18 @@ export function importCommand(ctx) {
     /** @param {{agent: Agent, rawInput: string, signal?: AbortSignal}} invocation */
     async handler({ agent, rawInput, signal }) {
       const path = rawInput.trim().replace(/^(["'])(.*)\1$/, '$2').replace(/^~(?=[/\\])/, homedir);
-      if (!path) return { kind: 'error', text: 'Usage: /import PATH' };
+      const words = pages.get(agent.session.header.id) === 'zh' ? WORDS.zh : WORDS.en;
+      if (!path) return { kind: 'error', text: words.usage };
       if (!isKnown(agent.session)) return { kind: 'error', text: unknownVersion(agent.session) };
-      if (isRunning) return { kind: 'error', text: 'An import is running. Wait for it to end.' };
+      if (isRunning) return { kind: 'error', text: words.busy };
       const work = new Import(ctx, agent);
       isRunning = true;
       try {
         await work.run(path, signal);
-        return { kind: work.faults.length > 0 && work.counts.imported + work.counts.known === 0 ? 'error' : 'success', text: work.report() };
+        return { kind: work.faults.length > 0 && work.counts.imported + work.counts.known === 0 ? 'error' : 'success', text: work.report(words) };
       } catch (error) {
-        const soFar = work.counts.imported > 0 ? `\n${work.report()}` : '';
-        return { kind: 'error', text: `Cannot import ${path}: ${messageOf(error)}${soFar}` };
+        const soFar = work.counts.imported > 0 ? `\n${work.report(words)}` : '';
+        return { kind: 'error', text: words.failed(path) + messageOf(error) + soFar };
       } finally {
         isRunning = false;
       }
