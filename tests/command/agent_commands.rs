@@ -411,25 +411,6 @@ fn a_database_folder_is_named_once_with_what_became_of_it() {
 }
 
 #[test]
-fn a_plugin_is_offered_one_question_at_a_time() {
-    let sandbox = Sandbox::repository("");
-    sandbox.sh("git branch topic");
-    let chat = Chat::new(&sandbox, "claude", "chat");
-    chat.work("git branch -qD topic; echo agent >a");
-    sandbox.sh("echo mine >a");
-    for (line, choices) in [
-        ("undo", &["git-undo", "git-keep"][..]),
-        ("undo keep", &["git-undo", "git-keep"]),
-        ("undo git-undo", &["keep", "markers", "overwrite"]),
-        ("undo git-undo keep", &[]),
-    ] {
-        let answer = chat.ask("plugin.command", &json!({"line": line}));
-        assert_eq!(answer["choices"], json!(choices), "{line}");
-        assert_eq!(answer["isRefused"], !choices.is_empty(), "{line}");
-    }
-}
-
-#[test]
 fn a_piped_test_run_counts_by_its_output() {
     let sandbox = Sandbox::repository("");
     let chat = Chat::new(&sandbox, "claude", "chat");

@@ -11,9 +11,9 @@ use crate::dialog::rewind::{Rewind, Target};
 use crate::dialog::step::Step;
 use crate::dialog::{Dialog, Reply};
 use crate::error::{CommandError, Result};
+use crate::show;
 use crate::show::outcome::Verb;
 use crate::show::spelling::Spelling;
-use crate::show::{self, choices};
 use crate::terminal::{Screen, block, plain, shell_word};
 
 const TURNS_LISTED: usize = 30;
@@ -38,8 +38,6 @@ pub struct Answer {
     #[serde(flatten)]
     pub facts: Facts,
     pub unprotected: Vec<PathNote>,
-    /// The words, one of which the command needs next if conflicts have stopped it.
-    pub choices: Vec<&'static str>,
     /// What the person must answer first. Nothing has been done then.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub question: Option<Box<Question>>,
@@ -159,7 +157,6 @@ impl Audience<'_> {
             is_done,
             verb: Some(verb.name()),
             prompt: prompt.map(|turn| turn.text.clone()),
-            choices: next_words(&words, &outcome),
             facts: Facts {
                 turns: outcome.turns.iter().map(Into::into).collect(),
                 conflicts: outcome.conflicts,
@@ -171,21 +168,4 @@ impl Audience<'_> {
             ..Answer::saying(screen.into_text())
         })
     }
-}
-
-/// The answers to one open question, each of which can be added to the command as it was given.
-/// Git is asked about first, since that answer can change which files are in conflict.
-fn next_words(words: &Words, outcome: &Outcome) -> Vec<&'static str> {
-    let given = words.choices();
-    let offered = outcome.choices.iter().flat_map(choices::offered);
-    let open: Vec<_> = offered
-        .filter(|offer| !given.iter().any(|choice| choice.excludes(offer.choice)))
-        .collect();
-    let Some(first) = open.first() else {
-        return Vec::new();
-    };
-    open.iter()
-        .filter(|offer| offer.choice.excludes(first.choice))
-        .map(|offer| offer.in_agent)
-        .collect()
 }
