@@ -280,6 +280,10 @@ test("what DeepSeek Harness's page shows", async (t) => {
     assert.deepEqual([sandbox.runs('987'), model.requests.length], [false, asked]);
   });
 
+  await t.test('a command takes its words again once the page is gone', async () => {
+    assert.match(await harness.command('/turns'), /#first#.*undone/);
+  });
+
   const commit = 'git -c user.name=Agent -c user.email=agent@example.com commit -qm';
   sandbox.sh(`git add -A; ${commit} start`);
   const languages = [
