@@ -25,7 +25,7 @@ impl<'a> Chat<'a> {
         }
     }
 
-    fn emit(&self, event: &str, mut payload: Value) -> Value {
+    pub fn emit(&self, event: &str, mut payload: Value) -> Value {
         payload["session_id"] = self.id.into();
         payload["hook_event_name"] = event.into();
         payload["cwd"] = json!(self.sandbox.root);

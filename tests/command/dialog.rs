@@ -148,6 +148,46 @@ fn an_answer_is_void_once_the_files_have_changed() {
 }
 
 #[test]
+fn a_change_in_doubt_is_shown_with_its_question() {
+    let sandbox = Sandbox::repository("");
+    let chat = Chat::new(&sandbox, "claude", "chat");
+    chat.say("go");
+    let call = json!({"tool_name": "Bash", "tool_input": {"command": "./x"}, "tool_use_id": "1"});
+    chat.emit("PreToolUse", call);
+    sandbox.sh("echo whose >a");
+    chat.emit("Stop", json!({}));
+    let asked = chat.open_dialog("undo");
+    assert!(
+        text(&asked["question"]["title"]).contains("may be yours"),
+        "{asked}"
+    );
+    assert!(
+        text(&asked["question"]["details"]).ends_with("-a\n  +whose"),
+        "{asked}"
+    );
+    assert_eq!(chat.choose(&asked, "overwrite")["isDone"], true);
+    assert_eq!(sandbox.read("a"), "a\n");
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn an_answer_holds_although_a_job_of_the_turn_keeps_writing() {
+    let sandbox = Sandbox::repository("");
+    let chat = Chat::new(&sandbox, "claude", "chat");
+    sandbox.ok("--session chat run -- rm a");
+    let job = "for n in $(seq 3000); do echo $n >>out; sleep 0.01; done";
+    let mut job = sandbox.program("sh").args(["-c", job]).spawn().unwrap();
+    sandbox.ok("--session chat turn begin serve");
+    sandbox.ok("--session chat call begin 1");
+    sandbox.sh("echo start >>out");
+    sandbox.ok(&format!("--session chat call end 1 --job-pid {}", job.id()));
+    let answer = chat.converse("undo 2 keep", "severalTurns:undo");
+    let _ = job.kill();
+    job.wait().unwrap();
+    assert_eq!(answer["isDone"], true, "{answer}");
+}
+
+#[test]
 fn an_answer_for_all_covers_only_the_conflicts_that_were_shown() {
     let each = |word: &str| format!("for n in $(seq 10 29); do echo {word} >f$n; done");
     let sandbox = Sandbox::repository(&each("old"));

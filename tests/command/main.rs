@@ -8,6 +8,8 @@ mod hooks;
 mod install;
 mod json;
 mod messages;
+#[cfg(target_os = "linux")]
+mod picker;
 mod protect;
 #[cfg(unix)]
 mod rights;

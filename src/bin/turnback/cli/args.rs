@@ -48,7 +48,7 @@ pub enum CliCommand {
         #[arg(required = true, trailing_var_arg = true, value_name = "CMD")]
         command: Vec<OsString>,
     },
-    /// Take back the last turn, or the turn SEQ and all later ones
+    /// Take back the last turn, the turn SEQ and all later ones, or one file
     Undo(UndoArgs),
     /// Take back the newest undo, or bring back the files of the undone turn SEQ
     Redo {
@@ -57,6 +57,8 @@ pub enum CliCommand {
         #[command(flatten)]
         choices: RewindArgs,
     },
+    /// Pick a turn, to see its diff or take it back
+    Turns,
     /// List the turns, or the versions of a file in every session
     Log(LogArgs),
     /// Show what a turn, a call or a range of turns changed
@@ -182,7 +184,7 @@ pub enum SessionsAction {
     },
 }
 
-#[derive(Args)]
+#[derive(Args, Default)]
 pub struct LogArgs {
     /// List the versions of this file or folder
     #[arg(conflicts_with_all = ["events", "calls", "search"])]
@@ -203,7 +205,8 @@ pub struct LogArgs {
 
 #[derive(Args)]
 pub struct UndoArgs {
-    /// A turn's number in `turnback log`
+    /// A turn's number in `turnback log`, or a file whose last change by the agent to take back
+    #[arg(value_name = "SEQ|FILE")]
     pub seq: Option<OsString>,
     #[command(flatten)]
     pub choices: RewindArgs,

@@ -71,6 +71,7 @@ fn perform(invocation: &Invocation, command: CliCommand) -> Result<ExitCode> {
         CliCommand::Hook { host } => return Ok(hook::handle(host)),
         CliCommand::Undo(args) => return rewind::undo(invocation, &args),
         CliCommand::Redo { seq, choices } => return rewind::redo(invocation, seq, &choices),
+        CliCommand::Turns => return rewind::turns(invocation),
         CliCommand::Revert(args) => return rewind::revert(invocation, &args),
         CliCommand::Restore(args) if !args.stdout => return rewind::restore(invocation, &args),
         CliCommand::Doctor { all, fix } => return doctor::doctor(invocation, all, fix),

@@ -130,12 +130,21 @@ impl Invocation {
 
     /// How to run turnback on `session` again. It need not be the one that was last active here.
     pub fn program_for(&self, session: &Session) -> String {
+        self.program(session, self.session.as_deref())
+    }
+
+    /// The same, for another session than the one that the command was started on.
+    pub fn program_naming(&self, session: &Session) -> String {
+        self.program(session, Some(session.id()))
+    }
+
+    fn program(&self, session: &Session, id: Option<&str>) -> String {
         let root = session.root().to_string_lossy();
         let mut words = vec!["turnback"];
         if self.root.is_some() {
             words.extend(["--root", &root]);
         }
-        if let Some(id) = &self.session {
+        if let Some(id) = id {
             words.extend(["--session", id]);
         }
         terminal::plain(&shlex::try_join(words).unwrap_or_default()).to_string()

@@ -4,10 +4,10 @@
 //! a request, ask the session, and hand the result to `show`.
 
 mod args;
+mod ask;
 mod child;
 mod commands;
 mod entry;
-mod git_question;
 mod help;
 mod invocation;
 mod seq;

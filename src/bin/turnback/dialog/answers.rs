@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
-use serde_json::json;
+use serde_json::{Value, json};
 use turnback::{GitChoice, OnConflict, Outcome, PathNote};
 
 use super::rewind::Rewind;
@@ -15,36 +15,52 @@ pub struct Answers {
     pub git: Option<GitChoice>,
     /// The choice for each conflict, by its path.
     pub conflicts: BTreeMap<String, OnConflict>,
-    /// Every other conflict is kept, whether it was shown or not.
-    pub keeps_rest: bool,
     pub is_file_by_file: bool,
 }
 
 /// The preview from which the last question came.
-#[derive(Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Seen {
     /// The answer about git under which it was made.
     pub git: Option<GitChoice>,
     token: Option<String>,
+    /// While a job runs: a hash of each file's clashing lines, by its path.
+    clashes: BTreeMap<String, String>,
 }
 
 impl Seen {
-    /// While a job runs, its writes can change the plan's token faster than anyone answers. What
-    /// the questions show then stands in for the token.
+    /// A running job can change the plan's token faster than anyone answers. What the questions
+    /// show then stands in for it: the turns, the work in git, and the clashing lines.
     pub fn of(preview: &Outcome, git: Option<GitChoice>) -> Self {
-        let token = if preview.jobs.is_empty() {
-            preview.plan.clone()
-        } else {
-            let shown = json!([
-                preview.turns,
-                preview.git,
-                preview.conflicts,
-                preview.clashes
-            ]);
-            Some(blake3::hash(shown.to_string().as_bytes()).to_string())
+        let mut seen = Self {
+            git,
+            token: preview.plan.clone(),
+            clashes: BTreeMap::new(),
         };
-        Self { git, token }
+        if !preview.jobs.is_empty() {
+            let in_git = preview.conflicts.iter().filter(|note| note.in_git);
+            let in_git: Vec<_> = in_git.collect();
+            seen.token = Some(hash(&json!([preview.turns, preview.git, in_git])));
+            for clash in &preview.clashes {
+                let of_file = seen.clashes.entry(clash.path.clone()).or_default();
+                *of_file = hash(&json!([of_file, clash]));
+            }
+        }
+        seen
     }
+
+    /// Whether the `answers` that were given to it also hold for the same preview made `now`.
+    pub fn still_holds(&self, now: &Outcome, answers: &Answers) -> bool {
+        let now = Self::of(now, self.git);
+        let is_unchanged = |path| self.clashes.get(path) == now.clashes.get(path);
+        let mut conflicts = answers.conflicts.iter();
+        self.token == now.token
+            && conflicts.all(|(path, choice)| *choice == OnConflict::Keep || is_unchanged(path))
+    }
+}
+
+fn hash(value: &Value) -> String {
+    blake3::hash(value.to_string().as_bytes()).to_string()
 }
 
 impl Answers {
@@ -64,14 +80,6 @@ impl Answers {
     pub fn way_of_writing(&self) -> Option<OnConflict> {
         let mut choices = self.conflicts.values().copied();
         choices.find(|choice| *choice != OnConflict::Keep)
-    }
-
-    /// Answers the open ones among `conflicts`, if the person has chosen to keep all the rest.
-    pub fn keep_rest<'a>(&mut self, conflicts: impl Iterator<Item = &'a PathNote>) {
-        for note in conflicts.filter(|_| self.keeps_rest) {
-            let choice = self.conflicts.entry(note.path.clone());
-            choice.or_insert(OnConflict::Keep);
-        }
     }
 
     /// The rewind with all these answers as its choices.

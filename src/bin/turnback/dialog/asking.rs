@@ -4,22 +4,23 @@
 //! void once the plan is no longer the one that the person saw.
 
 use turnback::{
-    ErrorKind, GitChoice, NoticeKind, OnConflict, Outcome, OutcomeStatus, PathNote, PathNoteKind,
-    Session,
+    Diff, ErrorKind, GitChoice, NoticeKind, OnConflict, Outcome, OutcomeStatus, PathNote,
+    PathNoteKind, Session, path_from_text,
 };
 
 use super::answers::{Answers, Seen, with_git};
-use super::question::{OfferKind, Question, QuestionKind};
+use super::question::{OfferKind, Question, QuestionKind, shortened};
 use super::rewind::Rewind;
 use super::step::Step;
 use crate::error::{CommandError, Result};
 use crate::show::lists::{by_folder, first_lines, letter, worth_listing};
 use crate::show::next_step;
 use crate::show::outcome::Verb;
-use crate::terminal::{Screen, count, headline, plain};
+use crate::terminal::{Screen, block, count, headline, plain};
 
 /// A question takes no further conflict once its details have this many lines.
 const CONFLICT_LINES: usize = 30;
+const DOUBTED_LINES: usize = 10;
 const FILES_LISTED: usize = 10;
 
 pub enum Progress {
@@ -36,11 +37,11 @@ enum Decision {
 /// Asks the next open question, or carries the rewind out if there is none.
 pub fn advance(session: &Session, mut rewind: Rewind, mut answers: Answers) -> Result<Progress> {
     let seen = answers.seen.take();
-    let decision = decide(session, &mut rewind, answers, seen.is_some());
+    let decision = decide(session, &mut rewind, answers.clone(), seen.is_some());
     // This check comes second, so that it also covers the previews that have just been made.
     if let Some(seen) = &seen {
         let now = with_git(&rewind, seen.git).preview(session)?;
-        if Seen::of(&now, seen.git) != *seen {
+        if !seen.still_holds(&now, &answers) {
             return ask_afresh(session, rewind);
         }
     }
@@ -63,7 +64,7 @@ fn decide(
     let preview = with_git(rewind, answers.git).preview(session)?;
     let as_given = rewind.clone();
     rewind.pin_turn(&preview);
-    let asking = Asking::new(rewind, &preview, answers);
+    let asking = Asking::new(session, rewind, &preview, answers);
     if let Some(question) = asking.first_open() {
         return Ok(Decision::Ask(question.into()));
     }
@@ -100,7 +101,7 @@ fn ask_afresh(session: &Session, rewind: Rewind) -> Result<Progress> {
     if preview.status == OutcomeStatus::Nothing {
         return Ok(Progress::Finished((rewind, preview).into()));
     }
-    let asking = Asking::new(&rewind, &preview, Answers::default());
+    let asking = Asking::new(session, &rewind, &preview, Answers::default());
     let mut question = asking.first_open().unwrap_or_else(|| asking.confirm());
     question.title = format!("Things have changed meanwhile. {}", question.title);
     question.is_asked_again = true;
@@ -109,17 +110,22 @@ fn ask_afresh(session: &Session, rewind: Rewind) -> Result<Progress> {
 
 /// A preview, and the answers that have been given about it.
 struct Asking<'a> {
+    session: &'a Session,
     rewind: &'a Rewind,
     preview: &'a Outcome,
     answers: Answers,
 }
 
 impl<'a> Asking<'a> {
-    fn new(rewind: &'a Rewind, preview: &'a Outcome, mut answers: Answers) -> Self {
+    fn new(
+        session: &'a Session,
+        rewind: &'a Rewind,
+        preview: &'a Outcome,
+        mut answers: Answers,
+    ) -> Self {
         answers.seen = Some(Seen::of(preview, answers.git));
-        let conflicts = preview.conflicts.iter();
-        answers.keep_rest(conflicts.filter(|note| !is_about_git(rewind, note)));
         Self {
+            session,
             rewind,
             preview,
             answers,
@@ -190,6 +196,7 @@ impl<'a> Asking<'a> {
     /// Asks about the work in git, or about what stands in the way of taking it back.
     fn git(&self) -> Option<Question> {
         let Self {
+            session,
             rewind,
             preview,
             answers,
@@ -223,15 +230,17 @@ impl<'a> Asking<'a> {
             .collect();
         question.details = lines.join("\n");
         question.facts.conflicts = open.iter().copied().cloned().collect();
+        let if_undone = with_git(rewind, Some(GitChoice::Undo)).preview(session);
+        question.facts.git = if_undone.map(|preview| preview.git).unwrap_or_default();
         for &choice in git {
             if rewind.git.is_some() || answers.git == Some(choice) {
                 continue;
             }
             let (kind, label) = match choice {
-                GitChoice::Undo => (OfferKind::GitUndo, "Yes: the files, and git too"),
+                GitChoice::Undo => (OfferKind::GitUndo, "Take back the files, and git too"),
                 _ => (
                     OfferKind::GitKeep,
-                    "No: the files alone; git stays as it is",
+                    "Take back the files alone; git stays as it is",
                 ),
             };
             let mut answers = answers.clone();
@@ -273,7 +282,11 @@ impl<'a> Asking<'a> {
             let mut screen = Screen::default();
             screen.line(note_line(note));
             next_step::clashes(&mut screen, self.rewind.verb().name(), &of_file);
-            lines.extend(screen.into_text().lines().map(String::from));
+            if note.kind == PathNoteKind::Doubt && of_file.is_empty() {
+                let change = self.doubted_change(&note.path).unwrap_or_default();
+                first_lines(&mut screen, "  ", DOUBTED_LINES, change.into_iter());
+            }
+            lines.extend(screen.into_text().lines().map(shortened));
             clashes.extend(of_file);
             shown.push(note);
             if answers.is_file_by_file || lines.len() >= CONFLICT_LINES {
@@ -297,6 +310,10 @@ impl<'a> Asking<'a> {
                     OfferKind::Markers,
                     "Write conflict markers where lines clash".into(),
                 ),
+                OnConflict::Overwrite if is_doubt(&shown) => (
+                    OfferKind::Overwrite,
+                    format!("Take {them} back too; what is there now is stored first"),
+                ),
                 OnConflict::Overwrite => (
                     OfferKind::Overwrite,
                     format!("Overwrite {them}; what is there now is stored first"),
@@ -313,8 +330,7 @@ impl<'a> Asking<'a> {
             question.offer(OfferKind::EachFile, label, self.step(answers));
         }
         if hidden > 0 && offered.contains(&OnConflict::Keep) {
-            let mut answers = answers.clone();
-            answers.keeps_rest = true;
+            let answers = answers.with(&open, OnConflict::Keep);
             let label = format!("Keep {them}, and the {hidden} not shown too");
             question.offer(OfferKind::KeepAll, label, self.step(answers));
         }
@@ -322,6 +338,24 @@ impl<'a> Asking<'a> {
         question.facts.conflicts = shown.into_iter().cloned().collect();
         question.facts.clashes = clashes;
         Some(question)
+    }
+
+    /// The lines that the turns have added and removed at `path`, by which the person can tell
+    /// whether the change is theirs.
+    fn doubted_change(&self, path: &str) -> Option<Vec<String>> {
+        let turns = &self.preview.turns;
+        let diff = Diff::of(turns.first()?.seq).through(turns.last()?.seq);
+        let files = self.session.diff(diff.path(path_from_text(path).ok()?));
+        let mut changed = Vec::new();
+        for file in files.ok()? {
+            let hunks = file
+                .patch
+                .lines()
+                .skip_while(|line| !line.starts_with("@@"));
+            let lines = hunks.filter(|line| line.starts_with(['+', '-']));
+            changed.extend(lines.map(|line| shortened(&block(line).to_string())));
+        }
+        Some(changed)
     }
 }
 
@@ -334,13 +368,16 @@ fn note_line(note: &PathNote) -> String {
     format!("{}: {}", plain(&note.path), plain(&note.reason))
 }
 
+fn is_doubt(notes: &[&PathNote]) -> bool {
+    notes.iter().all(|note| note.kind == PathNoteKind::Doubt)
+}
+
 fn conflicts_title(shown: &[&PathNote], hidden: usize) -> String {
-    let is_doubt = shown.iter().all(|note| note.kind == PathNoteKind::Doubt);
     let paths = match shown {
         [only] => plain(&only.path).to_string(),
         _ => count(shown.len(), "path"),
     };
-    let title = if is_doubt {
+    let title = if is_doubt(shown) {
         format!("The change to {paths} may be yours. What now?")
     } else {
         format!("There is a conflict in {paths}. What now?")

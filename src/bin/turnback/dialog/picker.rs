@@ -3,7 +3,7 @@
 use turnback::{Diff, Page, Session, TurnInfo, TurnState};
 
 use super::answers::{Answers, Seen};
-use super::question::{OfferKind, Question, QuestionKind, ShownTurn};
+use super::question::{OfferKind, Question, QuestionKind, ShownTurn, shortened};
 use super::rewind::{Rewind, Target, UndoTarget, session_beside};
 use super::step::{PageStart, Picked, Step};
 use crate::error::{CommandError, Result};
@@ -12,8 +12,6 @@ use crate::state::host_mark;
 use crate::terminal::{Screen, count, headline, plain};
 
 const PAGE_LENGTH: usize = 10;
-/// A longer line of a diff is cut, so that it cannot push the others off the screen.
-const DIFF_WIDTH: usize = 400;
 const ONLY_FILES: &str = "only the files can go back, not the conversation";
 
 pub struct Picker<'a> {
@@ -178,11 +176,7 @@ impl Picker<'_> {
         history::patches(&mut screen, &session.diff(Diff::of(picked.seq))?);
         let text = screen.into_text();
         let lines = text.lines().skip(from).take(self.diff_lines);
-        let lines = lines.map(|line| match line.char_indices().nth(DIFF_WIDTH) {
-            Some((end, _)) => format!("{}…", &line[..end]),
-            None => line.into(),
-        });
-        question.details = lines.collect::<Vec<_>>().join("\n");
+        question.details = lines.map(shortened).collect::<Vec<_>>().join("\n");
 
         let end = from.saturating_add(self.diff_lines);
         let left = text.lines().count().saturating_sub(end);

@@ -4,6 +4,7 @@ use serde::Serialize;
 use turnback::{Clash, FileChange, GitWork, PathNote, TurnInfo, TurnRef, TurnState};
 
 use super::step::Step;
+use crate::show::history;
 
 #[derive(Serialize)]
 pub struct Question {
@@ -125,6 +126,15 @@ impl Question {
     }
 }
 
+/// A line of a file, cut so that it cannot push the other details off the screen.
+pub fn shortened(line: &str) -> String {
+    const WIDTH: usize = 400;
+    match line.char_indices().nth(WIDTH) {
+        Some((end, _)) => format!("{}…", &line[..end]),
+        None => line.into(),
+    }
+}
+
 impl OfferKind {
     /// The letter that chooses it. No question has two kinds with the same one.
     fn key(self) -> Option<char> {
@@ -166,7 +176,7 @@ impl ShownTurn {
             summary: Some(TurnSummary {
                 state: turn.state,
                 files: turn.files.len() + turn.outside.len(),
-                commits: crate::show::history::commits(turn),
+                commits: history::commits(turn),
                 is_earlier,
             }),
         }

@@ -1,114 +1,97 @@
-//! `undo`, `redo`, `revert` and `restore`.
+//! `undo`, `redo`, `revert`, `restore`, and the picker that leads to them.
 
 use std::ffi::OsStr;
 use std::fmt::Write;
+use std::io::{self, IsTerminal};
+use std::path::PathBuf;
 use std::process::ExitCode;
 
-use turnback::protocol::Method;
 use turnback::{
-    Author, ErrorKind, GitChoice, Outcome, OutcomeStatus, Page, Redo, Restore, Revert, Session,
-    Undo,
+    ErrorKind, Outcome, OutcomeStatus, Page, Redo, Restore, Revert, Session, path_to_text,
 };
 
-use crate::cli::args::{RestoreArgs, RevertArgs, RewindArgs, UndoArgs, usage_error};
-use crate::cli::git_question;
+use super::look;
+use crate::cli::args::{
+    GitArg, LogArgs, RestoreArgs, RevertArgs, RewindArgs, UndoArgs, usage_error,
+};
+use crate::cli::ask;
 use crate::cli::invocation::{Invocation, Purpose};
 use crate::cli::seq::Seq;
-use crate::client::Client;
+use crate::dialog::Reply;
+use crate::dialog::last_change::{self, LastChange};
+use crate::dialog::rewind::{Rewind, Target, UndoTarget};
+use crate::dialog::step::Step;
 use crate::error::{CommandError, Result};
-use crate::show::names::Names;
-use crate::show::outcome::{self, Verb};
+use crate::show::outcome;
 use crate::show::spelling::Spelling;
 use crate::terminal::{age, can_ask, headline, plain, shell_word};
 
 const EXIT_CONFLICT: u8 = 3;
 
-/// Adds the shared options to any of the four requests, which have methods of the same names.
-macro_rules! with_choices {
-    ($invocation:expr, $request:expr, $choices:expr) => {{
-        let choices: &RewindArgs = $choices;
-        let mut request = $request.dry_run(choices.dry_run).force(choices.force);
-        if let Some(choice) = choices.on_conflict {
-            request = request.on_conflict(choice.into());
+/// Opens the picker, or lists the turns if nobody is there to pick.
+pub fn turns(invocation: &Invocation) -> Result<ExitCode> {
+    if !invocation.json && can_ask() && io::stdout().is_terminal() && ask::can_show_list() {
+        let session = invocation.open(Purpose::Looking)?;
+        match ask::converse(&session, Step::Turns(None))? {
+            Reply::Finished(result) => return report(invocation, &session, &result.0, &result.1),
+            Reply::NoTurns => {}
+            _ => return Ok(ExitCode::SUCCESS),
         }
-        for path in &choices.keep {
-            request = request.keep($invocation.absolute(path)?);
-        }
-        if let Some(token) = &choices.plan {
-            request = request.plan(token);
-        }
-        request
-    }};
+    }
+    look::log(invocation, &LogArgs::default())?;
+    Ok(ExitCode::SUCCESS)
 }
 
 pub fn undo(invocation: &Invocation, args: &UndoArgs) -> Result<ExitCode> {
     let session = invocation.open(Purpose::Looking)?;
-    let turn = args.seq.as_ref().map(|word| match Seq::in_word(word) {
-        Some(seq) => seq.number,
-        None => usage_error(&advice_for_a_path(invocation, &session, word)),
-    });
+    let turn = args.seq.as_deref().and_then(Seq::in_word);
+    let target = match &args.seq {
+        Some(word) if turn.is_none() => one_file(invocation, &session, args, word)?,
+        _ => Target::Undo(UndoTarget {
+            turn: turn.map(|seq| seq.number),
+            keep_files: args.keep_files,
+            keep_context: args.keep_context,
+            keep_jobs: args.keep_jobs,
+            also: absolute_paths(invocation, &args.also)?,
+        }),
+    };
     if invocation.session.is_none() {
         refuse_if_ambiguous(&session)?;
     }
-    let mut undo = undo_request(invocation, args, turn)?;
-    if let Some(choice) = args.git {
-        undo = undo.git(choice.into());
-    } else if may_ask(invocation, &args.choices) {
-        let preview = Client::new(&session).ask(undo.clone().dry_run(true))?;
-        if let Some(choice) = git_question::ask(&preview)? {
-            // The answer is about the previewed turn, and must not complete an earlier undo.
-            let first = preview
-                .turns
-                .first()
-                .filter(|_| preview.completes.is_none());
-            undo = undo_request(invocation, args, first.map(|turn| turn.seq))?.git(choice);
+    carry_out(invocation, &session, target, args.git, &args.choices)
+}
+
+/// What `undo FILE` takes back: the agent's last change to that file.
+fn one_file(
+    invocation: &Invocation,
+    session: &Session,
+    args: &UndoArgs,
+    word: &OsStr,
+) -> Result<Target> {
+    if args.keep_files || args.git.is_some() || !args.also.is_empty() {
+        usage_error("--keep-files, --git and --also are for whole turns; name no file with them");
+    }
+    let path = invocation.absolute(word)?;
+    let program = invocation.program_for(session);
+    let typed = shell_word(&word.to_string_lossy());
+    let advice = match last_change::find(session, &path)? {
+        LastChange::InTurn(turn) => return Ok(Target::RevertTurn(turn, Some(path_to_text(path)))),
+        LastChange::Elsewhere(turn) => {
+            format!("`turnback revert {turn} {typed}` takes back another session's")
         }
-    }
-    carry_out(invocation, &session, Verb::Undo, undo)
-}
-
-fn undo_request(invocation: &Invocation, args: &UndoArgs, turn: Option<u64>) -> Result<Undo> {
-    let mut undo = turn
-        .map_or_else(Undo::last_turn, Undo::turn)
-        .keep_files(args.keep_files)
-        .keep_context(args.keep_context)
-        .keep_jobs(args.keep_jobs);
-    for path in &args.also {
-        undo = undo.also(invocation.absolute(path)?);
-    }
-    Ok(with_choices!(invocation, undo, &args.choices))
-}
-
-/// Answers `undo FILE` with the command that takes back the agent's last change to that file.
-fn advice_for_a_path(invocation: &Invocation, session: &Session, word: &OsStr) -> String {
-    let versions = invocation
-        .absolute(word)
-        .ok()
-        .and_then(|path| session.all_versions(path).ok());
-    let mut newest_first = versions.iter().flatten().rev();
-    let last = newest_first.find(|version| version.by == Author::Agent);
-    let seq = last.and_then(|last| {
-        let names = Names::for_listing(session, [last.session.as_str()].into_iter());
-        Some(names.seq(&last.session, last.turn?))
-    });
-    let (program, path) = (
-        invocation.program_for(session),
-        shell_word(&word.to_string_lossy()),
-    );
-    let advice = match seq {
-        Some(seq) => format!(
-            "`{program} revert {seq} {path}` takes back the agent's last change to that path"
-        ),
-        None => format!(
-            "`{program} revert SEQ PATH` takes back one file, and `{program} log PATH` lists its changes"
-        ),
+        LastChange::None if word == "git" => {
+            format!("`{program} undo --git undo` takes back a turn with its work in git")
+        }
+        LastChange::None => format!("`{program} log {typed}` lists all its versions"),
     };
-    format!("undo takes back whole turns, and {path} is no turn's number.\n{advice}.")
+    usage_error(&format!(
+        "{typed} is no turn's number, and this session has no change to it left to undo.\n{advice}."
+    ))
 }
 
-/// Whether a person is there to be asked about git.
-fn may_ask(invocation: &Invocation, choices: &RewindArgs) -> bool {
-    !invocation.json && !choices.dry_run && choices.plan.is_none() && can_ask()
+fn absolute_paths(invocation: &Invocation, paths: &[PathBuf]) -> Result<Vec<String>> {
+    let absolute = |path| invocation.absolute(path).map(path_to_text);
+    paths.iter().map(absolute).collect()
 }
 
 fn refuse_if_ambiguous(session: &Session) -> Result<()> {
@@ -137,16 +120,8 @@ pub fn redo(invocation: &Invocation, seq: Option<Seq>, choices: &RewindArgs) -> 
             session = invocation.open_named(Some(&undone.session), Purpose::Looking)?;
         }
     }
-    let (verb, redo) = match seq {
-        Some(seq) => (Verb::BringBack, Redo::of(seq.number)),
-        None => (Verb::Redo, Redo::new()),
-    };
-    carry_out(
-        invocation,
-        &session,
-        verb,
-        with_choices!(invocation, redo, choices),
-    )
+    let target = seq.map_or(Target::Redo, |seq| Target::BringBack(seq.number));
+    carry_out(invocation, &session, target, None, choices)
 }
 
 pub fn revert(invocation: &Invocation, args: &RevertArgs) -> Result<ExitCode> {
@@ -166,15 +141,13 @@ pub fn revert(invocation: &Invocation, args: &RevertArgs) -> Result<ExitCode> {
         revert = revert.path(invocation.absolute(path)?);
     }
     let session = invocation.open(Purpose::Looking)?;
-    let mut revert = with_choices!(invocation, revert, &args.choices);
-    let mut git = args.git.map(GitChoice::from);
-    if git.is_none() && may_ask(invocation, &args.choices) {
-        git = git_question::ask(&Client::new(&session).ask(revert.clone().dry_run(true))?)?;
-    }
-    if let Some(choice) = git {
-        revert = revert.git(choice);
-    }
-    carry_out(invocation, &session, Verb::Revert, revert)
+    carry_out(
+        invocation,
+        &session,
+        Target::Revert(revert),
+        args.git,
+        &args.choices,
+    )
 }
 
 pub fn restore(invocation: &Invocation, args: &RestoreArgs) -> Result<ExitCode> {
@@ -186,23 +159,53 @@ pub fn restore(invocation: &Invocation, args: &RestoreArgs) -> Result<ExitCode> 
     carry_out(
         invocation,
         &session,
-        Verb::Restore,
-        with_choices!(invocation, restore, &args.choices),
+        Target::Restore(restore),
+        None,
+        &args.choices,
     )
 }
 
+/// Makes the request. If a person is there, they are first asked what the options leave open.
 fn carry_out(
     invocation: &Invocation,
     session: &Session,
-    verb: Verb,
-    request: impl Method<Output = Outcome>,
+    target: Target,
+    git: Option<GitArg>,
+    choices: &RewindArgs,
 ) -> Result<ExitCode> {
-    let outcome = Client::new(session).ask(request)?;
-    let spelling = Spelling::Shell {
-        program: invocation.program_for(session),
+    let rewind = Rewind {
+        git: git.map(Into::into),
+        on_conflict: choices.on_conflict.map(Into::into),
+        keep: absolute_paths(invocation, &choices.keep)?,
+        force: choices.force,
+        ..Rewind::new(session.id(), target)
     };
-    invocation.print(&outcome, |screen| {
-        outcome::outcome(screen, session, verb, &spelling, &outcome);
+    if invocation.json || choices.dry_run || choices.plan.is_some() || !can_ask() {
+        let outcome = rewind.request(session, choices.dry_run, choices.plan.as_deref())?;
+        return report(invocation, session, &rewind, &outcome);
+    }
+    match ask::converse(session, Step::start(rewind))? {
+        Reply::Finished(result) => report(invocation, session, &result.0, &result.1),
+        _ => Err(CommandError::invalid("cancelled, so nothing was changed")),
+    }
+}
+
+/// Prints the outcome of a command that was started on the session `current`.
+fn report(
+    invocation: &Invocation,
+    current: &Session,
+    rewind: &Rewind,
+    outcome: &Outcome,
+) -> Result<ExitCode> {
+    let session = rewind.session_beside(current)?;
+    let program = if session.id() == current.id() {
+        invocation.program_for(&session)
+    } else {
+        invocation.program_naming(&session)
+    };
+    let spelling = Spelling::Shell { program };
+    invocation.print(outcome, |screen| {
+        outcome::outcome(screen, &session, rewind.verb(), &spelling, outcome);
     })?;
     Ok(if outcome.status == OutcomeStatus::Conflict {
         EXIT_CONFLICT.into()
