@@ -98,6 +98,39 @@ fn a_command_begins_no_turn_and_the_fallback_is_mentioned_once() {
 }
 
 #[test]
+fn a_command_behind_the_undone_prompt_is_one() {
+    let sandbox = Sandbox::repository("");
+    let chat = Chat::new(&sandbox, "claude", "chat");
+    let typed = |text: &str| chat.ask("plugin.typed", &json!({"text": text}));
+    chat.work("rm a");
+    assert_eq!(typed("rm a/undo"), Value::Null);
+    chat.command("/undo");
+    let expected = json!({"prompt": "rm a", "line": "redo keep"});
+    assert_eq!(typed("rm a/redo keep"), expected);
+    assert!(chat.command("rm a/redo").starts_with("Redid"));
+    chat.command("/undo");
+    assert!(chat.say("read docs/redo")["decision"].is_null());
+}
+
+#[test]
+fn the_status_counts_turns_and_tells_of_a_failure() {
+    let sandbox = Sandbox::repository("");
+    let chat = Chat::new(&sandbox, "claude", "chat");
+    let status = || chat.ask("plugin.status", &json!({}));
+    assert_eq!(status(), "turnback: on");
+    chat.work("rm a");
+    chat.work("touch new");
+    assert_eq!(status(), "turnback: 2 turns to undo");
+    chat.command("/undo");
+    assert_eq!(status(), "turnback: 1 turn to undo, 1 to redo");
+    feed(&mut sandbox.command("hook claude"), "no event");
+    assert_eq!(
+        status(),
+        "turnback: recording failed; see `turnback status`"
+    );
+}
+
+#[test]
 fn prose_and_the_persons_own_commands_reach_the_model() {
     let sandbox = Sandbox::repository("");
     let codex = Chat::new(&sandbox, "codex", "one");

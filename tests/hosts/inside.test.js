@@ -2,79 +2,8 @@
 
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
-import { setUpClaude, setUpCodex, setUpGemini, setUpOpencode, setUpPi } from './agents.js';
-import { Model } from './model.js';
-import { Sandbox } from './sandbox.js';
-import { Terminal } from './terminal.js';
-
-const TOLD = /has undone earlier changes/g;
-
-/** One agent, as a person uses it. `agent` says how. */
-class Chat {
-  static async start(t, describe) {
-    const [sandbox, model] = [new Sandbox(t), await Model.start(t)];
-    const chat = Object.assign(new Chat(), { sandbox, model, agent: await describe(sandbox, model) });
-    await chat.open([]);
-    return chat;
-  }
-
-  async open(words) {
-    await this.terminal?.close();
-    this.terminal = new Terminal(this.sandbox, this.agent.program, [...(this.agent.words ?? []), ...words]);
-    await this.terminal.shows(this.agent.ready);
-    await this.terminal.rests();
-  }
-
-  get turns() {
-    return this.sandbox.turnback('log').turns;
-  }
-
-  get timesTold() {
-    return this.model.requests.at(-1).match(TOLD)?.length ?? 0;
-  }
-
-  /** Returns the prompts that the model was sent. */
-  async ask(name, ...commands) {
-    await this.type(name, ...commands);
-    return this.send(name);
-  }
-
-  type(name, ...commands) {
-    return this.terminal.type(this.model.script(name, ...commands.map(this.agent.shell)));
-  }
-
-  async send(name) {
-    await this.terminal.press('Enter');
-    const hasEnded = () => this.turns.at(-1)?.text === `#${name}#` && this.model.finished.has(name);
-    await this.terminal.until(`the turn ${name} ends`, hasEnded);
-    await this.terminal.rests();
-    return this.model.prompts;
-  }
-
-  /** Types a command, which must reach neither the model nor the log, and waits for `check`. */
-  async command(line, check) {
-    const before = [this.model.requests.length, this.turns.length];
-    await this.terminal.say(`${this.agent.prefix ?? '/'}${line}`);
-    if (this.agent.completes?.includes(line)) await this.terminal.press('Enter');
-    await this.terminal.until(`${line} is answered`, check instanceof RegExp ? () => check.test(this.terminal.screen) : check);
-    const screen = await this.terminal.rests();
-    await this.terminal.clearLine();
-    assert.deepEqual([this.model.requests.length, this.turns.length], before);
-    return screen;
-  }
-
-  /** The same, for a command after which so many turns can be redone. */
-  leaving(undone, line) {
-    const before = this.turns;
-    const verb = line === 'redo' ? 'Redid' : 'Undid';
-    return this.command(line, () => {
-      const { turns } = this;
-      const changed = turns.find((turn, index) => turn.state !== before[index].state);
-      const isLogged = turns.filter((turn) => turn.state === 'undone').length === undone;
-      return isLogged && this.terminal.screen.includes(`${verb} turn ${changed?.seq}:`);
-    });
-  }
-}
+import { setUpCodex, setUpGemini } from './agents.js';
+import { Chat, claude, opencode, pi, TOLD, typing } from './chat.js';
 
 async function exercise(t, describe) {
   const chat = await Chat.start(t, describe);
@@ -89,7 +18,7 @@ async function exercise(t, describe) {
   await t.test('undo, undo, restart, redo, redo is exact', async () => {
     await chat.ask('first', 'echo one >one.txt');
     await chat.ask('second', 'echo two >two.txt; rm kept.txt');
-    await chat.command('turns', /\d+ +#second# +\(2 files\)/);
+    if (!agent.hasDialogs) await chat.command('turns', /\d+ +#second# +\(2 files\)/);
     await chat.command('undo preview', /Would undo turn \d+: #second#/);
     assert.match(await chat.leaving(1, 'undo'), /Undid turn \d+: #second#[^]*restored kept\.txt/);
     assert.deepEqual(files(), ['one', null, 'original']);
@@ -109,10 +38,11 @@ async function exercise(t, describe) {
     await chat.ask('fourth', 'echo agent >one.txt');
     const { seq } = chat.turns.at(-1);
     sandbox.sh('echo mine >one.txt');
-    await chat.command('undo', /Nothing was changed, because of[^]*one\.txt[^]*overwrite/);
+    if (agent.hasDialogs) await chat.command('undo', /Nothing was changed/, [[/one\.txt[^]*Overwrite it/, 'Escape']]);
+    else await chat.command('undo', /Nothing was changed, because of[^]*one\.txt[^]*overwrite/);
     assert.deepEqual(await chat.ask('fifth'), ['first', 'second', 'third', 'fourth', 'fifth']);
     assert.equal(files()[0], 'mine');
-    await chat.leaving(2, `undo ${seq} overwrite`);
+    await chat.leaving(2, `undo ${seq} overwrite`, agent.hasDialogs ? [[/Undo all 2 turns/, 'u']] : []);
     assert.equal(files()[0], 'one');
     assertKnows(await chat.ask('sixth', 'rm two.txt'), ['first', 'second', 'third', 'sixth']);
   });
@@ -150,31 +80,13 @@ async function exercise(t, describe) {
   });
 }
 
-/** Types one of the agent's own commands. */
-const typing = (line, pattern) => async ({ terminal }) => {
-  await terminal.say(line);
-  await terminal.shows(pattern);
-  await terminal.rests();
-};
-
-const claude = (sandbox, model) => ({
-  program: setUpClaude(sandbox, model),
-  words: ['--allowedTools', 'Bash'],
-  ready: /for shortcuts/,
-  shell: (command) => ['Bash', { command }],
-  resume: () => ['--continue'],
-  followsAtTyping: true,
-  fork: typing('/branch', /Branched/),
-  compact: typing('/compact', /Compacted/),
-});
-
 test('Claude Code', (t) => exercise(t, claude));
 
 test('Claude Code without the mod', (t) =>
   exercise(t, (sandbox, model) => {
     const agent = claude(sandbox, model);
     sandbox.sh('rm -r ~/.claude/skills');
-    return { ...agent, onlyTells: true, followsAtTyping: false };
+    return { ...agent, onlyTells: true, followsAtTyping: false, hasDialogs: false };
   }));
 
 test('Codex', (t) =>
@@ -204,35 +116,6 @@ test('Gemini CLI', (t) =>
     onlyTells: true,
   })));
 
-test('opencode', (t) =>
-  exercise(t, (sandbox, model) => ({
-    program: setUpOpencode(sandbox, model),
-    ready: /commands/,
-    // The first Enter only completes the name. A bare /undo or /redo is opencode's own.
-    completes: ['turns'],
-    shell: (command) => ['bash', { command, description: 'run it' }],
-    resume: () => ['--continue'],
-    async fork(chat) {
-      // Just after --fork, opencode draws no message whole. So it is started once more.
-      for (const words of [['--continue', '--fork'], ['--continue']]) {
-        await chat.open(words);
-        await chat.terminal.shows(/fork #1/);
-      }
-    },
-    async compact(chat) {
-      await typing('/compact', /Compaction/)(chat);
-      // Its first undo takes back the compaction.
-      await chat.command('undo', /1 message reverted/);
-    },
-  })));
+test('opencode', (t) => exercise(t, opencode));
 
-test('pi', (t) =>
-  exercise(t, (sandbox, model) => ({
-    program: setUpPi(sandbox, model),
-    words: ['--provider', 'scripted', '--model', 'scripted'],
-    ready: /scripted/,
-    shell: (command) => ['bash', { command }],
-    resume: () => ['--continue'],
-    fork: typing('/clone', /Cloned/),
-    compact: typing('/compact', /Compacted/),
-  })));
+test('pi', (t) => exercise(t, pi));

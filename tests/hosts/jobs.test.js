@@ -15,7 +15,7 @@ const JOB = `touch ../started; while test -e job.sh -a ! -e ../go; do sleep 0.05
 /** An agent hangs up on what its command leaves, so the command waits until that no longer matters. */
 const DETACHED = 'nohup sh job.sh >job.log 2>&1 & until test -e ../started; do sleep 0.05; done';
 
-const NOTICE_DROPPED = /that job's turn is undone/;
+const NOTICE_DROPPED = /Prompt dropped by a hook: that job's turn is undone/;
 
 /** Each case gives the call that starts the job, if the agent has such a call. */
 const CASES = {

@@ -80,6 +80,11 @@ export class Terminal {
     return this.#send([key], (before, after) => after !== before);
   }
 
+  /** The key may move no more than a highlight, which has no text. */
+  move(key) {
+    return this.#send([key], () => true);
+  }
+
   /** Empties the prompt. That shows no change if it was empty already. */
   clearLine() {
     return this.#send(['C-e', 'C-u'], () => true);

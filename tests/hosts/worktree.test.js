@@ -40,6 +40,7 @@ test('a worktree stays while Claude Code is in it, and can go once it has ended'
   const files = () => sandbox.read('.claude/worktrees/feat/kept.txt', '.claude/worktrees/feat/more.txt');
 
   await command('/turns', /#work# +\(1 file,/);
+  await terminal.press('Escape');
   await command('/undo git-undo', /Undid turn/);
   assert.match(terminal.screen, /still\s+in\s+it/);
   assert.doesNotMatch(terminal.screen, /Not taken back/);

@@ -8,8 +8,9 @@ use turnback::{Prompt, Session, TurnOutline, TurnState};
 
 use super::commands::{AgentCommand, Answer, Audience, words};
 use super::conversation::step::{Comparison, Step};
-use super::conversation::{forks, turn};
+use super::conversation::{forks, own_rewind, refill, status, turn, undone};
 use crate::agents::hosts::Host;
+use crate::agents::hosts::payload::launching_calls;
 use crate::dialog;
 use crate::error::{CommandError, Result};
 
@@ -50,6 +51,15 @@ pub enum PluginRequest {
     /// Asks where every turn stands.
     #[serde(rename = "plugin.outline")]
     Outline {},
+    /// Asks whether `text` is an undone prompt with a command behind it.
+    #[serde(rename = "plugin.typed")]
+    Typed { text: String },
+    /// Asks whether this notice of jobs must be kept from the model, and why.
+    #[serde(rename = "plugin.notice")]
+    Notice { text: String },
+    /// Asks for the line that shows that turnback is on.
+    #[serde(rename = "plugin.status")]
+    Status {},
     /// A step has failed.
     #[serde(rename = "plugin.failed")]
     Failed { why: String },
@@ -119,13 +129,18 @@ impl Plugin<'_> {
                 json!(audience.take(answer).unwrap_or_else(Answer::from))
             }
             PluginRequest::Step { view: None } => json!(Comparison::new(session)?.is_needed()),
-            PluginRequest::Step { view: Some(view) } => json!(self.step(view)?),
+            PluginRequest::Step { view: Some(view) } => self.step(&view)?,
             PluginRequest::Outline {} => json!(self.outline()?),
             PluginRequest::Hidden {} => {
                 let mut turns = self.outline()?;
                 turns.retain(|turn| turn.is_hidden);
                 json!(turns)
             }
+            PluginRequest::Typed { text } => json!(refill::command_behind(session, &text)?),
+            PluginRequest::Notice { text } => {
+                json!(undone::why_drop_notice(session, &launching_calls(&text)))
+            }
+            PluginRequest::Status {} => json!(status::line(session)?),
             PluginRequest::Failed { why } => json!(turn::fallback_notice(session, &why)),
         })
     }
@@ -165,17 +180,26 @@ impl Plugin<'_> {
         }))
     }
 
-    fn step(&self, view: View) -> Result<Step> {
-        let prompts = match (view.transcript, &self.host.transcripts) {
-            (Some(file), Some(transcripts)) => (transcripts.prompts_of_rows)(&file, view.prompts)?,
-            _ => view.prompts,
+    /// The next step. A cut may come with a `note` for the person.
+    fn step(&self, view: &View) -> Result<Value> {
+        let transcript = view.transcript.as_ref().zip(self.host.transcripts.as_ref());
+        let prompts = match transcript {
+            Some((file, reader)) => (reader.prompts_of_rows)(file, view.prompts.clone())?,
+            None => view.prompts.clone(),
         };
         let mut comparison = Comparison::new(self.session)?;
         let step = comparison.next_step(&prompts)?;
+        let mut answer = json!(step);
         if let Step::Cut { from } = step {
             comparison.prepare_cut(&prompts[from..], &view.place)?;
+            let rows = &view.prompts[from..];
+            let copies = transcript.and_then(|(file, reader)| (reader.copies)(file, rows));
+            let copies = copies.unwrap_or_default();
+            if let Some(note) = own_rewind::note(self.host, self.session, copies)? {
+                answer["note"] = note.into();
+            }
         }
-        Ok(step)
+        Ok(answer)
     }
 
     /// The session's turns, and those that were undone before the conversation left its history to

@@ -1,12 +1,12 @@
 //! Answering a prompt in the hook, so that it never reaches the model.
 
-use turnback::{Page, Session, TurnState};
+use turnback::{Session, TurnState};
 
 use crate::agents::commands::words::{self, Name, Only, Words};
 use crate::agents::commands::{AgentCommand, Answer};
 use crate::agents::conversation::remote::Rewinder;
 use crate::agents::conversation::step::Comparison;
-use crate::agents::conversation::turn;
+use crate::agents::conversation::{refill, turn, undone};
 use crate::agents::hosts::Host;
 use crate::agents::hosts::event::{EventKind, HostEvent};
 use crate::client::Client;
@@ -14,7 +14,6 @@ use crate::error::{CommandError, Result};
 
 const HELD_BACK: &str =
     "Rewinding the conversation to match your undo. Your prompt is sent again in a moment.";
-const NOTICE_DROPPED: &str = "turnback: that job's turn is undone, so the model is not told of it.";
 
 /// The command that a prompt stands for, or only its name if it is mistyped.
 pub fn find(host: &Host, event: &HostEvent, prompt: &str) -> Option<Result<Words, Name>> {
@@ -88,7 +87,7 @@ impl Responder<'_> {
     }
 
     /// Drops a notice that tells only of jobs of undone turns, and then returns the text for the
-    /// person. The model might start those jobs again, which would end the chance to redo.
+    /// person.
     pub fn drop_notice(&self) -> Option<String> {
         let EventKind::Prompt {
             is_automatic: true,
@@ -99,30 +98,14 @@ impl Responder<'_> {
         else {
             return None;
         };
-        if launching_calls.is_empty() {
-            return None;
-        }
-        let undone = self.undone_calls().ok()?;
-        // A subagent's calls have its id in front of their own.
-        let is_undone = |id: &String| undone.iter().any(|it| it.rsplit('/').next() == Some(id));
-        let are_all_undone = launching_calls.iter().all(is_undone);
-        are_all_undone.then(|| NOTICE_DROPPED.into())
+        let session = Client::new(self.session).settled();
+        undone::why_drop_notice(session, launching_calls).map(|why| format!("turnback: {why}"))
     }
 
-    /// The ids of the calls of all undone turns.
-    fn undone_calls(&self) -> Result<Vec<String>> {
-        let session = Client::new(self.session).settled();
-        // The undo that stopped the job may still be at work. A page waits for it, and an outline does not.
-        session.turn_page(Page::newest(1))?;
-        let outline = session.outline()?;
-        let Some(first) = outline.iter().position(|turn| turn.state.is_undone()) else {
-            return Ok(Vec::new());
-        };
-        let page = Page::newest(outline.len() - first);
-        let mut turns = session.turn_page(page)?.turns;
-        turns.retain(|turn| turn.state.is_undone());
-        let calls = turns.into_iter().flat_map(|turn| turn.calls);
-        Ok(calls.map(|call| call.id).collect())
+    /// The command that is typed behind an undone prompt, if there is one.
+    pub fn command_behind(&self, prompt: &str) -> Option<Result<Words, Name>> {
+        let typed = refill::command_behind(self.session, prompt).ok()??;
+        find(self.host, self.event, &format!("/{}", typed.line))
     }
 
     fn rewinder(&self) -> Result<Rewinder<'_>, CommandError> {

@@ -189,7 +189,8 @@ fn work(host: &Host, hooks: &Hooks, known: &Known) -> Result<Reply> {
         event: &event,
         session: &session,
     };
-    if let Some(command) = command {
+    if let Some(command) = command.or_else(|| responder.command_behind(typed?)) {
+        let _ = known.is_command.set(());
         return responder.answer(command).map(answer);
     }
     if let Some(text) = typed.and_then(|prompt| responder.hold_back(prompt)) {

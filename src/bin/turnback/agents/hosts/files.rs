@@ -18,6 +18,8 @@ pub const CLIENT: (&str, &str) = (
 );
 pub const LINK: (&str, &str) = ("link.mjs", include_str!("plugin/link.mjs"));
 pub const FOLLOW: (&str, &str) = ("follow.mjs", include_str!("plugin/follow.mjs"));
+pub const DIALOG: (&str, &str) = ("dialog.mjs", include_str!("plugin/dialog.mjs"));
+pub const FRONT: (&str, &str) = ("front.mjs", include_str!("plugin/front.mjs"));
 
 /// A file that is installed beside an agent's settings.
 pub struct SupportFile {
@@ -25,6 +27,8 @@ pub struct SupportFile {
     pub text: String,
     /// The person may have a file of their own by this name.
     pub may_be_taken: bool,
+    /// What stays in the file when turnback is taken out. Without any, the file is removed.
+    pub rest: Option<String>,
 }
 
 impl SupportFile {
@@ -34,6 +38,7 @@ impl SupportFile {
             path,
             text: text.into(),
             may_be_taken: false,
+            rest: None,
         }
     }
 
@@ -43,6 +48,7 @@ impl SupportFile {
             path,
             text,
             may_be_taken: true,
+            rest: None,
         }
     }
 

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use turnback::ToolKind;
 
 use super::event::{EventKind, HostEvent, ToolResult, ToolStatus, ToolUse};
-use super::payload::Payload;
+use super::payload::{Payload, launching_calls};
 use crate::error::{CommandError, Result};
 
 /// How long an agent is asked to wait for a hook.
@@ -141,7 +141,7 @@ impl Hooks {
             Moment::Prompt => EventKind::Prompt {
                 is_automatic: payload.is_automatic_prompt(),
                 ended_jobs: payload.ended_jobs(),
-                launching_calls: payload.launching_calls(),
+                launching_calls: launching_calls(payload.prompt.as_deref().unwrap_or_default()),
                 can_be_answered: (self.can_answer)(&payload),
                 text: payload.prompt.unwrap_or_default(),
             },

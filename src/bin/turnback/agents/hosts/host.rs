@@ -1,5 +1,6 @@
 //! What turnback needs to know of an agent.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use super::files::SupportFile;
@@ -55,7 +56,12 @@ pub struct Transcripts {
     pub prompts: fn(&Path) -> Option<Vec<String>>,
     /// For each of these rows of the file, the id of the prompt that it belongs to.
     pub prompts_of_rows: fn(&Path, Vec<String>) -> Result<Vec<String>>,
+    /// The copies that the agent's own rewind holds from before these rows.
+    pub copies: fn(&Path, &[String]) -> Option<Copies>,
 }
+
+/// Where the copy of each file is, by that file's path.
+type Copies = BTreeMap<String, PathBuf>;
 
 type Connect = fn(conversation: &str) -> Result<Box<dyn Remote>>;
 

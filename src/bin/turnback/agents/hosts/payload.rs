@@ -90,20 +90,8 @@ impl Payload {
             let has_ended = field_of(notice, "<status>")? != "running";
             field_of(notice, "<task-id>").filter(|_| has_ended)
         };
-        self.task_notices().filter_map(id_if_ended).collect()
-    }
-
-    /// The calls that launched the tasks which a prompt tells of. It is empty unless all are named.
-    pub fn launching_calls(&self) -> Vec<String> {
-        let calls = self
-            .task_notices()
-            .map(|notice| field_of(notice, "<tool-use-id>"));
-        calls.collect::<Option<_>>().unwrap_or_default()
-    }
-
-    fn task_notices(&self) -> impl Iterator<Item = &str> {
-        let text = self.prompt.as_deref().unwrap_or_default();
-        text.split("<task-notification>").skip(1)
+        let prompt = self.prompt.as_deref().unwrap_or_default();
+        task_notices(prompt).filter_map(id_if_ended).collect()
     }
 
     pub fn ids_in_batch(&self) -> Vec<String> {
@@ -112,6 +100,16 @@ impl Payload {
             .filter_map(|call| Some(call["tool_use_id"].as_str()?.into()))
             .collect()
     }
+}
+
+/// The calls that launched the tasks which a prompt tells of. It is empty unless all are named.
+pub fn launching_calls(prompt: &str) -> Vec<String> {
+    let calls = task_notices(prompt).map(|notice| field_of(notice, "<tool-use-id>"));
+    calls.collect::<Option<_>>().unwrap_or_default()
+}
+
+fn task_notices(prompt: &str) -> impl Iterator<Item = &str> {
+    prompt.split("<task-notification>").skip(1)
 }
 
 /// The text that follows `tag` in a task's notice.

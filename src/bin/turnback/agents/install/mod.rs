@@ -16,7 +16,7 @@ use turnback::{
 
 use self::file_edit::FileEdit;
 use self::hook_settings::HookSettings;
-use super::hosts::files::OWN_MARK;
+use super::hosts::files::{OWN_MARK, SupportFile};
 use super::hosts::{self, Host, Recorder, SettingsEdit};
 use crate::error::{CommandError, Result};
 use crate::show::status::HostState;
@@ -76,8 +76,8 @@ pub fn install(host: &Host, project: Option<&Path>, dry_run: bool) -> Result<Don
                 "{} is your own, so that command stays yours.",
                 support.path.display()
             ));
-        } else if !std::fs::read(&support.path).is_ok_and(|old| old == support.text.as_bytes()) {
-            edits.push(FileEdit::new(support.path, Some(support.text)));
+        } else {
+            edits.extend(support_edit(&support, Some(&support.text)));
         }
     }
     if project.is_some() {
@@ -115,11 +115,8 @@ pub fn uninstall(host: &Host, project: Option<&Path>, dry_run: bool) -> Result<D
     }
     let mut support = (host.setup.support_files)(&file, "");
     support.retain(|support| support.path.exists() && !support.is_taken());
-    edits.extend(
-        support
-            .iter()
-            .map(|it| FileEdit::new(it.path.clone(), None)),
-    );
+    let taken_out = support.iter().map(|it| support_edit(it, it.rest.as_ref()));
+    edits.extend(taken_out.flatten());
 
     if !dry_run {
         edits.iter().try_for_each(FileEdit::apply)?;
@@ -130,6 +127,19 @@ pub fn uninstall(host: &Host, project: Option<&Path>, dry_run: bool) -> Result<D
         }
     }
     Ok(Done::new(host, &file, edits, Vec::new()))
+}
+
+/// What gives a support file this text, or removes it. There is nothing to do if it has the text.
+fn support_edit(support: &SupportFile, text: Option<&String>) -> Option<FileEdit> {
+    let old = std::fs::read_to_string(&support.path).ok();
+    if text.is_some() && text == old.as_ref() {
+        return None;
+    }
+    let edit = FileEdit::new(support.path.clone(), text.cloned());
+    Some(match old.filter(|_| support.rest.is_some()) {
+        Some(old) => edit.showing_diff(&old),
+        None => edit,
+    })
 }
 
 /// Removes the folders above a removed file, up to one that holds something or is the agent's own.

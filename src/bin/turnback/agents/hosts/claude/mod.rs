@@ -1,5 +1,7 @@
 //! Claude Code. Hooks record its work, and a mod rewinds its conversation.
 
+mod file_history;
+
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
@@ -10,7 +12,7 @@ use turnback::{Job, ToolKind};
 
 use super::command_table::TABLE;
 use super::event::{ToolResult, ToolStatus};
-use super::files::{self, FOLLOW, OWN_MARK, SupportFile};
+use super::files::{self, DIALOG, FOLLOW, FRONT, OWN_MARK, SupportFile};
 use super::hooks::{Hooks, Moment, OnWindows};
 use super::host::{Host, Recorder, Setup, Transcripts, folder_from_env};
 use super::payload::Payload;
@@ -34,6 +36,7 @@ pub const HOST: Host = Host {
         parent,
         prompts,
         prompts_of_rows,
+        copies: file_history::copies,
     }),
     remote: None,
 };
@@ -87,7 +90,9 @@ fn support_files(settings_file: &Path, binary: &str) -> Vec<SupportFile> {
         "BINARY = 'turnback'",
         &format!("BINARY = {}", json!(binary)),
     );
-    let mut files = files::modules(&folder.join("hooks"), &[("register.mjs", &module), FOLLOW]);
+    let drawing = ("drawing.mjs", include_str!("drawing.mjs"));
+    let sources = [("register.mjs", &*module), drawing, DIALOG, FOLLOW, FRONT];
+    let mut files = files::modules(&folder.join("hooks"), &sources);
     files.push(SupportFile::own(
         folder.join("hooks/hooks.json"),
         r#"{"modules": ["./register.mjs"]}"#,

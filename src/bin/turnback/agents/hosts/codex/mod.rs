@@ -34,6 +34,7 @@ pub const HOST: Host = Host {
     command_prefix: "",
     has_own_command: |_, _| false,
     transcripts: Some(Transcripts {
+        copies: |_, _| None,
         parent,
         prompts: |_| None,
         prompts_of_rows: |_, rows| Ok(rows),

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::json;
 
-use super::files::{self, CLIENT, FOLLOW, LINK, SupportFile};
+use super::files::{self, CLIENT, DIALOG, FOLLOW, FRONT, LINK, SupportFile};
 use super::host::{Host, Recorder, SettingsEdit, Setup, folder_from_env};
 
 const ENTRY_POINT: &str = "plugin.mjs";
@@ -14,12 +14,13 @@ const PLUGIN: &[(&str, &str)] = &[
     (ENTRY_POINT, include_str!("plugin.mjs")),
     CLIENT,
     LINK,
+    DIALOG,
     FOLLOW,
+    FRONT,
     ("chat.mjs", include_str!("chat_import/chat.mjs")),
     ("commands.mjs", include_str!("commands.mjs")),
     ("context.mjs", include_str!("context.mjs")),
     ("conversation.mjs", include_str!("conversation.mjs")),
-    ("dialog.mjs", include_str!("../plugin/dialog.mjs")),
     ("dimming.mjs", include_str!("dimming.mjs")),
     ("events.mjs", include_str!("events.mjs")),
     (

@@ -29,8 +29,10 @@ export class Conversation {
   /** @type {Promise<unknown>} */
   #work = Promise.resolve();
 
-  /** @param {string} binary @param {any} client @param {any} info The session. */
-  constructor(binary, client, info) {
+  /** @param {string} binary @param {any} client @param {import('./channel.mjs').Channel} screen @param {any} info The session. */
+  constructor(binary, client, screen, info) {
+    /** @param {string} method @param {object} [params] */
+    this.askScreen = (method, params) => screen.ask(method, { session: info.id, ...params });
     this.client = client;
     this.info = info;
     this.path = { id: info.id };
@@ -41,7 +43,12 @@ export class Conversation {
   /** @param {string} message @param {boolean} isWarning */
   show(message, isWarning) {
     const look = isWarning ? { variant: 'warning', duration: REFUSAL_MS } : { variant: 'info', duration: TOAST_MS };
-    this.client.tui.showToast({ body: { title: 'turnback', message, ...look } }).catch(() => {});
+    this.client.tui.showToast({ body: { title: 'turnback', message: message.replace(/^turnback: /, ''), ...look } }).catch(() => {});
+  }
+
+  /** Nothing waits for this. */
+  renewStatus() {
+    void this.#open().then(async () => this.askScreen('status', { text: await this.link.status() })).catch(() => {});
   }
 
   /** Runs tasks one after another. @template T @param {() => Promise<T>} task */
@@ -121,12 +128,20 @@ export class Conversation {
     return fallback;
   }
 
-  /** @param {string} line @param {boolean} hasMoved opencode has moved the marker already. */
-  async command(line, hasMoved = false) {
-    await this.#open();
-    const answer = await this.link.command(line);
-    const fallback = answer.isDone || hasMoved ? await this.#moveMarker() : null;
-    this.show([answer.text, fallback].filter(Boolean).join('\n'), answer.isRefused);
+  /**
+   * @param {string} line
+   * @param {object} [how]
+   * @param {boolean} [how.hasMoved] opencode has moved the marker already, and filled the prompt.
+   * @param {string} [how.prompt] The undone prompt behind which the command was typed.
+   */
+  async command(line, { hasMoved = false, prompt = '' } = {}) {
+    const [canAsk] = await Promise.all([this.askScreen('isShown'), this.#open()]);
+    const answer = await this.link.command(line, canAsk ? (question) => this.askScreen('choose', { question }) : undefined);
+    const more = answer.isDone || hasMoved ? await this.#moveMarker() : null;
+    const text = answer.isDone ? answer.prompt : prompt;
+    if (canAsk && text && !hasMoved) await this.askScreen('refill', { text });
+    this.show([answer.text, more].filter(Boolean).join('\n'), answer.isRefused);
+    this.renewStatus();
     return answer;
   }
 
@@ -142,12 +157,12 @@ export class Conversation {
     const isUndo = marker && (!earlier || marker < earlier);
     const first = turns.find(({ id, state }) => (isUndo ? state === 'visible' && after.has(id) : state === 'undone' && before.has(id)));
     if (first) {
-      const answer = await this.command(isUndo ? `undo ${first.seq}` : 'redo', true);
+      const answer = await this.command(isUndo ? `undo ${first.seq}` : 'redo', { hasMoved: true });
       // opencode has put the prompt back for editing, though nothing is undone.
-      if (isUndo && answer.isRefused) await this.client.tui.clearPrompt();
+      if (isUndo && !answer.isDone) await this.client.tui.clearPrompt();
     } else if (isUndo && !turns.some(({ id }) => id === [...after][0])) {
       const hasWork = messages.some(({ id, hasTools }) => hasTools && id > marker && (!earlier || id < earlier));
       if (hasWork) this.show('No recorded turn begins at that message, so the files stay as they are. /turns lists the turns.', true);
-}
+    }
   }
 }

@@ -1,10 +1,12 @@
 //! opencode. It loads a plugin, which talks to `turnback serve`.
 
+mod screen_settings;
+
 use std::path::Path;
 
 use serde_json::json;
 
-use super::files::{self, CLIENT, FOLLOW, LINK, SupportFile};
+use super::files::{self, CLIENT, DIALOG, FOLLOW, FRONT, LINK, SupportFile};
 use super::host::{Host, Recorder, SettingsEdit, Setup, folder_from_env};
 
 pub const HOST: Host = Host {
@@ -24,6 +26,15 @@ pub const HOST: Host = Host {
     remote: None,
 };
 
+/// Loads the plugin for the screen, with the modules that opencode provides there.
+const SCREEN_LOADER: &str = "\
+import { jsx } from '@opentui/solid/jsx-runtime';
+import { createSignal } from 'solid-js';
+import { screen } from './screen.mjs';
+
+export default { id: 'turnback', tui: screen({ jsx, createSignal }) };
+";
+
 fn edit_settings(edit: &SettingsEdit) -> Result<String, String> {
     let code = format!(
         "import {{ plugin }} from './turnback/plugin.mjs';\n\nexport const turnback = plugin({});\n",
@@ -37,9 +48,17 @@ fn support_files(settings_file: &Path, _binary: &str) -> Vec<SupportFile> {
         ("plugin.mjs", include_str!("plugin.mjs")),
         ("conversation.mjs", include_str!("conversation.mjs")),
         ("tools.mjs", include_str!("tools.mjs")),
+        ("channel.mjs", include_str!("channel.mjs")),
+        ("screen.mjs", include_str!("screen.mjs")),
+        ("screen.js", SCREEN_LOADER),
         CLIENT,
+        DIALOG,
         FOLLOW,
+        FRONT,
         LINK,
     ];
-    files::modules(&settings_file.with_file_name("turnback"), &sources)
+    let mut files = files::modules(&settings_file.with_file_name("turnback"), &sources);
+    let folder = settings_file.ancestors().nth(2);
+    files.extend(folder.and_then(screen_settings::file));
+    files
 }

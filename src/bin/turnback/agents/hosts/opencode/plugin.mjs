@@ -2,6 +2,7 @@
 
 import { existsSync } from 'node:fs';
 import { COMMANDS, endOfOutput, IF_UNANSWERED, isFirstCopy, whileRunning } from '../plugin/link.mjs';
+import { Channel, EVENT } from './channel.mjs';
 import { Conversation, dataOf } from './conversation.mjs';
 import { Calls } from './tools.mjs';
 
@@ -23,13 +24,30 @@ export const plugin = (binary) => async (/** @type {{client: any, directory: str
     () => {},
   );
 
+  const screen = new Channel('server', (body) => client.tui.publish({ body }), {
+    refresh: async ({ session }) => (await conversationOf(session)).renewStatus(),
+    async typed({ session, text }) {
+      if (text.startsWith('/') && ownCommands.has(text.slice(1))) return { line: text.slice(1) };
+      return (await conversationOf(session)).link.attempt('plugin.typed', { text });
+    },
+    command: ({ session, line, prompt }) => runCommand(session, line, prompt),
+  });
+
+  /** @param {string} session @param {string} line @param {string} [prompt] The undone prompt behind which it was typed. */
+  async function runCommand(session, line, prompt = undefined) {
+    const conversation = await conversationOf(session);
+    screen.giveUp(session);
+    if (conversation.isRunning) conversation.show(whileRunning(line.split(/\s/)[0] ?? ''), true);
+    else await conversation.inTurn(() => conversation.command(line, { prompt }));
+  }
+
   /** @param {string} id @returns {Promise<Conversation>} */
   function conversationOf(id) {
     const open = async () => {
       await listed;
       const info = await dataOf(client.session.get({ path: { id } }));
       if (info.parentID) return conversationOf(info.parentID);
-      return Object.assign(new Conversation(binary, client, info), { marker: markers.get(id) });
+      return Object.assign(new Conversation(binary, client, screen, info), { marker: markers.get(id) });
     };
     const conversation = conversations.get(id) ?? open();
     conversations.set(id, conversation);
@@ -44,12 +62,15 @@ export const plugin = (binary) => async (/** @type {{client: any, directory: str
     const conversation = await conversationOf(id);
     const earlier = conversation.marker;
     conversation.marker = marker;
-    if (marker !== earlier && !isCleared) await conversation.inTurn(() => conversation.followMarker(earlier, marker));
+    if (marker === earlier || isCleared) return;
+    screen.giveUp(id);
+    await conversation.inTurn(() => conversation.followMarker(earlier, marker));
   }
 
   /** @param {{type: string, properties: any}} event */
   async function noteEvent({ type, properties }) {
     const { part, sessionID } = properties ?? {};
+    if (type === EVENT) await screen.receive(properties);
     if (type === 'session.updated') await noteMarker(properties.info);
     if (type === 'message.removed') clearing.add(sessionID);
     if (type === 'permission.asked') calls.noteQuestion(properties);
@@ -61,6 +82,7 @@ export const plugin = (binary) => async (/** @type {{client: any, directory: str
       if (conversation.info.id !== sessionID) return;
       conversation.isRunning = false;
       await conversation.link.attempt('turn.end');
+      conversation.renewStatus();
     }
   }
 
@@ -83,9 +105,7 @@ export const plugin = (binary) => async (/** @type {{client: any, directory: str
     /** @param {{command: string, sessionID: string, arguments: string}} given */
     async 'command.execute.before'({ command, sessionID, arguments: words }) {
       if (!ownCommands.has(command)) return;
-      const conversation = await conversationOf(sessionID);
-      if (conversation.isRunning) conversation.show(whileRunning(command), true);
-      else await conversation.inTurn(() => conversation.command(`${command} ${words}`));
+      await runCommand(sessionID, `${command} ${words}`);
       // Nothing else keeps a command from the model.
       throw new Error(`turnback has answered /${command}.`);
     },
@@ -97,6 +117,7 @@ export const plugin = (binary) => async (/** @type {{client: any, directory: str
       const text = typed.flatMap((/** @type {any} */ part) => part.text ?? []).join('\n');
       // What is typed while the agent works joins the running turn.
       if (conversation.isRunning) return;
+      screen.giveUp(sessionID);
       const noteForModel = await conversation.inTurn(() => conversation.beginTurn(message, text, typed.length === 0));
       conversation.isRunning = true;
       if (noteForModel) parts.push({ id: `${parts.at(-1).id}0`, messageID: message.id, sessionID, type: 'text', text: noteForModel, synthetic: true });

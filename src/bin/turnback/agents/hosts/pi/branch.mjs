@@ -41,8 +41,8 @@ export function rewindable(pi, ctx) {
   const visibleTurns = () => turnsOf(ctx).filter((turn) => !turn.isHidden);
   /** @param {string} entry */
   async function goTo(entry) {
-    if (!ctx.navigateTree) throw new Error('only /redo can bring it back');
-    if ((await ctx.navigateTree(entry, { summarize: false })).cancelled) throw new Error('another extension kept it');
+    if (!ctx.navigateTree) throw new Error('only /redo can bring its messages back');
+    if ((await ctx.navigateTree(entry, { summarize: false })).cancelled) throw new Error('another extension refused to rewind it');
     // pi resumes at its newest entry.
     mark(pi, ctx);
   }

@@ -2,8 +2,10 @@
 
 import { basename } from 'node:path';
 import { follow } from '../plugin/follow.mjs';
+import { mayHoldCommand } from '../plugin/front.mjs';
 import { COMMANDS, endOfOutput, forgetCopy, isFirstCopy, Link, whileRunning } from '../plugin/link.mjs';
 import { mark, rewindable, turnsOf, visibleMessages } from './branch.mjs';
+import { choose } from './select.mjs';
 
 const READ_ONLY = new Set(['read', 'grep', 'find', 'ls']);
 
@@ -36,6 +38,8 @@ export const extension = (binary) => (/** @type {any} */ pi) => {
   /** @type {Link | undefined} */
   let current;
   const openCalls = new Set();
+  /** The undone prompt, while a command that was typed behind it runs. */
+  let setAside = '';
 
   /** @param {any} ctx */
   function linkOf(ctx) {
@@ -43,8 +47,29 @@ export const extension = (binary) => (/** @type {any} */ pi) => {
     return (current ??= new Link(address, (text) => show(ctx, text, 'warning')));
   }
 
+  /** Nothing waits for this. The session may be gone by the time of the answer. @param {any} ctx */
+  function renewStatus(ctx) {
+    if (!ctx.hasUI) return;
+    const shown = linkOf(ctx).status().then((line) => ctx.ui.setStatus('turnback', ctx.ui.theme.fg('dim', line)));
+    shown.catch(() => {});
+  }
+
   /** @param {string} name @param {(event: any, ctx: any) => unknown} handler */
   const on = (name, handler) => pi.on(name, handler);
+
+  on('session_start', async (_event, ctx) => {
+    if (ctx.hasUI) await linkOf(ctx).attempt('plugin.open', originOf(ctx));
+    renewStatus(ctx);
+  });
+
+  on('input', async ({ text, source }, ctx) => {
+    const typed = source === 'interactive' && mayHoldCommand(text) && (await linkOf(ctx).attempt('plugin.typed', { text }));
+    if (!typed) return { action: 'continue' };
+    setAside = typed.prompt;
+    // Only a command may rewind the conversation, so it is sent again as one. pi ends its name only at a space.
+    pi.sendUserMessage(`/${typed.line.replace(/\s/, ' ')}`, { expandPromptTemplates: true });
+    return { action: 'handled' };
+  });
 
   on('session_shutdown', () => {
     current?.client.close();
@@ -78,7 +103,7 @@ export const extension = (binary) => (/** @type {any} */ pi) => {
     if (openCalls.delete(id)) await linkOf(ctx).attempt('call.end', { id, failed: isError, output, ...duration });
   });
 
-  on('agent_settled', (_event, ctx) => linkOf(ctx).attempt('turn.end').then(() => {}));
+  on('agent_settled', (_event, ctx) => linkOf(ctx).attempt('turn.end').then(() => renewStatus(ctx)));
 
   for (const { name, description, hint } of COMMANDS) {
     pi.registerCommand(name, {
@@ -88,10 +113,13 @@ export const extension = (binary) => (/** @type {any} */ pi) => {
         if (!ctx.isIdle()) return show(ctx, whileRunning(name), 'warning');
         const link = linkOf(ctx);
         await link.attempt('plugin.open', originOf(ctx));
-        const answer = await link.command(`${name} ${words}`);
-        const fallback = answer.isDone ? await follow(link.ask, rewindable(pi, ctx)) : null;
-        if (answer.isDone && ctx.hasUI) ctx.ui.setEditorText(answer.prompt ?? '');
-        show(ctx, [answer.text, fallback].filter(Boolean).join('\n'), answer.isRefused ? 'warning' : 'info');
+        const prompt = setAside;
+        setAside = '';
+        const answer = await link.command(`${name} ${words}`, ctx.mode === 'tui' ? (question) => choose(ctx.ui, question) : undefined);
+        const more = answer.isDone ? await follow(link.ask, rewindable(pi, ctx)) : null;
+        if (ctx.hasUI && (answer.isDone || prompt)) ctx.ui.setEditorText(answer.isDone ? (answer.prompt ?? '') : prompt);
+        show(ctx, [answer.text, more].filter(Boolean).join('\n'), answer.isRefused ? 'warning' : 'info');
+        renewStatus(ctx);
       },
     });
   }

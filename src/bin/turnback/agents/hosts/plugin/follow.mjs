@@ -18,20 +18,22 @@ const MAX_STEPS = 3;
 export const messageOf = (error) => (error instanceof Error ? error.message : String(error));
 
 /**
- * If this fails, the model is told of the files instead. Returns what to tell the person then.
+ * Returns what to tell the person, if anything. If this fails, the model is told of the files instead.
  * @param {Ask} ask
  * @param {Rewindable} conversation
  * @returns {Promise<string | null>}
  */
 export async function follow(ask, conversation) {
+  let told = null;
   try {
     if (!(await ask('plugin.step'))) return null;
     for (let steps = 0; steps < MAX_STEPS; steps++) {
-      const { step, from, place } = await ask('plugin.step', { view: await conversation.view() });
-      if (step === 'stay') return null;
+      const { step, from, place, note } = await ask('plugin.step', { view: await conversation.view() });
+      if (step === 'stay') return told;
+      told = note ?? told;
       await (step === 'cut' ? conversation.cut(from) : conversation.load(place));
     }
-    throw new Error('the agent did not rewind it');
+    throw new Error('it could not be rewound');
   } catch (error) {
     if (await conversation.waitOut?.(error)) return follow(ask, conversation);
     return ask('plugin.failed', { why: messageOf(error) }).catch(() => null);

@@ -2,7 +2,9 @@
 
 import { Client } from '../../../../../clients/js/client.mjs';
 import TABLE from './commands.json' with { type: 'json' };
+import { converse } from './dialog.mjs';
 import { messageOf } from './follow.mjs';
+import { FAILED_STATUS } from './front.mjs';
 
 export const { commands: COMMANDS, ifUnanswered: IF_UNANSWERED } = TABLE;
 
@@ -28,6 +30,7 @@ export const forgetCopy = (place) => void (/** @type {any} */ (globalThis)[Symbo
 
 export class Link {
   #hasComplained = false;
+  #hasJustFailed = false;
 
   /**
    * @param {import('../../../../../clients/js/client.mjs').Address} address
@@ -44,6 +47,7 @@ export class Link {
   complain(error) {
     if (!this.#hasComplained) this.warn(`turnback failed, so /undo may miss changes: ${messageOf(error)}`);
     this.#hasComplained = true;
+    this.#hasJustFailed = true;
   }
 
   /** Gives nothing if the request fails. @param {string} method @param {object} [params] */
@@ -63,9 +67,22 @@ export class Link {
     return Boolean(begun);
   }
 
-  /** @param {string} line @returns {Promise<import('./follow.mjs').Answer>} */
-  command(line) {
+  /**
+   * @param {string} line
+   * @param {(question: import('./dialog.mjs').Question) => Promise<number | undefined>} [choose] Shows a question. Without it, none is asked.
+   * @returns {Promise<import('./follow.mjs').Answer>}
+   */
+  command(line, choose = undefined) {
     const failure = { isRefused: true, isDone: false, turns: [], prompt: null, conflicts: [], unprotected: [] };
-    return this.ask('plugin.command', { line }).catch((error) => ({ ...failure, text: `turnback failed: ${messageOf(error)}` }));
+    const answer = choose ? converse(this.ask, line, choose) : this.ask('plugin.command', { line });
+    return answer.catch((error) => ({ ...failure, text: `turnback failed: ${messageOf(error)}` }));
+  }
+
+  /** The line that shows that turnback is on, or that it has failed since the last such line. @returns {Promise<string>} */
+  async status() {
+    const line = await this.ask('plugin.status').catch(() => FAILED_STATUS);
+    const hasFailed = this.#hasJustFailed;
+    this.#hasJustFailed = false;
+    return hasFailed ? FAILED_STATUS : line;
   }
 }
