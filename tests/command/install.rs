@@ -252,6 +252,18 @@ fn a_dry_run_shows_what_the_real_one_writes_and_writes_nothing() {
 }
 
 #[test]
+fn codex_is_given_no_timeout_that_it_would_warn_of() {
+    let sandbox = Sandbox::empty();
+    let file = with_settings(&sandbox, ".codex/hooks.json", b"{}");
+    sandbox.ok("install codex");
+    let settings: serde_json::Value =
+        serde_json::from_slice(&std::fs::read(file).unwrap()).unwrap();
+    for (event, seconds) in [("Interrupt", 3), ("SessionEnd", 3), ("Stop", 30)] {
+        assert_eq!(settings["hooks"][event][0]["hooks"][0]["timeout"], seconds);
+    }
+}
+
+#[test]
 fn doctor_and_status_say_when_codex_skips_the_hooks() {
     // What Codex itself gave for the hook below.
     const HASH: &str = "sha256:cd047570831993c012535298e048bbfea2b1b7ca65cc7178b391f84a99f2c75b";

@@ -60,8 +60,8 @@ pub struct Hooks {
     /// Finds a command such as `undo 3` in a prompt, if the agent does not pass it on as typed.
     pub expanded_command: Option<fn(prompt: &str) -> Option<&str>>,
 
-    /// The timeout to put in the settings, in the agent's own unit.
-    pub timeout: fn(Moment) -> u32,
+    /// The timeout to put in the settings for an event, in the agent's own unit.
+    pub timeout: fn(event: &str) -> u32,
     /// Whether the agent refuses a tool if its hook cannot be run.
     pub must_succeed: bool,
     pub on_windows: OnWindows,
@@ -89,8 +89,8 @@ impl Hooks {
         can_answer: |_| true,
         expanded_command: None,
         // Some agents allow a hook no more than 3 seconds at a session's end.
-        timeout: |moment| match moment {
-            Moment::SessionEnd => 3,
+        timeout: |event| match event {
+            "SessionEnd" => 3,
             _ => TIMEOUT_SECONDS,
         },
         must_succeed: true,

@@ -65,7 +65,7 @@ impl HookSettings {
         let events = settings
             .object_value_or_create("hooks")
             .ok_or("its \"hooks\" is not an object")?;
-        for &(event, moment) in self.hooks.events {
+        for &(event, _) in self.hooks.events {
             let groups = events
                 .array_value_or_create(event)
                 .ok_or(format!("its \"hooks\".\"{event}\" is not a list"))?;
@@ -76,7 +76,7 @@ impl HookSettings {
                 .find(|hook| self.is_own(hook, binary));
             match own {
                 Some(hook) => update_command(&hook, &command),
-                None => append_group(&groups, &command, (self.hooks.timeout)(moment)),
+                None => append_group(&groups, &command, (self.hooks.timeout)(event)),
             }
         }
         Ok(())

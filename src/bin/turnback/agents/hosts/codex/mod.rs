@@ -10,7 +10,7 @@ use serde_json::Value;
 use turnback::ToolKind;
 
 use super::event::{ToolResult, ToolStatus};
-use super::hooks::{Hooks, Moment};
+use super::hooks::{Hooks, Moment, TIMEOUT_SECONDS};
 use super::host::{Host, Recorder, Setup, Transcripts, folder_from_env};
 use super::payload::Payload;
 use super::transcript;
@@ -60,6 +60,11 @@ const HOOKS: Hooks = Hooks {
     edited_files,
     tool_result,
     commands_outlast_turns: true,
+    // Codex warns of a longer time for these.
+    timeout: |event| match event {
+        "Interrupt" | "SessionEnd" => 3,
+        _ => TIMEOUT_SECONDS,
+    },
     must_succeed: false,
     why_skipped: trust::why_skipped,
     ..Hooks::USUAL
