@@ -39,6 +39,14 @@ impl CommandError {
         }
     }
 
+    /// The message inside an agent, whose commands take no flags.
+    pub fn text_in_agent(&self) -> String {
+        match self.remedy {
+            Some(Remedy::Force | Remedy::KeepWorkspace) => self.failure.to_string(),
+            _ => self.to_string(),
+        }
+    }
+
     /// The error as the protocol sends it.
     pub fn with_hint(&self) -> Failure {
         Failure::new(self.kind(), self)
@@ -101,5 +109,18 @@ impl From<std::io::Error> for CommandError {
 impl From<serde_json::Error> for CommandError {
     fn from(error: serde_json::Error) -> Self {
         Self::invalid(error)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn no_flag_is_suggested_inside_an_agent() {
+        let mut error = CommandError::new(ErrorKind::Busy, "busy");
+        error.remedy = Some(Remedy::Force);
+        assert!(error.to_string().contains("--force"));
+        assert_eq!(error.text_in_agent(), "busy");
     }
 }

@@ -65,7 +65,7 @@ impl Answer {
 
 impl From<CommandError> for Answer {
     fn from(error: CommandError) -> Self {
-        Self::refusal(block(&error.to_string()).to_string())
+        Self::refusal(block(&error.text_in_agent()).to_string())
     }
 }
 
