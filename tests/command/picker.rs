@@ -86,6 +86,28 @@ fn leaving_or_holding_enter_changes_nothing() {
 }
 
 #[test]
+fn a_key_that_is_pressed_before_a_question_appears_is_no_answer() {
+    let sandbox = two_turns();
+    let steps = [
+        ("…  (1 file)", DOWN_AND_ENTER),
+        ("Undo from here", "uu"),
+        ("Undo all 2 turns", "c"),
+    ];
+    drive(&sandbox, "turns", &steps);
+    assert_eq!(sandbox.sh("cat a b"), "one\ntwo\n");
+}
+
+#[test]
+fn a_terminal_is_asked_what_becomes_of_a_commit() {
+    for (answer, result) in [("y", "a\n1\n"), ("n", "a\n2\n"), ("c", "2\n2\n")] {
+        let sandbox = Sandbox::repository("");
+        sandbox.turn(&sandbox.open(), "echo 2 >a; commit");
+        drive(&sandbox, "undo", &[("Undo git too?", answer)]);
+        assert_eq!(sandbox.sh("cat a; git rev-list --count HEAD"), result);
+    }
+}
+
+#[test]
 fn each_command_asks_about_a_conflict_unless_an_option_answers_or_a_script_runs_it() {
     for (before, line, keys, result) in [
         ("", "undo", "o", "b\n"),

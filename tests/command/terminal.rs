@@ -278,20 +278,6 @@ fn git_is_told_in_its_own_terms_with_the_choices() {
 }
 
 #[test]
-#[cfg(target_os = "linux")]
-fn a_terminal_is_asked_what_becomes_of_a_commit() {
-    for (answer, result) in [("y", "a\n1\n"), ("n", "a\n2\n"), ("c", "2\n2\n")] {
-        let sandbox = Sandbox::repository("");
-        sandbox.turn(&sandbox.open(), "echo 2 >a; commit");
-        let screen = sandbox.sh(&format!(
-            "echo {answer} | script -qc \"'{BINARY}' undo\" /dev/null"
-        ));
-        assert!(screen.contains("Undo git too?"), "{screen}");
-        assert_eq!(sandbox.sh("cat a; git rev-list --count HEAD"), result);
-    }
-}
-
-#[test]
 #[cfg_attr(windows, ignore = "it runs sh")]
 fn a_rename_back_is_one_line() {
     let sandbox = Sandbox::repository("echo 1 >src/other");

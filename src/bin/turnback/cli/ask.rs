@@ -2,6 +2,7 @@
 
 use std::fmt;
 use std::io;
+use std::panic::{self, AssertUnwindSafe};
 
 use dialoguer::Select;
 use dialoguer::console::{Key, Term, measure_text_width, truncate_str};
@@ -77,6 +78,9 @@ fn ask_for_key(terminal: &Term, question: &Question) -> io::Result<Option<usize>
         let enter = if index == 0 { " (Enter)" } else { "" };
         screen.line(format!("  {CYAN}[{key}]{CYAN:#} {}{enter}", offer.label));
     }
+    if !is_heading {
+        drop_typed_ahead();
+    }
     screen.print_aside();
 
     let chosen = loop {
@@ -96,16 +100,44 @@ fn ask_for_key(terminal: &Term, question: &Question) -> io::Result<Option<usize>
     Ok(chosen)
 }
 
+/// Drops the keys that were pressed before a question appeared, which are no answer to it. The `o`
+/// of a `git log` that is typed ahead would otherwise overwrite a conflict.
+#[expect(unsafe_code, reason = "this is a system call")]
+fn drop_typed_ahead() {
+    // SAFETY: It takes no pointer, and fails harmlessly if the input is no terminal.
+    #[cfg(unix)]
+    unsafe {
+        libc::tcflush(libc::STDIN_FILENO, libc::TCIFLUSH);
+    }
+    // SAFETY: The same, and the handle is open for as long as the program runs.
+    #[cfg(windows)]
+    unsafe {
+        use std::os::windows::io::AsRawHandle;
+        windows_sys::Win32::System::Console::FlushConsoleInputBuffer(io::stdin().as_raw_handle());
+    }
+}
+
 /// Shows a list, and returns the position of the option that is picked.
 fn pick(terminal: &Term, question: &Question) -> io::Result<Option<usize>> {
     // The library takes an item's bytes for its width, so it gets positions and the theme draws them.
-    let picked = Select::with_theme(&ListTheme { terminal, question })
+    let theme = ListTheme { terminal, question };
+    let list = Select::with_theme(&theme)
         .with_prompt("")
         .items(0..question.options.len())
         .default(0)
-        .report(false)
-        .interact_on_opt(terminal)?;
-    Ok(picked)
+        .report(false);
+    // The library panics if the terminal shrinks below 3 rows while it waits for a key.
+    let usual_hook = panic::take_hook();
+    panic::set_hook(Box::new(|_| {}));
+    let picked = panic::catch_unwind(AssertUnwindSafe(|| list.interact_on_opt(terminal)));
+    panic::set_hook(usual_hook);
+    let Ok(picked) = picked else {
+        terminal.show_cursor()?;
+        return Err(io::Error::other(
+            "the terminal has too few rows for the list, so nothing was changed",
+        ));
+    };
+    Ok(picked?)
 }
 
 /// Draws a list with one row for each option, however narrow the terminal is.
