@@ -1,6 +1,6 @@
 //! Which choices would settle some conflicts. Every front shows these, and works out none itself.
 
-use crate::model::{GitChoice, PathNote};
+use crate::model::{GitChoice, PathNote, PathNoteKind};
 use crate::plan::OnConflict;
 use crate::protocol::rewind::ConflictChoices;
 
@@ -44,10 +44,14 @@ impl Conflicts<'_> {
                 .git
                 .extend(self.can_undo_git.then_some(GitChoice::Undo));
         }
+        // The question whether to undo git is answered beside a choice about the files. Any other
+        // conflict in git would refuse a choice that does not settle it too.
+        let is_git_a_question = for_git.iter().all(|note| note.kind == PathNoteKind::Git);
         for choice in [OnConflict::Keep, OnConflict::Markers, OnConflict::Overwrite] {
             let settles_all =
                 |notes: &[&PathNote]| notes.iter().all(|note| self.settles(choice, note));
-            let helps = settles_all(&others) && (are_others_open || settles_all(&for_git));
+            let helps = settles_all(&others)
+                && (settles_all(&for_git) || (are_others_open && is_git_a_question));
             if helps && (choice != OnConflict::Markers || self.has_clashes) {
                 choices.on_conflict.push(choice);
             }
@@ -60,7 +64,7 @@ impl Conflicts<'_> {
 mod tests {
     use super::*;
     use crate::model::PathNoteKind::{ChangedSince, Git, GitBlocked, InUse};
-    use crate::model::{PathNoteKind, Reason};
+    use crate::model::Reason;
     use OnConflict::{Fail, Keep, Overwrite};
 
     /// The facts, the kinds of the conflicts in git and in files, the choice made, and those offered.
@@ -82,7 +86,9 @@ mod tests {
         ("", &[GitBlocked], &[], Overwrite, Some("[Keep] []")),
         ("", &[ChangedSince], &[], Keep, Some("[Keep] [Overwrite]")),
         ("", &[ChangedSince], &[], Overwrite, None),
-        ("", &[ChangedSince], &[InUse], Overwrite, Some("[Keep] [Keep]")),
+        ("", &[ChangedSince], &[InUse], Overwrite, Some("[Keep] []")),
+        ("clashes", &[ChangedSince], &[ChangedSince], Fail, Some("[Keep] [Overwrite]")),
+        ("", &[GitBlocked], &[ChangedSince], Fail, Some("[Keep] []")),
         ("redo", &[ChangedSince], &[], Fail, Some("[] [Keep, Overwrite]")),
         ("redo", &[GitBlocked], &[ChangedSince], Fail, Some("[] [Keep]")),
         ("redo", &[GitBlocked], &[], Keep, None),

@@ -188,3 +188,32 @@ impl PlanInputs {
         with_choices.0.finalize().to_hex()[..32].to_owned()
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::{Owner, Step};
+
+    fn deleting(paths: &[&str]) -> Changes {
+        let mut changes = Changes::default();
+        changes.steps.extend(paths.iter().map(|path| Step {
+            path: RelPath::new(*path).unwrap(),
+            old: Entry::Link {
+                target: "target".into(),
+                owner: Owner::default(),
+                identity: Default::default(),
+            },
+            new: Entry::Absent,
+        }));
+        changes
+    }
+
+    #[test]
+    fn a_file_that_the_preview_did_not_show_is_not_written() {
+        let (fewer, more) = (deleting(&["a"]), deleting(&["a", "b"]));
+        require_shown(&fewer, &more, OnConflict::Keep).unwrap();
+        let error = require_shown(&more, &fewer, OnConflict::Keep).unwrap_err();
+        assert_eq!(error.kind(), ErrorKind::Stale);
+        assert!(error.to_string().contains("a change to b"), "{error}");
+    }
+}

@@ -61,6 +61,7 @@ fn state(sandbox: &Sandbox) -> String {
 
 const BOTH: &str = "echo agent | tee a >b";
 const MINE: &str = "echo mine | tee a >b";
+const MINE_IN_GIT_TOO: &str = "git commit -q --allow-empty -m mine; echo mine >a";
 const COMMIT: &str = "echo agent >a; commit";
 const SWITCH: &str = "git switch -q topic; echo agent | tee a >b; commit";
 
@@ -82,6 +83,9 @@ const ROWS: &[[&str; 5]] = &[
     [COMMIT, "echo mine >b; commit", "undo", "git:gitUndo git:gitKeep", "a mine 3 main"],
     [SWITCH, MINE, "undo", "git:gitUndo conflicts:overwrite", "a b 1 main"],
     [SWITCH, MINE, "undo", "git:gitKeep conflicts:eachFile conflict:overwrite conflict:keep", "a mine 2 topic"],
+    [SWITCH, MINE_IN_GIT_TOO, "undo", "git:gitUndo git:overwrite conflict:overwrite", "a b 1 main"],
+    [SWITCH, MINE_IN_GIT_TOO, "undo", "git:gitUndo git:overwrite conflict:keep", "mine b 1 main"],
+    [SWITCH, MINE_IN_GIT_TOO, "undo", "git:gitUndo git:gitKeep conflict:keep", "mine b 3 topic"],
     [SWITCH, MINE, "undo keep", "git:gitUndo", "mine mine 1 main"],
     [BOTH, "", "turns", "turns:turn turn:diff diff:back turn:undo", "a b 1 main"],
     [BOTH, "", "turns", "turns:turn turn:revertFile file:~b", "agent b 1 main"],
@@ -185,6 +189,24 @@ fn an_answer_holds_although_a_job_of_the_turn_keeps_writing() {
     let _ = job.kill();
     job.wait().unwrap();
     assert_eq!(answer["isDone"], true, "{answer}");
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn while_a_job_runs_an_answer_is_void_once_its_conflict_is_another() {
+    let sandbox = Sandbox::repository("");
+    let chat = Chat::new(&sandbox, "claude", "chat");
+    let script = "echo agent >a; sleep 600 >/dev/null 2>&1 &";
+    sandbox.ok(&format!("--session chat run -- sh -c '{script}'"));
+    sandbox.sh("rm a");
+    let asked = chat.open_dialog("undo");
+    sandbox.sh("printf 'mine\\0' >a");
+    let again = chat.choose(&asked, "overwrite");
+    let kept = sandbox.read("a");
+    // This stops the job.
+    sandbox.ok("--session chat undo --on-conflict keep");
+    assert_eq!(again["question"]["isAskedAgain"], true, "{asked} {again}");
+    assert_eq!(kept, "mine\0");
 }
 
 #[test]

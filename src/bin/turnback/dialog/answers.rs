@@ -24,26 +24,28 @@ pub struct Seen {
     /// The answer about git under which it was made.
     pub git: Option<GitChoice>,
     token: Option<String>,
-    /// While a job runs: a hash of each file's clashing lines, by its path.
-    clashes: BTreeMap<String, String>,
+    /// While a job runs: a hash of each conflict with its clashing lines, by its path.
+    conflicts: BTreeMap<String, String>,
 }
 
 impl Seen {
     /// A running job can change the plan's token faster than anyone answers. What the questions
-    /// show then stands in for it: the turns, the work in git, and the clashing lines.
+    /// show then stands in for it: the turns, the work in git, and each conflict.
     pub fn of(preview: &Outcome, git: Option<GitChoice>) -> Self {
         let mut seen = Self {
             git,
             token: preview.plan.clone(),
-            clashes: BTreeMap::new(),
+            conflicts: BTreeMap::new(),
         };
         if !preview.jobs.is_empty() {
             let in_git = preview.conflicts.iter().filter(|note| note.in_git);
             let in_git: Vec<_> = in_git.collect();
             seen.token = Some(hash(&json!([preview.turns, preview.git, in_git])));
-            for clash in &preview.clashes {
-                let of_file = seen.clashes.entry(clash.path.clone()).or_default();
-                *of_file = hash(&json!([of_file, clash]));
+            for note in &preview.conflicts {
+                let clashes = preview.clashes.iter();
+                let clashes: Vec<_> = clashes.filter(|clash| clash.path == note.path).collect();
+                seen.conflicts
+                    .insert(note.path.clone(), hash(&json!([note, clashes])));
             }
         }
         seen
@@ -52,7 +54,7 @@ impl Seen {
     /// Whether the `answers` that were given to it also hold for the same preview made `now`.
     pub fn still_holds(&self, now: &Outcome, answers: &Answers) -> bool {
         let now = Self::of(now, self.git);
-        let is_unchanged = |path| self.clashes.get(path) == now.clashes.get(path);
+        let is_unchanged = |path| self.conflicts.get(path) == now.conflicts.get(path);
         let mut conflicts = answers.conflicts.iter();
         self.token == now.token
             && conflicts.all(|(path, choice)| *choice == OnConflict::Keep || is_unchanged(path))

@@ -133,10 +133,14 @@ impl<'a> Asking<'a> {
     }
 
     fn first_open(&self) -> Option<Question> {
-        let offered = self.preview.choices.as_ref();
-        self.several_turns()
-            .or_else(|| self.git())
-            .or_else(|| self.conflicts(self.preview, &offered?.on_conflict))
+        self.several_turns().or_else(|| self.git()).or_else(|| {
+            let mut offered = self.preview.choices.as_ref()?.on_conflict.clone();
+            // Once some conflict is to be written, each of the others can be kept by its path.
+            if self.answers.way_of_writing().is_some() && !offered.contains(&OnConflict::Keep) {
+                offered.insert(0, OnConflict::Keep);
+            }
+            self.conflicts(self.preview, &offered)
+        })
     }
 
     /// A question whose first option cancels.

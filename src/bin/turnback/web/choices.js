@@ -1,4 +1,4 @@
-// The choices that a preview offers. Each is tried as a preview of its own, so none is offered and then refused.
+// The choices that a preview offers. Each is previewed too, so that the page can show what it would do.
 
 import { ask } from './api.js';
 

@@ -99,7 +99,6 @@ export function pathLists(key, method, plan) {
   const inGit = (plan.git ?? []).map(({ path, did }) => ({ path, reason: did.join(', ') }));
   const { files, folders, moved } = changesOf(plan);
   const moves = moved.map(({ from, to }) => ({ path: from, reason: `to ${to}` }));
-  const regenerable = plan.unprotected.filter((note) => note.kind === 'regenerable');
   return [
     section('Not protected, so left as it is', notTakenBack(plan), 'caution'),
     section(method === 'redo' ? 'Brought back in git' : 'Taken back in git', inGit),
@@ -107,6 +106,5 @@ export function pathLists(key, method, plan) {
     section(method === 'redo' ? 'Moved again' : 'Moved back', moves),
     section('Files that will change', files),
     section('Folders that will change', folders.map(withSlash)),
-    section('Not recorded, but can be made again', regenerable, 'faint'),
   ];
 }
