@@ -18,6 +18,8 @@ pub struct GitAction {
     /// It only adds to the repository. The files can then go back while it stays, and git's state
     /// still makes sense.
     pub only_adds: bool,
+    /// How many commits it has made.
+    pub commits: usize,
 }
 
 /// An action such as a commit, which can stay when the files go back.
@@ -25,6 +27,7 @@ fn addition(words: String) -> GitAction {
     GitAction {
         words,
         only_adds: true,
+        commits: 0,
     }
 }
 
@@ -33,6 +36,7 @@ fn alteration(words: String) -> GitAction {
     GitAction {
         words,
         only_adds: false,
+        commits: 0,
     }
 }
 
@@ -61,6 +65,8 @@ pub fn summary(top: &RelPath, actions: &[GitAction]) -> Option<GitWork> {
     (!did.is_empty()).then(|| GitWork {
         path: top.join(b".git").to_string(),
         did,
+        commits: actions.iter().map(|action| action.commits).sum(),
+        only_commits: actions.iter().all(|action| action.commits > 0),
     })
 }
 
@@ -276,10 +282,13 @@ fn of_moves(moves: &[Move], name: &str) -> Vec<GitAction> {
     for how in moves {
         let action = match how {
             Move::Create | Move::Stay => continue,
-            Move::Commit => addition(format!(
-                "made {} on {name}",
-                counted(commits, "commit", "commits")
-            )),
+            Move::Commit => {
+                let made = counted(commits, "commit", "commits");
+                GitAction {
+                    commits,
+                    ..addition(format!("made {made} on {name}"))
+                }
+            }
             Move::Amend => alteration(format!("amended a commit on {name}")),
             Move::Merge => alteration(format!("merged into {name}")),
             Move::Pull => alteration(format!("pulled into {name}")),

@@ -27,12 +27,14 @@ pub fn versions(log: &Log, path: &RelPath) -> Result<Vec<Transition>> {
     let mut found: Vec<Transition> = Vec::new();
     let mut prompts: HashMap<TurnSeq, String> = HashMap::new();
     let mut writer_of_turn = Author::Revert;
+    let mut reverted_by_turn = None;
     log.each_event(Place::START, |event| {
         match &event.body {
             Body::Message(message) if message.starts_turn() => {
                 prompts.insert(event.seq.as_turn(), shorten(&message.text(), MAX_PROMPT));
                 writer_of_turn =
                     Author::deserialize(&message.data["source"]["by"]).unwrap_or(Author::Revert);
+                reverted_by_turn = message.data["source"]["reverts"].as_u64();
             }
             // What a redo wrote is logged just ahead of it, and has been taken for an undo's.
             Body::Restore(_) => {
@@ -61,6 +63,7 @@ pub fn versions(log: &Log, path: &RelPath) -> Result<Vec<Transition>> {
                 is_folder,
                 action,
                 by,
+                reverts: reverted_by_turn.filter(|_| by == Author::Revert),
                 turn: change.turn.map(|turn| turn.0),
                 prompt: change.turn.and_then(|turn| prompts.get(&turn).cloned()),
                 size_before: change.before.content().map(|content| content.size),

@@ -44,6 +44,10 @@ pub struct RunningJob {
     last_writes: BTreeMap<RelPath, Micros>,
 }
 
+fn is_log(path: &RelPath) -> bool {
+    path.name().ends_with(b".log") || path.name() == b"nohup.out"
+}
+
 impl RunningJob {
     pub(super) fn new(
         mut call: OpenCall,
@@ -95,14 +99,18 @@ impl RunningJob {
         // Writing to an open file never replaces it, as an editor's save may.
         let is_bypassed = is_open && sighting.before.identity() != sighting.after.identity();
         let is_recent = |last: &Micros| sighting.changed_at.since(last.nanos()) <= STILL_WRITING;
-        let is_log = path.name().ends_with(b".log") || path.name() == b"nohup.out";
         if !is_bypassed && self.last_writes.get(path).is_some_and(is_recent) {
             Some(FileUse::StillWrites)
-        } else if is_open && (is_log || self.call.begin.names(path)) {
+        } else if is_open && (is_log(path) || self.call.begin.names(path)) {
             Some(FileUse::Logs)
         } else {
             self.names(path).then_some(FileUse::Names)
         }
+    }
+
+    /// The logs that it has open for writing.
+    pub fn logs(&self) -> impl Iterator<Item = &RelPath> {
+        self.open_files.iter().filter(|path| is_log(path))
     }
 
     /// When it has finished starting up.

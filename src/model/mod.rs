@@ -31,6 +31,8 @@ mod verdict;
 pub use abs_path::AbsPath;
 pub use attributes::{ACCESS_LIST, Attributes};
 pub use change::{Area, Caveat, Change, EarlyChange, Rename, Sighting, Step};
+#[cfg(test)]
+pub use entry::Clue;
 pub use entry::{Entry, Owner, SkipReason};
 pub use generated::{
     GENERATED_FOLDER_MARKERS, Generated, is_regenerable, is_usual_output, looks_like_a_log,

@@ -208,6 +208,9 @@ pub struct Version {
     pub action: Action,
     /// Who did it.
     pub by: Author,
+    /// If a revert of one turn or call did it, the number of that turn or call.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reverts: Option<u64>,
     /// The turn that it belongs to.
     pub turn: Option<u64>,
     /// That turn's prompt, in at most 200 characters.

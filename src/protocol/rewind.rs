@@ -298,6 +298,9 @@ pub struct Outcome {
     /// turn, apart from the conflicts that were kept. The action is what has happened to it since.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub left: Vec<FileChange>,
+    /// The paths in `left` that are the logs of an earlier turn's jobs, and so no news.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub job_logs: Vec<String>,
     /// The paths whose later changes could not be merged, or that may not be the agent's.
     pub conflicts: Vec<PathNote>,
     /// The lines behind those conflicts: up to 5 places in each file, and about 100 in all.
@@ -331,8 +334,8 @@ pub struct Outcome {
 pub struct ConflictChoices {
     /// Values for [`Undo::git`] or [`Revert::git`]. Empty if git needs no choice, and for a redo.
     pub git: Vec<GitChoice>,
-    /// Values for [`Undo::on_conflict`] and the like. If all conflicts are
-    /// [in git](PathNote::in_git), a value from either list is enough.
+    /// Values for [`Undo::on_conflict`] and the like. Each one settles all conflicts, except the
+    /// [question about git](PathNoteKind::Git).
     pub on_conflict: Vec<OnConflict>,
 }
 
@@ -357,11 +360,18 @@ pub enum OutcomeStatus {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[non_exhaustive]
+#[serde(rename_all = "camelCase")]
 pub struct GitWork {
     /// Its `.git`, relative to the root.
     pub path: String,
     /// In words, such as `switched from main to stable` and `made 2 commits on stable`.
     pub did: Vec<String>,
+    /// How many commits were made.
+    #[serde(default)]
+    pub commits: usize,
+    /// Nothing else was done.
+    #[serde(default)]
+    pub only_commits: bool,
 }
 
 /// A file, link or folder that is renamed, with all that lies in it.

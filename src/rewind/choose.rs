@@ -13,7 +13,6 @@ use crate::settings::Settings;
 use crate::transaction::Reader;
 
 /// The event that makes an operation count.
-#[expect(clippy::large_enum_variant, reason = "an operation has only one")]
 pub enum Record {
     Undo(Rewind),
     /// Takes back the undo that this event made. It is logged as `surface/restore`.
@@ -22,6 +21,8 @@ pub enum Record {
     Turn {
         by: Author,
         words: String,
+        /// The turn or call that a revert names.
+        reverts: Option<EventSeq>,
     },
 }
 

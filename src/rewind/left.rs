@@ -7,10 +7,10 @@ use crate::changes::Changes;
 use crate::disk::process;
 use crate::error::Result;
 use crate::history::Account;
-use crate::log::Stayed;
-use crate::model::{PathNoteKind, RelPath};
+use crate::log::{RunningJob, Stayed};
+use crate::model::{PathNoteKind, RelPath, TurnSeq};
 use crate::protocol::call::Job;
-use crate::protocol::rewind::{FileChange, Outcome, OutcomeStatus};
+use crate::protocol::rewind::{Action, FileChange, Outcome, OutcomeStatus};
 use crate::record::jobs;
 use crate::transaction::Reader;
 
@@ -38,6 +38,7 @@ pub fn account_for(
     };
     let account = Account::since(reader.log, first.place)?.after(&changes.steps);
     outcome.left = left(reader, &account, changes, outcome);
+    outcome.job_logs = job_logs(reader, rewind.start, &outcome.left);
 
     let mut stayed = Stayed::default();
     let mut earlier = reader.state.stayed.iter();
@@ -75,6 +76,19 @@ fn left(
         }
     }
     left
+}
+
+/// Those of the `left` paths that a job from before the turn `first` goes on writing as its log.
+fn job_logs(reader: Reader, first: TurnSeq, left: &[FileChange]) -> Vec<String> {
+    let changed = left.iter().filter(|change| change.action == Action::Modify);
+    let jobs = reader.state.calls.jobs.iter();
+    let earlier = jobs.filter(|job| job.call.begin.turn < first);
+    let logs: HashSet<_> = earlier
+        .flat_map(RunningJob::logs)
+        .map(RelPath::to_string)
+        .collect();
+    let paths = changed.map(|change| change.path.clone());
+    paths.filter(|path| logs.contains(path)).collect()
 }
 
 /// Whether `path` is in a worktree that the turns added. That goes or stays as a part of git, and is

@@ -134,6 +134,7 @@ fn write_again(session: &Shared, seq: EventSeq, choices: &Choices) -> Result<Out
         let record = Record::Turn {
             by: Author::Redo,
             words: format!("Brought back the changes of the undone {noun} {seq}"),
+            reverts: None,
         };
         let mut operation = Operation::of_files(record, opposites(transaction.log(), &selection)?);
         operation.turns = selection.turns().to_vec();

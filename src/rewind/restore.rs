@@ -66,6 +66,7 @@ fn choose(
     let record = Record::Turn {
         by: Author::Restore,
         words: format!("Restored the versions from before event {seq}"),
+        reverts: None,
     };
     Ok(Some(Operation::of_files(record, reversals)))
 }

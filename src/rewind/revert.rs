@@ -126,6 +126,7 @@ fn choose(
     let record = Record::Turn {
         by: Author::Revert,
         words,
+        reverts: revert.seq,
     };
     let mut with_parts = Vec::new();
     if !paths.is_empty() {

@@ -192,17 +192,18 @@ impl PlanInputs {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::model::{Owner, Step};
+    use crate::model::{Clue, Owner, Step};
 
     fn deleting(paths: &[&str]) -> Changes {
         let mut changes = Changes::default();
+        let link = Entry::Link {
+            target: "target".into(),
+            owner: Owner::default(),
+            identity: Clue::default(),
+        };
         changes.steps.extend(paths.iter().map(|path| Step {
             path: RelPath::new(*path).unwrap(),
-            old: Entry::Link {
-                target: "target".into(),
-                owner: Owner::default(),
-                identity: Default::default(),
-            },
+            old: link.clone(),
             new: Entry::Absent,
         }));
         changes

@@ -35,7 +35,9 @@ pub fn schedule(
             rewind_seq,
             joint: joint.clone(),
         }),
-        Record::Turn { by, words } => Body::Message(announcement(by, &words, files)),
+        Record::Turn { by, words, reverts } => {
+            Body::Message(announcement(by, &words, reverts, files))
+        }
     };
     if changes.writes_nothing() && joint.is_none() {
         return transaction.append(event);
@@ -128,7 +130,12 @@ pub fn schedule(
 }
 
 /// The user message that tells the model of a revert or a restore.
-fn announcement(by: Author, words: &str, files: &[FileChange]) -> Message {
+fn announcement(
+    by: Author,
+    words: &str,
+    reverts: Option<EventSeq>,
+    files: &[FileChange],
+) -> Message {
     let mut names: Vec<String> = files
         .iter()
         .take(PATHS_NAMED)
@@ -142,7 +149,9 @@ fn announcement(by: Author, words: &str, files: &[FileChange]) -> Message {
     } else {
         format!("{words}: {}", names.join(", "))
     };
-    Message::from_user(
-        json!({"text": text, "source": {"kind": "user", "via": "turnback", "by": by}}),
-    )
+    let mut source = json!({"kind": "user", "via": "turnback", "by": by});
+    if let Some(seq) = reverts {
+        source["reverts"] = seq.0.into();
+    }
+    Message::from_user(json!({"text": text, "source": source}))
 }

@@ -79,6 +79,19 @@ fn a_call_that_destroys_something_valuable_and_unrecorded_is_announced() {
 }
 
 #[test]
+#[cfg(unix)]
+fn the_warning_spells_out_control_characters_in_a_name() {
+    let sandbox = with_unrecorded_files();
+    let file = sandbox.root.join("data/\x1b[2J");
+    std::fs::rename(sandbox.root.join("data/rows"), &file).unwrap();
+    let named = warned_of(&sandbox, "Edit", &json!({"file_path": file}));
+    assert!(
+        named.ends_with("[2J") && !named.contains('\x1b'),
+        "{named:?}"
+    );
+}
+
+#[test]
 fn edits_are_announced_once_a_turn_and_nothing_that_protection_saves_is() {
     let sandbox = with_unrecorded_files();
     let edit = json!({"file_path": sandbox.root.join(".env")});
@@ -139,15 +152,41 @@ fn a_lock_file_that_goes_back_names_its_install_command() {
 }
 
 #[test]
-fn a_log_that_has_grown_is_only_in_the_account() {
-    let sandbox = Sandbox::repository("echo 1 >server.log");
+#[cfg(target_os = "linux")]
+fn only_the_log_of_an_earlier_turns_job_goes_unnamed() {
+    let sandbox = Sandbox::repository("echo 1 >notes.log");
+    sandbox.ok("run -- sh -c 'exec >>server.log 2>&1; echo 1; sleep 600 &'");
     sandbox.ok("run -- rm a");
-    sandbox.sh("echo 2 | tee -a server.log b");
-    assert_eq!(
-        sandbox.json("undo --dry-run")["left"][1]["path"],
-        "server.log"
+    sandbox.sh("echo 2 | tee -a server.log notes.log");
+    let preview = sandbox.json("undo --dry-run");
+    let shown = sandbox.ok("undo");
+    // This stops the job.
+    sandbox.ok("undo --on-conflict keep");
+    assert_eq!(preview["left"][1]["path"], "server.log");
+    assert!(
+        shown.contains("Not taken back: notes.log changed. "),
+        "{shown}"
     );
-    assert!(sandbox.ok("undo").contains("Not taken back: b changed. "));
+}
+
+#[test]
+fn the_headline_is_repeated_below_a_long_list() {
+    let each = |word: &str| format!("for n in $(seq 30); do echo {word} >f$n; done");
+    let sandbox = Sandbox::repository(&each("old"));
+    sandbox.ok(&format!("run -m many -- sh -c '{}'", each("agent")));
+    sandbox.sh(&each("mine"));
+    let refused = sandbox.run("undo").out;
+    let mut screenful = refused.lines().rev().take(20);
+    assert!(
+        screenful.any(|line| line.starts_with("Nothing was changed")),
+        "{refused}"
+    );
+    let done = sandbox.ok("undo --on-conflict keep");
+    let mut screenful = done.lines().rev().take(20);
+    assert!(
+        screenful.any(|line| line.starts_with("Undid turn")),
+        "{done}"
+    );
 }
 
 #[test]

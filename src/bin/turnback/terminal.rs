@@ -123,6 +123,11 @@ impl Screen {
         let _ = writeln!(self.lines, "{line}");
     }
 
+    /// How many lines it has so far.
+    pub fn height(&self) -> usize {
+        self.lines.lines().count() + self.warnings.lines().count()
+    }
+
     pub fn warn(&mut self, notices: &[Notice]) {
         for notice in notices {
             let _ = writeln!(

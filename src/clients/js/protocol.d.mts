@@ -463,6 +463,10 @@ export interface GitWork {
   path: string;
   /** In words, such as `switched from main to stable` and `made 2 commits on stable`. */
   did: string[];
+  /** How many commits were made. */
+  commits: number;
+  /** Nothing else was done. */
+  onlyCommits: boolean;
 }
 
 /** A tool call. */
@@ -526,6 +530,8 @@ export interface Version {
   action: Action;
   /** Who did it. */
   by: Author;
+  /** If a revert of one turn or call did it, the number of that turn or call. */
+  reverts?: number | null;
   /** The turn that it belongs to. */
   turn: number | null;
   /** That turn's prompt, in at most 200 characters. */
@@ -595,6 +601,8 @@ export interface Outcome {
   git?: GitWork[];
   /** After an undo: each recorded file, link and folder that still differs from before its first turn, apart from the conflicts that were kept. The action is what has happened to it since. */
   left?: FileChange[];
+  /** The paths in `left` that are the logs of an earlier turn's jobs, and so no news. */
+  jobLogs?: string[];
   /** The paths whose later changes could not be merged, or that may not be the agent's. */
   conflicts: PathNote[];
   /** The lines behind those conflicts: up to 5 places in each file, and about 100 in all. */
@@ -666,7 +674,7 @@ export interface Clash {
 export interface ConflictChoices {
   /** Values for `Undo::git` or `Revert::git`. Empty if git needs no choice, and for a redo. */
   git: GitChoice[];
-  /** Values for `Undo::on_conflict` and the like. If all conflicts are in git, a value from either list is enough. */
+  /** Values for `Undo::on_conflict` and the like. Each one settles all conflicts, except the question about git. */
   onConflict: OnConflict[];
 }
 

@@ -164,7 +164,12 @@ fn name_staying(top: &RelPath, did: Vec<String>, changes: &mut Changes) {
     changes
         .notices
         .push(Notice::new(NoticeKind::GitKept, message));
-    changes.git_left.push(GitWork { path, did });
+    changes.git_left.push(GitWork {
+        path,
+        did,
+        commits: 0,
+        only_commits: false,
+    });
 }
 
 /// Says what stays in git. With no choice made, anything but an addition is a conflict.
@@ -178,7 +183,7 @@ fn leave_or_ask(
         return;
     };
     changes.git_left.push(work.clone());
-    let GitWork { path, did } = work;
+    let GitWork { path, did, .. } = work;
     let did = did.join(", ");
     let place = if top.is_root() { "git" } else { &path };
     let message = if choice == Some(GitChoice::Keep) {

@@ -93,6 +93,8 @@ pub fn report(top: &RelPath, occupied: &[GitChange], changes: &mut Changes) {
         let notice = Notice::new(NoticeKind::GitKept, message);
         changes.notices.push(notice);
         changes.git_left.push(GitWork {
+            commits: 0,
+            only_commits: false,
             path: top.join(b".git").to_string(),
             did: vec![added_worktree(folder)],
         });

@@ -70,6 +70,8 @@ pub fn plan(
             let notice = Notice::git_stays(request.choice, message);
             changes.notices.push(notice);
             changes.git_left.push(GitWork {
+                commits: 0,
+                only_commits: false,
                 path: path.to_string(),
                 did: vec!["removed the repository".into()],
             });

@@ -40,12 +40,7 @@ pub fn find(session: &Session, path: &Path) -> Result<LastChange> {
     })
 }
 
-/// Whether `revert` has taken back the turn of `change` at that path. A revert's message is the
-/// only record of which turn it was about.
+/// Whether `revert` has taken back the turn of `change` at that path.
 fn takes_back(revert: &Version, change: &Version) -> bool {
-    let message = revert.prompt.as_deref().unwrap_or_default();
-    let rest = message.strip_prefix("Reverted the changes of turn ");
-    let number = rest.and_then(|rest| rest.split(|sign: char| !sign.is_ascii_digit()).next());
-    let turn = number.and_then(|number| number.parse().ok());
-    (&revert.session, &revert.path, turn) == (&change.session, &change.path, change.turn)
+    (&revert.session, &revert.path, revert.reverts) == (&change.session, &change.path, change.turn)
 }

@@ -63,14 +63,7 @@ pub fn changes(screen: &mut Screen, indent: &str, turn: &TurnInfo) {
 
 /// How many commits a turn has made.
 pub fn commits(turn: &TurnInfo) -> usize {
-    let actions = turn.git.iter().flat_map(|work| &work.did);
-    actions.filter_map(|action| commits_in(action)).sum()
-}
-
-/// The number in an action such as "made 2 commits on main".
-fn commits_in(action: &str) -> Option<usize> {
-    let (number, _) = action.strip_prefix("made ")?.split_once(" commit")?;
-    number.parse().ok()
+    turn.git.iter().map(|work| work.commits).sum()
 }
 
 /// A turn in a few words, such as "3 files, 1 commit, undone".
@@ -79,8 +72,7 @@ pub fn summary(turn: &TurnInfo) -> String {
     if commits(turn) > 0 {
         facts.push(count(commits(turn), "commit"));
     }
-    let mut actions = turn.git.iter().flat_map(|work| &work.did);
-    if actions.any(|action| commits_in(action).is_none()) {
+    if turn.git.iter().any(|work| !work.only_commits) {
         facts.push("changes in git".into());
     }
     match turn.state {

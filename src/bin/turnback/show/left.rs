@@ -43,12 +43,6 @@ pub fn covers_contents(note: &PathNote) -> bool {
     matches!(note.kind, ChangedSince | Database | Doubt | InUse)
 }
 
-/// Whether it is the change that a running program makes to its log, as an earlier turn's server does.
-fn is_growing_log(path: &Path, action: Action) -> bool {
-    let is_log = path.extension().is_some_and(|end| end == "log") || path.ends_with("nohup.out");
-    is_log && action == Action::Modify
-}
-
 /// The paths that no other line names. A folder that came or went stands for all that is in it.
 fn worth_naming(outcome: &Outcome) -> Vec<(Action, String)> {
     let all_notes = outcome.unprotected.iter().chain(&outcome.conflicts);
@@ -63,9 +57,10 @@ fn worth_naming(outcome: &Outcome) -> Vec<(Action, String)> {
             || (action == Action::Create && (holds_noted.contains(path) || is_in_noted()))
     };
     let left = outcome.left.iter();
+    let left = left.filter(|change| !outcome.job_logs.contains(&change.path));
     let left = left.map(|change| (Path::new(&change.path), change.action));
     let left: Vec<_> = left
-        .filter(|&(path, action)| !is_explained(path, action) && !is_growing_log(path, action))
+        .filter(|&(path, action)| !is_explained(path, action))
         .collect();
     let actions: HashMap<_, _> = left.iter().copied().collect();
     let parents: HashSet<_> = left.iter().filter_map(|(path, _)| path.parent()).collect();

@@ -4,8 +4,8 @@ use std::collections::HashSet;
 use std::path::Path;
 
 use turnback::{
-    Action, GitWork, Job, Moved, NoticeKind, Outcome, OutcomeStatus, PathNote, PathNoteKind,
-    Session,
+    Action, ConflictChoices, GitWork, Job, Moved, NoticeKind, Outcome, OutcomeStatus, PathNote,
+    PathNoteKind, Session,
 };
 
 use super::choices::{self, GIT_UNDO};
@@ -23,6 +23,8 @@ const PATHS_LISTED: usize = 40;
 /// How many turns and written paths are named. The headline must stay on a screen of 24 lines.
 const TURNS_LISTED: usize = 3;
 const WRITTEN_LISTED: usize = 10;
+/// Conflicts and losses are worth their lines. After this many, the headline is said again.
+const LINES_IN_VIEW: usize = 19;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Verb {
@@ -86,14 +88,10 @@ pub fn outcome(
 
     let heading = match outcome.status {
         OutcomeStatus::Conflict => {
-            let mut kinds = outcome.notices.iter().map(|notice| notice.kind);
-            let has_stopped_jobs = kinds.any(|kind| kind == NoticeKind::JobsStopped);
-            let what = if has_stopped_jobs {
-                "No file"
-            } else {
-                "Nothing"
-            };
-            format!("{RED}{what} was changed, because of these conflicts:{RED:#}")
+            format!(
+                "{RED}{}, because of these conflicts:{RED:#}",
+                refusal(outcome)
+            )
         }
         OutcomeStatus::Done => format!("{YELLOW}Conflicts, left as they are:{YELLOW:#}"),
         _ => format!("{YELLOW}Conflicts:{YELLOW:#}"),
@@ -128,14 +126,38 @@ pub fn outcome(
     unprotected(screen, &outcome.unprotected);
     show_left(screen, spelling, outcome);
 
+    let is_long = screen.height() > LINES_IN_VIEW;
     if is_done {
+        if is_long && outcome.turns.is_empty() {
+            let files = count(outcome.files.len() + outcome.outside.len(), "file");
+            screen.line(format!("{BOLD}{} {files}.{BOLD:#}", verb.past()));
+        } else if is_long {
+            headings(screen, verb, outcome, is_done);
+        }
         suggest_install(screen, &outcome.files);
         way_back(screen, verb, spelling, outcome);
     } else if outcome.status == OutcomeStatus::Conflict {
+        if is_long {
+            let conflicts = count(outcome.conflicts.len(), "conflict");
+            screen.line(format!(
+                "{RED}{}, because of {conflicts}.{RED:#}",
+                refusal(outcome)
+            ));
+        }
         ways_out(screen, spelling, outcome);
     }
     next_step::suggestion(screen, session, spelling, outcome);
     suggest_protection(screen, session, &outcome.unprotected);
+}
+
+/// The headline of an operation that conflicts have stopped.
+fn refusal(outcome: &Outcome) -> &'static str {
+    let mut kinds = outcome.notices.iter().map(|notice| notice.kind);
+    if kinds.any(|kind| kind == NoticeKind::JobsStopped) {
+        "No file was changed"
+    } else {
+        "Nothing was changed"
+    }
 }
 
 /// Says how to take back what was just done.
@@ -175,6 +197,11 @@ fn ways_out(screen: &mut Screen, spelling: &Spelling, outcome: &Outcome) {
             offer.effect,
             instead.unwrap_or_default()
         ));
+    }
+    let is_question = |note: &PathNote| note.kind == PathNoteKind::Git;
+    let offers_both = |choices: &ConflictChoices| !choices.on_conflict.is_empty();
+    if outcome.conflicts.iter().any(is_question) && outcome.choices.iter().any(offers_both) {
+        screen.line("Give one choice about git, and one about the other conflicts.");
     }
     let has_a_cause =
         |note: &PathNote| note.kind != PathNoteKind::Git && !note.kind.can_be_overwritten();

@@ -444,6 +444,10 @@ class GitWork:
     """Its `.git`, relative to the root."""
     did: list[str]
     """In words, such as `switched from main to stable` and `made 2 commits on stable`."""
+    commits: int
+    """How many commits were made."""
+    only_commits: bool
+    """Nothing else was done."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -504,6 +508,8 @@ class Version:
     """What happened."""
     by: Author
     """Who did it."""
+    reverts: int | None = None
+    """If a revert of one turn or call did it, the number of that turn or call."""
     turn: int | None
     """The turn that it belongs to."""
     prompt: str | None
@@ -576,6 +582,8 @@ class Outcome:
     """The work in git that is taken back, or that a redo brings back."""
     left: list[FileChange] = field(default_factory=list)
     """After an undo: each recorded file, link and folder that still differs from before its first turn, apart from the conflicts that were kept. The action is what has happened to it since."""
+    job_logs: list[str] = field(default_factory=list)
+    """The paths in `left` that are the logs of an earlier turn's jobs, and so no news."""
     conflicts: list[PathNote]
     """The paths whose later changes could not be merged, or that may not be the agent's."""
     clashes: list[Clash] = field(default_factory=list)
@@ -655,7 +663,7 @@ class ConflictChoices:
     git: list[GitChoice]
     """Values for `Undo::git` or `Revert::git`. Empty if git needs no choice, and for a redo."""
     on_conflict: list[OnConflict]
-    """Values for `Undo::on_conflict` and the like. If all conflicts are in git, a value from either list is enough."""
+    """Values for `Undo::on_conflict` and the like. Each one settles all conflicts, except the question about git."""
 
 
 @dataclass(frozen=True, kw_only=True)

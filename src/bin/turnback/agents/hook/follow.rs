@@ -11,6 +11,7 @@ use crate::agents::hosts::event::{EventKind, HostEvent, ToolResult, ToolStatus, 
 use crate::client::Client;
 use crate::error::{CommandError, Result};
 use crate::helper;
+use crate::terminal::plain;
 
 const SUBAGENT: &str = "subagent:";
 const NO_PROMPT: &str = "(no prompt was seen)";
@@ -141,7 +142,9 @@ impl Follower<'_> {
             .into_iter()
             .filter(|notice| notice.kind == NoticeKind::NotSaved);
         failure.map_or(
-            Ok(unsaved.map(|notice| notice.message).collect()),
+            Ok(unsaved
+                .map(|notice| plain(&notice.message).to_string())
+                .collect()),
             |failure| Err(CommandError::new(ErrorKind::Io, failure)),
         )
     }
