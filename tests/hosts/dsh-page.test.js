@@ -104,7 +104,7 @@ test("the buttons and dialogs in DeepSeek Harness's page", async (t) => {
     await untilDimmed(page, '#third# Done.');
     assert.equal(await rowOf(page, 'third').getByRole('button', { name: 'Redo' }).count(), 0);
     await secondClick(page.getByRole('button', { name: 'Redo' }));
-    await press(page, 'turnback: 2 turns to undo');
+    await press(page, 'turnback: 2 turns to undo, 1 to redo');
     await secondClick(page.getByRole('dialog').getByRole('button', { name: /#first#/ }));
     await choose(page, /#second#/);
     await page.getByRole('dialog', { name: /#second#/ }).waitFor();

@@ -2,6 +2,7 @@
 
 import { messageOf } from '../plugin/follow.mjs';
 import { Link } from '../plugin/link.mjs';
+import { textInChinese } from './chinese/translate.mjs';
 import { originOf, storedHeaders } from './context.mjs';
 import { hiddenSpans } from './dimming.mjs';
 import { eventsOf, isKnown } from './events.mjs';
@@ -18,7 +19,9 @@ async function overview(link, origin, readEvents) {
   /** @type {{id: string | null, isHidden: boolean}[]} */
   const turns = await link.ask('plugin.outline');
   const hidden = new Set(turns.filter((turn) => turn.isHidden).map((turn) => turn.id));
-  return { turns, hiddenSpans: hidden.size > 0 ? hiddenSpans(await readEvents(), hidden) : [] };
+  /** @type {string} */
+  const status = await link.ask('plugin.status');
+  return { turns, status, hiddenSpans: hidden.size > 0 ? hiddenSpans(await readEvents(), hidden) : [] };
 }
 
 /** @param {Conversation} conversation */
@@ -29,7 +32,7 @@ async function liveOverview({ link, origin, agent: { session }, hasWarned }) {
 /** The page can show a session that the harness has not loaded. @param {any} ctx @param {string} binary @param {string} id */
 async function storedOverview(ctx, binary, id) {
   const header = (await storedHeaders(ctx.get('sessionPersistence'))).find((stored) => stored.id === id);
-  if (!header?.cwd || header.origin === 'subagent') return { turns: [], hiddenSpans: [] };
+  if (!header?.cwd || header.origin === 'subagent') return { turns: [], status: '', hiddenSpans: [] };
   const link = new Link({ binary, folder: header.cwd, session: id, host: 'dsh' }, () => {});
   const readEvents = async () => (await ctx.get('sessionQuery').readSession(id)).events;
   return overview(link, originOf(header), readEvents).finally(() => link.client.close());
@@ -42,7 +45,8 @@ export function servePage(ctx, binary, pages, liveConversation) {
     const live = liveConversation(sessionId);
     if (endpoint === 'question') return live?.questions.get(commandId)?.next(chosen) ?? null;
     pages.set(sessionId, language);
-    return live ? liveOverview(live) : storedOverview(ctx, binary, sessionId);
+    const found = await (live ? liveOverview(live) : storedOverview(ctx, binary, sessionId));
+    return language === 'zh' ? { ...found, status: textInChinese(found.status) } : found;
   }
   const reply = (/** @type {string} */ endpoint, /** @type {any} */ payload) =>
     answer(endpoint, payload).then(

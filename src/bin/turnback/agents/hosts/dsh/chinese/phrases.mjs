@@ -106,6 +106,16 @@ const ANSWERS = {
   'warning: {phrases}': '注意：{0}',
 };
 
+const STATUS = {
+  'turnback: {phrases}': 'turnback：{0}',
+  on: '已开启',
+  '{n} turn(s) to undo': '可撤销 {0} 轮',
+  '{n} turn(s) to redo': '可重做 {0} 轮',
+  '{n} to redo': '可重做 {0} 轮',
+  'not recording; see `turnback status`': '未在记录，请查看 `turnback status`',
+  'recording failed; see `turnback status`': '记录失败，请查看 `turnback status`',
+};
+
 const GIT = {
   'this stays in {path} unless you choose to undo git too: the agent {phrases}': '智能体{1}。如不同时撤销，这会留在 {0} 中',
   'this stays in {path}: the agent {phrases}': '智能体{1}，这仍留在 {0} 中',
@@ -130,7 +140,7 @@ const GIT = {
 };
 
 /** @type {Record<string, string>} */
-export const PHRASES = { ...PICKER, ...QUESTIONS, ...ANSWERS, ...GIT };
+export const PHRASES = { ...PICKER, ...QUESTIONS, ...ANSWERS, ...STATUS, ...GIT };
 
 /** Why a path is a conflict or is not protected, by the kind of its note. @type {Record<string, string>} */
 export const REASONS = {

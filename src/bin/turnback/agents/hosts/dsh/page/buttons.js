@@ -49,13 +49,10 @@ export function MessageAction(props) {
   return h(React.Fragment, null, h('span', { ref: anchor, hidden: true }), row ? ReactDOM.createPortal(action, row) : action);
 }
 
-/** @param {string} sessionId @param {string} state */
-const useCount = (sessionId, state) => useTurnback(sessionId).turns?.filter((turn) => turn.state === state).length;
-
 /** @param {any} props */
 export function RedoBar(props) {
   const { sessionId } = props;
-  const count = useCount(sessionId, 'undone');
+  const count = useTurnback(sessionId).turns?.filter(({ state }) => state === 'undone').length;
   if (useIsRunning(props) || !count) return null;
   const words = h('span', { role: 'status' }, t(count === 1 ? 'undoneOne' : 'undoneMany', { count }));
   return h('div', { className: 'turnback-bar' }, words, h(Action, { kind: 'redo', sessionId, line: '/redo', label: t('redo') }));
@@ -63,7 +60,6 @@ export function RedoBar(props) {
 
 /** Shows that turnback is on, and opens the picker. @param {any} props */
 export function Status({ sessionId }) {
-  const count = useCount(sessionId, 'visible');
-  if (!count) return null;
-  return h(Action, { kind: 'status', sessionId, line: '/turns', label: t(count === 1 ? 'statusOne' : 'statusMany', { count }) });
+  const { status } = useTurnback(sessionId);
+  return status ? h(Action, { kind: 'status', sessionId, line: '/turns', label: status }) : null;
 }

@@ -8,6 +8,7 @@ import { t } from './words.js';
  * @typedef {object} State
  * @property {Turn[]} [turns]
  * @property {[number, number][]} [hiddenSpans] The seqs of the harness's events in undone turns.
+ * @property {string} [status]
  * @property {boolean} [isBusy] A button's command is running.
  * @property {{title: string, details: string}} [alert] An answer that the person must not miss.
  */
@@ -49,7 +50,7 @@ export async function refresh(sessionId) {
   const request = askPlugin('turns', { sessionId, language: t('language') });
   newestRequests.set(sessionId, request);
   const overview = await request;
-  if (overview && newestRequests.get(sessionId) === request) update(sessionId, { turns: overview.turns, hiddenSpans: overview.hiddenSpans });
+  if (overview && newestRequests.get(sessionId) === request) update(sessionId, overview);
   return overview;
 }
 
