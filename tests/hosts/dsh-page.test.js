@@ -103,7 +103,7 @@ test("the buttons and dialogs in DeepSeek Harness's page", async (t) => {
     await press(rowOf(page, 'third'), 'Undo from here');
     await untilDimmed(page, '#third# Done.');
     assert.equal(await rowOf(page, 'third').getByRole('button', { name: 'Redo' }).count(), 0);
-    await secondClick(page.getByRole('button', { name: 'Redo' }));
+    await secondClick(page.getByRole('button', { name: 'Redo', exact: true }));
     await press(page, 'turnback: 2 turns to undo, 1 to redo');
     await secondClick(page.getByRole('dialog').getByRole('button', { name: /#first#/ }));
     await choose(page, /#second#/);
@@ -198,7 +198,7 @@ test("the buttons and dialogs in DeepSeek Harness's page", async (t) => {
     await harness.turn('fourth');
     await rowOf(page, 'fourth').getByRole('button', { name: '从这里撤销' }).waitFor();
     assert.deepEqual([model.prompts, await dimmed(page)], [['first', 'fourth'], '#second# Done. #third# Done.']);
-    assert.equal(await page.getByRole('button', { name: '重做' }).count(), 0);
+    assert.equal(await page.getByRole('button', { name: '重做', exact: true }).count(), 0);
   });
 
   const faults = {
@@ -287,8 +287,8 @@ test("what DeepSeek Harness's page shows", async (t) => {
   const commit = 'git -c user.name=Agent -c user.email=agent@example.com commit -qm';
   sandbox.sh(`git add -A; ${commit} start`);
   const languages = [
-    { locale: 'en-US', keep: /^No/, warning: /1 commit on/ },
-    { locale: 'zh-CN', keep: /^否/, warning: /提交了 1 次/ },
+    { locale: 'en-US', keep: /files alone/, warning: /1 commit on/ },
+    { locale: 'zh-CN', keep: /^只撤销文件/, warning: /提交了 1 次/ },
   ];
   for (const { locale, keep, warning } of languages) {
     await t.test(`the whole warning about a commit, in ${locale}`, async (t) => {

@@ -42,8 +42,8 @@ const QUESTIONS = {
   'It would write:': '将改动以下文件：',
   'Undo git too?': '同时撤销 git 操作吗？',
   'Git cannot be taken back as it is. What now?': '目前无法撤销 git 操作，如何处理？',
-  'Yes: the files, and git too': '是：撤销文件和 git 操作',
-  'No: the files alone; git stays as it is': '否：只撤销文件，git 保持不变',
+  'Take back the files, and git too': '撤销文件和 git 操作',
+  'Take back the files alone; git stays as it is': '只撤销文件，git 保持不变',
   'Overwrite: take git back all the same': '覆盖：仍然撤销 git 操作',
   '{phrases} ({n} more to come)': '{0}（之后还有 {1} 项）',
   'There is a conflict in {n} paths. What now?': '{0} 个文件存在冲突，如何处理？',
@@ -56,6 +56,7 @@ const QUESTIONS = {
   'Keep {text}, and the {n} not shown too': '保留以上文件，以及未显示的 {1} 个',
   'Overwrite it; what is there now is stored first': '覆盖这个文件（先保存现有内容）',
   'Overwrite these {n}; what is there now is stored first': '覆盖这 {0} 个文件（先保存现有内容）',
+  'Take {text} back too; what is there now is stored first': '一并撤销（先保存现有内容）',
   'Write conflict markers where lines clash': '在冲突的行写入冲突标记',
   'Decide file by file': '逐个文件决定',
 };
