@@ -130,6 +130,22 @@ fn an_undo_of_several_turns_lists_them_first() {
 }
 
 #[test]
+fn a_redo_of_several_turns_names_the_undo_that_takes_them_all() {
+    let sandbox = Sandbox::repository("");
+    let chat = Chat::new(&sandbox, "claude", "chat");
+    chat.work("rm a");
+    chat.work("rm b");
+    chat.converse("undo 2", "severalTurns:undo");
+    let redone = chat.open_dialog("redo");
+    assert!(
+        text(&redone["text"]).contains("`/undo 2` takes this back"),
+        "{redone}"
+    );
+    chat.converse("undo 2", "severalTurns:undo");
+    assert_eq!([sandbox.read("a"), sandbox.read("b")], ["a\n", "b\n"]);
+}
+
+#[test]
 fn an_answer_is_void_once_the_files_have_changed() {
     for (meanwhile, next) in [
         ("echo newer >a", "conflict"),

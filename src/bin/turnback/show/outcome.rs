@@ -162,7 +162,12 @@ fn refusal(outcome: &Outcome) -> &'static str {
 
 /// Says how to take back what was just done.
 fn way_back(screen: &mut Screen, verb: Verb, spelling: &Spelling, outcome: &Outcome) {
-    let opposite = spelling.command(if verb == Verb::Undo { "redo" } else { "undo" });
+    let opposite = match (verb, &outcome.turns[..]) {
+        (Verb::Undo, _) => spelling.command("redo"),
+        // A plain undo would take only the last of the turns.
+        (Verb::Redo, [first, _, ..]) => spelling.command(&format!("undo {}", first.seq)),
+        _ => spelling.command("undo"),
+    };
     screen.line(format!("{DIM}`{opposite}` takes this back.{DIM:#}"));
     if outcome
         .notices
