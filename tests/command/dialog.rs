@@ -249,6 +249,11 @@ fn the_picker_pages_back_into_the_agents_earlier_sessions() {
     Chat::new(&sandbox, "claude", "before").work("rm a b; commit");
     let chat = Chat::new(&sandbox, "claude", "cleared");
     assert_eq!(options(&chat.open_dialog("turns")).len(), 1);
+    let nothing = chat.open_dialog("undo");
+    assert!(
+        text(&nothing["text"]).contains("Pick it in `/turns`"),
+        "{nothing}"
+    );
     for number in 0..11 {
         chat.say(&format!("question {number}\n\u{1b}[2J"));
     }

@@ -35,7 +35,20 @@ pub fn suggestion(screen: &mut Screen, session: &Session, spelling: &Spelling, o
         headline(&turn.text)
     ));
     let words = format!("{verb} {seq}");
+    let offer = if verb == "redo" {
+        "bring back"
+    } else {
+        "revert"
+    };
     screen.line(match spelling {
+        Spelling::Agent {
+            has_picker: true, ..
+        } if names.are_used() || verb == "revert" => {
+            format!(
+                "Pick it in `{}`, where you can {offer} its files.",
+                spelling.command("turns")
+            )
+        }
         Spelling::Agent { .. } if names.are_used() || verb == "revert" => {
             let seq = Names::always(session).seq(&turn.session, turn.seq);
             format!("In a terminal, `turnback {verb} {seq}` {effect}.")

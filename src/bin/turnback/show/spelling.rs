@@ -11,6 +11,8 @@ pub enum Spelling {
         prefix: &'static str,
         typed: String,
         given: Vec<Choice>,
+        /// `turns` opens the picker, which reaches the earlier sessions too.
+        has_picker: bool,
     },
 }
 

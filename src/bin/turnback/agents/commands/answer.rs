@@ -91,7 +91,7 @@ impl Audience<'_> {
                 question: Some(question),
                 ..Answer::default()
             }),
-            Reply::Finished(result) => self.report(&result.0, result.1),
+            Reply::Finished(result) => self.report(&result.0, result.1, true),
             Reply::NoTurns => self.list_turns(),
             Reply::Cancelled => Ok(Answer {
                 is_cancelled: true,
@@ -121,7 +121,7 @@ impl Audience<'_> {
     }
 
     /// Tells what has come of a rewind.
-    pub fn report(&self, rewind: &Rewind, mut outcome: Outcome) -> Result<Answer> {
+    pub fn report(&self, rewind: &Rewind, mut outcome: Outcome, can_ask: bool) -> Result<Answer> {
         outcome.clashes.clear();
         let verb = rewind.verb();
         // Completing an undo takes no turn, so there is none to name and no prompt to put back.
@@ -135,6 +135,7 @@ impl Audience<'_> {
                 prefix: self.host.command_prefix,
                 typed: words.without_choices(),
                 given: words.choices(),
+                has_picker: can_ask,
             }
         } else {
             // The agent's commands do not reach an earlier session.

@@ -59,7 +59,7 @@ impl AgentCommand<'_> {
             audience.take(Step::start(rewind))
         } else {
             let outcome = rewind.request(self.session, words.is_preview, None);
-            outcome.and_then(|outcome| audience.report(&rewind, outcome))
+            outcome.and_then(|outcome| audience.report(&rewind, outcome, can_ask))
         };
         answer.map_err(|error| match (error.kind(), words.name, words.turn) {
             (ErrorKind::NoTurn, Name::Undo, Some(turn)) => CommandError::invalid(format!(
