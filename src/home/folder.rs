@@ -158,13 +158,20 @@ impl Home {
 
     /// The sessions of one workspace, the last written first.
     pub(crate) fn sessions_of(&self, root: &Path) -> Result<Vec<StoredSession>> {
+        self.sessions_in(&[self.workspace_folder(root)])
+    }
+
+    /// The sessions in the folders of some workspaces, the last written first.
+    pub(crate) fn sessions_in(&self, workspaces: &[PathBuf]) -> Result<Vec<StoredSession>> {
         let mut sessions = Vec::new();
-        for folder in self.disk.list(&self.workspace_folder(root))? {
-            if let Some(log) = self.disk.stat(&folder.join(log::FILE))? {
-                sessions.push(StoredSession {
-                    folder,
-                    written: log.mtime,
-                });
+        for workspace in workspaces {
+            for folder in self.disk.list(workspace)? {
+                if let Some(log) = self.disk.stat(&folder.join(log::FILE))? {
+                    sessions.push(StoredSession {
+                        folder,
+                        written: log.mtime,
+                    });
+                }
             }
         }
         sessions.sort_by_key(|session| Reverse(session.written));

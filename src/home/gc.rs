@@ -1,13 +1,15 @@
 //! Listing sessions, and removing them. Deleting a session needs no free space. Taking its
 //! files out of the packs that it has lent does.
 
-use std::path::Path;
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use super::folder::Home;
 use super::lock::{USE_FILE, lock_for_removal};
 use super::presence::Presence;
-use super::purge::{DRAFT_LINK, draft_file, lock_workspace, purge};
+use super::purge::{DRAFT_LINK, draft_file, lock_home, purge};
+use super::sharing::{other_holders, workspaces_of};
 use super::usage::{Measured, Usage, list, list_deep, measure, root_of};
 use crate::apply::journal;
 use crate::disk::{Access, absent_as_none};
@@ -56,9 +58,20 @@ impl Home {
                     .with_remedy(Remedy::OpenSession),
             );
         }
-        delete(self, &folder)?;
+        let holders = delete(self, &folder)?;
         drop(lock);
-        purge(self, folder.parent().unwrap_or(&folder)).map(drop)
+        let mut workspaces = workspaces_of(&holders);
+        workspaces.extend(folder.parent().map(Path::to_owned));
+        let passed_over = purge(self, workspaces)?.passed_over;
+        let Some(holder) = holders.iter().find(|holder| passed_over.contains(holder)) else {
+            return Ok(());
+        };
+        let message = format!(
+            "the session is removed, but its files may still be in {}, since that session is \
+             damaged or busy; repair or remove it, and then collect again",
+            holder.display()
+        );
+        Err(Error::new(ErrorKind::Busy, message).with_path(holder))
     }
 
     /// Removes idle sessions, oldest first, until the limits on age and size are met, and sweeps up
@@ -146,15 +159,19 @@ impl<'a> Collection<'a> {
     fn purge_workspaces(&self, collected: &mut Collected) -> Result<u64> {
         let disk = self.home.disk();
         let mut freed = 0;
+        let mut done = BTreeSet::new();
         for workspace in disk.list(&self.home.workspaces_folder())? {
             // Finding out takes long, so the daily collection goes by the mark of a removal.
             let is_due =
                 self.min_idle.is_zero() || disk.stat(&self.home.purge_file(&workspace))?.is_some();
-            if self.dry_run || !is_due {
+            if self.dry_run || !is_due || done.contains(&workspace) {
                 continue;
             }
-            match purge(self.home, &workspace) {
-                Ok(bytes) => freed += bytes,
+            match purge(self.home, [workspace].into()) {
+                Ok(purged) => {
+                    freed += purged.freed_bytes;
+                    done.extend(purged.workspaces);
+                }
                 Err(error) => {
                     collected.warn([Notice::new(NoticeKind::CleanupFailed, error.to_string())]);
                 }
@@ -259,15 +276,22 @@ fn awaits_recovery(home: &Home, folder: &Path) -> Result<bool> {
     Ok(home.disk().stat(&root)?.is_some())
 }
 
-fn delete(home: &Home, folder: &Path) -> Result<()> {
+/// Deletes a session. Returns the sessions that still hold some of its packs.
+fn delete(home: &Home, folder: &Path) -> Result<Vec<PathBuf>> {
     let disk = home.disk();
     let workspace = folder.parent().unwrap_or(folder);
     // On a full disk, the session is deleted even without these two.
-    let _lock = lock_workspace(home, workspace);
+    let _lock = lock_home(home);
     home.mark_for_purge(folder);
     // The log goes first and for good, so that no crash leaves a session without its packs.
     disk.discard(&folder.join(log::FILE))?;
     disk.flush_folder(folder).map_err(Error::flush)?;
+    // Without its log it lends no more. These marks come before its packs go, since only those
+    // tell who has borrowed.
+    let holders = other_holders(home, &[folder.to_owned()])?;
+    for holder in &holders {
+        home.mark_for_purge(holder);
+    }
     // The lock goes last, since a process that waits for it starts afresh once it is gone.
     let mut entries = list_deep(disk, folder)?;
     entries.sort_by_key(|(path, stat)| (path.ends_with(USE_FILE), stat.is_folder()));
@@ -286,5 +310,5 @@ fn delete(home: &Home, folder: &Path) -> Result<()> {
         disk.discard(&home.purge_file(workspace))?;
         disk.discard(&draft_file(home, workspace))?;
     }
-    Ok(())
+    Ok(holders)
 }

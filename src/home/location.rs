@@ -12,6 +12,7 @@ const MAX_ID: usize = 4096;
 const MAX_PATH: usize = 4096;
 const MAX_LINKS: usize = 40;
 const FIRST_ROOT_FILE: &str = "came-from";
+const REPOSITORY_FILE: &str = "repository";
 const MAX_ROOT_BYTES: u64 = 1 << 16;
 const LINKED_PREFIX: &str = "linked-";
 const ROOT_TAG_DIGITS: usize = 16;
@@ -147,6 +148,28 @@ impl Location {
     pub fn siblings(&self) -> Result<Vec<StoredSession>> {
         let mut sessions = self.home.sessions_of(&self.root)?;
         sessions.retain(|session| session.folder != self.folder);
+        Ok(sessions)
+    }
+
+    /// Notes which repository the session records, for [`Location::in_other_worktrees`]. Git's own
+    /// list would not do, since a session outlives its worktree. Losing the note only costs space.
+    pub fn note_repository(&self, repository: &Path) {
+        let file = self.folder.join(REPOSITORY_FILE);
+        let _ = self
+            .disk()
+            .overwrite(&file, path_to_text(repository).as_bytes());
+    }
+
+    /// The sessions of other workspaces that have noted `repository`, the last written first.
+    pub fn in_other_worktrees(&self, repository: &Path) -> Result<Vec<StoredSession>> {
+        let wanted = path_to_text(repository).into_bytes();
+        let mut workspaces = self.disk().list(&self.home.workspaces_folder())?;
+        workspaces.retain(|workspace| !self.folder.starts_with(workspace));
+        let mut sessions = self.home.sessions_in(&workspaces)?;
+        sessions.retain(|session| {
+            let file = session.folder.join(REPOSITORY_FILE);
+            matches!(self.disk().read(&file, MAX_ROOT_BYTES), Ok(Some(noted)) if noted == wanted)
+        });
         Ok(sessions)
     }
 

@@ -10,6 +10,7 @@ mod presence;
 mod purge;
 mod queue;
 mod roots;
+mod sharing;
 mod usage;
 mod workspace;
 

@@ -1,17 +1,19 @@
 //! Taking what no session needs any more out of the packs that sessions share.
 //!
-//! A session links the packs of an earlier one. Once that one is removed, they may hold files that
-//! only it had recorded. A session's own packs may hold what has expired. Each such pack is replaced by a shorter one of the same name.
+//! A session links the packs of an earlier one, in its workspace or in another worktree. Once that
+//! one is removed, they may hold files that only it had recorded. A session's own packs may hold
+//! what has expired. Each such pack is replaced by a shorter one of the same name.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
 
 use super::folder::Home;
 use super::lock::lock_if_there;
+use super::sharing::{packs_in, sessions_sharing_with, workspaces_of};
 use crate::disk::{Access, File, Lock};
 use crate::error::{Error, ErrorKind, Result};
 use crate::log::event::{Baseline, Body, Event};
-use crate::log::{Log, Place};
+use crate::log::{self, Log, Place};
 use crate::model::{Content, Entry, EventSeq, Offset, RelPath, Stat};
 use crate::scan::baseline;
 use crate::store::{Dropped, Needed, SealedPack, Store};
@@ -32,14 +34,23 @@ struct Sharer {
     log_end: Offset,
 }
 
-/// Lets one purge or removal at a time work in a workspace.
-pub fn lock_workspace(home: &Home, workspace: &Path) -> Result<Box<dyn File>> {
-    home.disk().make_folders(&home.notes_folder())?;
-    let note = home
-        .disk()
-        .open(&home.note_file(workspace), Access::Ensure)?;
-    note.lock(Lock::Exclusive)?;
-    Ok(note)
+/// What a purge has done.
+#[derive(Default)]
+pub struct Purged {
+    pub freed_bytes: u64,
+    /// The folders of all the workspaces that it took in.
+    pub workspaces: BTreeSet<PathBuf>,
+    /// The sessions whose packs it left alone, since there is no telling what they need.
+    pub passed_over: Vec<PathBuf>,
+}
+
+/// Lets one purge or removal at a time work in the home.
+pub fn lock_home(home: &Home) -> Result<Box<dyn File>> {
+    let folder = home.notes_folder();
+    home.disk().make_folders(&folder)?;
+    let file = home.disk().open(&folder.join("lock"), Access::Ensure)?;
+    file.lock(Lock::Exclusive)?;
+    Ok(file)
 }
 
 impl Home {
@@ -55,25 +66,37 @@ pub fn draft_file(home: &Home, workspace: &Path) -> PathBuf {
     home.note_file(workspace).with_extension("draft")
 }
 
-/// Purges the packs of the sessions in one workspace's folder. Returns how many bytes that freed.
-pub fn purge(home: &Home, workspace: &Path) -> Result<u64> {
+/// Purges the packs of the sessions in these workspaces' folders, and in all that share with them.
+pub fn purge(home: &Home, mut workspaces: BTreeSet<PathBuf>) -> Result<Purged> {
     let disk = home.disk();
-    if disk.list(workspace)?.is_empty() {
-        return Ok(0);
+    workspaces.retain(|workspace| !disk.list(workspace).is_ok_and(|found| found.is_empty()));
+    let Some(draft) = workspaces.first().map(|first| draft_file(home, first)) else {
+        return Ok(Purged::default());
+    };
+    let _lock = lock_home(home)?;
+    let sessions = sessions_sharing_with(home, workspaces)?;
+    let mut purged = Purged {
+        workspaces: workspaces_of(&sessions),
+        ..Purged::default()
+    };
+    for workspace in &purged.workspaces {
+        disk.discard(&draft_file(home, workspace))?;
     }
-    let _lock = lock_workspace(home, workspace)?;
-    disk.discard(&draft_file(home, workspace))?;
     let mut sharers = Vec::new();
     // By each pack's device and inode: whether it is never lent, and its names.
     let mut packs: BTreeMap<(u64, u64), (bool, Names)> = BTreeMap::new();
-    for folder in disk.list(workspace)? {
+    for folder in sessions {
+        await_start(home, &folder)?;
         let Some((sharer, log)) = Sharer::read(home, &folder)? else {
+            if disk.stat(&folder.join(log::FILE))?.is_some() {
+                purged.passed_over.push(folder);
+            }
             continue;
         };
-        let first_baseline = log.state().first_baseline.iter();
-        let lent = first_baseline
-            .map(|(baseline, _)| baseline.packs.len())
-            .sum();
+        // A first snapshot that is not whole yet may have borrowed too.
+        let whole = log.state().first_baseline.as_ref().map(|(first, _)| first);
+        let first_baseline = whole.or(log.state().baseline.as_ref());
+        let lent = first_baseline.map_or(0, |baseline| baseline.packs.len());
         let has_expired = log.state().expired_before > EventSeq::default();
         let extents = log.state().packs.iter().enumerate();
         for (index, extent) in extents.filter(|(index, _)| *index < lent || has_expired) {
@@ -87,23 +110,41 @@ pub fn purge(home: &Home, workspace: &Path) -> Result<u64> {
         sharers.push(sharer);
     }
 
-    let mut freed = 0;
     let mut first_error = None;
     for (is_own, names) in packs.values() {
         let names: Vec<_> = names
             .iter()
             .map(|(index, path)| (&sharers[*index], &**path))
             .collect();
-        match purge_pack(home, workspace, &names, *is_own) {
-            Ok(bytes) => freed += bytes,
+        match purge_pack(home, &draft, &names, *is_own) {
+            Ok(bytes) => purged.freed_bytes += bytes,
             Err(error) => first_error = first_error.or(Some(error)),
         }
     }
     if let Some(error) = first_error {
         return Err(error);
     }
-    disk.discard(&home.purge_file(workspace))?;
-    Ok(freed)
+    for workspace in &purged.workspaces {
+        disk.discard(&home.purge_file(workspace))?;
+    }
+    Ok(purged)
+}
+
+/// Waits for a session that has linked packs and not logged them yet. If it was cut off, they go.
+fn await_start(home: &Home, folder: &Path) -> Result<()> {
+    let has_logged_none = || {
+        home.peek(folder)
+            .is_some_and(|log| log.state().packs.is_empty())
+    };
+    if has_logged_none() {
+        let _lock = lock_if_there(home.disk(), folder)?;
+        if has_logged_none() {
+            for (path, _) in packs_in(home, folder)? {
+                home.disk().discard(&path)?;
+            }
+        }
+    }
+    Ok(())
 }
 
 impl Sharer {
@@ -194,12 +235,7 @@ impl Named {
 }
 
 /// `names` are those of one pack. An error says how much is left in it.
-fn purge_pack(
-    home: &Home,
-    workspace: &Path,
-    names: &[(&Sharer, &Path)],
-    is_own: bool,
-) -> Result<u64> {
+fn purge_pack(home: &Home, draft: &Path, names: &[(&Sharer, &Path)], is_own: bool) -> Result<u64> {
     let Some((_, path)) = names.first() else {
         return Ok(0);
     };
@@ -215,7 +251,7 @@ fn purge_pack(
     if count == 0 {
         return Ok(0);
     }
-    replace_pack(home, workspace, pack, names).map_err(|cause| {
+    replace_pack(home, draft, pack, names).map_err(|cause| {
         let message = format!(
             "{count} stored pieces of files that no session needs are still in {}, since {cause}",
             path.display()
@@ -228,13 +264,12 @@ fn purge_pack(
 
 fn replace_pack(
     home: &Home,
-    workspace: &Path,
+    draft: &Path,
     pack: SealedPack,
     names: &[(&Sharer, &Path)],
 ) -> Result<u64> {
     let disk = home.disk();
     let old = pack.stat()?;
-    let draft = draft_file(home, workspace);
     let replace_all = |new: Box<dyn File>| {
         let length = pack.write_needed(&*new)?;
         // A pack is lent only if it is no newer than its baseline.
@@ -244,14 +279,14 @@ fn replace_pack(
         let dropped = pack.into_dropped();
         let mut names_left = old.links;
         for (sharer, path) in names {
-            if let Some(links) = replace_name(home, sharer, path, &old, &dropped, &draft)? {
+            if let Some(links) = replace_name(home, sharer, path, &old, &dropped, draft)? {
                 names_left = links.saturating_sub(1);
             }
         }
         Ok::<_, Error>((length, names_left))
     };
-    let replaced = replace_all(disk.open(&draft, Access::Create)?);
-    disk.discard(&draft)?;
+    let replaced = replace_all(disk.open(draft, Access::Create)?);
+    disk.discard(draft)?;
     let (length, names_left) = replaced?;
     if names_left > 0 {
         let message = "a session that is starting, or is damaged, holds it too";

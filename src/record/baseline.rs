@@ -2,18 +2,15 @@
 
 use std::collections::BTreeSet;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
-use std::time::Duration;
 
+use super::borrow::borrow;
 use crate::error::{Error, ErrorKind, Result};
-use crate::home::Location;
-use crate::home::{StoredSession, is_too_wide, is_worktree};
-use crate::log::State;
+use crate::home::{Location, is_too_wide, is_worktree};
 use crate::log::event::{Baseline, Body, Explanation};
-use crate::model::{EventSeq, RelPath, Sighting, Tree};
+use crate::model::{RelPath, Sighting, Tree};
 use crate::protocol::record::Progress;
 use crate::scan::stat_cache::StatCache;
 use crate::scan::{Reach, ScanRequest, baseline};
-use crate::store::total_length;
 use crate::transaction::Transaction;
 
 /// What a root outside git may hold, since more suggests a folder of documents or of many projects.
@@ -22,9 +19,6 @@ pub const MAX_FILES: u64 = 100_000;
 const MAX_BYTES: u64 = 1 << 30;
 /// A new baseline is taken after this many changes, or a sixteenth of the files if that is more.
 const RENEW_AFTER: u64 = if cfg!(any(test, fuzzing)) { 24 } else { 2048 };
-/// Each session that borrows adds a pack, and keeps alive what the earlier ones no longer need.
-const MAX_BORROWED_PACKS: usize = 64;
-const SIBLINGS_TRIED: usize = 8;
 
 pub type PutOff<'a> = &'a (dyn Fn(&RelPath) -> bool + Sync);
 
@@ -196,59 +190,4 @@ pub fn log_baseline(transaction: &mut Transaction, seal: bool) -> Result<()> {
         partial,
     }))?;
     Ok(())
-}
-
-/// Starts from the first baseline of another session of this workspace, by linking its packs.
-/// After any doubt it returns `None`, and the session takes a snapshot of its own.
-fn borrow(transaction: &mut Transaction) -> Option<Baseline> {
-    let location = transaction.location();
-    let (sibling, state) = find_lender(location)?;
-    let baseline = lendable_baseline(location, &sibling, &state)?;
-    let disk = location.disk();
-    let store = transaction.store_mut();
-    let load_tree = || {
-        store.link_packs(&sibling.folder, &baseline.packs).ok()?;
-        baseline::load(disk, store, &baseline).ok()?
-    };
-    let (tree, cache) = disk.both(load_tree, || {
-        StatCache::copy_from(disk, &sibling.folder, &location.folder)
-    });
-    transaction.recorder().scanner.set_cache(cache);
-    if tree.is_none() {
-        transaction.store_mut().reset_to(&[]);
-        return None;
-    }
-    transaction.recorder().scanner.set_tree(tree);
-    Some(baseline)
-}
-
-/// The most recent sibling that has a baseline.
-fn find_lender(location: &Location) -> Option<(StoredSession, State)> {
-    let mut siblings = location.siblings().ok()?.into_iter().take(SIBLINGS_TRIED);
-    siblings.find_map(|sibling| {
-        let log = location.home.peek(&sibling.folder)?;
-        // A first baseline of format 1 knows too little about its entries.
-        let is_complete = log.header()?.log_version > 1;
-        let state = log.into_state();
-        (is_complete && state.first_baseline.is_some()).then_some((sibling, state))
-    })
-}
-
-fn lendable_baseline(
-    location: &Location,
-    sibling: &StoredSession,
-    state: &State,
-) -> Option<Baseline> {
-    let (baseline, logged_at) = state.first_baseline.clone()?;
-    // The log's time is rounded down.
-    let latest_write = logged_at.nanos() + Duration::from_millis(1);
-    let is_untouched = baseline.packs.iter().all(|extent| {
-        let stat = location.disk().stat(&extent.path(&sibling.folder));
-        extent.sealed && matches!(stat, Ok(Some(stat)) if stat.mtime <= latest_write)
-    });
-    let is_mostly_waste =
-        total_length(&baseline.packs) / 2 > baseline.bytes.saturating_add(1 << 20);
-    let is_worth_it = baseline.packs.len() <= MAX_BORROWED_PACKS && !is_mostly_waste;
-    let is_complete = !state.repaired && state.expired_before == EventSeq::default();
-    (is_untouched && is_worth_it && is_complete).then_some(baseline)
 }

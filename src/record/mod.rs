@@ -16,6 +16,7 @@ pub mod agent;
 mod arguments;
 mod attribute;
 pub mod baseline;
+mod borrow;
 pub mod call;
 pub mod capture;
 mod command;

@@ -181,6 +181,89 @@ fn a_removed_session_takes_its_files_out_of_the_packs_that_it_lent() {
     assert_eq!(sandbox.listing()["long"].1, secrets[1]);
 }
 
+/// A repository with a shared file and one of its own, and the worktree `../w` on another branch.
+/// The session `lender` has recorded the first. Also returns some bytes of its own file.
+fn lender_and_worktree() -> (Sandbox, Vec<u8>) {
+    let sandbox = Sandbox::repository(
+        "mkdir d e; noise 1000000 >d/shared; echo e >e/e; commit; git worktree add -q ../w
+         (cd ../w; echo other >other; commit); noise 5000 >own; commit",
+    );
+    sandbox.open_as("lender").prepare().unwrap();
+    let own = fs::read(sandbox.root.join("own")).unwrap();
+    (sandbox, own[2000..2064].to_vec())
+}
+
+#[test]
+#[cfg_attr(windows, ignore = "Wine cannot rename over an open file")]
+fn worktrees_share_a_snapshot_and_outlive_each_other() {
+    for by_gc in [false, true] {
+        let (mut sandbox, own) = lender_and_worktree();
+        let home = sandbox.home();
+        let alone = home.gc(Gc::new()).unwrap().kept_bytes;
+        sandbox.root = sandbox.top.join("w");
+        let before = sandbox.listing();
+        let session = sandbox.open();
+        sandbox.turn(&session, "rm d/shared other");
+        assert!(home.gc(Gc::new()).unwrap().kept_bytes < alone + alone / 10);
+        assert!(store_holds(&sandbox, &own));
+
+        if by_gc {
+            assert_eq!(removed(home.gc(Gc::new().max_store_bytes(0))), ["lender"]);
+        } else {
+            home.remove(&info(&sandbox, "lender")).unwrap();
+        }
+        assert!(!store_holds(&sandbox, &own));
+        undo(&session);
+        crate::support::assert_same(&sandbox.listing(), &before);
+
+        // A session lends even after its worktree is gone.
+        sandbox.root = sandbox.top.join("project");
+        sandbox.sh("git worktree remove --force ../w");
+        sandbox.open_as("next").prepare().unwrap();
+        assert!(info(&sandbox, "next").own_bytes < alone / 10);
+    }
+}
+
+#[test]
+#[cfg_attr(windows, ignore = "Wine cannot rename over an open file")]
+fn a_turn_that_enters_a_worktree_shares_the_snapshot() {
+    for in_steps in [false, true] {
+        let (sandbox, own) = lender_and_worktree();
+        sandbox.sh("rm own");
+        let shared = sandbox.top.join("w/d/shared");
+        let before = fs::read(&shared).unwrap();
+        let options = sandbox.options().snapshot_in_steps(in_steps);
+        let session = options.open(&sandbox.root, "chat").unwrap();
+        session.begin_turn("edit there").unwrap();
+        let call = turnback::Call::new("c", "edit").path(shared.to_str().unwrap());
+        session.begin_call(call).unwrap();
+        fs::write(&shared, "edited").unwrap();
+        session.end_call("c").unwrap();
+        let home = sandbox.home();
+        assert_eq!(home.sessions().unwrap().len(), 3);
+        assert!(home.gc(Gc::new()).unwrap().kept_bytes < 1_100_000);
+
+        home.remove(&info(&sandbox, "lender")).unwrap();
+        assert!(!store_holds(&sandbox, &own));
+        undo(&session);
+        assert_eq!(fs::read(&shared).unwrap(), before);
+    }
+}
+
+#[test]
+fn a_removal_names_a_damaged_session_that_still_holds_its_files() {
+    let (mut sandbox, _) = lender_and_worktree();
+    sandbox.root = sandbox.top.join("w");
+    let session = sandbox.open();
+    session.prepare().unwrap();
+    let store = session.store().to_owned();
+    drop(session);
+    fs::write(store.join("log.zst"), [7; 4096]).unwrap();
+    let error = sandbox.home().remove(&info(&sandbox, "lender"));
+    let name = store.file_name().unwrap().to_str().unwrap();
+    assert!(error.unwrap_err().to_string().contains(name));
+}
+
 #[test]
 fn a_home_in_a_worktree_is_not_staged() {
     for setup in ["", "mkdir store; echo other >store/.gitignore; commit"] {

@@ -73,7 +73,7 @@ pub fn sessions(screen: &mut Screen, sessions: &[SessionInfo]) {
         screen.line("No sessions are stored.");
     } else if sessions.iter().any(|info| info.own_bytes < info.bytes) {
         screen.line(format!(
-            "{DIM}Sessions of one workspace share data, so they take less than the sum.{DIM:#}"
+            "{DIM}Sessions of one project share data, so they take less than the sum.{DIM:#}"
         ));
     }
 }
