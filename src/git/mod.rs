@@ -5,6 +5,7 @@
 //! 1. `read` gives a repository's state as a table of keys and values. `record` compares it with
 //!    the last one, and the differences are logged as [`GitChange`](crate::model::GitChange)s.
 //!    `config` reads and edits the configuration, and keeps secrets out of that table.
+//!    `borrow` copies the index's table from another session, where that is still current.
 //! 2. `mirror` keeps a copy of the whole `.git` under protection, in case a call removes it.
 //! 3. `history` holds the logged changes that an undo concerns, and `net` sums them up.
 //! 4. `describe` puts them in words, and says whether they only added to the repository.
@@ -16,6 +17,7 @@
 //! All files are reached through the [`Disk`](crate::disk::Disk), so the simulator can stand in for
 //! them. Nothing here writes to a repository: `undo` returns areas for the journal.
 
+mod borrow;
 mod config;
 mod describe;
 mod history;

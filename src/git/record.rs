@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::io;
 use std::path::PathBuf;
 
+use super::borrow::copy_index_table;
 use super::config::Key;
 use super::read::branch_logs::StoredLogs;
 use super::read::{
@@ -193,12 +194,23 @@ impl Look<'_> {
         seen: &mut GitSeen,
     ) -> Result<()> {
         let disk = self.location.disk();
+        let marks = state.marks;
         let known = &mut state.tables[part as usize];
         let key = format!("{} {}", part as usize, seen.repository);
-        if self.cache.confirms(disk, &key, *known) {
+        if known.is_some_and(|table| self.cache.confirm(disk, &key, table).is_some()) {
             return Ok(());
         }
         let read_at = disk.file_clock();
+        if part == Part::Index
+            && known.is_none()
+            && seen.repository.is_root()
+            && let Some((table, watch)) = copy_index_table(self.location, self.store, &key, marks)?
+        {
+            note_change_at(seen, watch.changed_at);
+            *known = Some(table);
+            self.cache.remember(key, watch, table, read_at);
+            return Ok(());
+        }
         let stored = match known.filter(|_| part == Part::Shared) {
             Some(table) => StoredLogs::of(self.store, table)?,
             None => StoredLogs::default(),
@@ -208,9 +220,7 @@ impl Look<'_> {
         };
         let name = table.name();
         if *known != Some(name) {
-            let at = watch.changed_at.micros();
-            seen.at = seen.at.max(at);
-            seen.since = Some(seen.since.map_or(at, |since| since.min(at)));
+            note_change_at(seen, watch.changed_at);
             match table.store(self.store, *known)? {
                 Some(changes) => seen.changes.extend(changes),
                 None => self.found.has_lost_state |= known.is_some(),
@@ -245,6 +255,13 @@ impl Look<'_> {
         }
         Ok(())
     }
+}
+
+/// Widens the span of time in which a repository has changed.
+fn note_change_at(seen: &mut GitSeen, time: Nanos) {
+    let at = time.micros();
+    seen.at = seen.at.max(at);
+    seen.since = Some(seen.since.map_or(at, |since| since.min(at)));
 }
 
 /// Notes what only the present tells: the pid namespace of an added worktree, and which other

@@ -24,6 +24,8 @@ pub(super) const SMALLEST_STEP: usize = 4 << 10;
 /// The end of a growing file has no more pieces than this.
 const MAX_STEPS: u64 = 8;
 const CHUNKS_AT_ONCE: usize = 8;
+/// Up to this many objects are not worth spreading over the cores.
+const FEW_OBJECTS: usize = 16;
 const READ_WINDOW: usize = 4 * MAX_PIECE;
 /// A long list of chunks is itself chunked. Three levels hold more than any disk.
 const MAX_LEVELS: u8 = 3;
@@ -193,6 +195,35 @@ impl Store {
         let id = ObjectId::of(bytes);
         self.put_named(id, bytes)?;
         Ok(id)
+    }
+
+    /// Puts many objects, on all cores.
+    pub fn put_all(&self, objects: &[&[u8]]) -> Result<()> {
+        let put = |bytes: &&[u8]| self.put(bytes).map(drop);
+        self.disk
+            .map(objects, FEW_OBJECTS, put)
+            .into_iter()
+            .collect()
+    }
+
+    /// Copies objects from another store without compressing them again, and checks each. Returns
+    /// false if one cannot be read there, or is more than one record.
+    pub fn copy_all(&self, from: &Self, objects: &[Content]) -> Result<bool> {
+        let if_sound =
+            |head: Head, payload: Vec<u8>| head.unpack(payload.clone()).map(|_| (head, payload));
+        let copy = |object: &Content| match from.find(&object.id, if_sound) {
+            // A part of a bundle comes unpacked.
+            Ok(Some((head, bytes))) if head.form == Form::Plain => {
+                self.batch.add_piece(head.id, &bytes).map(|()| true)
+            }
+            Ok(Some(record)) => self.batch.add_record(record).map(|()| true),
+            Ok(None) | Err(_) => Ok(false),
+        };
+        let mut has_all = true;
+        for copied in self.disk.map(objects, FEW_OBJECTS, copy) {
+            has_all &= copied?;
+        }
+        Ok(has_all)
     }
 
     /// For what is read often and compresses little. Long objects are compressed all the same.

@@ -52,6 +52,24 @@ fn sessions_share_their_snapshot_and_outlive_each_other() {
 }
 
 #[test]
+fn a_next_session_knows_the_index_whatever_became_of_the_last_ones_record() {
+    let damage = "for pack in ../home/sessions/*/*/1.pack; do noise 9000 >$pack; done";
+    for meanwhile in ["true", "echo staged >a; git add a", damage] {
+        let sandbox = Sandbox::repository("");
+        sandbox.turn(&sandbox.open_as("first"), "true");
+        sandbox.sh(meanwhile);
+        let staged = sandbox.sh("git ls-files --stage");
+        let session = sandbox.open();
+        session.begin_turn("look").unwrap();
+        sandbox.home().remove(&info(&sandbox, "first")).unwrap();
+        sandbox.turn(&session, "git rm -qf --cached a");
+        let undo = turnback::Undo::last_turn().git(turnback::GitChoice::Undo);
+        crate::support::done(session.undo(undo));
+        assert_eq!(sandbox.sh("git ls-files --stage"), staged, "{meanwhile}");
+    }
+}
+
+#[test]
 fn a_small_edit_to_a_large_file_stores_about_the_edit() {
     let sandbox = Sandbox::repository("noise 8000000 >large; git add large");
     let session = sandbox.open();

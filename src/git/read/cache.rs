@@ -43,14 +43,16 @@ impl Watch {
     }
 
     pub fn is_unchanged(&self, disk: &dyn Disk) -> bool {
-        let mut fingerprint = 0;
+        self.renewed(disk).is_some()
+    }
+
+    /// The watch that a new reading would give, if none of the files has changed.
+    fn renewed(&self, disk: &dyn Disk) -> Option<Self> {
+        let mut renewed = Self::default();
         for path in &self.paths {
-            let Ok(Ok(stat)) = path_from_text(path).map(|path| disk.stat(&path)) else {
-                return false;
-            };
-            fingerprint = with_stat(fingerprint, stat.as_ref());
+            renewed.add(disk, &path_from_text(path).ok()?).ok()?;
         }
-        fingerprint == self.fingerprint
+        (renewed.fingerprint == self.fingerprint).then_some(renewed)
     }
 }
 
@@ -74,10 +76,10 @@ impl WatchCache {
         });
     }
 
-    /// Whether reading the part `key` would give `table` again.
-    pub fn confirms(&self, disk: &dyn Disk, key: &str, table: Option<Content>) -> bool {
-        let entry = self.entries.as_ref().and_then(|entries| entries.get(key));
-        entry.is_some_and(|(watch, cached)| Some(*cached) == table && watch.is_unchanged(disk))
+    /// The watch of the part `key`, if reading that would give `table` again.
+    pub fn confirm(&self, disk: &dyn Disk, key: &str, table: Content) -> Option<Watch> {
+        let (watch, cached) = self.entries.as_ref()?.get(key)?;
+        (*cached == table).then(|| watch.renewed(disk))?
     }
 
     /// Notes that the part `key` gave `table`. `read_at` is the file clock from before the reading.

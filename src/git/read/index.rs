@@ -49,6 +49,7 @@ pub fn decode(bytes: Option<&[u8]>, path: &Path, hash: Kind) -> io::Result<State
 pub fn add_rows(index: &State, table: &mut Table) -> io::Result<()> {
     let (mut key, mut value) = (Vec::new(), Vec::new());
     let prefix = GitKey::Staged("").text();
+    let mut hex = Kind::hex_buf();
     for stages in index
         .entries()
         .chunk_by(|one, next| one.path(index) == next.path(index))
@@ -59,7 +60,15 @@ pub fn add_rows(index: &State, table: &mut Table) -> io::Result<()> {
         value.clear();
         for entry in stages {
             let (mode, flags) = (entry.mode.bits(), (entry.flags & KEPT_FLAGS).bits());
-            writeln!(value, "{mode:o} {} {} {flags}", entry.id, entry.stage_raw())?;
+            match (entry.mode, entry.stage_raw(), flags) {
+                // Nearly all entries are such, and formatting them is most of the work.
+                (Mode::FILE, 0, 0) => {
+                    value.extend_from_slice(b"100644 ");
+                    value.extend_from_slice(entry.id.hex_to_buf(&mut hex).as_bytes());
+                    value.extend_from_slice(b" 0 0\n");
+                }
+                (_, stage, _) => writeln!(value, "{mode:o} {} {stage} {flags}", entry.id)?,
+            }
         }
         table.push(&key, &value);
     }

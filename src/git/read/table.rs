@@ -4,6 +4,7 @@
 //! are compared by reading only the pages that they do not share.
 
 use std::collections::{BTreeMap, HashSet};
+use std::sync::OnceLock;
 
 use xxhash_rust::xxh3::xxh3_64;
 
@@ -27,7 +28,8 @@ pub struct Table {
 }
 
 enum Page {
-    New(Vec<u8>),
+    /// Its bytes, and their name once that has been asked for.
+    New(Vec<u8>, OnceLock<Content>),
     /// Taken over from the earlier table, without being read.
     Stored(Content),
 }
@@ -35,14 +37,14 @@ enum Page {
 impl Page {
     fn name(&self) -> Content {
         match self {
-            Self::New(bytes) => Content::of(bytes),
+            Self::New(bytes, name) => *name.get_or_init(|| Content::of(bytes)),
             Self::Stored(name) => *name,
         }
     }
 
     fn new_bytes(&self) -> &[u8] {
         match self {
-            Self::New(bytes) => bytes,
+            Self::New(bytes, _) => bytes,
             Self::Stored(_) => &[],
         }
     }
@@ -51,9 +53,10 @@ impl Page {
 impl Table {
     pub fn push(&mut self, key: &[u8], value: &[u8]) {
         if !self.page_is_open {
-            self.pages.push(Page::New(MAGIC.to_vec()));
+            self.pages.push(Page::New(MAGIC.to_vec(), OnceLock::new()));
         }
-        if let Some(Page::New(page)) = self.pages.last_mut() {
+        if let Some(Page::New(page, name)) = self.pages.last_mut() {
+            name.take();
             push_sized(page, key);
             push_sized(page, value);
         }
@@ -104,14 +107,16 @@ impl Table {
         let mut is_comparable = earlier_pages.is_some();
         let mut unmatched: HashSet<Content> = earlier_pages.into_iter().flatten().collect();
         let mut new_rows = Rows::new();
+        let mut new_pages = Vec::new();
         for page in &self.pages {
             if !unmatched.remove(&page.name())
-                && let Page::New(page) = page
+                && let Page::New(page, _) = page
             {
-                store.put(page)?;
+                new_pages.push(&page[..]);
                 new_rows.extend(rows_of(page).take_while(|_| is_comparable));
             }
         }
+        store.put_all(&new_pages)?;
         let mut old_rows = Rows::new();
         for page in unmatched {
             match store.read(&page.id, page.size)? {
