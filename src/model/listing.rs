@@ -40,7 +40,7 @@ pub fn find_child<'a>(children: &'a [Child], name: &[u8]) -> Option<&'a Entry> {
 /// Most listings of a large tree are never looked up or changed, so each stays encoded until then.
 #[derive(Default)]
 pub struct Listing {
-    /// Bytes shared with other listings, and this one's part of them.
+    /// Bytes shared with other listings, and this one's part of them. An edit drops them.
     encoded: Option<(Arc<Vec<u8>>, Range<usize>)>,
     decoded: OnceLock<Vec<Child<'static>>>,
 }
@@ -82,17 +82,23 @@ impl Listing {
     /// Lets `change` work on the children, which it must leave sorted.
     pub fn edit<T>(&mut self, change: impl FnOnce(&mut Vec<Child<'static>>) -> T) -> T {
         let mut children = self.decoded.take().unwrap_or_else(|| self.decode_owned());
+        self.encoded = None;
         let result = change(&mut children);
         self.decoded = children.into();
         result
     }
 
+    /// The binary form. It costs nothing unless the listing has been edited.
+    pub fn to_bytes(&self) -> Cow<'_, [u8]> {
+        match self.encoded {
+            Some(_) => self.encoded().into(),
+            None => encode(self.children()).into(),
+        }
+    }
+
     /// Differs whenever any child does.
     pub fn fingerprint(&self) -> u64 {
-        match self.decoded.get() {
-            Some(children) => xxh3_64(&encode(children)),
-            None => xxh3_64(self.encoded()),
-        }
+        xxh3_64(&self.to_bytes())
     }
 }
 

@@ -103,6 +103,14 @@ impl Tree {
             return;
         };
         let was_folder = listing.edit(|children| {
+            // A first snapshot comes in order, so each of its entries goes at the end.
+            if children
+                .last()
+                .is_none_or(|(last, _)| **last < *path.name())
+            {
+                children.push((path.name().to_vec().into(), entry.clone()));
+                return false;
+            }
             if let Ok(index) = children.binary_search_by(|(name, _)| (**name).cmp(path.name())) {
                 return std::mem::replace(&mut children[index].1, entry.clone()).is_folder();
             }
@@ -165,18 +173,22 @@ impl Tree {
         })
     }
 
+    /// Each folder's listing, in the order of the folders' paths.
+    pub fn listings(&self) -> impl Iterator<Item = (&RelPath, &Listing)> {
+        self.folders.iter()
+    }
+
     pub fn has_unseen(&self) -> bool {
-        let mut children = self
-            .listings_from(RelPath::ROOT)
-            .flat_map(|(_, children)| children);
-        children.any(|(_, entry)| entry.why_skipped() == Some(SkipReason::Unseen))
+        let is_unseen = |(_, entry): &Child| entry.why_skipped() == Some(SkipReason::Unseen);
+        let mut listings = self.folders.values();
+        listings.any(|listing| listing.children_once().iter().any(is_unseen))
     }
 
     /// How many files are recorded, and their total size.
     pub fn totals(&self) -> (u64, u64) {
         let mut files = 0;
         let mut bytes: u64 = 0;
-        for (_, children) in self.listings_from(RelPath::ROOT) {
+        for children in self.folders.values().map(Listing::children_once) {
             for content in children.iter().filter_map(|(_, entry)| entry.content()) {
                 files += 1;
                 bytes = bytes.saturating_add(content.size);

@@ -15,7 +15,7 @@ use crate::error::Result;
 use crate::log::State;
 use crate::log::event::Baseline;
 use crate::model::bytes::{Fields, push_sized};
-use crate::model::listing::{self, Child, Listing};
+use crate::model::listing::Listing;
 use crate::model::{ObjectId, RelPath, Tree};
 use crate::store::Store;
 
@@ -26,11 +26,11 @@ const LONGEST_LIST: u64 = (size_of::<ObjectId>() as u64) << 16;
 const MIN_SEGMENT_ENTRIES: usize = 512;
 const MAX_SEGMENT_ENTRIES: usize = 2048;
 
-type Folder<'a> = (&'a RelPath, &'a [Child<'a>]);
+type Folder<'a> = (&'a RelPath, &'a Listing);
 
 /// Puts the tree in the store's open batch, and returns the name of its list of segments.
 pub fn save(disk: &dyn Disk, store: &Store, tree: &Tree) -> Result<ObjectId> {
-    let folders: Vec<Folder> = tree.listings_from(RelPath::ROOT).collect();
+    let folders: Vec<Folder> = tree.listings().collect();
     let segments = split_into_segments(&folders);
     let mut names = Vec::new();
     for id in disk.map(&segments, 1, |folders| {
@@ -44,8 +44,8 @@ pub fn save(disk: &dyn Disk, store: &Store, tree: &Tree) -> Result<ObjectId> {
 /// The paths choose where a segment ends, so that a later baseline shares most segments.
 fn split_into_segments<'a>(folders: &'a [Folder<'a>]) -> Vec<&'a [Folder<'a>]> {
     let mut entries = 0;
-    let ends_segment = |(folder, children): &Folder| {
-        entries += children.len();
+    let ends_segment = |(folder, listing): &Folder| {
+        entries += listing.children_once().len();
         let is_boundary = xxh3_64(folder.as_bytes()).is_multiple_of(32);
         let ends = entries
             >= if is_boundary {
@@ -63,9 +63,12 @@ fn split_into_segments<'a>(folders: &'a [Folder<'a>]) -> Vec<&'a [Folder<'a>]> {
 
 fn encode_segment(folders: &[Folder]) -> Vec<u8> {
     let mut segment = Vec::new();
-    for (folder, children) in folders.iter().filter(|(_, children)| !children.is_empty()) {
-        push_sized(&mut segment, folder.as_bytes());
-        push_sized(&mut segment, &listing::encode(children));
+    for (folder, listing) in folders {
+        let bytes = listing.to_bytes();
+        if !bytes.is_empty() {
+            push_sized(&mut segment, folder.as_bytes());
+            push_sized(&mut segment, &bytes);
+        }
     }
     segment
 }
