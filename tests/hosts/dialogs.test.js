@@ -67,6 +67,14 @@ async function exercise(t, describe) {
   });
 
   if (describe === claude) {
+    await t.test('a key that is no answer cancels the question, and stays out of the prompt', async () => {
+      await terminal.rests();
+      await terminal.say('/turns');
+      await chat.answer([[/Pick a turn/, 'z']]);
+      await terminal.shows(/Nothing was changed/);
+      assert.doesNotMatch(await terminal.rests(), /❯\sz/);
+    });
+
     await t.test("a file that only Claude Code's own rewind holds stays in reach", async () => {
       const file_path = `${sandbox.root}/.env`;
       await terminal.type(model.script('secret', ['Read', { file_path }], ['Edit', { file_path, old_string: '1', new_string: '2' }]));

@@ -183,8 +183,11 @@ async function makeRoomForCommand($, box) {
 
 /** @param {Engine} $ @param {any} event @param {(event: any) => any} next */
 async function editPrompt($, event, next) {
-  // A key that the pane has no use for lands here, and cancels its question.
-  if (question) await $.ui.close({ id: PANE });
+  // A key that the pane has no use for lands here, with the focus, and cancels its question. It was not meant for the model.
+  if (question) {
+    await $.ui.close({ id: PANE });
+    return { text: event.text, cursor: event.cursor };
+  }
   if (Date.now() - lastTyped > PAUSE_MS) followSoon($);
   lastTyped = Date.now();
   return makeRoomForCommand($, await next(event));
