@@ -280,6 +280,18 @@ test("what DeepSeek Harness's page shows", async (t) => {
     assert.deepEqual([sandbox.runs('987'), model.requests.length], [false, asked]);
   });
 
+  await t.test('a cancel that comes after a job has been stopped says so', async (t) => {
+    await harness.open();
+    await harness.turn('first', bash('sleep 986', { run_in_background: true }), bash('echo agent >job.txt; git add job.txt'));
+    await name(harness, 'A stopped job');
+    const page = await openSession(t, harness);
+    await press(rowOf(page, 'first'), 'Undo from here');
+    await choose(page, 'Cancel');
+    await lastAnswer(page).getByText(/No file was changed, but the background jobs/).waitFor();
+    assert.deepEqual([sandbox.runs('986'), ...sandbox.read('job.txt')], [false, 'agent']);
+    await harness.command('/undo git-undo');
+  });
+
   await t.test('a command takes its words again once the page is gone', async () => {
     assert.match(await harness.command('/turns'), /#first#.*undone/);
   });

@@ -15,6 +15,8 @@ import { NoPage, Questions } from './questions.mjs';
  * @typedef {import('../plugin/follow.mjs').Answer & import('./chinese/translate.mjs').Notes & {verb?: string}} Answer
  */
 
+const JOBS_STOPPED = 'No file was changed, but the background jobs of those turns have been stopped.';
+
 /** A button names its message, as `message:ID`, since the page may be out of date. @param {Conversation} conversation @param {string} words */
 async function withTurnNumber({ link }, words) {
   const [word, id] = words.match(/message:(\S+)/) ?? [];
@@ -69,7 +71,9 @@ class Command {
     /** @type {import('../plugin/follow.mjs').Ask} */
     const ask = (method, params) => this.#exclusively(() => this.#stopJobs().then(() => conversation.link.ask(method, params)));
     if (!this.language) return ask('plugin.command', { line });
-    return /** @type {Promise<Answer>} */ (converse(ask, line, (question, answer) => this.#choose(question, /** @type {Answer} */ (answer))));
+    const last = await converse(ask, line, (question, answer) => this.#choose(question, /** @type {Answer} */ (answer)));
+    if (this.#hasStoppedJobs && !last.isDone && !last.isRefused) last.text = JOBS_STOPPED;
+    return /** @type {Answer} */ (last);
   }
 
   /** Holds off turns for one step. They may run while a question is open. @template T @param {() => Promise<T>} task @returns {Promise<T>} */
