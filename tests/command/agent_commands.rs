@@ -428,7 +428,7 @@ fn a_database_folder_is_named_once_with_what_became_of_it() {
     for (ignored, line, said) in [
         ("*.log", "/undo", "taken back:\n  db: a database"),
         ("none", "/undo keep", "left as they are:\n  db: "),
-        ("none", "/undo overwrite", "written as you chose:\n  db: "),
+        ("none", "/undo overwrite", "settled as you chose:\n  db: "),
     ] {
         let sandbox = Sandbox::repository(&format!(
             "echo '{ignored}' >>.gitignore; mkdir db

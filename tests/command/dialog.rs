@@ -246,7 +246,7 @@ fn an_answer_for_all_covers_only_the_conflicts_that_were_shown() {
 fn the_picker_pages_back_into_the_agents_earlier_sessions() {
     let sandbox = Sandbox::repository("");
     Chat::new(&sandbox, "codex", "other").work("echo other >o");
-    Chat::new(&sandbox, "claude", "before").work("rm a b; commit");
+    Chat::new(&sandbox, "claude", "3652818c-36b8-418e-8e38-c22eb6d792ad").work("rm a b; commit");
     let chat = Chat::new(&sandbox, "claude", "cleared");
     assert_eq!(options(&chat.open_dialog("turns")).len(), 1);
     let nothing = chat.open_dialog("undo");
@@ -266,8 +266,10 @@ fn the_picker_pages_back_into_the_agents_earlier_sessions() {
     let turn = chat.choose(&older, "~rm a b");
     assert!(text(&turn["question"]["details"]).contains("only the files"));
     assert_eq!(all(&turn, "kind"), ["diff", "revert", "revertFile", "back"]);
-    let done = chat.choose(&chat.choose(&turn, "revert"), "gitKeep");
-    assert!(text(&done["text"]).contains("`turnback --session before undo` takes this back"));
+    let about_git = chat.choose(&turn, "revert");
+    assert!(text(&about_git["question"]["details"]).contains(": rm a b; commit\n"));
+    let done = chat.choose(&about_git, "gitKeep");
+    assert!(text(&done["text"]).contains("`turnback --session 3652818c undo` takes this back"));
     assert_eq!(sandbox.read("a"), "a\n");
 }
 
@@ -306,6 +308,8 @@ fn undo_of_a_file_walks_back_through_the_agents_changes_to_it() {
     chat.command("/undo");
     assert_eq!(sandbox.sh("cat a b"), "one\nthree\n");
     assert!(chat.command("/undo git").contains("`/undo git-undo`"));
+    chat.work("mkdir lib; echo view >lib/view.js");
+    assert!(chat.command("/undo view.js").contains("mean lib/view.js?"));
 
     let codex = Chat::new(&sandbox, "codex", "other");
     codex.work("echo new >new.txt");

@@ -76,9 +76,9 @@ fn leaving_or_holding_enter_changes_nothing() {
         ("turns", "second", ESCAPE),
         ("turns", "second", CTRL_C),
         ("turns", "second", "\r\r\r\r\r\r\rq"),
-        ("undo 2", "Undo all 2 turns", ESCAPE),
-        ("undo 2", "Undo all 2 turns", CTRL_C),
-        ("undo 2", "Undo all 2 turns", "x\r"),
+        ("undo 2", "Undo these 2 turns", ESCAPE),
+        ("undo 2", "Undo these 2 turns", CTRL_C),
+        ("undo 2", "Undo these 2 turns", "x\r"),
     ] {
         drive(&sandbox, line, &[(text, keys)]);
         assert_eq!(sandbox.sh("cat a b"), "one\ntwo\n", "{line} {keys:?}");
@@ -91,7 +91,7 @@ fn a_key_that_is_pressed_before_a_question_appears_is_no_answer() {
     let steps = [
         ("…  (1 file)", DOWN_AND_ENTER),
         ("Undo from here", "uu"),
-        ("Undo all 2 turns", "c"),
+        ("Undo these 2 turns", "c"),
     ];
     drive(&sandbox, "turns", &steps);
     assert_eq!(sandbox.sh("cat a b"), "one\ntwo\n");

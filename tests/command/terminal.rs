@@ -252,7 +252,7 @@ fn an_overwritten_conflict_in_git_is_not_called_left() {
     sandbox.turn(&sandbox.open(), "echo agent >a; commit");
     sandbox.sh("echo mine >b; commit");
     let told = sandbox.ok("undo --git undo --on-conflict overwrite");
-    assert!(told.contains("written as you chose:\n  .git: "), "{told}");
+    assert!(told.contains("settled as you chose:\n  .git: "), "{told}");
     assert!(!told.contains("left as they are"), "{told}");
 }
 

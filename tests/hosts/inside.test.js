@@ -42,7 +42,7 @@ async function exercise(t, describe) {
     else await chat.command('undo', /Nothing was changed, because of[^]*one\.txt[^]*overwrite/);
     assert.deepEqual(await chat.ask('fifth'), ['first', 'second', 'third', 'fourth', 'fifth']);
     assert.equal(files()[0], 'mine');
-    await chat.leaving(2, `undo ${seq} overwrite`, agent.hasDialogs ? [[/Undo all 2 turns/, 'u']] : []);
+    await chat.leaving(2, `undo ${seq} overwrite`, agent.hasDialogs ? [[/Undo these 2 turns/, 'u']] : []);
     assert.equal(files()[0], 'one');
     assertKnows(await chat.ask('sixth', 'rm two.txt'), ['first', 'second', 'third', 'sixth']);
   });

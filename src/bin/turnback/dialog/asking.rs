@@ -162,7 +162,7 @@ impl<'a> Asking<'a> {
             return None;
         }
         let title = format!("Undo these {turns} turns?");
-        let option = (OfferKind::Undo, format!("Undo all {turns} turns"));
+        let option = (OfferKind::Undo, format!("Undo these {turns} turns"));
         Some(self.whole_plan(QuestionKind::SeveralTurns, title, option))
     }
 
@@ -172,14 +172,17 @@ impl<'a> Asking<'a> {
         self.whole_plan(QuestionKind::Confirm, title, option)
     }
 
+    fn turn_lines(&self) -> impl Iterator<Item = String> {
+        let turns = self.preview.turns.iter();
+        turns.map(|turn| format!("Turn {}: {}", turn.seq, headline(&turn.text)))
+    }
+
     /// Lists every turn and the first files, and asks for a yes.
     fn whole_plan(&self, kind: QuestionKind, title: String, yes: (OfferKind, String)) -> Question {
         let Outcome { files, folders, .. } = self.preview;
         let files = [&files[..], &self.preview.outside].concat();
         let mut screen = Screen::default();
-        for turn in &self.preview.turns {
-            screen.line(format!("Turn {}: {}", turn.seq, headline(&turn.text)));
-        }
+        self.turn_lines().for_each(|line| screen.line(line));
         let listed = by_folder(&worth_listing(&files, folders), FILES_LISTED);
         if !listed.is_empty() {
             screen.line("It would write:");
@@ -229,7 +232,10 @@ impl<'a> Asking<'a> {
         let of_notices = staying
             .iter()
             .map(|notice| plain(&notice.message).to_string());
-        let lines: Vec<_> = of_notices
+        // Several turns have been listed by a question of their own.
+        let of_turn = self.turn_lines().filter(|_| preview.turns.len() == 1);
+        let lines: Vec<_> = of_turn
+            .chain(of_notices)
             .chain(open.iter().map(|note| note_line(note)))
             .collect();
         question.details = lines.join("\n");
@@ -335,7 +341,7 @@ impl<'a> Asking<'a> {
         }
         if hidden > 0 && offered.contains(&OnConflict::Keep) {
             let answers = answers.with(&open, OnConflict::Keep);
-            let label = format!("Keep {them}, and the {hidden} not shown too");
+            let label = format!("Keep {them}, and also the {hidden} still to come");
             question.offer(OfferKind::KeepAll, label, self.step(answers));
         }
         question.details = lines.join("\n");

@@ -1,11 +1,14 @@
 //! Finding the change that `undo FILE` takes back.
 
+use std::collections::BTreeSet;
 use std::path::Path;
 
-use turnback::{Author, Session, Version};
+use turnback::{Author, Page, Session, Version};
 
 use crate::error::Result;
 use crate::show::names::Names;
+
+const TURNS_SEARCHED: usize = 30;
 
 /// The agent's last change at a path that has not been taken back.
 pub enum LastChange {
@@ -38,6 +41,16 @@ pub fn find(session: &Session, path: &Path) -> Result<LastChange> {
         },
         None => LastChange::None,
     })
+}
+
+/// The paths that recent turns have changed and that end in `name`, for someone who has left out the
+/// folders.
+pub fn paths_ending_in(session: &Session, name: &Path) -> Result<BTreeSet<String>> {
+    let turns = session.turn_page(Page::newest(TURNS_SEARCHED))?.turns;
+    let paths = turns.into_iter().flat_map(|turn| turn.files);
+    let paths = paths.map(|file| file.path);
+    let is_meant = |path: &String| Path::new(path) != name && Path::new(path).ends_with(name);
+    Ok(paths.filter(is_meant).collect())
 }
 
 /// Whether `revert` has taken back the turn of `change` at that path.

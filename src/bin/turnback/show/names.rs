@@ -44,13 +44,15 @@ impl Names {
         self.0.is_some()
     }
 
+    pub fn session<'a>(&'a self, id: &'a str) -> &'a str {
+        let name = self.0.as_ref().and_then(|names| names.get(id));
+        name.map_or(id, String::as_str)
+    }
+
     pub fn seq(&self, session: &str, seq: u64) -> String {
-        match &self.0 {
-            Some(names) => shell_word(&format!(
-                "{}:{seq}",
-                names.get(session).map_or(session, String::as_str)
-            )),
-            None => seq.to_string(),
+        if self.are_used() {
+            return shell_word(&format!("{}:{seq}", self.session(session)));
         }
+        seq.to_string()
     }
 }

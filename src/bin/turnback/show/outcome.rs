@@ -114,7 +114,7 @@ pub fn outcome(
         .partition(|note| is_done && is_written(note));
     notes(
         screen,
-        &format!("{YELLOW}Conflicts, written as you chose:{YELLOW:#}"),
+        &format!("{YELLOW}Conflicts, settled as you chose:{YELLOW:#}"),
         &settled,
         limit,
     );

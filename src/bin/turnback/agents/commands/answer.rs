@@ -12,9 +12,10 @@ use crate::dialog::step::Step;
 use crate::dialog::{Dialog, Reply};
 use crate::error::{CommandError, Result};
 use crate::show;
+use crate::show::names::Names;
 use crate::show::outcome::Verb;
 use crate::show::spelling::Spelling;
-use crate::terminal::{Screen, block, plain, shell_word};
+use crate::terminal::{Screen, block, shell_word};
 
 const TURNS_LISTED: usize = 30;
 const DIFF_LINES: usize = 20;
@@ -114,10 +115,16 @@ impl Audience<'_> {
         if let Some(earlier) = forks::earlier_session(self.session.home(), self.conversation) {
             screen.line(format!(
                 "The earlier turns belong to another branch of this conversation. In a terminal, \
-                 `turnback --session {} log` lists them.",
-                plain(&earlier)
+                 `{} log` lists them.",
+                self.program_for(&earlier)
             ));
         }
+    }
+
+    /// How to run turnback on another session, in a terminal.
+    fn program_for(&self, id: &str) -> String {
+        let names = Names::always(self.session);
+        format!("turnback --session {}", shell_word(names.session(id)))
     }
 
     /// Tells what has come of a rewind.
@@ -139,7 +146,7 @@ impl Audience<'_> {
             }
         } else {
             // The agent's commands do not reach an earlier session.
-            let program = format!("turnback --session {}", shell_word(&rewind.session));
+            let program = self.program_for(&rewind.session);
             Spelling::Shell { program }
         };
         let mut screen = Screen::default();

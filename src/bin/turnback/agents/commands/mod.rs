@@ -17,6 +17,8 @@ use crate::dialog::step::Step;
 use crate::error::{CommandError, Result};
 use crate::terminal::shell_word;
 
+const SIMILAR_NAMED: usize = 3;
+
 /// A command of the person's, in one of an agent's conversations.
 pub struct AgentCommand<'a> {
     pub host: &'a Host,
@@ -114,11 +116,19 @@ impl AgentCommand<'_> {
                  and branches, or straight after an undo what that has left in git. \
                  `{prefix}undo git-keep` takes back the files alone."
             ),
-            LastChange::None => format!(
-                "The agent has no change to {file} left to undo, so nothing was done. A path starts \
-                 at the project's top folder.\n{}",
-                Answer::usage(self.host, Name::Undo).text
-            ),
+            LastChange::None => {
+                let similar = last_change::paths_ending_in(self.session, file.as_ref())?;
+                let similar: Vec<_> = similar.into_iter().take(SIMILAR_NAMED).collect();
+                let advice = if similar.is_empty() {
+                    Answer::usage(self.host, Name::Undo).text
+                } else {
+                    format!("Did you mean {}?", similar.join(" or "))
+                };
+                format!(
+                    "The agent has no change to {file} left to undo, so nothing was done. A path \
+                     starts at the project's top folder.\n{advice}"
+                )
+            }
         }))
     }
 }

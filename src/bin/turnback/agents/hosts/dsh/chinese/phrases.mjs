@@ -35,7 +35,7 @@ const PICKER = {
 const QUESTIONS = {
   'Things have changed meanwhile. {phrases}': '情况已有变化。{0}',
   'Undo these {n} turns?': '要撤销这 {0} 轮吗？',
-  'Undo all {n} turns': '撤销全部 {0} 轮',
+  'Undo these {n} turns': '撤销全部 {0} 轮',
   'Go ahead with this {text}?': '要继续吗？',
   'Go ahead': '继续执行',
   Cancel: '取消',
@@ -53,7 +53,7 @@ const QUESTIONS = {
   '{path}:{n}  - there now  + what {text} would write': '{0} 第 {1} 行  - 现在的内容  + 将写入的内容',
   'Keep it, and do the rest': '保留这个文件，其余照常处理',
   'Keep these {n}, and do the rest': '保留这 {0} 个文件，其余照常处理',
-  'Keep {text}, and the {n} not shown too': '保留以上文件，以及未显示的 {1} 个',
+  'Keep {text}, and also the {n} still to come': '保留以上文件，以及未显示的 {1} 个',
   'Overwrite it; what is there now is stored first': '覆盖这个文件（先保存现有内容）',
   'Overwrite these {n}; what is there now is stored first': '覆盖这 {0} 个文件（先保存现有内容）',
   'Take {text} back too; what is there now is stored first': '一并撤销（先保存现有内容）',
@@ -63,6 +63,7 @@ const QUESTIONS = {
 
 const ANSWERS = {
   'Nothing was changed.': '未做任何更改。',
+  'No file was changed, but the background jobs of those turns have been stopped.': '未更改任何文件，但这些轮次的后台任务已被停止。',
   'Undid turn {n}: {text}': '已撤销轮次 {0}：{1}',
   'Redid turn {n}: {text}': '已重做轮次 {0}：{1}',
   'Reverted changes of turn {n}: {text}': '已还原轮次 {0} 的改动：{1}',
@@ -87,7 +88,7 @@ const ANSWERS = {
   'Outside the recorded workspace:': '工作区之外：',
   'Conflicts:': '冲突：',
   'Conflicts, left as they are:': '以下冲突保持原样：',
-  'Conflicts, written as you chose:': '以下冲突已按你的选择写入：',
+  'Conflicts, settled as you chose:': '以下冲突已按你的选择处理：',
   'Nothing was changed, because of these conflicts:': '由于以下冲突，未做任何更改：',
   'Not protected, so what happened to these cannot be taken back:': '以下文件未受保护，其改动无法撤销：',
   'Undo keeps these, as each may be the only copy of something unrecorded:': '以下文件可能是唯一的副本，已予保留：',
