@@ -10,9 +10,13 @@ use crate::log::event::Agent;
 use crate::model::Nanos;
 
 const SAMPLE_EVERY: Duration = Duration::from_millis(10);
-/// While no command runs, as in a long wait for approval, the samples thin out.
-const SAMPLE_IDLE_EVERY: Duration = Duration::from_millis(50);
-const IDLE_AFTER: Duration = Duration::from_secs(10);
+/// While nothing happens, as in a wait for approval, the samples thin out. The counters only add up,
+/// so what a tool writes before the next sample is not lost.
+const SAMPLE_IDLE_EVERY: Duration = Duration::from_millis(100);
+const IDLE_AFTER: Duration = Duration::from_secs(2);
+/// They also thin out for a job that runs on long after its call.
+const SAMPLE_JOBS_EVERY: Duration = Duration::from_millis(50);
+const ONLY_JOBS_AFTER: Duration = Duration::from_secs(10);
 /// A call that ends sooner costs no sample at all.
 const FIRST_SAMPLE_AFTER: Duration = Duration::from_millis(2);
 
@@ -43,6 +47,8 @@ struct ProcessWatch {
     runs_tool: bool,
     /// When a sample last did.
     saw_tool: Option<Nanos>,
+    /// When a call last began, or a file was last saved.
+    stirred: Nanos,
     /// The processes of jobs, which may have left the agent's tree.
     jobs: Vec<u32>,
     /// Since when no call has been open.
@@ -58,10 +64,12 @@ impl WriteMonitor {
             && (watch.between_calls.is_none() || !watch.jobs.is_empty())
         {
             watch.between_calls = None;
-            return;
+            drop(duty);
+            return self.quicken();
         }
         *duty = Duty::Watch(Box::new(ProcessWatch {
             began: disk.now(),
+            stirred: disk.now(),
             disk,
             agent: agent.clone(),
             root: root.to_owned(),
@@ -77,6 +85,18 @@ impl WriteMonitor {
             self.has_thread = std::thread::Builder::new()
                 .spawn(move || run(&shared))
                 .is_ok();
+        }
+    }
+
+    /// Goes back to frequent samples at once. After a save they must tell whether a tool was writing
+    /// just then, or began only a moment later.
+    pub fn quicken(&self) {
+        if let Duty::Watch(watch) = &mut *locked(&self.shared.0) {
+            let now = watch.disk.now();
+            if watch.pause(now) > SAMPLE_EVERY {
+                self.shared.1.notify_one();
+            }
+            watch.stirred = now;
         }
     }
 
@@ -158,25 +178,35 @@ fn run((duty, changed): &(Mutex<Duty>, Condvar)) {
         };
         let now = watch.disk.now();
         let age = now.since(watch.began).max(watch.began.since(now));
-        let is_long_between_calls = watch
-            .between_calls
-            .is_some_and(|since| now.since(since) > IDLE_AFTER);
         let pause = if age < FIRST_SAMPLE_AFTER {
             FIRST_SAMPLE_AFTER
         } else if watch.sample().is_none() {
             *duty = Duty::Rest;
             continue;
-        } else if is_long_between_calls || (!watch.runs_tool && age > IDLE_AFTER) {
-            SAMPLE_IDLE_EVERY
         } else {
-            SAMPLE_EVERY
+            watch.pause(now)
         };
-        drop(duty);
-        std::thread::sleep(pause);
+        drop(changed.wait_timeout(duty, pause));
     }
 }
 
 impl ProcessWatch {
+    /// How long to wait for the next sample.
+    fn pause(&self, now: Nanos) -> Duration {
+        let last_active = self.saw_tool.unwrap_or_default().max(self.stirred);
+        let is_idle = now.since(last_active) > IDLE_AFTER;
+        let is_long_between_calls = self
+            .between_calls
+            .is_some_and(|since| now.since(since) > ONLY_JOBS_AFTER);
+        if is_idle && self.jobs.is_empty() {
+            SAMPLE_IDLE_EVERY
+        } else if is_long_between_calls || now.since(last_active) > ONLY_JOBS_AFTER {
+            SAMPLE_JOBS_EVERY
+        } else {
+            SAMPLE_EVERY
+        }
+    }
+
     /// Takes one sample. Returns `None` if the agent has ended, or cannot be measured.
     fn sample(&mut self) -> Option<()> {
         let Some((meter, samples)) = &mut self.measured else {

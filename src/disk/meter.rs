@@ -1,7 +1,9 @@
 //! Measuring how much a process and its descendants write. Linux tells that without any privilege.
 
 use std::collections::{BTreeMap, HashSet};
+use std::os::unix::fs::DirEntryExt;
 use std::path::{Path, PathBuf};
+use std::sync::Mutex;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicU64, AtomicUsize};
 
@@ -9,6 +11,7 @@ use procfs::FromRead;
 use procfs::process::{FDPermissions, FDTarget, Io, Process};
 
 use super::interface::{Sample, WriteMeter, Written};
+use super::locked;
 
 /// The magic numbers of ext2 to ext4, XFS, Btrfs, F2FS and overlayfs.
 const WITH_PAGE_CACHE: [u32; 5] = [0xEF53, 0x5846_5342, 0x9123_683E, 0xF2F5_2010, 0x794C_7630];
@@ -97,6 +100,21 @@ impl Drop for OwnWrite {
     }
 }
 
+/// Processes by their pid, each with the inode of its folder in `/proc`. A later process with the
+/// same pid gets another inode.
+type Listing = BTreeMap<i32, u64>;
+
+/// The agent of the meter that ended last, and the processes that were not its descendants. Each
+/// call has a new meter, which would otherwise ask every process on the machine for its parent.
+static LAST_OUTSIDERS: Mutex<Option<(i32, Listing)>> = Mutex::new(None);
+
+fn list_processes() -> Option<Listing> {
+    let entries = std::fs::read_dir("/proc").ok()?.flatten();
+    let row =
+        |entry: std::fs::DirEntry| Some((entry.file_name().to_str()?.parse().ok()?, entry.ino()));
+    Some(entries.filter_map(row).collect())
+}
+
 /// Follows the tree of processes below an agent.
 pub struct ProcessMeter {
     agent: i32,
@@ -104,7 +122,11 @@ pub struct ProcessMeter {
     root: PathBuf,
     /// An orphan stays a member. When one is reaped, its counts go to its parent.
     members: BTreeMap<i32, Process>,
-    outsiders: HashSet<i32>,
+    outsiders: Listing,
+    /// The pid that the kernel gave out last, as it writes it.
+    newest_pid: Option<Vec<u8>>,
+    /// For how many samples in a row that has stayed the same.
+    samples_without_birth: u32,
     /// The parent that each member had when it was found.
     parents: BTreeMap<i32, i32>,
     /// The members that were adopted, and their descendants.
@@ -124,12 +146,15 @@ pub struct ProcessMeter {
 impl ProcessMeter {
     pub fn start(pid: u32, since: u64, root: &Path) -> Option<Self> {
         let agent = pid.try_into().ok()?;
+        let known = locked(&LAST_OUTSIDERS).take_if(|(of, _)| *of == agent);
         let mut meter = Self {
             agent,
             is_this_process: pid == super::process::own_pid(),
             root: root.to_owned(),
             members: BTreeMap::from([(agent, Process::new(agent).ok()?)]),
-            outsiders: HashSet::new(),
+            outsiders: known.map(|(_, outsiders)| outsiders).unwrap_or_default(),
+            newest_pid: None,
+            samples_without_birth: 0,
             parents: BTreeMap::new(),
             of_jobs: HashSet::new(),
             since,
@@ -174,30 +199,40 @@ impl ProcessMeter {
         inodes
     }
 
+    /// Whether a member may have come or gone. Listing all processes is most of a sample's cost.
+    fn may_have_other_members(&mut self) -> bool {
+        let newest = std::fs::read("/proc/sys/kernel/ns_last_pid").ok();
+        if newest.is_none() || newest != self.newest_pid {
+            self.newest_pid = newest;
+            self.samples_without_birth = 0;
+            return true;
+        }
+        self.samples_without_birth = self.samples_without_birth.saturating_add(1);
+        let has_gone = |pid: &i32| !Path::new(&format!("/proc/{pid}")).exists();
+        // A process gets its pid a moment before it is listed, so look again, ever less often.
+        self.samples_without_birth.is_power_of_two() || self.members.keys().any(has_gone)
+    }
+
     /// Finds the processes that have come and gone. Returns `None` if the agent has ended.
     fn update_members(&mut self) -> Option<()> {
-        let entries = std::fs::read_dir("/proc").ok()?.flatten();
-        let mut pids: Vec<i32> = entries
-            .filter_map(|entry| entry.file_name().to_str()?.parse().ok())
-            .collect();
-        pids.sort_unstable();
-        self.members
-            .retain(|pid, _| pids.binary_search(pid).is_ok());
-        self.outsiders.retain(|pid| pids.binary_search(pid).is_ok());
+        let listing = list_processes()?;
+        self.members.retain(|pid, _| listing.contains_key(pid));
+        self.outsiders
+            .retain(|pid, inode| listing.get(pid) == Some(inode));
         self.started_since
             .retain(|pid| self.members.contains_key(pid));
         self.members.get(&self.agent)?;
 
         // What turnback itself stores is no work of a tool.
         let own = super::process::own_pid().cast_signed();
-        pids.retain(|pid| {
-            !self.members.contains_key(pid) && !self.outsiders.contains(pid) && *pid != own
+        let unknown = listing.keys().filter(|pid| {
+            !self.members.contains_key(pid) && !self.outsiders.contains_key(pid) && **pid != own
         });
         let with_parent = |&pid: &i32| {
             let process = Process::new(pid).ok()?;
             Some((process.stat().ok()?, process))
         };
-        let mut newcomers: Vec<_> = pids.iter().filter_map(with_parent).collect();
+        let mut newcomers: Vec<_> = unknown.filter_map(with_parent).collect();
         while let Some(index) = newcomers
             .iter()
             .position(|(stat, _)| self.members.contains_key(&stat.ppid))
@@ -209,8 +244,10 @@ impl ProcessMeter {
             self.parents.insert(process.pid, stat.ppid);
             self.members.insert(process.pid, process);
         }
-        self.outsiders
-            .extend(newcomers.iter().map(|(_, process)| process.pid));
+        for (_, process) in newcomers {
+            self.outsiders
+                .insert(process.pid, *listing.get(&process.pid)?);
+        }
         Some(())
     }
 
@@ -239,6 +276,7 @@ impl ProcessMeter {
 impl Drop for ProcessMeter {
     fn drop(&mut self) {
         METERS_OF_THIS_PROCESS.fetch_sub(self.is_this_process.into(), Relaxed);
+        *locked(&LAST_OUTSIDERS) = Some((self.agent, std::mem::take(&mut self.outsiders)));
     }
 }
 
@@ -249,11 +287,14 @@ impl WriteMeter for ProcessMeter {
             self.members.entry(process.pid).or_insert(process);
             // Its children may be among them.
             self.outsiders.clear();
+            self.newest_pid = None;
         }
     }
 
     fn sample(&mut self) -> Option<Sample> {
-        self.update_members()?;
+        if self.may_have_other_members() {
+            self.update_members()?;
+        }
         let faults_before = self.faults_of_reaped()?;
         let counts = self.read_counts();
         // A child that is reaped while the counts are read belongs to both samples.

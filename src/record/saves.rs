@@ -35,6 +35,7 @@ fn record(session: &Shared, saved: &BTreeSet<RelPath>) -> Result<()> {
         let has_saves = !saved.is_empty();
         saved.retain(|path| !path.name().starts_with(b".") || !is_new(path));
         if has_saves {
+            reader.monitor.quicken();
             return capture::observe_saved(transaction, &saved);
         }
         if !open.is_empty() && reader.monitor.sees_no_tool() {
