@@ -455,3 +455,33 @@ fn a_notice_is_dropped_only_if_all_its_jobs_are_of_undone_turns() {
         assert_eq!(printed.contains("block"), is_dropped, "{names:?}");
     }
 }
+
+#[test]
+fn a_late_end_of_a_batch_leaves_the_next_call_and_the_persons_save_alone() {
+    for helper_seconds in ["0", "20"] {
+        let sandbox = Sandbox::repository("");
+        let claude = Claude {
+            sandbox: &sandbox,
+            helper_seconds,
+        };
+        let batch = json!({"tool_calls": [{"tool_use_id": "toolu_echo mine >b"}]});
+        let next = json!({"tool_name": "Bash", "tool_input": {"command": "./work"}, "tool_use_id": "next"});
+        claude.prompt("1");
+        claude.tool("Bash", json!({"command": "./denied"}), "echo mine >b", None);
+        claude.emit("PreToolUse", next.clone());
+        sandbox.sh("rm a");
+        claude.emit("PostToolBatch", batch.clone());
+        sandbox.sh("rm src/m");
+        claude.emit("PostToolUse", next);
+        claude.emit("Stop", json!({}));
+        assert_eq!(
+            sandbox.json("undo --on-conflict keep")["files"],
+            json!([{"path": "a", "action": "create"}, {"path": "src/m", "action": "create"}])
+        );
+        assert_eq!(sandbox.read("b").trim(), "mine");
+
+        claude.emit("SessionEnd", json!({}));
+        claude.emit("PostToolBatch", batch);
+        assert!(!sandbox.open_as("3f6c").store().join("helper.json").exists());
+    }
+}

@@ -292,3 +292,78 @@ fn doctor_and_status_say_when_codex_skips_the_hooks() {
         }
     }
 }
+
+#[test]
+#[cfg_attr(windows, ignore = "its hooks have never had a shell")]
+fn earlier_hooks_are_upgraded_in_place_and_the_persons_own_see_every_tool() {
+    let sandbox = Sandbox::empty();
+    let old =
+        json!({"type": "command", "command": "/opt/turnback hook claude || true", "timeout": 9});
+    let mine = json!({"type": "command", "command": "lint"});
+    let hooks = json!({"hooks": {
+        "PreToolUse": [{"hooks": [old]}],
+        "PostToolUse": [{"hooks": [old, mine]}],
+        "PostToolUseFailure": [{"matcher": "Bash", "hooks": [old]}],
+        "PostToolBatch": [{"hooks": [old]}],
+    }});
+    let file = with_settings(&sandbox, HOSTS[0].1, hooks.to_string().as_bytes());
+    sandbox.ok("install claude");
+    let settings: Value = serde_json::from_slice(&fs::read(file).unwrap()).unwrap();
+    let group = |event: &str| {
+        assert_eq!(settings["hooks"][event].as_array().unwrap().len(), 1);
+        &settings["hooks"][event][0]
+    };
+
+    let binary = dunce::canonicalize(BINARY).unwrap();
+    let mut new =
+        json!({"type": "command", "command": binary, "timeout": 9, "args": ["hook", "claude"]});
+    assert_eq!(group("PreToolUse")["hooks"], json!([new]));
+    let matcher = group("PreToolUse")["matcher"].as_str().unwrap();
+    assert!(
+        matcher.starts_with("^(?!(Read|") && !matcher.contains("|Agent|"),
+        "{matcher}"
+    );
+    assert_eq!(group("PostToolUse"), &json!({"hooks": [new, mine]}));
+    assert_eq!(group("PostToolUseFailure")["matcher"], "Bash");
+    new["async"] = true.into();
+    assert_eq!(group("PostToolBatch"), &json!({"hooks": [new]}));
+    let at_prompt = group("UserPromptSubmit")["hooks"][0]["command"].to_string();
+    assert!(at_prompt.contains("could not run"), "{at_prompt}");
+}
+
+#[test]
+#[cfg_attr(windows, ignore = "bash must start turnback")]
+fn a_claude_code_that_ignores_arguments_still_records() {
+    for folder in ["bin", "it's $(my) bin"] {
+        let sandbox = Sandbox::repository("");
+        let binary = sandbox.top.join(folder).join("turnback");
+        fs::create_dir_all(binary.parent().unwrap()).unwrap();
+        let copied = sandbox.program("cp").arg(BINARY).arg(&binary).status();
+        assert!(copied.unwrap().success());
+        feed(
+            sandbox
+                .program(&binary)
+                .args(["install", "claude", "--project"]),
+            "",
+        );
+        let settings: Value = serde_json::from_str(&sandbox.read(".claude/settings.json")).unwrap();
+        for event in ["PreToolUse", "PostToolUse"] {
+            let command = settings["hooks"][event][0]["hooks"][0]["command"]
+                .as_str()
+                .unwrap();
+            let payload = json!({
+                "session_id": "s", "cwd": sandbox.root, "hook_event_name": event,
+                "tool_name": "Write", "tool_use_id": "c", "tool_input": {"file_path": "a"},
+            });
+            let ran = feed(
+                sandbox.program("sh").args(["-c", command]),
+                &payload.to_string(),
+            );
+            assert_eq!((ran.code, &*ran.out, &*ran.err), (Some(0), "", ""));
+        }
+        assert_eq!(
+            sandbox.json("log")["turns"][0]["calls"][0]["status"],
+            "succeeded"
+        );
+    }
+}

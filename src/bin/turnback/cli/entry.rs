@@ -11,6 +11,7 @@ use super::commands::{agents, doctor, look, protect, record, rewind, run, upkeep
 use super::help;
 use super::invocation::{Invocation, Purpose};
 use crate::agents::hook;
+use crate::agents::hosts::{self, Host};
 use crate::error::Result;
 use crate::helper;
 use crate::terminal;
@@ -19,15 +20,7 @@ use crate::web;
 const EXIT_USAGE: u8 = 2;
 
 pub fn main() -> ExitCode {
-    // An agent waits for three hooks at each tool call, so they skip building the grammar.
-    let words: Vec<_> = std::env::args_os().skip(1).collect();
-    if let [verb, name] = &words[..]
-        && verb == "hook"
-        && let Some(host) = name
-            .to_str()
-            .and_then(crate::agents::hosts::named)
-            .filter(|host| host.hooks().is_some())
-    {
+    if let Some(host) = host_of_hook() {
         return hook::handle(host);
     }
     let Cli {
@@ -50,6 +43,19 @@ pub fn main() -> ExitCode {
         invocation.print_error(&error);
         ExitCode::FAILURE
     })
+}
+
+/// The agent that has started this process as its hook, if that is plain to see. It waits for two
+/// hooks at each tool call, so they skip building the grammar.
+fn host_of_hook() -> Option<&'static Host> {
+    let words: Vec<_> = std::env::args_os().skip(1).collect();
+    let name = match &words[..] {
+        [verb, name] if verb == "hook" => name.to_str()?,
+        // Claude Code before 2.1.139 drops a hook's arguments, and a usage error would block its tool.
+        [] if hook::is_event_waiting() => "claude",
+        _ => return None,
+    };
+    hosts::named(name).filter(|host| host.hooks().is_some())
 }
 
 fn parse() -> Result<Cli, clap::Error> {

@@ -1,5 +1,7 @@
 //! Turning an agent's events into requests to its session.
 
+use std::time::{Duration, Instant};
+
 use turnback::protocol::{EndTurn, GetStatus};
 use turnback::{
     Call, CallBegun, End, ErrorKind, Json, NoticeKind, Page, Prompt, Session, ToolKind,
@@ -8,6 +10,8 @@ use turnback::{
 use crate::agents::conversation::turn;
 use crate::agents::hosts::Host;
 use crate::agents::hosts::event::{EventKind, HostEvent, ToolResult, ToolStatus, ToolUse};
+use crate::agents::hosts::hooks::Hooks;
+use crate::agents::process;
 use crate::client::Client;
 use crate::error::{CommandError, Result};
 use crate::helper;
@@ -15,6 +19,9 @@ use crate::terminal::plain;
 
 const SUBAGENT: &str = "subagent:";
 const NO_PROMPT: &str = "(no prompt was seen)";
+/// How long the end of a turn waits to hear that a call which is still open was refused.
+const REFUSAL_COMES_WITHIN: Duration = Duration::from_millis(500);
+const ASK_EVERY: Duration = Duration::from_millis(10);
 
 /// What a hook has to say.
 #[derive(Default)]
@@ -31,8 +38,6 @@ pub struct Reply {
 pub struct Follower<'a> {
     pub host: &'a Host,
     pub event: &'a HostEvent,
-    /// The agent's process.
-    pub agent: Option<u32>,
 }
 
 impl Follower<'_> {
@@ -64,7 +69,11 @@ impl Follower<'_> {
             }
             _ => self.end(main)?,
         }
-        if !matches!(self.event.kind, EventKind::SessionEnd) {
+        // The end of a batch may be heard of after that of the session.
+        if !matches!(
+            self.event.kind,
+            EventKind::SessionEnd | EventKind::CallsOver(_)
+        ) {
             helper::start(main);
         }
         Ok(reply)
@@ -101,6 +110,20 @@ impl Follower<'_> {
         Ok(ids)
     }
 
+    /// Waits a moment for a hook that may still be on its way to end the open calls as refused.
+    /// Otherwise they would count as cut off, and what the person saved meanwhile would be in doubt.
+    fn await_refusals(&self, session: &Session) -> Result<()> {
+        let may_come = self.host.hooks().is_some_and(Hooks::reports_refusals_late);
+        let began = Instant::now();
+        while may_come
+            && began.elapsed() < REFUSAL_COMES_WITHIN
+            && !self.open_calls(session)?.is_empty()
+        {
+            std::thread::sleep(ASK_EVERY);
+        }
+        Ok(())
+    }
+
     /// Begins a call. Returns what could not be saved of its targets.
     fn before_tool(&self, main: &Session, tool: &ToolUse) -> Result<Vec<String>> {
         let unnamed = || format!("{}{}", id_prefix(tool), std::process::id());
@@ -118,7 +141,7 @@ impl Follower<'_> {
 
     fn begin_call(&self, session: &Session, mut call: Call) -> Result<Vec<String>> {
         call = call.detached(true);
-        if let Some(pid) = self.agent {
+        if let Some(pid) = process::find() {
             call = call.agent(pid);
         }
         // A subagent's calls carry the newest prompt's id, and not that of their own turn.
@@ -171,11 +194,13 @@ impl Follower<'_> {
                     .try_for_each(|id| end_if_open(session, End::new(id).refused(true)));
             }
             EventKind::SubagentEnd => {
+                self.await_refusals(session)?;
                 return self.open_calls(session)?.into_iter().try_for_each(cut_off);
             }
             EventKind::Interrupt { was_refusal } => {
                 let mut open = self.open_calls(session)?;
-                // The person was asked about the call that began last.
+                // The person was asked about the call that began last. A tool without hooks only reads,
+                // and the agent runs it beside no call that writes.
                 if let Some(id) = open.pop_if(|_| *was_refusal) {
                     end_if_open(session, End::new(id).refused(true))?;
                 }
@@ -185,6 +210,7 @@ impl Follower<'_> {
             _ => {}
         }
         if self.event.subagent.is_none() && !Client::new(session).postpone(EndTurn::default()) {
+            self.await_refusals(session)?;
             Client::new(session).ask(EndTurn::default())?;
         }
         Ok(())

@@ -1,12 +1,30 @@
 //! Reading the JSON that an agent sends to a hook.
 
-use std::io::{self, Read};
+use std::io::{self, BufRead, IsTerminal, Read};
+use std::sync::mpsc;
+use std::time::Duration;
 
 use turnback::protocol::mend_json;
 
 use crate::error::{CommandError, Result};
 
 const MAX_BYTES: u64 = 64 << 20;
+/// An agent sends its event at once. A script may leave standard input open and send nothing.
+const SENT_WITHIN: Duration = Duration::from_secs(2);
+
+/// Whether standard input begins with a JSON object. That stays there to be read.
+pub fn is_event_waiting() -> bool {
+    if io::stdin().is_terminal() {
+        return false;
+    }
+    let (sender, receiver) = mpsc::channel();
+    let peek = move || {
+        let first = io::stdin().lock().fill_buf().ok()?.first().copied();
+        sender.send(first).ok()
+    };
+    let _ = std::thread::Builder::new().spawn(peek);
+    receiver.recv_timeout(SENT_WITHIN) == Ok(Some(b'{'))
+}
 
 pub fn read() -> Result<String> {
     let mut bytes = Vec::new();

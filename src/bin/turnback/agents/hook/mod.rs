@@ -6,5 +6,6 @@ mod respond;
 mod sessions;
 mod supervise;
 
+pub use input::is_event_waiting;
 pub use sessions::find_session;
 pub use supervise::{handle, refuse_arguments};

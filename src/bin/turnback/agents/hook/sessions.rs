@@ -39,6 +39,13 @@ pub fn find_session(folder: &Path, id: &str) -> Result<Session> {
     let open = |start: &Path| options(&home).open(start, id);
     let here = open(folder);
     let is_known = |session: &Session| session.store().exists() || session.first_root().is_some();
+    // This is the usual case, and needs no second opening.
+    let is_main = |session: &Session| {
+        session.root() == folder && session.store().exists() && session.first_root().is_none()
+    };
+    if here.as_ref().is_ok_and(is_main) {
+        return Ok(here?);
+    }
     if here.as_ref().is_ok_and(is_known) {
         return main_of(&here?);
     }

@@ -17,7 +17,6 @@ use crate::agents::conversation::forks;
 use crate::agents::hosts::Host;
 use crate::agents::hosts::event::EventKind;
 use crate::agents::hosts::hooks::Hooks;
-use crate::agents::process;
 use crate::error::Result;
 use crate::helper;
 use crate::state::hook_failures;
@@ -202,7 +201,6 @@ fn work(host: &Host, hooks: &Hooks, known: &Known) -> Result<Reply> {
     let follower = Follower {
         host,
         event: &event,
-        agent: process::find(),
     };
     follower.follow(&session)
 }

@@ -34,6 +34,26 @@ pub const HOST: Host = Host {
     remote: None,
 };
 
+const UNHOOKED_TOOLS: &[&str] = &[
+    "read_file",
+    "read_many_files",
+    "list_directory",
+    "glob",
+    "grep_search",
+    "search_file_content",
+    "google_web_search",
+    "web_fetch",
+    "write_todos",
+    "ask_user",
+    "get_internal_docs",
+    "list_mcp_resources",
+    "read_mcp_resource",
+    "update_topic",
+    "activate_skill",
+    "list_background_processes",
+    "read_background_output",
+];
+
 const HOOKS: Hooks = Hooks {
     events: &[
         ("SessionStart", Moment::SessionStart),
@@ -43,6 +63,7 @@ const HOOKS: Hooks = Hooks {
         ("AfterAgent", Moment::TurnEnd),
         ("SessionEnd", Moment::SessionEnd),
     ],
+    unhooked_tools: UNHOOKED_TOOLS,
     tool_kind,
     edited_files,
     folder_argument: Some("dir_path"),
@@ -88,23 +109,6 @@ fn deny(text: &str) -> Value {
 
 fn tool_kind(name: &str) -> ToolKind {
     match name {
-        "read_file"
-        | "read_many_files"
-        | "list_directory"
-        | "glob"
-        | "grep_search"
-        | "search_file_content"
-        | "google_web_search"
-        | "web_fetch"
-        | "write_todos"
-        | "ask_user"
-        | "get_internal_docs"
-        | "list_mcp_resources"
-        | "read_mcp_resource"
-        | "update_topic"
-        | "activate_skill"
-        | "list_background_processes"
-        | "read_background_output" => ToolKind::Read,
         "write_file" | "replace" => ToolKind::Edit,
         SHELL_TOOL => ToolKind::Shell,
         _ => ToolKind::Other,

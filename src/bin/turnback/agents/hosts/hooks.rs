@@ -22,7 +22,8 @@ pub enum Moment {
     AfterTool,
     ToolFailed,
     ToolRefused,
-    /// Each call of a batch has ended or been refused.
+    /// Each call of a batch has ended or been refused. The agent need not wait for this hook: it
+    /// names its calls, and does nothing unless one of them is still open.
     AfterBatch,
     Interrupt,
     SubagentStart,
@@ -31,11 +32,19 @@ pub enum Moment {
     SessionEnd,
 }
 
+impl Moment {
+    /// Whether its event is about one tool, so that a matcher can choose by the tool's name.
+    pub fn names_a_tool(self) -> bool {
+        matches!(
+            self,
+            Self::BeforeTool | Self::AfterTool | Self::ToolFailed | Self::ToolRefused
+        )
+    }
+}
+
 /// How an agent runs a hook on Windows.
 #[derive(Clone, Copy)]
 pub enum OnWindows {
-    /// It can start a program with arguments, and no shell.
-    Directly,
     PowerShell,
     /// Nearly always PowerShell, and else `cmd`.
     UsersShell,
@@ -45,6 +54,10 @@ pub enum OnWindows {
 pub struct Hooks {
     /// The events to hook, by the agent's names for them.
     pub events: &'static [(&'static str, Moment)],
+    /// The tools that only read and launch nothing. `install` leaves them out with a matcher, so this
+    /// is empty for an agent whose patterns cannot say "all but these".
+    pub unhooked_tools: &'static [&'static str],
+    /// The kind of any other tool.
     pub tool_kind: fn(&str) -> ToolKind,
     /// The files that an edit tool writes, as its arguments name them.
     pub edited_files: fn(&Payload) -> Vec<&str>,
@@ -64,6 +77,9 @@ pub struct Hooks {
     pub timeout: fn(event: &str) -> u32,
     /// Whether the agent refuses a tool if its hook cannot be run.
     pub must_succeed: bool,
+    /// Whether the agent can start a program with arguments, and no shell.
+    pub takes_arguments: bool,
+    /// The shell that is used otherwise.
     pub on_windows: OnWindows,
     /// Says why the agent does not run the hooks in this settings file, if it does not.
     pub why_skipped: fn(&Path) -> Option<String>,
@@ -80,6 +96,7 @@ impl Hooks {
     /// What most agents with hooks have in common.
     pub const USUAL: Self = Self {
         events: &[],
+        unhooked_tools: &[],
         tool_kind: |_| ToolKind::Other,
         edited_files: |_| Vec::new(),
         tool_result: |_| ToolStatus::Unknown.into(),
@@ -94,6 +111,7 @@ impl Hooks {
             _ => TIMEOUT_SECONDS,
         },
         must_succeed: true,
+        takes_arguments: false,
         on_windows: OnWindows::UsersShell,
         why_skipped: |_| None,
         silence: None,
@@ -106,6 +124,12 @@ impl Hooks {
             }})
         },
     };
+
+    /// Whether the agent tells of refused calls in a hook that it does not wait for.
+    pub fn reports_refusals_late(&self) -> bool {
+        let mut moments = self.events.iter().map(|(_, moment)| *moment);
+        moments.any(|moment| moment == Moment::AfterBatch)
+    }
 
     /// Translates a hook's input. Returns `None` for an event that turnback has no use for.
     pub fn read_event(&self, json: &str) -> Result<Option<HostEvent>> {
@@ -176,7 +200,12 @@ impl Hooks {
         {
             names.clear();
         }
-        let kind = (self.tool_kind)(&payload.tool_name);
+        // Hooks that were installed without the matcher still hear of these.
+        let kind = if self.unhooked_tools.contains(&payload.tool_name.as_str()) {
+            ToolKind::Read
+        } else {
+            (self.tool_kind)(&payload.tool_name)
+        };
         let folder_argument = self.folder_argument.filter(|_| kind == ToolKind::Shell);
         let folder = folder_argument.and_then(|name| payload.argument(name));
         ToolUse {

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use serde::Deserialize;
 
-use crate::agents::hosts::hooks::{Hooks, OnWindows};
+use crate::agents::hosts::hooks::{Hooks, Moment, OnWindows};
 
 const IF_MISSING: &str =
     r#"echo '{"systemMessage":"turnback could not run, so this change cannot be undone"}'"#;
@@ -21,9 +21,15 @@ pub struct HookCommand {
 }
 
 impl HookCommand {
-    /// The command that runs `binary` for `host`. If the hook must succeed, a shell's command says
-    /// so when turnback is missing, and does not fail.
-    pub fn new(binary: &str, host: &str, hooks: &Hooks) -> Result<Self, String> {
+    /// The command that runs `binary` for `host` at `moment`. If the hook must succeed, a shell's
+    /// command says so when turnback is missing, and does not fail.
+    pub fn new(binary: &str, host: &str, hooks: &Hooks, moment: Moment) -> Result<Self, String> {
+        if hooks.takes_arguments && (cfg!(windows) || can_spare_the_shell(binary, moment)) {
+            return Ok(Self {
+                command: binary.into(),
+                args: vec!["hook".into(), host.into()],
+            });
+        }
         let is_plain =
             |character: char| character.is_alphanumeric() || r":\._-".contains(character);
         let command = match hooks.on_windows {
@@ -35,12 +41,6 @@ impl HookCommand {
                 } else {
                     run
                 }
-            }
-            OnWindows::Directly => {
-                return Ok(Self {
-                    command: binary.into(),
-                    args: vec!["hook".into(), host.into()],
-                });
             }
             OnWindows::UsersShell if binary.chars().all(is_plain) => {
                 format!("{binary} hook {host}")
@@ -82,4 +82,13 @@ impl HookCommand {
             || program.file_stem().is_some_and(|stem| stem == "turnback");
         is_turnback && verb == "hook" && name == host
     }
+}
+
+/// Whether a hook on Unix can do without a shell, which takes half as long as the hook itself.
+///
+/// The prompt's hook keeps it, to say in plain words when turnback is missing. So does a path that
+/// needs quotes, since Claude Code before 2.1.139 ignores `args` and gives the rest to a shell.
+fn can_spare_the_shell(binary: &str, moment: Moment) -> bool {
+    let is_plain = |character: char| character.is_alphanumeric() || "/._-+@".contains(character);
+    moment != Moment::Prompt && binary.chars().all(is_plain)
 }

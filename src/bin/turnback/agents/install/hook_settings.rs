@@ -2,14 +2,14 @@
 //! was.
 //!
 //! The agents share one layout: `{"hooks": {EVENT: [GROUP…]}}`, where a group is
-//! `{"hooks": [{"type": "command", "command": …}…]}`.
+//! `{"matcher": …, "hooks": [{"type": "command", "command": …}…]}`.
 
 use jsonc_parser::ParseOptions;
 use jsonc_parser::cst::{CstArray, CstInputValue, CstNode, CstObject, CstRootNode};
 
 use super::hook_command::HookCommand;
 use crate::agents::hosts::SettingsEdit;
-use crate::agents::hosts::hooks::Hooks;
+use crate::agents::hosts::hooks::{Hooks, Moment};
 
 const JSON_WITH_COMMENTS: ParseOptions = ParseOptions {
     allow_comments: true,
@@ -61,25 +61,46 @@ impl HookSettings {
     }
 
     fn add_all(&self, settings: &CstObject, binary: &str) -> Result<(), String> {
-        let command = HookCommand::new(binary, self.host, self.hooks)?;
         let events = settings
             .object_value_or_create("hooks")
             .ok_or("its \"hooks\" is not an object")?;
-        for &(event, _) in self.hooks.events {
+        for &(event, moment) in self.hooks.events {
+            let command = HookCommand::new(binary, self.host, self.hooks, moment)?;
             let groups = events
                 .array_value_or_create(event)
                 .ok_or(format!("its \"hooks\".\"{event}\" is not a list"))?;
-            let own = groups
-                .elements()
-                .iter()
-                .flat_map(hooks_of)
-                .find(|hook| self.is_own(hook, binary));
-            match own {
-                Some(hook) => update_command(&hook, &command),
-                None => append_group(&groups, &command, (self.hooks.timeout)(event)),
+            if self.find_own(&groups, binary).is_none() {
+                append_group(&groups, &command, (self.hooks.timeout)(event));
+            }
+            if let Some((group, hook)) = self.find_own(&groups, binary) {
+                update_command(&hook, &command);
+                self.spare_waits(&group, &hook, moment);
             }
         }
         Ok(())
+    }
+
+    /// turnback's hook among one event's groups, with the group that it is in.
+    fn find_own(&self, groups: &CstArray, binary: &str) -> Option<(CstNode, CstNode)> {
+        groups.elements().into_iter().find_map(|group| {
+            let mut hooks = hooks_of(&group).into_iter();
+            let own = hooks.find(|hook| self.is_own(hook, binary))?;
+            Some((group, own))
+        })
+    }
+
+    /// Adds the fields that keep the agent from waiting for a hook without need.
+    fn spare_waits(&self, group: &CstNode, hook: &CstNode, moment: Moment) {
+        if moment == Moment::AfterBatch {
+            add_if_missing(hook, "async", true.into());
+        }
+        let unhooked = self.hooks.unhooked_tools;
+        // A matcher holds for the whole group, and the person's hooks must go on seeing every tool.
+        let is_alone = hooks_of(group).len() == 1;
+        if moment.names_a_tool() && !unhooked.is_empty() && is_alone {
+            let all_others = format!("^(?!({})$)", unhooked.join("|"));
+            add_if_missing(group, "matcher", all_others.into());
+        }
     }
 
     /// Removes the hooks, and the containers that this empties.
@@ -124,6 +145,15 @@ impl HookSettings {
             }
         }
         removed_any
+    }
+}
+
+/// Gives an object a field, unless the person or an earlier `install` has set it.
+fn add_if_missing(object: &CstNode, name: &str, value: CstInputValue) {
+    if let Some(object) = object.as_object()
+        && object.get(name).is_none()
+    {
+        object.append(name, value);
     }
 }
 

@@ -13,7 +13,7 @@ use turnback::{Job, ToolKind};
 use super::command_table::TABLE;
 use super::event::{ToolResult, ToolStatus};
 use super::files::{self, DIALOG, FOLLOW, FRONT, OWN_MARK, SupportFile};
-use super::hooks::{Hooks, Moment, OnWindows};
+use super::hooks::{Hooks, Moment};
 use super::host::{Host, Recorder, Setup, Transcripts, folder_from_env};
 use super::payload::Payload;
 use super::transcript;
@@ -41,6 +41,32 @@ pub const HOST: Host = Host {
     remote: None,
 };
 
+const UNHOOKED_TOOLS: &[&str] = &[
+    "Read",
+    "Glob",
+    "Grep",
+    "LS",
+    "WebFetch",
+    "WebSearch",
+    "TodoWrite",
+    "AskUserQuestion",
+    "EnterPlanMode",
+    "ExitPlanMode",
+    "ToolSearch",
+    "ListAgents",
+    "ScheduleWakeup",
+    "BashOutput",
+    "TaskOutput",
+    "TaskCreate",
+    "TaskUpdate",
+    "TaskGet",
+    "TaskList",
+    "LSP",
+    "CronList",
+    "ListMcpResourcesTool",
+    "ReadMcpResourceTool",
+];
+
 const HOOKS: Hooks = Hooks {
     events: &[
         ("SessionStart", Moment::SessionStart),
@@ -57,13 +83,14 @@ const HOOKS: Hooks = Hooks {
         ("StopFailure", Moment::TurnEnd),
         ("SessionEnd", Moment::SessionEnd),
     ],
+    unhooked_tools: UNHOOKED_TOOLS,
     tool_kind,
     edited_files,
     tool_result,
     is_foreign,
     // Copilot CLI, which adds this field, runs these hooks too and drops their output.
     can_answer: |payload| payload.timestamp.is_null(),
-    on_windows: OnWindows::Directly,
+    takes_arguments: true,
     answer,
     ..Hooks::USUAL
 };
@@ -170,34 +197,8 @@ fn answer(text: &str) -> Value {
 
 fn tool_kind(name: &str) -> ToolKind {
     match name {
-        // `Task` and `Agent` are here because a subagent's own calls are hooked.
-        "Read"
-        | "Glob"
-        | "Grep"
-        | "LS"
-        | "WebFetch"
-        | "WebSearch"
-        | "TodoWrite"
-        | "AskUserQuestion"
-        | "EnterPlanMode"
-        | "ExitPlanMode"
-        | "Task"
-        | "Agent"
-        | "Skill"
-        | "ToolSearch"
-        | "ListAgents"
-        | "ScheduleWakeup"
-        | "BashOutput"
-        | "TaskOutput"
-        | "TaskCreate"
-        | "TaskUpdate"
-        | "TaskGet"
-        | "TaskList"
-        | "LSP"
-        | "SendMessage"
-        | "CronList"
-        | "ListMcpResourcesTool"
-        | "ReadMcpResourceTool" => ToolKind::Read,
+        // These may launch a subagent, whose own calls are hooked. Its notice names the launching call.
+        "Task" | "Agent" | "Skill" | "SendMessage" => ToolKind::Read,
         "Edit" | "MultiEdit" | "Write" | "NotebookEdit" => ToolKind::Edit,
         "Bash" => ToolKind::Shell,
         _ => ToolKind::Other,
