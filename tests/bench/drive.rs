@@ -7,10 +7,34 @@ use std::path::{Path, PathBuf};
 use std::process::{Child, ChildStdout, Command, Stdio};
 use std::time::Instant;
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 pub const TURNBACK: &str = env!("CARGO_BIN_EXE_turnback");
 pub const MIB: f64 = (1 << 20) as f64;
+
+/// The argument with which a benchmark starts itself again, where it has no file events.
+const WITHOUT_EVENTS: &str = "--without-events";
+
+/// Runs a benchmark with file events, and on Linux once more without any. `benchmark` is told which.
+pub fn with_and_without_events(benchmark: impl FnOnce(bool)) {
+    if std::env::args().any(|word| word == WITHOUT_EVENTS) {
+        println!("\n## Without file events\n");
+        return benchmark(false);
+    }
+    println!("## With file events\n");
+    benchmark(true);
+    if cfg!(target_os = "linux") {
+        // The limit holds only in the new user namespace.
+        let script = r#"echo 0 >/proc/sys/user/max_inotify_instances && exec "$@""#;
+        let status = Command::new("unshare")
+            .args(["--map-root-user", "sh", "-c", script, "sh"])
+            .arg(std::env::current_exe().unwrap())
+            .args(std::env::args_os().skip(1))
+            .arg(WITHOUT_EVENTS)
+            .status();
+        assert!(status.unwrap().success(), "the run without events failed");
+    }
+}
 
 /// Milliseconds.
 pub fn timed(work: impl FnOnce()) -> f64 {
@@ -225,67 +249,114 @@ impl Recorder for OneShot {
     }
 }
 
-/// A process for each of Claude Code's hook events, and the helper that they start.
-pub struct Hooks(OneShot);
+/// Claude Code with the hooks that `install` sets up, and the helper that they start.
+pub struct Hooks {
+    session: OneShot,
+    /// The groups of hooks in its settings, by event.
+    installed: Value,
+    /// How many calls have begun.
+    calls: usize,
+    /// The hooks that it does not wait for.
+    running: Vec<Child>,
+}
 
 impl Hooks {
     pub fn start(place: &Place, session: &str) -> Self {
-        let hooks = Self(OneShot(place.clone(), session.into()));
-        hooks.emit("SessionStart");
+        let file = place.home.join(".claude/settings.json");
+        if !file.exists() {
+            place.run(&[TURNBACK, "install", "claude"]);
+        }
+        let mut settings: Value = serde_json::from_slice(&fs::read(file).unwrap()).unwrap();
+        let mut hooks = Self {
+            session: OneShot(place.clone(), session.into()),
+            installed: settings["hooks"].take(),
+            calls: 0,
+            running: Vec::new(),
+        };
+        hooks.emit("SessionStart", json!({}));
         hooks
     }
 
     /// Times a turn whose edits declare their files, in a model's rhythm. Returns the wait for the
     /// prompt, for the edits, and for the turn's end.
-    pub fn turn_of_edits(&self, files: &[PathBuf]) -> [f64; 3] {
+    pub fn turn_of_edits(&mut self, files: &[PathBuf]) -> [f64; 3] {
         let think = || std::thread::sleep(std::time::Duration::from_millis(500));
-        let prompt = timed(|| self.emit("UserPromptSubmit"));
+        let prompt = timed(|| self.turn());
         think();
         let mut edits = 0.0;
         for file in files {
-            edits += timed(|| self.emit_for("PreToolUse", "Write", Some(file)));
+            edits += timed(|| self.begin_call("Write", Some(file)));
             fs::write(file, format!("{:?}", Instant::now())).unwrap();
-            edits += timed(|| self.emit_for("PostToolUse", "Write", Some(file)));
+            edits += timed(|| self.end_call("Write", Some(file)));
         }
-        let end = timed(|| self.emit("Stop"));
+        let end = timed(|| self.emit("Stop", json!({})));
         think();
         [prompt, edits, end]
     }
 
-    fn emit(&self, event: &str) {
-        self.emit_for(event, "Bash", None);
+    fn call_fields(&self, tool: &str, file: Option<&Path>) -> Value {
+        json!({"tool_name": tool, "tool_use_id": self.calls.to_string(), "tool_input": {"file_path": file}})
     }
 
-    fn emit_for(&self, event: &str, tool: &str, file: Option<&Path>) {
-        let OneShot(place, id) = &self.0;
-        let payload = json!({
-            "session_id": id, "cwd": place.root, "hook_event_name": event,
-            "tool_name": tool, "tool_use_id": "call", "tool_input": {"file_path": file},
-        });
-        place.feed(&[TURNBACK, "hook", "claude"], &payload.to_string());
+    fn begin_call(&mut self, tool: &str, file: Option<&Path>) {
+        self.calls += 1;
+        self.emit("PreToolUse", self.call_fields(tool, file));
+    }
+
+    fn end_call(&mut self, tool: &str, file: Option<&Path>) {
+        let call = self.call_fields(tool, file);
+        self.emit("PostToolUse", call.clone());
+        self.emit("PostToolBatch", json!({"tool_calls": [call]}));
+    }
+
+    /// Runs an event's hook as the settings say. Their matcher lets both `Write` and `Bash` pass.
+    fn emit(&mut self, event: &str, mut payload: Value) {
+        let OneShot(place, id) = &self.session;
+        payload["session_id"] = json!(id);
+        payload["cwd"] = json!(place.root);
+        payload["hook_event_name"] = json!(event);
+        let hook = &self.installed[event][0]["hooks"][0];
+        let command = hook["command"].as_str().unwrap();
+        let words = match hook["args"].as_array() {
+            Some(args) => std::iter::once(command)
+                .chain(args.iter().filter_map(Value::as_str))
+                .collect(),
+            None => vec!["sh", "-c", command],
+        };
+        if hook["async"] == true {
+            let mut child = place.command(&words).spawn().unwrap();
+            let mut input = child.stdin.take().unwrap();
+            input.write_all(payload.to_string().as_bytes()).unwrap();
+            self.running.push(child);
+        } else {
+            place.feed(&words, &payload.to_string());
+        }
     }
 }
 
 impl Drop for Hooks {
     fn drop(&mut self) {
-        self.emit("SessionEnd");
+        for hook in &mut self.running {
+            let _ = hook.wait();
+        }
+        self.emit("SessionEnd", json!({}));
     }
 }
 
 impl Recorder for Hooks {
     fn turn(&mut self) {
-        self.emit("UserPromptSubmit");
+        self.emit("UserPromptSubmit", json!({}));
     }
 
     fn before(&mut self) {
-        self.emit("PreToolUse");
+        self.begin_call("Bash", None);
     }
 
     fn after(&mut self) {
-        self.emit("PostToolUse");
+        self.end_call("Bash", None);
     }
 
     fn undo(&mut self) {
-        self.0.undo();
+        self.session.undo();
     }
 }

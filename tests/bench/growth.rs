@@ -128,6 +128,10 @@ fn renamed_folder() {
 }
 
 fn main() {
+    drive::with_and_without_events(|_| print_all());
+}
+
+fn print_all() {
     renamed_folder();
     if std::env::args().any(|word| word == "protect") {
         return protection();

@@ -220,14 +220,21 @@ fn print_waits(place: &Place, files: &[PathBuf]) {
 }
 
 fn main() {
-    let Some(repository) = std::env::args().skip(1).find(|word| word != "--bench") else {
+    let Some(repository) = std::env::args()
+        .skip(1)
+        .find(|word| !word.starts_with("--"))
+    else {
         return eprintln!("name a git repository: cargo bench --bench peers -- REPOSITORY");
     };
+    drive::with_and_without_events(|has_events| compare(&repository, has_events));
+}
+
+fn compare(repository: &str, has_events: bool) {
     let scratch = tempfile::tempdir().unwrap();
     let root = scratch.path().join("clone");
     assert!(
         Command::new("git")
-            .args(["clone", "-q", "--", &repository])
+            .args(["clone", "-q", "--", repository])
             .arg(&root)
             .status()
             .unwrap()
@@ -236,7 +243,14 @@ fn main() {
     let has_jj = ["jj", "watchman"]
         .iter()
         .all(|program| Command::new(program).arg("--version").output().is_ok());
-    let names = &["serve", "hooks", "one-shot", "git", "git-copy", "jj"][..5 + usize::from(has_jj)];
+    let all = ["serve", "hooks", "one-shot", "git", "git-copy", "jj"];
+    // Only the first two change without events, apart from Watchman, which needs them.
+    let count = if has_events {
+        5 + usize::from(has_jj)
+    } else {
+        2
+    };
+    let names = &all[..count];
     let mut columns = Vec::new();
     for name in names {
         let place = Place {
@@ -263,6 +277,10 @@ fn main() {
             .filter(|file| file.symlink_metadata().is_ok_and(|stat| stat.is_file()))
             .collect::<Vec<_>>();
         place.run(&["sync"]);
+        if *name == "hooks" {
+            // Setting up is no part of the first snapshot's time.
+            place.run(&[drive::TURNBACK, "install", "claude"]);
+        }
         eprintln!("{name}, on {} files", files.len());
         columns.push(measure(name, &place, &files));
         if *name == "hooks" {

@@ -44,6 +44,8 @@ export class Model {
   #scripts = new Map();
   /** The body of each request that offered tools or asked for a summary. */
   requests = [];
+  /** When each of those had come, by `performance.now()`. */
+  times = [];
   /** The prompts whose scripts have run to their end. */
   finished = new Set();
 
@@ -79,7 +81,10 @@ export class Model {
     if (!protocol) return response.writeHead(404).end('{}');
     const { tools, messages, contents, input } = JSON.parse(body);
     const compacts = 'x-deepseek-harness-compact' in request.headers;
-    if (tools?.length || compacts) this.requests.push(body);
+    if (tools?.length || compacts) {
+      this.requests.push(body);
+      this.times.push(performance.now());
+    }
     const said = JSON.stringify((messages ?? contents ?? input).filter((message) => message.role === 'user'));
     const prompt = [...said.matchAll(/#([a-z]+)#/g)].at(-1)?.[1];
     const call = tools?.length && !compacts ? this.#scripts.get(prompt)?.shift() : undefined;
