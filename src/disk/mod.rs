@@ -35,7 +35,7 @@ mod watch;
 pub use fork::ProcessBound;
 pub use git::{GitFacts, IndexedFiles, StoredFile};
 pub use guest::{assume_no_posix_locks, isolate};
-pub use helpers::{absent_as_none, is_absent};
+pub use helpers::{absent_as_none, is_absent, is_passing};
 pub use interface::{
     Access, Disk, File, Folder, Hints, Lock, OnSave, Sample, Watcher, WriteMeter, Written,
 };

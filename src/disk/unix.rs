@@ -22,6 +22,9 @@ pub use super::rights::{attributes, set_attribute, why_unchangeable};
 pub use super::users::users_of;
 use crate::model::{Kind, Nanos, Stat};
 
+/// The [passing](super::is_passing) errors for which the standard library has no kind.
+pub const PASSING_ERRORS: [i32; 4] = [libc::EMFILE, libc::ENFILE, libc::ENOBUFS, libc::EIO];
+
 const FOLDER: OFlags = OFlags::DIRECTORY
     .union(OFlags::NOFOLLOW)
     .union(OFlags::CLOEXEC);

@@ -6,7 +6,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use crate::apply::{Inspector, UnitFinder, store_file};
-use crate::disk::{Disk, Walk};
+use crate::disk::{Disk, Walk, is_passing};
 use crate::error::Result;
 use crate::home::Location;
 use crate::log::event::Body;
@@ -216,6 +216,7 @@ impl<'a> Saver<'a> {
         });
         match entry {
             Ok(entry) => Ok(entry),
+            Err(PutError::Source(error)) if is_passing(&error) => Err(error.into()),
             Err(PutError::Source(_)) => Ok(Entry::skipped(SkipReason::Unreadable, stat, true)),
             Err(PutError::Store(error)) => Err(error),
         }

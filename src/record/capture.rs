@@ -16,7 +16,7 @@ use crate::git;
 use crate::home::Queue;
 use crate::log::event::{Body, ChangeSet, Explanation};
 use crate::log::{OpenCall, State};
-use crate::model::{CallSeq, RelPath, SkipReason};
+use crate::model::{CallSeq, RelPath};
 use crate::protect::scope;
 use crate::scan::{Reach, ScanRequest};
 use crate::transaction::Shared;
@@ -52,23 +52,6 @@ pub fn observe(transaction: &mut Transaction, reach: Reach) -> Result<()> {
 
 /// Logs what has changed, without waiting for the rest of a first snapshot.
 pub fn observe_known(transaction: &mut Transaction) -> Result<()> {
-    let known = transaction.state().since_baseline.len();
-    observe_known_once(transaction)?;
-    // A passing read error must not hide a file from the undo that follows.
-    let changed = &transaction.state().since_baseline;
-    let changed = changed.get(known..).unwrap_or(changed).iter();
-    let unreadable: Vec<RelPath> = changed
-        .filter(|(_, entry)| entry.why_skipped() == Some(SkipReason::Unreadable))
-        .map(|(path, _)| path.clone())
-        .collect();
-    if unreadable.is_empty() {
-        return Ok(());
-    }
-    transaction.recorder().scanner.check_next_time(unreadable);
-    observe_known_once(transaction)
-}
-
-fn observe_known_once(transaction: &mut Transaction) -> Result<()> {
     capture(transaction, Reach::Changed, None, Need::Paths(&[]), None)
 }
 

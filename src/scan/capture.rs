@@ -56,7 +56,8 @@ pub fn capture(sweep: &Sweep, folder: &OpenFolder, item: &Item) -> Result<Findin
     let stat = match stat {
         Ok(Some(stat)) => stat,
         Ok(None) => return Ok(report(Entry::Absent, None, folder.stat.ctime)),
-        Err(_) => {
+        Err(error) => {
+            sweep.fail_if_passing(error, &folder.path.join(item.name))?;
             return Ok(report(
                 Entry::unknown(SkipReason::Unreadable),
                 None,
@@ -294,7 +295,10 @@ fn read(sweep: &Sweep, folder: &OpenFolder, item: &Item, stat: &Stat) -> Result<
     let entry = match read {
         Ok(entry) => entry,
         Err(error) if is_absent(&error) => Entry::Absent,
-        Err(_) => Entry::skipped(SkipReason::Unreadable, stat, true),
+        Err(error) => {
+            sweep.fail_if_passing(error, &folder.path.join(item.name))?;
+            Entry::skipped(SkipReason::Unreadable, stat, true)
+        }
     };
     if let Some(print) = fingerprint(stat, &entry) {
         sweep.cache_inode(stat, print);

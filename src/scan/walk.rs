@@ -148,9 +148,11 @@ fn enter(
     let entry = match walked {
         Ok(entry) => entry,
         Err(Stop::Unreadable(error)) if is_absent(&error) => Entry::Absent,
-        Err(Stop::Unreadable(_) | Stop::TooDeep) => {
+        Err(Stop::Unreadable(error)) => {
+            sweep.fail_if_passing(error, &path)?;
             Entry::skipped(SkipReason::Unreadable, &stat, true)
         }
+        Err(Stop::TooDeep) => Entry::skipped(SkipReason::Unreadable, &stat, true),
         Err(Stop::Failed(error)) => return Err(error),
     };
     Ok(sweep.report(parent.path, item, entry, Some(&stat), stat.ctime))
@@ -164,7 +166,7 @@ fn walk(sweep: &Sweep, visit: &Visit, stat: Stat) -> Result<Entry, Stop> {
     let (handle, stat) = open(sweep, visit.path, stat).map_err(Stop::Unreadable)?;
     let entry = Entry::found_folder(&stat, &handle.attributes().map_err(Stop::Unreadable)?);
     let known_sources = RuleSources::among(|name| find_child(children, name).is_some());
-    let mut rules = ignore_rules(sweep, visit, &*handle, known_sources);
+    let mut rules = ignore_rules(sweep, visit, &*handle, known_sources)?;
 
     let has_focus_below = visit
         .item
@@ -203,7 +205,7 @@ fn walk(sweep: &Sweep, visit: &Visit, stat: Stat) -> Result<Entry, Stop> {
     if let Some(names) = &names {
         let sources = RuleSources::among(|name| holds(names, name));
         if sources != known_sources {
-            rules = ignore_rules(sweep, visit, &*handle, sources);
+            rules = ignore_rules(sweep, visit, &*handle, sources)?;
         }
     }
     let not_known = visit.item.known.unlisted_child();
@@ -401,7 +403,7 @@ fn ignore_rules<'a>(
     visit: &Visit<'a>,
     handle: &dyn Folder,
     sources: RuleSources,
-) -> IgnoreRules<'a> {
+) -> Result<IgnoreRules<'a>> {
     let may_be_repository =
         sources.has_git || (visit.path.is_root() && sweep.repositories.root_is_subfolder());
     let repository = if may_be_repository {
@@ -410,17 +412,21 @@ fn ignore_rules<'a>(
         None
     };
     let ignore_file = if sources.has_ignore_file {
-        read_ignore_file(handle)
+        // As in git, one that cannot be read counts as empty.
+        read_ignore_file(handle).or_else(|error| {
+            let path = visit.path.join(b".gitignore");
+            sweep.fail_if_passing(error, &path).map(|()| None)
+        })?
     } else {
         None
     };
-    IgnoreRules::new(
+    Ok(IgnoreRules::new(
         visit.outer_rules,
         visit.path,
         sweep.policy.rules,
         repository,
         ignore_file,
-    )
+    ))
 }
 
 /// The repository that starts in this folder, with a fingerprint of what it tracks and ignores.
@@ -443,12 +449,12 @@ fn repository_at(sweep: &Sweep, visit: &Visit) -> Option<(Arc<Repository>, u64)>
     Some((repository, fingerprint))
 }
 
-/// As in git, an ignore file that is a link, is huge or cannot be read counts as empty.
-fn read_ignore_file(handle: &dyn Folder) -> Option<Vec<u8>> {
-    let file = handle.open(b".gitignore").ok()?;
-    let stat = file.stat().ok()?;
+/// The text of a folder's `.gitignore`, unless that is huge or no regular file.
+fn read_ignore_file(handle: &dyn Folder) -> io::Result<Option<Vec<u8>>> {
+    let file = handle.open(b".gitignore")?;
+    let stat = file.stat()?;
     if !stat.is_file() || stat.size > MAX_IGNORE_FILE {
-        return None;
+        return Ok(None);
     }
-    file.bytes(0, stat.size).ok()
+    file.bytes(0, stat.size).map(Some)
 }

@@ -15,4 +15,5 @@ mod seeded;
 mod slow;
 mod stories;
 mod sweep;
+mod systems;
 mod workspaces;

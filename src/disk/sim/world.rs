@@ -146,7 +146,7 @@ impl From<Fault> for io::Error {
         match fault {
             Fault::Kill => Self::other("the process is dead"),
             Fault::Full { .. } => io::ErrorKind::StorageFull.into(),
-            Fault::Broken { .. } => Self::other("input/output error"),
+            Fault::Broken { .. } => Self::new(io::ErrorKind::TimedOut, "input/output error"),
         }
     }
 }

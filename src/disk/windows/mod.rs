@@ -11,8 +11,9 @@ use std::path::{Component, Path, PathBuf, Prefix};
 use std::time::Duration;
 
 use windows_sys::Win32::Foundation::{
-    ERROR_ACCESS_DENIED, ERROR_INVALID_FUNCTION, ERROR_INVALID_PARAMETER, ERROR_NOT_SUPPORTED,
-    ERROR_PRIVILEGE_NOT_HELD, ERROR_SHARING_VIOLATION,
+    ERROR_ACCESS_DENIED, ERROR_INVALID_FUNCTION, ERROR_INVALID_PARAMETER, ERROR_IO_DEVICE,
+    ERROR_NETNAME_DELETED, ERROR_NO_SYSTEM_RESOURCES, ERROR_NOT_SUPPORTED,
+    ERROR_PRIVILEGE_NOT_HELD, ERROR_SHARING_VIOLATION, ERROR_TOO_MANY_OPEN_FILES,
 };
 use windows_sys::Win32::Storage::FileSystem::{
     DELETE, FILE_FLAG_BACKUP_SEMANTICS, FILE_FLAG_OPEN_REPARSE_POINT, FILE_READ_ATTRIBUTES,
@@ -25,6 +26,14 @@ use crate::model::{Attributes, Kind, Nanos, Stat, os_name};
 
 /// A virus scanner or an indexer holds a new file for a moment. The pauses add up to a second.
 const PAUSES_MS: [u64; 7] = [1, 5, 20, 50, 125, 300, 500];
+
+/// The [passing](super::is_passing) errors for which the standard library has no kind.
+pub const PASSING_ERRORS: [i32; 4] = [
+    ERROR_TOO_MANY_OPEN_FILES.cast_signed(),
+    ERROR_NO_SYSTEM_RESOURCES.cast_signed(),
+    ERROR_IO_DEVICE.cast_signed(),
+    ERROR_NETNAME_DELETED.cast_signed(),
+];
 
 /// The form of a path that the system takes as it is: of any length, and with names such as `nul`
 /// and `a.` meaning files.

@@ -1,0 +1,95 @@
+//! What other systems and busy machines do to files, on the simulated disk.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Duration;
+
+use crate::crash::setup::{MAIN, ROOT, open};
+use crate::disk::Disk;
+use crate::disk::sim::{Fault, Process, Sim, Traits};
+use crate::{Call, Outcome, Session, Undo};
+
+/// A workspace with `a`, `d/b` and an ignored folder `build`, and a session in it.
+struct Machine {
+    sim: Sim,
+    /// The disk as the tools and the person see it.
+    disk: Box<dyn Disk>,
+    /// The session's process.
+    process: Process,
+    session: Session,
+}
+
+fn place(path: &str) -> PathBuf {
+    Path::new(ROOT).join(path)
+}
+
+impl Machine {
+    fn new(traits: Traits) -> Self {
+        let sim = Sim::new(traits, Arc::default());
+        let disk: Box<dyn Disk> = Box::new(sim.bystander());
+        disk.make_folders(&place("d")).unwrap();
+        disk.make_folders(&place("build")).unwrap();
+        for (path, text) in [(".gitignore", "build"), ("a", "old a"), ("d/b", "old b")] {
+            disk.overwrite(&place(path), text.as_bytes()).unwrap();
+        }
+        let process = sim.spawn();
+        let session = open(&process, MAIN).unwrap();
+        Self {
+            sim,
+            disk,
+            process,
+            session,
+        }
+    }
+
+    fn write(&self, path: &str, text: &str) {
+        self.disk.overwrite(&place(path), text.as_bytes()).unwrap();
+    }
+
+    fn read(&self, path: &str) -> Option<String> {
+        let bytes = self.disk.read(&place(path), 100).unwrap()?;
+        Some(String::from_utf8(bytes).unwrap())
+    }
+
+    fn begin_turn(&self) {
+        self.sim.wait(Duration::from_secs(10));
+        self.session.begin_turn("work").unwrap();
+    }
+
+    /// Runs `tool` in a call, and returns the paths that the call has changed.
+    fn call(&self, tool: impl FnOnce()) -> Vec<String> {
+        let call = Call::new("call", "bash").agent(0);
+        self.session.record(call, tool).capture.unwrap().changed
+    }
+
+    fn undo(&self) -> Outcome {
+        self.session.undo(Undo::last_turn()).unwrap()
+    }
+}
+
+#[test]
+fn a_passing_error_hides_no_change_and_records_nothing_ignored() {
+    for calls_before in 0.. {
+        let machine = Machine::new(Traits::default());
+        machine.write("build/key", "secret");
+        machine.begin_turn();
+        let fault = Fault::Broken { lasting: false };
+        let _ = machine
+            .session
+            .record(Call::new("call", "bash").agent(0), || {
+                machine.write("a", "new a");
+                machine.write("d/b", "new b");
+                machine.sim.arm(&machine.process, fault, calls_before);
+            });
+        if !machine.sim.disarm() {
+            assert!(calls_before > 10);
+            return;
+        }
+        let undo = Undo::last_turn().on_conflict(crate::OnConflict::Overwrite);
+        let outcome = machine.session.undo(undo).unwrap();
+        let texts = ["a", "d/b"].map(|path| machine.read(path).unwrap());
+        assert_eq!(texts, ["old a", "old b"], "{calls_before}: {outcome:?}");
+        assert_eq!(outcome.unprotected, [], "{calls_before}");
+        assert!(machine.session.versions("build/key").unwrap().is_empty());
+    }
+}
