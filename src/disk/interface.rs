@@ -156,6 +156,11 @@ pub trait Disk: Send + Sync {
     fn now(&self) -> Nanos;
     /// The clock that stamps files. No file changed from here on gets an earlier time.
     fn file_clock(&self) -> Nanos;
+    /// Whether, on the volume of `folder`, birth times can be set back but each new inode gets a
+    /// higher number than all before it. See [`Stat::dated_by`].
+    fn dates_by_inode(&self, _folder: &Path) -> bool {
+        false
+    }
     /// Whether two names in `folder` or below it may reach one entry.
     fn folds_names(&self, folder: &Path) -> bool;
     /// Whether `a` and `A` are two such names.

@@ -1,4 +1,4 @@
-//! What a file has on macOS beside its mode and its extended attributes.
+//! What only macOS has: its access lists, its flags and its file system.
 #![expect(unsafe_code, reason = "these are system calls")]
 
 use std::ffi::c_int;
@@ -17,6 +17,13 @@ const KEPT_FLAGS: u32 = 0x8001;
 
 unsafe extern "C" {
     fn fchflags(file: c_int, flags: u32) -> c_int;
+}
+
+pub fn is_on_apfs(path: &Path) -> bool {
+    rustix::fs::statfs(path).is_ok_and(|volume| {
+        let name = volume.f_fstypename.map(i8::cast_unsigned);
+        name.starts_with(b"apfs\0")
+    })
 }
 
 /// Copies the access list, and the flag that hides a file.

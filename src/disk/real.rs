@@ -167,6 +167,11 @@ impl Disk for RealDisk {
         system::file_clock()
     }
 
+    #[cfg(target_os = "macos")]
+    fn dates_by_inode(&self, folder: &Path) -> bool {
+        super::macos::is_on_apfs(folder)
+    }
+
     fn folds_names(&self, folder: &Path) -> bool {
         // Whatever they do about case, macOS takes a decomposed letter for the composed one, and
         // Windows takes a short name for the long one.

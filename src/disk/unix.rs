@@ -114,6 +114,7 @@ fn stat_at(folder: impl AsFd, name: &[u8]) -> io::Result<Stat> {
         ctime: time(raw.stx_ctime),
         born: Some(time(raw.stx_btime))
             .filter(|&born| raw.stx_mask & StatxFlags::BTIME.bits() != 0 && born.0 != 0),
+        birth_can_change: false,
     })
 }
 
@@ -135,6 +136,7 @@ fn stat_at(folder: impl AsFd, name: &[u8]) -> io::Result<Stat> {
         mtime: time(raw.st_mtime, raw.st_mtime_nsec),
         ctime: time(raw.st_ctime, raw.st_ctime_nsec),
         born: Some(time(raw.st_birthtime, raw.st_birthtime_nsec)).filter(|&born| born.0 > 0),
+        birth_can_change: true,
     })
 }
 

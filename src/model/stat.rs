@@ -27,6 +27,9 @@ pub struct Stat {
     pub ctime: Nanos,
     /// When the inode was made. Not every file system keeps that.
     pub born: Option<Nanos>,
+    /// That time can change. On macOS, `tar` and `cp -p` pull it down to the mtime that they set.
+    /// On Windows, a rename may change it too.
+    pub birth_can_change: bool,
 }
 
 impl Stat {
@@ -50,9 +53,18 @@ impl Stat {
     /// Stays the same through a rename. With a birth time, it also tells a reused inode number
     /// from the file that had it before.
     pub fn identity(&self) -> u64 {
-        // NTFS does not reuse a number, and a rename there may change the birth time.
-        let born = self.born.filter(|_| !cfg!(windows));
+        // APFS and NTFS, where that time can change, do not reuse a number.
+        let born = self.born.filter(|_| !self.birth_can_change);
         combine([self.inode, born.map_or(0, Nanos::bits)])
+    }
+
+    /// Corrects a birth time that was set back, on a volume whose inode numbers only rise. There,
+    /// a higher number than that of `other` shows an entry that is no older than `other`.
+    pub fn dated_by(mut self, other: &Self) -> Self {
+        if self.device == other.device && self.inode > other.inode {
+            self.born = self.born.max(other.born);
+        }
+        self
     }
 
     /// Differs after any change to the entry, unless the stat [is recent](Self::is_recent).
@@ -95,6 +107,7 @@ mod tests {
             mtime: at(mtime),
             ctime: at(ctime),
             born: None,
+            birth_can_change: false,
         };
         let cases = [stat(900, 10), stat(101, 10), stat(10, 99), stat(10, 900)];
         assert_eq!(

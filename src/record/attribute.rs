@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 
 use super::agent;
+use super::birth_mark;
 use super::ending::Ending;
 use super::expected::{Expectations, LONGEST_COMPARED};
 use super::other_hooks;
@@ -32,6 +33,7 @@ pub fn files(
     }
     let observer = observer(reader);
     add_activity(reader, &observer, &mut sightings);
+    birth_mark::correct(reader, &mut sightings);
     let claims = Claims::of(reader.state, ending.map(|ending| ending.call));
     claims.attribute(sightings, |changes| {
         let mut claimants = claimants(reader, &observer, changes, ending);

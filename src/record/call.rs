@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use super::agent;
 use super::attribute;
+use super::birth_mark;
 use super::capture::{capture, observe_head_start};
 use super::describe::{Described, rewritten};
 use super::ending::Ending;
@@ -103,6 +104,7 @@ pub fn begin(session: &Shared, call: &Call, description: &Described) -> Result<C
         event.began = transaction.now();
         transaction.head_start.take_if(|it| it.held.is_empty());
         let since = transaction.head_start.as_ref().map(|it| it.since);
+        birth_mark::renew(transaction.reader());
         let file_clock = since.unwrap_or_else(|| transaction.location().disk().file_clock());
         event.file_clock = file_clock.micros();
         let begun = answer(

@@ -16,6 +16,7 @@ pub mod agent;
 mod arguments;
 mod attribute;
 pub mod baseline;
+mod birth_mark;
 mod borrow;
 pub mod call;
 pub mod capture;

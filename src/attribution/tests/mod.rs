@@ -33,5 +33,6 @@ fn stat(inode: u64, written_at: u64) -> Stat {
         mtime: at(written_at),
         ctime: at(written_at),
         born: None,
+        birth_can_change: false,
     }
 }

@@ -13,6 +13,7 @@ const ODD: Traits = Traits {
     folds_names: true,
     flushes_in_bulk: true,
     renames_plainly: true,
+    backdates_birth: true,
     order: 1,
 };
 

@@ -5,8 +5,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use crate::crash::setup::{MAIN, ROOT, open};
-use crate::disk::Disk;
 use crate::disk::sim::{Fault, Process, Sim, Traits};
+use crate::disk::{Access, Disk};
+use crate::model::Nanos;
 use crate::{Call, Outcome, Session, Undo};
 
 /// A workspace with `a`, `d/b` and an ignored folder `build`, and a session in it.
@@ -51,6 +52,17 @@ impl Machine {
         Some(String::from_utf8(bytes).unwrap())
     }
 
+    /// Writes a file and dates it back, as `tar` does.
+    fn unpack(&self, path: &str) {
+        self.write(path, &format!("unpacked as {path}"));
+        let file = self.disk.open(&place(path), Access::Update).unwrap();
+        file.set_modified(Nanos(1_000_000_007)).unwrap();
+    }
+
+    fn rename(&self, from: &str, to: &str) {
+        self.disk.rename(&place(from), &place(to)).unwrap();
+    }
+
     fn begin_turn(&self) {
         self.sim.wait(Duration::from_secs(10));
         self.session.begin_turn("work").unwrap();
@@ -92,4 +104,47 @@ fn a_passing_error_hides_no_change_and_records_nothing_ignored() {
         assert_eq!(outcome.unprotected, [], "{calls_before}");
         assert!(machine.session.versions("build/key").unwrap().is_empty());
     }
+}
+
+fn like_apfs() -> Machine {
+    Machine::new(Traits {
+        backdates_birth: true,
+        ..Traits::default()
+    })
+}
+
+#[test]
+fn what_a_turn_unpacks_goes_and_an_older_file_that_looks_the_same_stays() {
+    let machine = like_apfs();
+    machine.begin_turn();
+    machine.call(|| machine.write("a", "first a"));
+    machine.unpack("build/only");
+    machine.begin_turn();
+    machine.call(|| {
+        for path in ["new", "a", "build/staged"] {
+            machine.unpack(path);
+        }
+    });
+    machine.call(|| {
+        machine.rename("build/staged", "staged");
+        machine.rename("build/only", "only");
+    });
+    assert_eq!(machine.undo().conflicts, []);
+    let texts = ["new", "staged", "a", "only"].map(|path| machine.read(path).unwrap_or_default());
+    assert_eq!(texts, ["", "", "first a", "unpacked as build/only"]);
+}
+
+#[test]
+fn a_file_that_is_dated_back_and_renamed_is_renamed_back() {
+    let machine = like_apfs();
+    let inode = || machine.disk.stat(&place("a")).unwrap().unwrap().inode;
+    let original = inode();
+    machine.begin_turn();
+    machine.call(|| {
+        let file = machine.disk.open(&place("a"), Access::Update).unwrap();
+        file.set_modified(Nanos(1_000_000_007)).unwrap();
+        machine.rename("a", "z");
+    });
+    machine.undo();
+    assert_eq!((inode(), machine.read("z")), (original, None));
 }

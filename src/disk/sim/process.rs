@@ -294,6 +294,10 @@ impl Disk for Process {
         self.now()
     }
 
+    fn dates_by_inode(&self, _folder: &Path) -> bool {
+        locked(&self.world).volume.traits.backdates_birth
+    }
+
     fn folds_names(&self, _folder: &Path) -> bool {
         locked(&self.world).volume.traits.folds_names
     }
@@ -444,7 +448,11 @@ impl File for Handle {
     fn set_modified(&self, time: Nanos) -> io::Result<()> {
         self.process.call(Call::Frees, |volume| {
             volume.touch(self.inode, false);
-            volume.nodes[self.inode].stat.mtime = time;
+            let stat = &mut volume.nodes[self.inode].stat;
+            stat.mtime = time;
+            if stat.birth_can_change {
+                stat.born = stat.born.min(Some(time));
+            }
             Ok(())
         })
     }

@@ -22,6 +22,9 @@ pub struct Traits {
     /// As on NFS, a rename can neither exchange two files nor refuse to replace one.
     #[arbitrary(default)]
     pub renames_plainly: bool,
+    /// As on APFS, setting an mtime pulls a later birth time down to it.
+    #[arbitrary(default)]
+    pub backdates_birth: bool,
     /// Unless it is zero, this seeds the order in which parallel work reaches the disk.
     pub order: u8,
 }
@@ -126,6 +129,7 @@ impl Volume {
             mtime: time,
             ctime: time,
             born,
+            birth_can_change: self.traits.backdates_birth,
         };
 
         self.nodes.push(Node {

@@ -158,6 +158,7 @@ pub fn stat_file(file: &fs::File) -> io::Result<Stat> {
         mtime,
         ctime: calls::change_time(file)?.unwrap_or(mtime),
         born: metadata.created().ok().map(Nanos::from),
+        birth_can_change: true,
     })
 }
 

@@ -391,7 +391,11 @@ pub fn check_worktree(
         .values()
         .filter(|entry| entry.is_recorded());
     let recorded: HashSet<u64> = recorded.filter_map(Entry::identity).collect();
+    let disk = request.location.disk();
+    let folder = disk.stat(base).ok().flatten();
+    let folder = folder.filter(|_| disk.dates_by_inode(base));
     for (path, stat) in entries {
+        let stat = folder.map_or(*stat, |folder| stat.dated_by(&folder));
         let identity = fit_json(stat.identity());
         let is_lost = lost.iter().any(|(original, entry)| {
             let is_like = path.name() == original.name() || stat.size >= TELLING_SIZE;

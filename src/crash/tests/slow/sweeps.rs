@@ -105,6 +105,7 @@ fn a_crash_at_every_change_and_again_at_every_change_of_the_recovery() {
 /// number chooses the kind of disk, the order of parallel work, and what survives each crash.
 fn crash_twice_everywhere(round: u32) -> u64 {
     let traits = Traits {
+        backdates_birth: false,
         coarse_clock: round & 1 != 0,
         folds_names: round & 2 != 0,
         flushes_in_bulk: round & 4 != 0,
