@@ -10,7 +10,7 @@ use super::doubt::ABANDONED_AFTER;
 use crate::log::event::{CallBegin, Watched};
 use crate::log::{Calls, OpenCall, State};
 use crate::model::hash::fit_json;
-use crate::model::{CallSeq, Caveat, Change, Entry, Nanos, RelPath, Sighting, Stat};
+use crate::model::{CallSeq, Caveat, Change, Entry, Nanos, RelPath, Sighting, SkipReason, Stat};
 
 /// The calls that may have made the changes of one scan.
 pub struct Claims<'a> {
@@ -173,6 +173,16 @@ fn is_only_rescoped(sighting: &Sighting, since: Nanos) -> bool {
     if before.is_absent() || after.is_absent() {
         return false;
     }
+    if [before, after]
+        .map(Entry::why_skipped)
+        .contains(&Some(SkipReason::Placeholder))
+    {
+        // Evicting and fetching move the ctime, and leave the inode, the size and the mtime.
+        let sizes = before.size().zip(after.size());
+        let inodes = before.identity().zip(after.identity());
+        return inodes.into_iter().chain(sizes).all(|(old, new)| old == new)
+            && stat.is_none_or(|stat| stat.is_folder() || stat.mtime.at_the_latest() < since);
+    }
     if let Some(stamp) = before.stamp() {
         return stat.is_some_and(|stat| fit_json(stat.fingerprint()) == stamp);
     }
@@ -218,7 +228,7 @@ mod tests {
     use super::*;
     use crate::log::Place;
     use crate::model::samples::{file, folder, path};
-    use crate::model::{EventSeq, Offset, SkipReason, TurnSeq};
+    use crate::model::{EventSeq, Offset, TurnSeq};
 
     const START: Nanos = Nanos(1_000_000_000_123_000);
 

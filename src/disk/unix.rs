@@ -115,11 +115,13 @@ fn stat_at(folder: impl AsFd, name: &[u8]) -> io::Result<Stat> {
         born: Some(time(raw.stx_btime))
             .filter(|&born| raw.stx_mask & StatxFlags::BTIME.bits() != 0 && born.0 != 0),
         birth_can_change: false,
+        is_placeholder: false,
     })
 }
 
 #[cfg(not(target_os = "linux"))]
 fn stat_at(folder: impl AsFd, name: &[u8]) -> io::Result<Stat> {
+    const SF_DATALESS: u32 = 0x4000_0000;
     let raw = match name {
         [] => rustix::fs::fstat(folder)?,
         _ => rustix::fs::statat(folder, name, AtFlags::SYMLINK_NOFOLLOW)?,
@@ -137,6 +139,7 @@ fn stat_at(folder: impl AsFd, name: &[u8]) -> io::Result<Stat> {
         ctime: time(raw.st_ctime, raw.st_ctime_nsec),
         born: Some(time(raw.st_birthtime, raw.st_birthtime_nsec)).filter(|&born| born.0 > 0),
         birth_can_change: true,
+        is_placeholder: raw.st_flags & SF_DATALESS != 0,
     })
 }
 

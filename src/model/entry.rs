@@ -99,11 +99,13 @@ pub enum SkipReason {
     Outside = 7,
     /// A folder that the first snapshot has not reached yet.
     Unseen = 8,
+    /// Its content is only in the cloud.
+    Placeholder = 9,
 }
 
 impl SkipReason {
     /// In the order of their numbers.
-    pub const ALL: [Self; 9] = [
+    pub const ALL: [Self; 10] = [
         Self::Ignored,
         Self::Excluded,
         Self::TooLarge,
@@ -113,6 +115,7 @@ impl SkipReason {
         Self::Store,
         Self::Outside,
         Self::Unseen,
+        Self::Placeholder,
     ];
 
     pub fn reason(self) -> Reason {
@@ -126,6 +129,7 @@ impl SkipReason {
             Self::Store => (PathNoteKind::Store, "turnback's own store"),
             Self::Outside => (PathNoteKind::Outside, "outside the workspace"),
             Self::Unseen => (PathNoteKind::CaptureFailed, "not recorded yet"),
+            Self::Placeholder => (PathNoteKind::Unreadable, "not downloaded from the cloud"),
         };
         Reason::new(kind, text)
     }
@@ -238,6 +242,9 @@ impl Entry {
                 stat.uid.into(),
                 stat.gid.into(),
             ]))
+        } else if why == SkipReason::Placeholder {
+            // The program that syncs it moves its ctime at will.
+            fit_json(combine([stat.size, stat.mtime.bits()]))
         } else if follow_changes {
             fit_json(stat.fingerprint())
         } else {

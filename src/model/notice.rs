@@ -165,7 +165,7 @@ pub enum PathNoteKind {
     Excluded,
     /// It is untracked and over the size limit, or it is a huge file that is nearly all holes.
     TooLarge,
-    /// It cannot be read.
+    /// It cannot be read, or it is only in the cloud.
     Unreadable,
     /// It is a pipe, a socket or a device.
     Special,

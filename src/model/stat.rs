@@ -30,6 +30,8 @@ pub struct Stat {
     /// That time can change. On macOS, `tar` and `cp -p` pull it down to the mtime that they set.
     /// On Windows, a rename may change it too.
     pub birth_can_change: bool,
+    /// Its content is only in the cloud, and reading it would download it.
+    pub is_placeholder: bool,
 }
 
 impl Stat {
@@ -71,7 +73,7 @@ impl Stat {
     pub fn fingerprint(&self) -> u64 {
         let kind_and_mode = (self.kind as u64) << 16 | u64::from(self.mode);
         combine([
-            kind_and_mode,
+            u64::from(self.is_placeholder) << 32 | kind_and_mode,
             self.size,
             self.inode,
             self.mtime.bits(),
@@ -108,6 +110,7 @@ mod tests {
             ctime: at(ctime),
             born: None,
             birth_can_change: false,
+            is_placeholder: false,
         };
         let cases = [stat(900, 10), stat(101, 10), stat(10, 99), stat(10, 900)];
         assert_eq!(

@@ -51,8 +51,12 @@ pub fn reverse_path(
         let Some(target) = target else { break };
         if let Some(why) = state.why_skipped() {
             // The person can mend this, so the turn is not used up without asking.
-            if why == SkipReason::Unreadable {
-                let text = "it cannot be read now; check its permissions";
+            let remedy = match why {
+                SkipReason::Unreadable => Some("it cannot be read now; check its permissions"),
+                SkipReason::Placeholder => Some("it is only in the cloud now; download it first"),
+                _ => None,
+            };
+            if let Some(text) = remedy {
                 draft.add_conflict(path, Reason::new(PathNoteKind::Unreadable, text));
             }
             draft.add_unprotected(path, why.reason());

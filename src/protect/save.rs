@@ -157,7 +157,9 @@ impl<'a> Saver<'a> {
             let Some(path) = AbsPath::of(top, &place).filter(|_| !is_own) else {
                 continue;
             };
-            let why_not = if !stat.is_folder() {
+            let why_not = if stat.is_placeholder {
+                Some(SkipReason::Placeholder)
+            } else if !stat.is_folder() {
                 (!extent.takes_in(path.below_top().names())).then_some(SkipReason::Outside)
             } else if !enters(&path) {
                 Some(SkipReason::Outside)

@@ -47,8 +47,10 @@ pub fn add(
     let mut reversals = Vec::new();
     for change in account.recorded().filter(is_named) {
         let is_agents_copy = agents_copies.contains(&change.path);
-        if change.after.why_skipped() == Some(SkipReason::Unreadable) {
-            let note = SkipReason::Unreadable.reason().at(&change.path);
+        if let Some(why @ (SkipReason::Unreadable | SkipReason::Placeholder)) =
+            change.after.why_skipped()
+        {
+            let note = why.reason().at(&change.path);
             operation.unrecorded.push(note);
         }
         // The agent's own changes say best what to keep or to rescue there.

@@ -68,7 +68,7 @@ pub fn capture(sweep: &Sweep, folder: &OpenFolder, item: &Item) -> Result<Findin
 
     // A match means that the file or link still holds what the log says.
     let cached = fingerprint(&stat, item.known).filter(|&print| sweep.cache.matches(&stat, print));
-    let earlier = if same_rules {
+    let earlier = if same_rules && !stat.is_placeholder {
         earlier_decision(item.known, &stat, cached.is_some())
     } else {
         None
@@ -213,7 +213,22 @@ fn earlier_decision(known: &Entry, stat: &Stat, is_unchanged: bool) -> Option<De
     }
 }
 
+/// What to do with an entry. Whatever the rules say, nothing is downloaded to be recorded.
 fn decide(
+    sweep: &Sweep,
+    folder: &OpenFolder,
+    item: &Item,
+    stat: &Stat,
+    is_unchanged: bool,
+) -> Decision {
+    match decide_by_rules(sweep, folder, item, stat, is_unchanged) {
+        skip @ Decision::Skip(_) => skip,
+        _ if stat.is_placeholder => Decision::Skip(SkipReason::Placeholder),
+        decision => decision,
+    }
+}
+
+fn decide_by_rules(
     sweep: &Sweep,
     folder: &OpenFolder,
     item: &Item,

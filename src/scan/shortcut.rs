@@ -20,7 +20,7 @@ const NO_SHORTCUT: u64 = 0;
 /// An entry's part of the fingerprint. A recorded folder is entered anyway, so only its kind
 /// counts.
 pub fn part(known: &Entry, stat: &Stat) -> u64 {
-    if known.is_folder() && stat.is_folder() {
+    if known.is_folder() && stat.is_folder() && !stat.is_placeholder {
         ANY_STAT
     } else {
         stat.fingerprint()

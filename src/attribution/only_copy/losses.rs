@@ -40,9 +40,12 @@ pub struct Loss {
 impl Loss {
     /// Returns `None` unless going from `before` to `after` may have cost unrecorded content.
     pub fn of(path: &str, before: &Entry, after: &Entry) -> Option<Self> {
-        use SkipReason::{Excluded, Ignored, Outside, TooLarge, Unreadable};
+        use SkipReason::{Excluded, Ignored, Outside, Placeholder, TooLarge, Unreadable};
         let why = before.why_skipped()?;
-        let had_content = matches!(why, Ignored | Excluded | TooLarge | Unreadable | Outside);
+        let had_content = matches!(
+            why,
+            Ignored | Excluded | TooLarge | Unreadable | Outside | Placeholder
+        );
         let is_same_inode = before.identity()? == after.identity().unwrap_or_default();
         if !had_content || (is_same_inode && before.stamp() == after.stamp()) {
             return None;

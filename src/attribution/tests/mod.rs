@@ -34,5 +34,6 @@ fn stat(inode: u64, written_at: u64) -> Stat {
         ctime: at(written_at),
         born: None,
         birth_can_change: false,
+        is_placeholder: false,
     }
 }

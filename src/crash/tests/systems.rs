@@ -63,6 +63,11 @@ impl Machine {
         self.disk.rename(&place(from), &place(to)).unwrap();
     }
 
+    fn is_placeholder(&self, path: &str) -> bool {
+        let stat = self.disk.stat(&place(path)).unwrap();
+        stat.unwrap().is_placeholder
+    }
+
     fn begin_turn(&self) {
         self.sim.wait(Duration::from_secs(10));
         self.session.begin_turn("work").unwrap();
@@ -147,4 +152,59 @@ fn a_file_that_is_dated_back_and_renamed_is_renamed_back() {
     });
     machine.undo();
     assert_eq!((inode(), machine.read("z")), (original, None));
+}
+
+#[test]
+fn evicting_and_fetching_are_nobodys_changes_and_nothing_is_downloaded() {
+    for (evicted, fetched) in [("a", "d"), ("d", "a")] {
+        let machine = Machine::new(Traits::default());
+        machine.sim.evict(&place(fetched));
+        for _ in 0..3 {
+            machine.begin_turn();
+        }
+        assert!(machine.is_placeholder(fetched));
+        let changed = machine.call(|| {
+            machine.sim.evict(&place(evicted));
+            machine.disk.open(&place(fetched), Access::Read).unwrap();
+            machine.write("new", "new");
+        });
+        assert_eq!(changed, ["new"]);
+        let outcome = machine.undo();
+        assert!(
+            outcome.files.len() == 1 && outcome.unprotected.is_empty() && outcome.left.is_empty(),
+            "{outcome:?}"
+        );
+        assert!(machine.is_placeholder(evicted) && !machine.is_placeholder(fetched));
+        assert_eq!(
+            ["a", "d/b"].map(|path| machine.read(path).unwrap()),
+            ["old a", "old b"]
+        );
+    }
+}
+
+#[test]
+fn an_undo_waits_for_a_file_that_has_been_evicted_since() {
+    let machine = Machine::new(Traits::default());
+    machine.begin_turn();
+    machine.call(|| machine.write("a", "new a"));
+    machine.sim.evict(&place("a"));
+    assert!(machine.undo().conflicts[0].reason.contains("download it"));
+    assert!(machine.is_placeholder("a"));
+    assert_eq!(machine.read("a").unwrap(), "new a");
+    machine.undo();
+    assert_eq!(machine.read("a").unwrap(), "old a");
+}
+
+#[test]
+fn a_placeholder_that_a_call_changes_is_named_and_its_copy_is_kept() {
+    let machine = Machine::new(Traits::default());
+    machine.sim.evict(&place("a"));
+    machine.begin_turn();
+    machine.call(|| {
+        machine.write("a.bak", &machine.read("a").unwrap());
+        machine.write("a", "the agent's a");
+    });
+    assert!(machine.undo().unprotected[0].reason.contains("cloud"));
+    assert_eq!(machine.read("a.bak").unwrap(), "old a");
+    assert_eq!(machine.read("a").unwrap(), "the agent's a");
 }

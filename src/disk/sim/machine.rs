@@ -109,6 +109,14 @@ impl Sim {
         volume.now = volume.now - time;
     }
 
+    /// Leaves a placeholder at `path`. Opening that fetches its content again.
+    #[cfg(test)]
+    pub fn evict(&self, path: &std::path::Path) {
+        let volume = &mut self.world().volume;
+        let inode = volume.existing(path, false).unwrap();
+        volume.set_placeholder(inode, true);
+    }
+
     pub fn wait(&self, time: Duration) {
         self.world().volume.wait(time);
     }

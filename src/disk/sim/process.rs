@@ -72,6 +72,7 @@ impl Process {
 
     fn handle(&self, inode: Inode) -> Handle {
         let mut world = locked(&self.world);
+        world.volume.set_placeholder(inode, false);
         world.handles += 1;
         Handle {
             process: self.clone(),

@@ -111,6 +111,14 @@ impl Volume {
         }
     }
 
+    /// Moves an entry's content to the cloud, or fetches it from there.
+    pub fn set_placeholder(&mut self, inode: Inode, is_placeholder: bool) {
+        if self.nodes[inode].stat.is_placeholder != is_placeholder {
+            self.nodes[inode].stat.is_placeholder = is_placeholder;
+            self.touch(inode, false);
+        }
+    }
+
     fn allocate(&mut self, kind: Kind, mode: u16) -> Inode {
         let inode = self.nodes.len() as u64 + 1;
         let time = self.timestamp();
@@ -130,6 +138,7 @@ impl Volume {
             ctime: time,
             born,
             birth_can_change: self.traits.backdates_birth,
+            is_placeholder: false,
         };
 
         self.nodes.push(Node {

@@ -6,7 +6,7 @@ use std::borrow::Cow;
 use std::ffi::OsString;
 use std::fs;
 use std::io;
-use std::os::windows::fs::{FileExt, FileTypeExt, OpenOptionsExt};
+use std::os::windows::fs::{FileExt, FileTypeExt, MetadataExt, OpenOptionsExt};
 use std::path::{Component, Path, PathBuf, Prefix};
 use std::time::Duration;
 
@@ -16,7 +16,8 @@ use windows_sys::Win32::Foundation::{
     ERROR_PRIVILEGE_NOT_HELD, ERROR_SHARING_VIOLATION, ERROR_TOO_MANY_OPEN_FILES,
 };
 use windows_sys::Win32::Storage::FileSystem::{
-    DELETE, FILE_FLAG_BACKUP_SEMANTICS, FILE_FLAG_OPEN_REPARSE_POINT, FILE_READ_ATTRIBUTES,
+    DELETE, FILE_ATTRIBUTE_OFFLINE, FILE_ATTRIBUTE_RECALL_ON_DATA_ACCESS,
+    FILE_FLAG_BACKUP_SEMANTICS, FILE_FLAG_OPEN_REPARSE_POINT, FILE_READ_ATTRIBUTES,
     FILE_WRITE_ATTRIBUTES, READ_CONTROL, WRITE_DAC,
 };
 
@@ -136,6 +137,8 @@ pub fn stat(path: &Path) -> io::Result<Stat> {
 }
 
 pub fn stat_file(file: &fs::File) -> io::Result<Stat> {
+    // The attribute "recall on open" shows only in listings. Here its bit has another meaning.
+    const ELSEWHERE: u32 = FILE_ATTRIBUTE_RECALL_ON_DATA_ACCESS | FILE_ATTRIBUTE_OFFLINE;
     let metadata = file.metadata()?;
     let identity = winapi_util::file::information(file)?;
     let (kind, mode) = match metadata.file_type() {
@@ -159,6 +162,8 @@ pub fn stat_file(file: &fs::File) -> io::Result<Stat> {
         ctime: calls::change_time(file)?.unwrap_or(mtime),
         born: metadata.created().ok().map(Nanos::from),
         birth_can_change: true,
+        // A folder with such an attribute may hold files that are there.
+        is_placeholder: kind == Kind::File && metadata.file_attributes() & ELSEWHERE != 0,
     })
 }
 

@@ -265,7 +265,12 @@ fn is_precious(request: Request, path: &RelPath, entry: &Entry) -> bool {
     let mut saved = request.histories.saved_targets.iter();
     let is_unrecorded = match entry.why_skipped() {
         Some(SkipReason::Ignored) => !is_regenerable(&path.to_string()),
-        Some(SkipReason::Excluded | SkipReason::TooLarge | SkipReason::Unreadable) => true,
+        Some(
+            SkipReason::Excluded
+            | SkipReason::TooLarge
+            | SkipReason::Unreadable
+            | SkipReason::Placeholder,
+        ) => true,
         _ => false,
     };
     is_unrecorded && !saved.any(|target| place.starts_with(target.place(request.location.top())))

@@ -76,8 +76,12 @@ pub fn journeys(
 }
 
 fn can_move(entry: &Entry) -> bool {
-    use SkipReason::{Excluded, Ignored, TooLarge};
-    entry.is_recorded() || matches!(entry.why_skipped(), Some(Ignored | Excluded | TooLarge))
+    use SkipReason::{Excluded, Ignored, Placeholder, TooLarge};
+    entry.is_recorded()
+        || matches!(
+            entry.why_skipped(),
+            Some(Ignored | Excluded | TooLarge | Placeholder)
+        )
 }
 
 /// Whether all else that is known of two entries with one identity agrees too.
