@@ -20,7 +20,7 @@ const NAMES: [(Generated, &str); 3] = [
     ),
     (
         Generated::IfIgnored,
-        ".DS_Store .angular .coverage .dart_tool .eslintcache .hypothesis .nox .parcel-cache \
+        ".angular .coverage .dart_tool .eslintcache .hypothesis .nox .parcel-cache \
          .svelte-kit .turbo .vite .zig-cache CMakeFiles DerivedData Pods _build bower_components \
          build coverage dist htmlcov obj zig-out",
     ),
@@ -49,6 +49,9 @@ fn extension_of(name: &str) -> Option<&str> {
 impl Generated {
     /// What the table says of one name in a path.
     pub fn of_name(name: &str) -> Option<Self> {
+        if is_file_managers(name.as_bytes()) {
+            return Some(Self::IfIgnored);
+        }
         let row = NAMES.iter().find(|(_, names)| lists(names, name));
         let by_extension = || {
             let is_listed = lists(EXTENSIONS, extension_of(name)?);
@@ -61,6 +64,13 @@ impl Generated {
     fn of_path(path: &str) -> Option<Self> {
         path.split('/').filter_map(Self::of_name).max()
     }
+}
+
+/// Whether Finder or Explorer writes a file of this name, unasked, in the folders that it shows.
+///
+/// The `._*` files of macOS are not among them, since they may hold a file's resource fork.
+pub fn is_file_managers(name: &[u8]) -> bool {
+    matches!(name, b".DS_Store" | b"Thumbs.db") || (cfg!(windows) && name == b"desktop.ini")
 }
 
 /// Whether a tool can make what is at this ignored path again.

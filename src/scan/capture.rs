@@ -12,7 +12,7 @@ use super::wide::is_in_wider_scope;
 use crate::disk::{is_absent, locked};
 use crate::error::Result;
 use crate::model::hash::{combine, fit_json};
-use crate::model::{Entry, Kind, SkipReason, Stat, charge};
+use crate::model::{Entry, Kind, SkipReason, Stat, charge, is_file_managers};
 use crate::store::{PutError, is_one_piece};
 
 /// A disk delivers this many small files far sooner if it is asked for them at once.
@@ -284,6 +284,7 @@ fn raises_no_events(folder: &OpenFolder, stat: &Stat, decision: Decision) -> boo
 fn follows_changes(folder: &OpenFolder, item: &Item, why: SkipReason) -> bool {
     match why {
         SkipReason::Store | SkipReason::Special => false,
+        SkipReason::Ignored if is_file_managers(item.name) => false,
         SkipReason::Ignored if item.known.is_skipped() => !item.known.is_unfollowed(),
         SkipReason::Ignored => !folder.is_crowded,
         _ => true,

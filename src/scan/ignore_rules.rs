@@ -8,8 +8,8 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use super::repository::{Repository, parse_ignore_files};
 use super::rules::{Rules, is_ignored_by_default};
-use crate::model::RelPath;
 use crate::model::hash::combine;
+use crate::model::{RelPath, is_file_managers};
 
 /// Nothing is parsed or matched until an entry needs it, which in most sweeps is never.
 pub struct IgnoreRules<'a> {
@@ -57,7 +57,8 @@ impl<'a> IgnoreRules<'a> {
         }
     }
 
-    /// Whether git would ignore `path`, an entry of this folder, if it were untracked.
+    /// Whether `path`, an entry of this folder, would be ignored if it were untracked: by git, or as
+    /// a file manager's own file.
     pub fn ignores(&self, path: &RelPath, is_folder: bool) -> bool {
         // Jujutsu's folder ignores all that is in it, and no part of it may be recorded alone.
         if self.is_in_ignored_folder() || (is_folder && path.name() == b".jj") {
@@ -71,6 +72,9 @@ impl<'a> IgnoreRules<'a> {
             {
                 return ignored;
             }
+        }
+        if !is_folder && is_file_managers(path.name()) {
+            return true;
         }
         match &self.repository {
             Some(repository) => {

@@ -296,3 +296,43 @@ fn a_tracked_file_with_a_decomposed_name_is_recorded() {
     );
     sandbox.round_trip(false, "rm build/cafe\u{301}");
 }
+
+#[test]
+fn a_file_managers_file_is_no_conflict_and_keeps_no_folder() {
+    for (ignored, watch) in [("", false), (".DS_Store", true)] {
+        let sandbox = Sandbox::repository(&format!(
+            "echo {ignored} >>.gitignore; printf '\\0\\1' >.DS_Store"
+        ));
+        let session = sandbox
+            .options()
+            .watch(watch)
+            .open(&sandbox.root, "chat")
+            .unwrap();
+        sandbox.turn(
+            &session,
+            "mkdir -p new/in mine; touch new/in/x; printf '\\0\\2' | tee .DS_Store >new/.DS_Store",
+        );
+        sandbox
+            .sh("printf '\\0\\3' | tee {.,new,new/in,mine}/.DS_Store >new/Thumbs.db; touch mine/x");
+        let (before, outcome) = (sandbox.listing(), undo(&session));
+        let mut kinds = outcome.unprotected.iter().map(|note| note.kind);
+        assert!(kinds.all(|kind| kind == turnback::PathNoteKind::Regenerable));
+        assert!(
+            !format!("{:?}", outcome.left).contains("DS_Store"),
+            "{outcome:?}"
+        );
+        assert!(!sandbox.root.join("new").exists());
+        assert_eq!(
+            [".DS_Store", "mine/.DS_Store"].map(|path| sandbox.read(path)),
+            ["\0\x03"; 2]
+        );
+        crate::support::redo(&session);
+        assert_same(&sandbox.listing(), &before);
+    }
+}
+
+#[test]
+fn a_tracked_file_of_a_file_manager_is_a_file_like_any_other() {
+    let sandbox = Sandbox::repository("echo 1 >.DS_Store; commit");
+    sandbox.round_trip(false, "echo 2 >.DS_Store");
+}
