@@ -10,6 +10,7 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 pub const ACCESS_LIST: &str = "system.posix_acl_access";
 /// What a folder's new entries inherit.
 const DEFAULT_ACCESS_LIST: &str = "system.posix_acl_default";
+const FINDER_TAGS: &str = "com.apple.metadata:_kMDItemUserTags";
 
 /// Each name with its value in Base64. Nearly all entries have none, which takes no memory.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -41,7 +42,7 @@ impl Attributes {
     /// Whether an attribute is part of an entry's recorded state. The others are the system's own,
     /// such as security labels.
     pub fn is_recorded(name: &str) -> bool {
-        matches!(name, ACCESS_LIST | DEFAULT_ACCESS_LIST) || name.starts_with("user.")
+        matches!(name, ACCESS_LIST | DEFAULT_ACCESS_LIST | FINDER_TAGS) || name.starts_with("user.")
     }
 
     pub fn only_recorded(&self) -> Self {

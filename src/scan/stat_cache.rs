@@ -48,6 +48,11 @@ pub fn scope_key(folder: &Stat) -> u64 {
     !folder.identity()
 }
 
+/// The record under this key covers a folder's extended attributes.
+pub fn attributes_key(folder: &Stat) -> u64 {
+    folder.identity() ^ (1 << 62)
+}
+
 /// The record under this key covers a folder with the stats of all its entries.
 pub fn shortcut_key(folder: &Stat) -> u64 {
     folder.identity() ^ (1 << 63)

@@ -19,7 +19,7 @@ use super::ignore_rules::IgnoreRules;
 use super::repository::{MAX_IGNORE_FILE, Repository};
 use super::request::MAX_DEPTH;
 use super::shortcut;
-use super::stat_cache::scope_key;
+use super::stat_cache::{attributes_key, scope_key};
 use super::sweep::{Class, Finding, Item, OpenFolder, Sweep};
 use crate::disk::{Folder, is_absent};
 use crate::error::{Error, IoContext, Result};
@@ -164,7 +164,7 @@ fn enter(
 fn walk(sweep: &Sweep, visit: &Visit, stat: Stat) -> Result<Entry, Stop> {
     let children = &*known_children(sweep, visit);
     let (handle, stat) = open(sweep, visit.path, stat).map_err(Stop::Unreadable)?;
-    let entry = Entry::found_folder(&stat, &handle.attributes().map_err(Stop::Unreadable)?);
+    let entry = folder_entry(sweep, visit, &*handle, &stat).map_err(Stop::Unreadable)?;
     let known_sources = RuleSources::among(|name| find_child(children, name).is_some());
     let mut rules = ignore_rules(sweep, visit, &*handle, known_sources)?;
 
@@ -240,6 +240,26 @@ fn walk(sweep: &Sweep, visit: &Visit, stat: Stat) -> Result<Entry, Stop> {
     enter_subfolders(sweep, visit, &rules, &items, &mut findings)?;
     if visit.whole {
         cache_folder(sweep, &stat, &rules, &items, &findings);
+    }
+    Ok(entry)
+}
+
+/// A folder's own entry. Its attributes are read only if its stat has changed since they were last.
+fn folder_entry(
+    sweep: &Sweep,
+    visit: &Visit,
+    handle: &dyn Folder,
+    stat: &Stat,
+) -> io::Result<Entry> {
+    let fingerprint =
+        |entry: &Entry| combine([stat.fingerprint(), xxh3_64(&entry.attributes().to_json())]);
+    let key = attributes_key(stat);
+    let mut entry = Entry::found_folder(stat, visit.item.known.attributes());
+    if sweep.cache.get(key) != Some(fingerprint(&entry)) {
+        entry = Entry::found_folder(stat, &handle.attributes()?);
+    }
+    if !stat.is_recent(sweep.now) {
+        sweep.cache_value(key, fingerprint(&entry));
     }
     Ok(entry)
 }

@@ -208,3 +208,17 @@ fn a_placeholder_that_a_call_changes_is_named_and_its_copy_is_kept() {
     assert_eq!(machine.read("a.bak").unwrap(), "old a");
     assert_eq!(machine.read("a").unwrap(), "the agent's a");
 }
+
+#[test]
+fn a_folders_attribute_is_taken_back_although_its_old_ones_were_cached() {
+    let machine = Machine::new(Traits::default());
+    let folder = machine.disk.open(&place("d"), Access::Read).unwrap();
+    let tags = "com.apple.metadata:_kMDItemUserTags";
+    folder.set_attribute(tags, Some(b"red")).unwrap();
+    for _ in 0..3 {
+        machine.begin_turn();
+    }
+    machine.call(|| folder.set_attribute(tags, None).unwrap());
+    machine.undo();
+    assert_eq!(folder.attributes().unwrap().value(tags).unwrap(), b"red");
+}
