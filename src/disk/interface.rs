@@ -122,6 +122,8 @@ pub trait Disk: Send + Sync {
     fn remove_file(&self, path: &Path) -> io::Result<()>;
     fn remove_folder(&self, path: &Path) -> io::Result<()>;
     fn set_folder_mode(&self, path: &Path, mode: u16) -> io::Result<()>;
+    /// Asks the system's backups to leave a folder out, where there is a way to.
+    fn exclude_from_backups(&self, _folder: &Path) {}
     /// Changes the owner where that is permitted.
     fn try_set_owner(&self, path: &Path, uid: u32, gid: u32);
     /// Why this user could not make, replace or remove what is at `path`, if there is a reason.

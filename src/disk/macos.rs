@@ -19,6 +19,20 @@ unsafe extern "C" {
     fn fchflags(file: c_int, flags: u32) -> c_int;
 }
 
+/// Sets the attribute that `tmutil addexclusion` does. Its value is a binary property list that
+/// holds one string.
+pub fn exclude_from_backups(folder: &Path) {
+    const NAME: &str = "com.apple.metadata:com_apple_backup_excludeItem";
+    let mut value = b"bplist00\x5f\x10\x11com.apple.backupd\x08".to_vec();
+    // The trailer: offsets and references of one byte each, one object, which is the first, and
+    // where the table of offsets starts.
+    for field in [0x0101_u64, 1, 0, 28] {
+        value.extend(field.to_be_bytes());
+    }
+    // A volume without attributes holds a store all the same.
+    let _ = rustix::fs::setxattr(folder, NAME, &value, rustix::fs::XattrFlags::empty());
+}
+
 pub fn is_on_apfs(path: &Path) -> bool {
     rustix::fs::statfs(path).is_ok_and(|volume| {
         let name = volume.f_fstypename.map(i8::cast_unsigned);

@@ -58,7 +58,9 @@ impl dyn Disk + '_ {
 fn new_pool() -> Option<ThreadPool> {
     let cores = std::thread::available_parallelism().map_or(1, usize::from);
     // Two spare threads keep the cores busy while others wait for files that are not in memory.
-    let threads = cores.min(14) + 2;
+    let threads = cores + 2;
+    // On APFS, more than four threads mostly wait for each other.
+    let threads = threads.min(if cfg!(target_os = "macos") { 4 } else { 16 });
     // A sweep recurses once for each level of folders, and a waiting thread takes on other levels.
     let stack = 64 << 20;
     rayon::ThreadPoolBuilder::new()

@@ -110,6 +110,11 @@ impl Disk for RealDisk {
         system::set_folder_mode(&native(path), mode).context("set the mode of", path)
     }
 
+    #[cfg(target_os = "macos")]
+    fn exclude_from_backups(&self, folder: &Path) {
+        super::macos::exclude_from_backups(folder);
+    }
+
     fn try_set_owner(&self, path: &Path, uid: u32, gid: u32) {
         system::try_set_owner(path, uid, gid);
     }

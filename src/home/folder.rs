@@ -129,9 +129,11 @@ impl Home {
         self.note_file(workspace_folder).with_extension("purge")
     }
 
-    /// Keeps `git add` from staging what is stored, should the home lie in a worktree.
-    pub(crate) fn hide_from_git(&self) -> Result<()> {
+    /// Keeps `git add` from staging what is stored, should the home lie in a worktree. Keeps Time
+    /// Machine from it too, which would hold on to secrets that `gc` has removed.
+    pub(crate) fn hide_from_copiers(&self) -> Result<()> {
         let disk = self.disk();
+        disk.exclude_from_backups(&self.workspaces_folder());
         // The home may be a folder with other things in it, and with an ignore file of its own.
         for (folder, rules) in [
             (self.path.clone(), OWN_NAMES),

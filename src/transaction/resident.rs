@@ -154,7 +154,7 @@ impl<'a> Exclusive<'a> {
                 Some(reservation) => reservation,
                 none => {
                     let reservation = Reservation::take(location.disk(), &location.folder)?;
-                    let _ = location.home.hide_from_git();
+                    let _ = location.home.hide_from_copiers();
                     none.insert(reservation)
                 }
             };
