@@ -118,3 +118,11 @@ fn a_removal_on_a_full_disk_says_what_is_left() {
         "{collected}"
     );
 }
+
+#[test]
+#[cfg(unix)]
+fn a_signal_that_is_ignored_around_run_stays_ignored_for_the_command() {
+    let sandbox = Sandbox::repository("");
+    let run = format!("{} run -- sh -c 'kill -HUP $$; echo alive'", crate::BINARY);
+    assert_eq!(sandbox.sh(&format!("nohup {run}")), "alive\n");
+}

@@ -5,7 +5,9 @@ pub use system::{command_for, exit_like, run};
 #[cfg(unix)]
 mod system {
     use std::ffi::OsStr;
+    use std::fs::File;
     use std::io;
+    use std::os::fd::AsRawFd;
     use std::os::unix::process::ExitStatusExt;
     use std::path::Path;
     use std::process::{Command, ExitCode, ExitStatus};
@@ -24,9 +26,8 @@ mod system {
     /// Runs the command, and outlives the signals that end it, so that its changes are still recorded.
     pub fn run(command: &mut Command) -> io::Result<ExitStatus> {
         // A signal that is ignored, as under `nohup`, must stay so for the command.
-        let ignored = ignored_signals();
         let passed = [SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2].into_iter();
-        let passed = passed.filter(|signal| ignored & (1 << (signal - 1)) == 0);
+        let passed = passed.filter(|&signal| !is_ignored(signal));
         let mut signals = SignalsInfo::<WithOrigin>::new(passed.chain([SIGCHLD]))?;
         // Then what the command leaves running becomes a child of this process, and can be found.
         #[cfg(target_os = "linux")]
@@ -39,7 +40,8 @@ mod system {
                 }
             }
             // The terminal's keys reach the command by themselves.
-            let from_keys = origin.process.is_none() && matches!(origin.signal, SIGINT | SIGQUIT);
+            let from_keys = matches!(origin.signal, SIGINT | SIGQUIT)
+                && origin.process.is_none_or(|sender| is_terminal(sender.pid));
             if origin.signal != SIGCHLD
                 && !from_keys
                 && let Some(signal) = Signal::from_named_raw(origin.signal)
@@ -50,16 +52,30 @@ mod system {
         Err(io::ErrorKind::Interrupted.into())
     }
 
-    /// The signals that this process ignores, with one bit for each.
-    #[cfg(target_os = "linux")]
-    fn ignored_signals() -> u64 {
-        let status = procfs::process::Process::myself().and_then(|process| process.status());
-        status.map_or(0, |status| status.sigign)
+    #[expect(unsafe_code, reason = "this is a system call")]
+    fn is_ignored(signal: i32) -> bool {
+        // SAFETY: All zeros are a valid action. Without a new action, the call only fills it in.
+        unsafe {
+            let mut action: libc::sigaction = std::mem::zeroed();
+            libc::sigaction(signal, std::ptr::null(), &raw mut action) == 0
+                && action.sa_sigaction == libc::SIG_IGN
+        }
     }
 
-    #[cfg(not(target_os = "linux"))]
-    fn ignored_signals() -> u64 {
-        0
+    /// Whether the sender of a signal is the program that shows this process's terminal.
+    ///
+    /// Linux names no sender for a key, but macOS names that program. It lies outside the terminal's
+    /// session, and its keys reach only the foreground.
+    #[expect(unsafe_code, reason = "these are system calls")]
+    fn is_terminal(sender: i32) -> bool {
+        let is_outside_and_this_in_front = |terminal: File| {
+            // SAFETY: They take only numbers, and the descriptor is open.
+            unsafe {
+                (sender == 0 || libc::getsid(sender) != libc::getsid(0))
+                    && libc::tcgetpgrp(terminal.as_raw_fd()) == libc::getpgrp()
+            }
+        };
+        cfg!(target_os = "macos") && File::open("/dev/tty").is_ok_and(is_outside_and_this_in_front)
     }
 
     pub fn exit_like(status: ExitStatus) -> ExitCode {
