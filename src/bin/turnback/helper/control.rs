@@ -10,13 +10,12 @@ use std::thread;
 use std::time::Duration;
 
 use interprocess::local_socket::Stream;
-use interprocess::local_socket::traits::StreamCommon;
 use serde::de::DeserializeOwned;
 use turnback::Session;
 use turnback::protocol::{Prepare, Prepared, Request};
 
 use super::detach::{kill, spawn_detached};
-use super::transport::HelperInfo;
+use super::transport::{HelperInfo, peer_pid};
 use super::{LOCK, NOT_AWAITED, idle_limit, postponed};
 use crate::error::Result;
 
@@ -94,12 +93,9 @@ impl Connection {
     }
 
     /// The helper's process. The system says who listens, so that a pid from another container
-    /// never hits the wrong one. macOS does not say, and has no such containers.
+    /// never hits the wrong one.
     fn pid(&self) -> Option<u32> {
-        match self.stream.peer_creds().ok()?.pid() {
-            Some(pid) => (i64::from(pid) == i64::from(self.info.pid)).then_some(self.info.pid),
-            None => cfg!(target_os = "macos").then_some(self.info.pid),
-        }
+        (peer_pid(&self.stream)? == i64::from(self.info.pid)).then_some(self.info.pid)
     }
 
     /// Sends a line and returns the reply, unless the helper has died or hangs.

@@ -104,11 +104,14 @@ pub fn listen(store: &Path) -> io::Result<(Listener, HelperInfo)> {
         binary: own_binary().into(),
         config_folder: own_config_folder(),
     };
-    let listener = info.at_address(store, |address| {
+    let listen_and_tell = |address: &Path| {
         let options = ListenerOptions::new().name(address.to_fs_name::<GenericFilePath>()?);
-        listen_privately(options.reclaim_name(false), address)
-    })?;
-    file::write(&store.join(INFO_FILE), serde_json::to_vec(&info)?)?;
+        let listener = listen_privately(options.reclaim_name(false), address)?;
+        file::write(&store.join(INFO_FILE), serde_json::to_vec(&info)?)?;
+        Ok(listener)
+    };
+    let listener = info.at_address(store, listen_and_tell);
+    let listener = listener.inspect_err(|_| info.clear_address())?;
     Ok((listener, info))
 }
 
@@ -122,14 +125,20 @@ pub fn random_word() -> io::Result<String> {
 #[cfg(unix)]
 fn new_address() -> io::Result<Option<PathBuf>> {
     use std::os::unix::fs::PermissionsExt;
+    /// A socket's path has 104 bytes on macOS, and its last two names take 30.
+    const LONGEST_PARENT: usize = 70;
     if Path::new("/proc/self/fd").is_dir() {
         return Ok(None);
+    }
+    let mut parent = std::env::temp_dir();
+    if parent.as_os_str().len() > LONGEST_PARENT {
+        parent = "/tmp".into();
     }
     let private = fs::Permissions::from_mode(0o700);
     let folder = tempfile::Builder::new()
         .prefix("turnback-")
         .permissions(private)
-        .tempdir()?;
+        .tempdir_in(parent)?;
     Ok(Some(folder.keep().join(SOCKET)))
 }
 
@@ -168,4 +177,31 @@ pub fn binary_on_disk() -> Option<String> {
 pub fn own_binary() -> &'static str {
     static FIRST: LazyLock<String> = LazyLock::new(|| binary_on_disk().unwrap_or_default());
     &FIRST
+}
+
+/// The process at the other end of a connection, as the system tells it.
+#[cfg(not(target_os = "macos"))]
+pub fn peer_pid(stream: &Stream) -> Option<i64> {
+    use interprocess::local_socket::traits::StreamCommon as _;
+    stream.peer_creds().ok()?.pid().map(i64::from)
+}
+
+#[cfg(target_os = "macos")]
+#[expect(unsafe_code, reason = "this is a system call")]
+pub fn peer_pid(stream: &Stream) -> Option<i64> {
+    use std::os::fd::{AsFd, AsRawFd};
+    let Stream::UdSocket(socket) = stream;
+    let mut pid: libc::pid_t = 0;
+    let mut size = size_of_val(&pid) as libc::socklen_t;
+    // SAFETY: The descriptor is open, and the buffer has the size given.
+    let result = unsafe {
+        libc::getsockopt(
+            socket.as_fd().as_raw_fd(),
+            libc::SOL_LOCAL,
+            libc::LOCAL_PEERPID,
+            (&raw mut pid).cast(),
+            &raw mut size,
+        )
+    };
+    (result == 0).then_some(pid.into())
 }
