@@ -123,10 +123,18 @@ fn send(pid: u32, signal: rustix::process::Signal) {
 
 /// Windows has no way to ask a process without a window to end, so both attempts end it.
 #[cfg(windows)]
+#[expect(unsafe_code, reason = "these are system calls")]
 pub fn stop(pid: u32, _kill: bool) {
-    let pid = sysinfo::Pid::from_u32(pid);
-    system::read(sysinfo::ProcessesToUpdate::Some(&[pid]))
-        .and_then(|system| Some(system.process(pid)?.kill()));
+    use windows_sys::Win32::Foundation::CloseHandle;
+    use windows_sys::Win32::System::Threading::{OpenProcess, PROCESS_TERMINATE, TerminateProcess};
+    // SAFETY: The handle is used only if it was opened, and is closed once.
+    unsafe {
+        let process = OpenProcess(PROCESS_TERMINATE, 0, pid);
+        if !process.is_null() {
+            TerminateProcess(process, 1);
+            CloseHandle(process);
+        }
+    }
 }
 
 /// The start time is counted in ticks since boot here, so setting the clock does not move it.
@@ -231,7 +239,7 @@ mod system {
 
     use super::Process;
 
-    pub fn read(which: ProcessesToUpdate) -> Option<System> {
+    fn read(which: ProcessesToUpdate) -> Option<System> {
         let mut system = System::new().ok()?;
         system.refresh_processes_specifics(which, true, ProcessRefreshKind::nothing());
         Some(system)

@@ -15,11 +15,12 @@ use windows_sys::Win32::Security::{
     SetSecurityDescriptorControl,
 };
 use windows_sys::Win32::Storage::FileSystem::{
-    FILE_BASIC_INFO, FileBasicInfo, FindClose, FindFirstFileW, GetFileInformationByHandleEx,
-    WIN32_FIND_DATAW,
+    FILE_BASIC_INFO, FILE_ID_INFO, FileBasicInfo, FileIdInfo, FindClose, FindFirstFileW,
+    GetFileInformationByHandleEx, WIN32_FIND_DATAW,
 };
 
 use crate::model::Nanos;
+use crate::model::hash::combine;
 
 /// Windows counts tenths of a microsecond since 1601.
 const TICKS_BEFORE_1970: i64 = 116_444_736_000_000_000;
@@ -43,6 +44,26 @@ pub fn change_time(file: &File) -> io::Result<Option<Nanos>> {
     }
     let since_1970 = info.ChangeTime.saturating_sub(TICKS_BEFORE_1970);
     Ok((info.ChangeTime != 0).then_some(Nanos(since_1970.saturating_mul(100))))
+}
+
+/// A number for the file, from its id of 128 bits. On `ReFS`, as on a Dev Drive, the older index of
+/// 64 bits need not be unique. FAT has only that index.
+pub fn file_id(file: &File) -> Option<u64> {
+    let mut info = FILE_ID_INFO::default();
+    let size = size_of_val(&info) as u32;
+    // SAFETY: The handle is open, and the buffer has the type and the size that the class asks for.
+    let is_done = unsafe {
+        GetFileInformationByHandleEx(
+            file.as_raw_handle(),
+            FileIdInfo,
+            (&raw mut info).cast(),
+            size,
+        ) != 0
+    };
+    let id = u128::from_le_bytes(info.FileId.Identifier);
+    // On NTFS the id is that index.
+    let number = u64::try_from(id).unwrap_or_else(|_| combine([id as u64, (id >> 64) as u64]));
+    (is_done && id != 0).then_some(number)
 }
 
 /// The last name of `path`, in the case in which its folder holds it.

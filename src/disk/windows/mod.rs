@@ -157,7 +157,7 @@ pub fn stat_file(file: &fs::File) -> io::Result<Stat> {
         links: identity.number_of_links() as u32,
         size: metadata.len(),
         device: identity.volume_serial_number(),
-        inode: identity.file_index(),
+        inode: calls::file_id(file).unwrap_or(identity.file_index()),
         mtime,
         ctime: calls::change_time(file)?.unwrap_or(mtime),
         born: metadata.created().ok().map(Nanos::from),

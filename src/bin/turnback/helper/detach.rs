@@ -10,9 +10,21 @@ pub fn spawn_detached(command: &mut Command) -> io::Result<Child> {
     keep_descriptors_from_children();
     #[cfg(windows)]
     {
-        use windows_sys::Win32::System::Threading::{CREATE_NEW_PROCESS_GROUP, DETACHED_PROCESS};
+        use std::os::windows::process::CommandExt;
+
+        use windows_sys::Win32::System::Threading::{
+            CREATE_BREAKAWAY_FROM_JOB, CREATE_NEW_PROCESS_GROUP, DETACHED_PROCESS,
+        };
         let flags = CREATE_NEW_PROCESS_GROUP | DETACHED_PROCESS;
-        std::os::windows::process::CommandExt::creation_flags(command, flags);
+        // An agent may end its hook's job object, and all in it. Not every job lets a process leave.
+        match command
+            .creation_flags(flags | CREATE_BREAKAWAY_FROM_JOB)
+            .spawn()
+        {
+            Err(error) if error.kind() == io::ErrorKind::PermissionDenied => {}
+            spawned => return spawned,
+        }
+        command.creation_flags(flags);
     }
     command.spawn()
 }
@@ -26,16 +38,17 @@ pub fn kill(pid: u32) {
 }
 
 #[cfg(windows)]
+#[expect(unsafe_code, reason = "these are system calls")]
 pub fn kill(pid: u32) {
-    use sysinfo::{Pid, ProcessRefreshKind, ProcessesToUpdate, System};
-    let pid = Pid::from_u32(pid);
-    if let Ok(mut system) = System::new() {
-        system.refresh_processes_specifics(
-            ProcessesToUpdate::Some(&[pid]),
-            true,
-            ProcessRefreshKind::nothing(),
-        );
-        system.process(pid).map(sysinfo::Process::kill);
+    use windows_sys::Win32::Foundation::CloseHandle;
+    use windows_sys::Win32::System::Threading::{OpenProcess, PROCESS_TERMINATE, TerminateProcess};
+    // SAFETY: The handle is used only if it was opened, and is closed once.
+    unsafe {
+        let process = OpenProcess(PROCESS_TERMINATE, 0, pid);
+        if !process.is_null() {
+            TerminateProcess(process, 1);
+            CloseHandle(process);
+        }
     }
 }
 
