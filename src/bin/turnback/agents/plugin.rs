@@ -6,9 +6,9 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use turnback::{Prompt, Session, TurnOutline, TurnState};
 
-use super::commands::{AgentCommand, Answer, Audience, words};
+use super::commands::{AgentCommand, Answer, Audience, refill, words};
 use super::conversation::step::{Comparison, Step};
-use super::conversation::{forks, own_rewind, refill, status, turn, undone};
+use super::conversation::{forks, own_rewind, status, turn, undone};
 use crate::agents::hosts::Host;
 use crate::agents::hosts::payload::launching_calls;
 use crate::dialog;

@@ -4,6 +4,7 @@
 //! question quotes them, since the agent shows it in a dialog and keeps none of it.
 
 mod answer;
+pub mod refill;
 pub mod words;
 
 use turnback::{ErrorKind, Session};

@@ -2,7 +2,6 @@
 
 pub mod forks;
 pub mod own_rewind;
-pub mod refill;
 pub mod remote;
 pub mod status;
 pub mod step;

@@ -3,10 +3,10 @@
 use turnback::{Session, TurnState};
 
 use crate::agents::commands::words::{self, Name, Only, Words};
-use crate::agents::commands::{AgentCommand, Answer};
+use crate::agents::commands::{AgentCommand, Answer, refill};
 use crate::agents::conversation::remote::Rewinder;
 use crate::agents::conversation::step::Comparison;
-use crate::agents::conversation::{refill, turn, undone};
+use crate::agents::conversation::{turn, undone};
 use crate::agents::hosts::Host;
 use crate::agents::hosts::event::{EventKind, HostEvent};
 use crate::client::Client;

@@ -6,8 +6,8 @@
 use serde::Serialize;
 use turnback::Session;
 
-use super::undone;
-use crate::agents::commands::words;
+use super::words;
+use crate::agents::conversation::undone;
 use crate::error::Result;
 
 /// What was typed, taken apart.
