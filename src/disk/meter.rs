@@ -297,8 +297,14 @@ impl WriteMeter for ProcessMeter {
         }
         let faults_before = self.faults_of_reaped()?;
         let counts = self.read_counts();
-        // A child that is reaped while the counts are read belongs to both samples.
-        let has_reaped = self.faults_of_reaped()? != self.reaped_faults;
+        // A child that is reaped while the counts are read belongs to both samples. That matters
+        // only if something was written.
+        let faults_after = if counts == self.counts {
+            faults_before
+        } else {
+            self.faults_of_reaped()?
+        };
+        let has_reaped = faults_after != self.reaped_faults;
         self.reaped_faults = faults_before;
 
         // A reaped child's counts cannot be told from its parent's.
