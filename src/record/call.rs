@@ -6,7 +6,7 @@ use std::time::Duration;
 use super::agent;
 use super::attribute;
 use super::birth_mark;
-use super::capture::{capture, observe_head_start};
+use super::capture::{capture, capture_for_call, observe_head_start};
 use super::describe::{Described, rewritten};
 use super::ending::Ending;
 use super::first_snapshot::Need;
@@ -81,8 +81,7 @@ pub fn begin(session: &Shared, call: &Call, description: &Described) -> Result<C
             transaction.head_start = Some(head_start);
         }
         if !event.is_read_only() || (is_protecting && names_any_path) {
-            let need = event.paths.as_deref().map_or(Need::Everything, Need::Paths);
-            capture(transaction, Reach::Changed, None, need, failure)?;
+            capture_for_call(transaction, event.paths.as_deref(), None, failure)?;
             event.capture_failed = failure.is_some();
         }
         if is_protecting && names_any_path && failure.is_none() && transaction.tree().is_some() {
@@ -355,18 +354,23 @@ fn log_end(
     } else {
         jobs::left_by(reader, &call, jobs, false)?
     };
-    let reach = if reader.config.sweeps_after_calls {
-        Reach::Everywhere
-    } else {
-        Reach::Changed
-    };
-    let watched =
-        (captures && reach == Reach::Changed && reader.scanner.is_watching()).then(|| Watched {
-            file_clock: transaction.location().disk().file_clock().micros(),
-            ended: transaction.now(),
-        });
-    if captures {
-        capture(transaction, reach, Some(&ending), Need::Paths(&[]), failure)?;
+    let sweeps = reader.config.sweeps_after_calls;
+    let watched = watched_until_now(reader).filter(|_| captures && !sweeps);
+    if captures && sweeps {
+        capture(
+            transaction,
+            Reach::Everywhere,
+            Some(&ending),
+            Need::Paths(&[]),
+            failure,
+        )?;
+    } else if captures {
+        capture_for_call(
+            transaction,
+            call.begin.paths.as_deref(),
+            Some(&ending),
+            failure,
+        )?;
     }
     if !was_closed && end.refused != Some(true) {
         probes::log_changes(transaction, &call)?;
@@ -421,6 +425,14 @@ fn log_end(
     }
     notices::keep(transaction, &ended.notices)?;
     Ok(ended)
+}
+
+/// The times by which a later sweep tells a call's writes, if its end may go by file events.
+fn watched_until_now(reader: Reader) -> Option<Watched> {
+    reader.scanner.is_watching().then(|| Watched {
+        file_clock: reader.disk().file_clock().micros(),
+        ended: reader.disk().now().micros(),
+    })
 }
 
 fn result_of(reader: Reader, call: &OpenCall) -> Result<CallEnded> {

@@ -130,6 +130,39 @@ pub fn capture(
     Ok(())
 }
 
+/// The observation before or after a call, which has `declared` its paths or not.
+///
+/// If every open call has, it is enough to look at those. Any other change is none of theirs, and
+/// the sweep before the next command or at the turn's end finds it.
+pub fn capture_for_call(
+    transaction: &mut Transaction,
+    declared: Option<&[RelPath]>,
+    ending: Option<&Ending>,
+    failure: Option<&Error>,
+) -> Result<()> {
+    let need = match ending {
+        Some(_) => Need::Paths(&[]),
+        None => declared.map_or(Need::Everything, Need::Paths),
+    };
+    let calls = &transaction.state().calls;
+    // A job's changes are told from the person's by their moments, so each look counts.
+    let is_settled = calls.uncaptured.is_empty() && calls.jobs.is_empty();
+    let of_open_calls = calls.open.iter().map(|call| call.begin.paths.as_deref());
+    let of_open_calls: Option<Vec<_>> = of_open_calls.collect();
+    let (Some(declared), Some(of_open_calls), true) = (declared, of_open_calls, is_settled) else {
+        return capture(transaction, Reach::Changed, ending, need, failure);
+    };
+    let of_open_calls = of_open_calls.concat();
+    let mut to_check = declared.to_vec();
+    if !transaction.reader().scanner.is_watching() {
+        // A format hook has a claim on the turn's files only in the moments after a call.
+        to_check.extend(calls.aftermath.files.iter().cloned());
+    }
+    transaction.recorder().scanner.check_next_time(to_check);
+    let reach = Reach::Declared(&of_open_calls);
+    capture(transaction, reach, ending, need, failure)
+}
+
 fn scan_and_log(
     transaction: &mut Transaction,
     reach: Reach,

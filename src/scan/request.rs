@@ -17,6 +17,9 @@ pub enum Reach<'a> {
     Everywhere,
     /// Wherever something may have changed. That is everywhere, unless a watcher knows better.
     Changed,
+    /// These paths, which the open calls have declared, and those that are to be checked next time.
+    /// Where a watcher knows of every change, this is the same as `Changed`.
+    Declared(&'a [RelPath]),
     /// Only the files that have just been saved. The watcher's hints stay for the next scan.
     Saved(&'a BTreeSet<RelPath>),
     /// The forced paths alone.

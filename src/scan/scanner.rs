@@ -53,6 +53,8 @@ pub struct Scanner {
     /// What a watcher tells of each save. `None` if no watcher is wanted.
     on_save: Option<OnSave>,
     watcher: Option<Box<dyn Watcher>>,
+    /// The last attempt to start a watcher has failed.
+    lacks_events: bool,
     /// Set while the watcher has missed nothing since the last scan.
     watched: Option<WatchBasis>,
     /// The next scan looks at these, whatever the watcher says.
@@ -86,6 +88,7 @@ impl Scanner {
             repositories: Repositories::new(root, worktree_above),
             on_save,
             watcher: None,
+            lacks_events: false,
             watched: None,
             to_check: BTreeSet::new(),
             wider: HashSet::new(),
@@ -139,9 +142,7 @@ impl Scanner {
 
     /// Has the next scan look at these, even if no file event comes for them.
     pub fn check_next_time(&mut self, paths: Vec<RelPath>) {
-        if self.is_watching() {
-            self.to_check.extend(paths);
-        }
+        self.to_check.extend(paths);
     }
 
     pub fn is_watching(&self) -> bool {
@@ -187,13 +188,14 @@ impl Scanner {
             root_identity: stat.identity(),
             rules_fingerprint: rules.current.fingerprint(),
         });
-        let follows_events = !matches!(request.reach, Reach::Forced | Reach::Saved(_));
-        let (mut focus, event_times) = self.focus(request, basis);
-        let hints_are_complete = !focus.whole;
-        focus.whole |= matches!(
-            request.reach,
-            Reach::EverywhereWithNewScope | Reach::Everywhere
-        );
+        let reach = match request.reach {
+            Reach::Declared(_) if self.expects_every_event() => Reach::Changed,
+            reach => reach,
+        };
+        let follows_events = !matches!(reach, Reach::Forced | Reach::Saved(_) | Reach::Declared(_));
+        let (mut focus, event_times) = self.focus(reach, request.forced, basis);
+        let hints_are_complete = follows_events && !focus.whole;
+        focus.whole |= matches!(reach, Reach::EverywhereWithNewScope | Reach::Everywhere);
         if follows_events && !focus.whole && focus.children.is_empty() {
             self.watched = basis;
             return Ok(Vec::new());
@@ -203,8 +205,12 @@ impl Scanner {
         if request.only_measures {
             return Ok(Vec::new());
         }
-        // The other names of a changed file have changed too, and raised no event.
-        let must_widen = found.hard_link_changed && !focus.whole && follows_events;
+        let leads_further = match reach {
+            Reach::Declared(paths) => found.hard_link_changed || may_be_half(&found, paths),
+            // The other names of a changed file have changed too, and raised no event.
+            _ => found.hard_link_changed && follows_events,
+        };
+        let must_widen = leads_further && !focus.whole;
         let moved_out = request.calls_since.map(|_| moved_out(&found.sightings));
         let moved_out = moved_out.unwrap_or_default();
         if must_widen || !moved_out.is_empty() {
@@ -233,7 +239,7 @@ impl Scanner {
             sighting.is_wider = self.wider.contains(&sighting.path);
             date_by_event(sighting, &event_times);
         }
-        if hints_are_complete && !matches!(request.reach, Reach::Saved(_)) {
+        if hints_are_complete {
             focus.whole = false;
             for sighting in &mut found.sightings {
                 sighting.was_silent = !focus.covers(&sighting.path);
@@ -284,23 +290,39 @@ impl Scanner {
             .collect())
     }
 
+    /// Whether a watcher tells of every change, or one that is about to start may.
+    fn expects_every_event(&self) -> bool {
+        self.on_save.is_some() && !self.lacks_events
+    }
+
     /// The forced paths, and wherever something may have changed. Also returns when the file events
     /// for those places came.
-    fn focus(&mut self, request: &ScanRequest, basis: Option<WatchBasis>) -> (Focus, EventTimes) {
+    fn focus(
+        &mut self,
+        reach: Reach,
+        forced: &BTreeSet<RelPath>,
+        basis: Option<WatchBasis>,
+    ) -> (Focus, EventTimes) {
         let mut focus = Focus::default();
-        for path in request.forced {
+        for path in forced {
             focus.add(path, true);
         }
         self.to_check.extend(self.repositories.refresh(&*self.disk));
-        if let Reach::Saved(paths) = request.reach {
+        if let Reach::Saved(paths) = reach {
             for path in paths {
                 focus.add(path, false);
             }
         }
-        if matches!(request.reach, Reach::Forced | Reach::Saved(_)) {
+        if matches!(reach, Reach::Forced | Reach::Saved(_)) {
             return (focus, EventTimes::new());
         }
         let to_check = std::mem::take(&mut self.to_check);
+        if let Reach::Declared(paths) = reach {
+            for path in paths.iter().chain(&to_check) {
+                focus.add(path, false);
+            }
+            return (focus, EventTimes::new());
+        }
         let Some(hints) = self.take_hints(basis) else {
             focus.whole = true;
             return (focus, EventTimes::new());
@@ -334,6 +356,7 @@ impl Scanner {
             // The old watcher goes first, since the system limits how many there may be.
             self.watcher = None;
             self.watcher = self.disk.watcher(&self.root, &self.store_folder, on_save);
+            self.lacks_events = self.watcher.is_none();
         }
         match hints? {
             Hints::At(paths) if basis.is_some() && earlier == basis => Some(paths),
@@ -381,6 +404,24 @@ impl Scanner {
         walk_root(&sweep, root, focus)?;
         Ok(std::mem::take(&mut locked(&sweep.found)))
     }
+}
+
+/// Whether a look at a few paths may have found half of a change: one end of a rename, or one of a
+/// file's names. The halves must be logged together. What comes or goes at a `declared` path is a
+/// call's, which has declared both ends.
+fn may_be_half(found: &Found, declared: &[RelPath]) -> bool {
+    found.sightings.iter().any(|sighting| {
+        let Sighting {
+            path,
+            before,
+            after,
+            ..
+        } = sighting;
+        let is_other_folder = before.is_folder() && before.identity() != after.identity();
+        let came_or_went = before.is_absent() || after.is_absent() || is_other_folder;
+        let is_related = |other: &RelPath| path.covers(other) || other.covers(path);
+        before.aliases() > 0 || (came_or_went && !declared.iter().any(is_related))
+    })
 }
 
 /// Gives a removal the time of its file event, or of the event for a folder that went with it.

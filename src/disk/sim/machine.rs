@@ -19,6 +19,7 @@ impl Sim {
             volume,
             alive: Vec::new(),
             handles: 0,
+            calls: 0,
             locks: Vec::new(),
             armed: None,
             writers: Vec::new(),
@@ -88,6 +89,12 @@ impl Sim {
     pub fn cancel_interludes(&self) -> usize {
         let interludes = std::mem::take(&mut self.world().interludes);
         interludes.len()
+    }
+
+    /// How many calls all processes have made on the disk so far.
+    #[cfg(test)]
+    pub fn calls_made(&self) -> u64 {
+        self.world().calls
     }
 
     /// Mends the disk. Returns whether the fault struck.

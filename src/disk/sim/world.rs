@@ -70,6 +70,7 @@ pub struct World {
     pub volume: Volume,
     pub alive: Vec<bool>,
     pub handles: usize,
+    pub calls: u64,
     pub locks: Vec<Held>,
     pub writers: Vec<OpenForWriting>,
     pub armed: Option<Armed>,
@@ -116,6 +117,7 @@ impl World {
 
     /// Lets a call through, or gives the fault that hits it.
     pub fn admit(&mut self, process: usize, call: Call) -> Result<(), Fault> {
+        self.calls += 1;
         self.volume.wait(Duration::from_micros(20));
         let Some(armed) = self.armed.as_mut().filter(|armed| armed.process == process) else {
             return Ok(());
