@@ -112,7 +112,10 @@ impl<'a> Claims<'a> {
     fn missed_by_watcher(&self, sighting: &Sighting) -> Option<&'a OpenCall> {
         let (before, after, changed_at) = (&sighting.before, &sighting.after, sighting.changed_at);
         // The ctime of any other change may be older than the change, as after a folder's rename.
-        if !before.is_file() || !after.is_file() || before.identity() != after.identity() {
+        let is_file = after.is_file() || sighting.stat.is_some_and(|stat| stat.is_file());
+        let is_rescoped = before.why_skipped() != after.why_skipped()
+            && after.why_skipped() != Some(SkipReason::TooLarge);
+        if before.is_absent() || !is_file || is_rescoped || before.identity() != after.identity() {
             return None;
         }
         let was_running = |(call, end): &&(OpenCall, Watched)| {

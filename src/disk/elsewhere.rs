@@ -17,7 +17,7 @@ pub fn file_clock() -> Nanos {
     Nanos::from(SystemTime::now()) - Duration::from_millis(20)
 }
 
-/// Neither system can tell when its queue of events is drained, so both sweep.
+/// Neither system can tell when its queue of events is drained, so an event may always be late.
 pub fn reports_every_change(_path: &Path) -> bool {
     false
 }

@@ -258,6 +258,8 @@ pub trait Watcher: Send + Sync {
     fn watch(&self, folder: &RelPath, device: u64) -> bool;
     /// Whether some folder cannot be watched, as past the system's limit or on a network mount.
     fn is_incomplete(&self) -> bool;
+    /// Whether an event may come after the drain that should have had it, or never.
+    fn may_be_late(&self) -> bool;
     /// Waits for every event raised before this call, and hands them over. Returns `None` if this
     /// watcher is of no more use.
     fn drain(&mut self) -> Option<Hints>;

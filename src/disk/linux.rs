@@ -5,6 +5,7 @@ use std::fs::File;
 use std::io;
 use std::path::Path;
 
+use rustix::fs::inotify::{self, CreateFlags, WatchFlags};
 use rustix::fs::{Advice, fadvise};
 use rustix::io::{Errno, ReadWriteFlags, preadv2};
 
@@ -61,6 +62,18 @@ pub fn file_clock() -> Nanos {
 /// Whether every change below `path` passes through this kernel, and so raises an event.
 pub fn reports_every_change(path: &Path) -> bool {
     rustix::fs::statfs(path).is_ok_and(|volume| is_local(&volume))
+}
+
+/// Whether a file event for `folder` really comes, and at once. The trial only opens the folder, so
+/// no program that watches for changes takes notice.
+pub fn events_arrive(folder: &Path) -> io::Result<bool> {
+    let queue = inotify::init(CreateFlags::NONBLOCK | CreateFlags::CLOEXEC)?;
+    inotify::add_watch(&queue, folder, WatchFlags::OPEN)?;
+    File::open(folder)?;
+    let waiting_bytes = rustix::io::ioctl_fionread(&queue)?;
+    // Closing a queue takes some milliseconds.
+    std::thread::Builder::new().spawn(move || drop(queue))?;
+    Ok(waiting_bytes > 0)
 }
 
 pub fn is_local(volume: &rustix::fs::StatFs) -> bool {

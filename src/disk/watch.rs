@@ -1,10 +1,10 @@
 //! The system's file events.
 //!
-//! Events arrive on another thread, some time after the change. To know that all have arrived, a
-//! drain writes to a file of its own, the cookie, and waits for that event. The queue is ordered,
-//! so every earlier change has then been seen.
+//! Events arrive on another thread, some time after the change. So a drain touches a file in the
+//! store, the cookie, and waits for that event. Linux's queue is ordered, so every earlier change
+//! has then been seen. On macOS and Windows that is only likely.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::io::{Seek, Write};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Condvar, Mutex};
@@ -21,20 +21,33 @@ use crate::model::{Nanos, RelPath};
 /// More hints than this cost as much as a whole sweep.
 const MAX_HINTS: usize = 20_000;
 const DRAIN_TIMEOUT: Duration = Duration::from_secs(2);
+/// Where events may be late anyway, a sweep is better than a long wait.
+const LATE_DRAIN_TIMEOUT: Duration = Duration::from_millis(250);
 
 pub struct SystemWatcher {
     root: PathBuf,
     watches: Mutex<Watches>,
     inbox: Arc<Inbox>,
-    /// It has no name on the disk. A write still raises an event, and a kill leaves nothing behind.
-    cookie: std::fs::File,
+    cookie: Cookie,
+}
+
+#[cfg_attr(
+    not(all(test, target_os = "linux")),
+    expect(dead_code, reason = "each system uses one kind")
+)]
+enum Cookie {
+    /// A file that has no name any more. On Linux, a write to it still raises an event.
+    Unnamed(std::fs::File),
+    /// A fresh file in this folder each time. macOS tells of a write only when the file is closed,
+    /// and merges the events of one name.
+    FreshIn(PathBuf),
 }
 
 struct Watches {
     notify: notify::RecommendedWatcher,
     folders: BTreeSet<RelPath>,
     trusted_devices: HashMap<u64, bool>,
-    /// A folder could not be watched, so the hints will never be complete again.
+    /// A folder could not be watched, or no cookie comes, so the hints will never be complete again.
     incomplete: bool,
 }
 
@@ -51,28 +64,77 @@ struct Events {
     paths: BTreeMap<RelPath, Nanos>,
     /// The system's queue overflowed, or reported an error.
     some_lost: bool,
+    /// What the name of the cookie that is awaited starts with.
+    cookie_name: String,
     cookies_seen: u64,
+    /// An event has come from the workspace, so its file system raises them.
+    is_proven: bool,
+    /// With one recursive watch, the folders whose events count. The others are not recorded.
+    wanted: Option<HashSet<RelPath>>,
 }
 
 impl SystemWatcher {
+    /// On Linux, watches only a local file system. A network mount would pass the trial, since it
+    /// tells of this machine's writes, but it is silent about those of others.
+    #[cfg(target_os = "linux")]
     pub fn start(root: &Path, store: &Path, on_save: OnSave) -> Option<Self> {
-        if !system::reports_every_change(root) {
-            return None;
-        }
-        let cookie = tempfile::Builder::new()
+        let is_reliable = system::reports_every_change(root) && system::events_arrive(root).ok()?;
+        is_reliable.then(|| Self::by_folder(root, store, on_save))?
+    }
+
+    #[cfg(not(target_os = "linux"))]
+    pub fn start(root: &Path, store: &Path, on_save: OnSave) -> Option<Self> {
+        cfg!(any(target_os = "macos", windows)).then(|| Self::recursive(root, store, on_save))?
+    }
+
+    /// A watcher with an ordered queue, and a watch for each folder.
+    #[cfg(target_os = "linux")]
+    fn by_folder(root: &Path, store: &Path, on_save: OnSave) -> Option<Self> {
+        let mut builder = tempfile::Builder::new();
+        let (file, path) = builder
             .prefix("cookie-")
             .tempfile_in(store)
-            .ok()?;
+            .ok()?
+            .into_parts();
+        let events = Events {
+            cookie_name: path.file_name()?.to_str()?.into(),
+            is_proven: true,
+            ..Events::default()
+        };
+        Self::new(root, events, Cookie::Unnamed(file), &path, on_save)
+    }
+
+    /// A watcher whose events may be late, with one watch for the whole workspace.
+    #[cfg(any(test, not(target_os = "linux")))]
+    fn recursive(root: &Path, store: &Path, on_save: OnSave) -> Option<Self> {
+        let events = Events {
+            wanted: Some(HashSet::new()),
+            ..Events::default()
+        };
+        let watcher = Self::new(root, events, Cookie::FreshIn(store.into()), store, on_save)?;
+        let result = locked(&watcher.watches)
+            .notify
+            .watch(root, RecursiveMode::Recursive);
+        result.ok().map(|()| watcher)
+    }
+
+    /// A watcher that so far watches only `cookie_place`.
+    fn new(
+        root: &Path,
+        events: Events,
+        cookie: Cookie,
+        cookie_place: &Path,
+        on_save: OnSave,
+    ) -> Option<Self> {
         let inbox = Arc::new(Inbox {
-            events: Mutex::default(),
+            events: Mutex::new(events),
             changed: Condvar::new(),
             on_save,
         });
         let handler = {
             let inbox = inbox.clone();
             let root = root.to_owned();
-            let cookie = cookie.path().to_owned();
-            move |event| inbox.receive(event, &root, &cookie)
+            move |event| inbox.receive(event, &root)
         };
         // A write through mmap shows only as a close.
         let kinds = EventKindMask::CORE | EventKindMask::ACCESS_CLOSE;
@@ -81,7 +143,7 @@ impl SystemWatcher {
             .with_event_kinds(kinds);
         let mut notify = notify::RecommendedWatcher::new(handler, config).ok()?;
         notify
-            .watch(cookie.path(), RecursiveMode::NonRecursive)
+            .watch(cookie_place, RecursiveMode::NonRecursive)
             .ok()?;
         let watches = Watches {
             notify,
@@ -93,18 +155,34 @@ impl SystemWatcher {
             root: root.to_owned(),
             watches: Mutex::new(watches),
             inbox,
-            cookie: cookie.into_file(),
+            cookie,
         })
     }
 
+    /// Touches the cookie, and returns how long its event may take.
+    fn send_cookie(&mut self, number: u64) -> std::io::Result<Duration> {
+        match &mut self.cookie {
+            Cookie::Unnamed(file) => {
+                file.rewind()?;
+                file.write_all(b".")?;
+                Ok(DRAIN_TIMEOUT)
+            }
+            Cookie::FreshIn(folder) => {
+                let name = format!("cookie-{}-{number}-", std::process::id());
+                locked(&self.inbox.events).cookie_name.clone_from(&name);
+                tempfile::Builder::new().prefix(&name).tempfile_in(folder)?;
+                Ok(LATE_DRAIN_TIMEOUT)
+            }
+        }
+    }
+
     /// Takes all events up to now. Returns `None` if the cookie does not come back.
-    fn take_events(&mut self) -> Option<Events> {
+    fn take_events(&mut self) -> Option<Hints> {
         let (cookies_before, lost_before) = {
             let events = locked(&self.inbox.events);
             (events.cookies_seen, events.some_lost)
         };
-        self.cookie.rewind().ok()?;
-        self.cookie.write_all(b".").ok()?;
+        let timeout = self.send_cookie(cookies_before).ok()?;
         // A new overflow may have swallowed the cookie, so it ends the wait too.
         let keep_waiting = |events: &mut Events| {
             events.cookies_seen == cookies_before && events.some_lost == lost_before
@@ -113,22 +191,30 @@ impl SystemWatcher {
         let (mut events, _) = self
             .inbox
             .changed
-            .wait_timeout_while(events, DRAIN_TIMEOUT, keep_waiting)
+            .wait_timeout_while(events, timeout, keep_waiting)
             .ok()?;
         if events.cookies_seen == cookies_before {
+            let is_deaf = cookies_before == 0 && !events.some_lost;
+            drop(events);
+            locked(&self.watches).incomplete |= is_deaf;
             // The cookie may yet arrive, and would be taken for the next one.
             return None;
         }
-        let emptied = Events {
-            cookies_seen: events.cookies_seen,
-            ..Events::default()
-        };
-        Some(std::mem::replace(&mut events, emptied))
+        let paths = std::mem::take(&mut events.paths);
+        let some_lost = std::mem::take(&mut events.some_lost);
+        if some_lost || !events.is_proven || paths.contains_key(RelPath::ROOT) {
+            return Some(Hints::Anywhere);
+        }
+        Some(Hints::At(paths))
     }
 }
 
 impl Watcher for SystemWatcher {
     fn watch(&self, folder: &RelPath, device: u64) -> bool {
+        if let Some(wanted) = &mut locked(&self.inbox.events).wanted {
+            wanted.insert(folder.clone());
+            return false;
+        }
         let mut watches = locked(&self.watches);
         if watches.incomplete || watches.folders.contains(folder) {
             return false;
@@ -157,21 +243,29 @@ impl Watcher for SystemWatcher {
         locked(&self.watches).incomplete
     }
 
+    fn may_be_late(&self) -> bool {
+        matches!(self.cookie, Cookie::FreshIn(_))
+    }
+
     fn drain(&mut self) -> Option<Hints> {
-        let events = self.take_events()?;
+        let hints = self.take_events()?;
+        if self.may_be_late() {
+            return Some(hints);
+        }
         let mut watches = locked(&self.watches);
-        if events.some_lost
-            || events.paths.contains_key(RelPath::ROOT)
-            || watches.folders.is_empty()
-        {
-            watches.folders.clear();
-            return Some(Hints::Anywhere);
+        match &hints {
+            // A folder that was moved or replaced has lost its watches.
+            Hints::At(paths) if !watches.folders.is_empty() => {
+                for path in paths.keys() {
+                    watches.forget(path);
+                }
+                Some(hints)
+            }
+            _ => {
+                watches.folders.clear();
+                Some(Hints::Anywhere)
+            }
         }
-        // A folder that was moved or replaced has lost its watches.
-        for path in events.paths.keys() {
-            watches.forget(path);
-        }
-        Some(Hints::At(events.paths))
     }
 }
 
@@ -194,16 +288,28 @@ impl Watches {
     }
 }
 
+impl Events {
+    fn is_cookie(&self, path: &Path) -> bool {
+        let name = path.file_name().unwrap_or_default().as_encoded_bytes();
+        !self.cookie_name.is_empty() && name.starts_with(self.cookie_name.as_bytes())
+    }
+}
+
 impl Inbox {
-    fn receive(&self, event: notify::Result<notify::Event>, root: &Path, cookie: &Path) {
+    fn receive(&self, event: notify::Result<notify::Event>, root: &Path) {
         let mut events = locked(&self.events);
         let Some(event) = event.ok().filter(|event| !event.need_rescan()) else {
             events.some_lost = true;
             self.changed.notify_one();
             return;
         };
-        if event.paths.iter().any(|path| path == cookie) {
-            if matches!(event.kind, EventKind::Modify(ModifyKind::Data(_))) {
+        let is_recursive = events.wanted.is_some();
+        if event.paths.iter().any(|path| events.is_cookie(path)) {
+            if is_recursive {
+                // A fresh cookie raises several events, and counts once.
+                events.cookie_name.clear();
+            }
+            if is_recursive || matches!(event.kind, EventKind::Modify(ModifyKind::Data(_))) {
                 events.cookies_seen += 1;
                 self.changed.notify_one();
             }
@@ -220,7 +326,13 @@ impl Inbox {
         );
         let now = Nanos::from(SystemTime::now());
         for path in inside {
-            if is_save && !path.is_root() {
+            events.is_proven = true;
+            let wanted = events.wanted.as_ref();
+            if wanted.is_some_and(|folders| !folders.contains(path.parent_bytes())) {
+                continue;
+            }
+            // Only Linux tells when a writer is done with a file.
+            if is_save && !is_recursive && !path.is_root() {
                 (self.on_save)(&path);
             }
             events.paths.insert(path, now);
@@ -228,5 +340,35 @@ impl Inbox {
         if events.paths.len() > MAX_HINTS {
             events.paths = BTreeMap::from([(RelPath::default(), now)]);
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::fs;
+
+    use super::*;
+    use crate::model::samples::path;
+
+    #[test]
+    fn a_recursive_watch_keeps_only_the_events_of_recorded_folders() {
+        let top = tempfile::tempdir().unwrap();
+        let top = system::canonical(top.path()).unwrap();
+        let (root, store) = (top.join("root"), top.join("store"));
+        for folder in [&root, &store, &root.join("src"), &root.join("ignored")] {
+            fs::create_dir(folder).unwrap();
+        }
+        let watcher = SystemWatcher::recursive(&root, &store, Arc::new(|_| ())).unwrap();
+        watcher.watch(&path("src"), 0);
+        let raise = |name: &str| {
+            let event = notify::Event::new(EventKind::Any).add_path(root.join(name));
+            watcher.inbox.receive(Ok(event), &root);
+        };
+        assert!(watcher.may_be_late());
+        raise("ignored/a");
+        raise("src/a");
+        let events = locked(&watcher.inbox.events);
+        assert!(events.is_proven);
+        assert_eq!(events.paths.keys().collect::<Vec<_>>(), [&path("src/a")]);
     }
 }

@@ -429,9 +429,16 @@ fn log_end(
 
 /// The times by which a later sweep tells a call's writes, if its end may go by file events.
 fn watched_until_now(reader: Reader) -> Option<Watched> {
-    reader.scanner.is_watching().then(|| Watched {
-        file_clock: reader.disk().file_clock().micros(),
-        ended: reader.disk().now().micros(),
+    let (file_clock, now) = (reader.disk().file_clock(), reader.disk().now());
+    // Where events may be late, getting one does not show that a write came after the call.
+    let file_clock = if reader.scanner.is_watching() {
+        file_clock
+    } else {
+        now
+    };
+    reader.scanner.follows_events().then(|| Watched {
+        file_clock: file_clock.micros(),
+        ended: now.micros(),
     })
 }
 

@@ -134,6 +134,9 @@ pub fn capture(
 ///
 /// If every open call has, it is enough to look at those. Any other change is none of theirs, and
 /// the sweep before the next command or at the turn's end finds it.
+///
+/// Events that may be late will do after a command, but not before one. It might overwrite a save
+/// whose event has not come, and an undo would then lose that save.
 pub fn capture_for_call(
     transaction: &mut Transaction,
     declared: Option<&[RelPath]>,
@@ -150,7 +153,14 @@ pub fn capture_for_call(
     let of_open_calls = calls.open.iter().map(|call| call.begin.paths.as_deref());
     let of_open_calls: Option<Vec<_>> = of_open_calls.collect();
     let (Some(declared), Some(of_open_calls), true) = (declared, of_open_calls, is_settled) else {
-        return capture(transaction, Reach::Changed, ending, need, failure);
+        // While a second command runs, a write that is found late could be either's.
+        let writers = calls.open.iter().filter(|call| !call.begin.is_read_only());
+        let reach = if is_settled && ending.is_some() && writers.count() == 1 {
+            Reach::Hinted
+        } else {
+            Reach::Changed
+        };
+        return capture(transaction, reach, ending, need, failure);
     };
     let of_open_calls = of_open_calls.concat();
     let mut to_check = declared.to_vec();

@@ -26,6 +26,17 @@ impl Focus {
         node.whole = true;
     }
 
+    /// Adds `folder` itself, and some of its entries that are not known to have changed.
+    pub fn add_entries<'a>(&mut self, folder: &RelPath, names: impl Iterator<Item = &'a [u8]>) {
+        let mut node = self;
+        for name in folder.names() {
+            node = node.children.entry(name.into()).or_default();
+        }
+        for name in names {
+            node.children.entry(name.into()).or_default().whole = true;
+        }
+    }
+
     /// Whether `path` would be looked at.
     pub fn covers(&self, path: &RelPath) -> bool {
         let mut node = self;

@@ -7,6 +7,7 @@
 pub mod baseline;
 mod capture;
 mod focus;
+mod folder_stats;
 mod ignore_rules;
 mod policy;
 mod repository;

@@ -15,8 +15,10 @@ pub enum Reach<'a> {
     /// a turn, since one call may ignore a file and the next delete it.
     EverywhereWithNewScope,
     Everywhere,
-    /// Wherever something may have changed. That is everywhere, unless a watcher knows better.
+    /// Wherever something may have changed. That is everywhere, unless a watcher knows of every change.
     Changed,
+    /// The same, but events that may be late will do. A write in place may then be left for a later scan.
+    Hinted,
     /// These paths, which the open calls have declared, and those that are to be checked next time.
     /// Where a watcher knows of every change, this is the same as `Changed`.
     Declared(&'a [RelPath]),

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
 use super::focus::Focus;
+use super::folder_stats::FolderStats;
 use super::policy::Policy;
 use super::repository::Repositories;
 use super::request::{Reach, ScanRequest};
@@ -20,6 +21,8 @@ use crate::store::Store;
 
 /// How many paths that raise no events are checked on every call. The rest wait for the turn's end.
 const MAX_UNWATCHED: usize = 64;
+/// Events come late when there are many. After more than this, late ones are not relied on.
+const MAX_LATE_HINTS: usize = 256;
 
 /// When the last file event came for each of some paths.
 type EventTimes = BTreeMap<RelPath, Nanos>;
@@ -57,6 +60,8 @@ pub struct Scanner {
     lacks_events: bool,
     /// Set while the watcher has missed nothing since the last scan.
     watched: Option<WatchBasis>,
+    /// What stands in for the events that may be late.
+    folder_stats: FolderStats,
     /// The next scan looks at these, whatever the watcher says.
     to_check: BTreeSet<RelPath>,
     /// What the last scan found that only the wider scope takes in.
@@ -90,6 +95,7 @@ impl Scanner {
             watcher: None,
             lacks_events: false,
             watched: None,
+            folder_stats: FolderStats::default(),
             to_check: BTreeSet::new(),
             wider: HashSet::new(),
         }
@@ -134,7 +140,7 @@ impl Scanner {
     /// rules, so the next scan checks these paths.
     pub fn apply_foreign_changes(&mut self, logged: &ChangeSet) {
         self.apply_changes(logged);
-        if self.is_watching() {
+        if self.follows_events() {
             self.to_check
                 .extend(logged.entries().map(|(path, _)| path.clone()));
         }
@@ -145,8 +151,18 @@ impl Scanner {
         self.to_check.extend(paths);
     }
 
+    /// Whether a watcher tells of every change, and in time.
     pub fn is_watching(&self) -> bool {
+        self.follows_events() && !self.has_late_events()
+    }
+
+    /// Whether the next scan may go by file events, be they late or not.
+    pub fn follows_events(&self) -> bool {
         self.watched.is_some()
+    }
+
+    fn has_late_events(&self) -> bool {
+        self.watcher.as_deref().is_some_and(Watcher::may_be_late)
     }
 
     /// What git has checked out at the root.
@@ -194,13 +210,17 @@ impl Scanner {
         };
         let follows_events = !matches!(reach, Reach::Forced | Reach::Saved(_) | Reach::Declared(_));
         let (mut focus, event_times) = self.focus(reach, request.forced, basis);
-        let hints_are_complete = follows_events && !focus.whole;
+        let hints_are_complete = follows_events && !focus.whole && !self.has_late_events();
+        // A time in whole seconds cannot place a write that is found late.
+        let is_clock_coarse = root.is_some_and(|stat| stat.ctime.at_the_latest() != stat.ctime);
+        focus.whole |= follows_events && is_clock_coarse && self.has_late_events();
         focus.whole |= matches!(reach, Reach::EverywhereWithNewScope | Reach::Everywhere);
-        if follows_events && !focus.whole && focus.children.is_empty() {
+        if hints_are_complete && !focus.whole && focus.children.is_empty() {
             self.watched = basis;
             return Ok(Vec::new());
         }
 
+        let began = self.disk.now();
         let mut found = self.sweep(store, rules, request, root, &focus, &HashSet::new())?;
         if request.only_measures {
             return Ok(Vec::new());
@@ -224,6 +244,9 @@ impl Scanner {
         } else {
             self.cache
                 .add(&*self.disk, &self.store_folder, &found.records);
+        }
+        if focus.whole {
+            self.folder_stats = FolderStats::new(found.folders, began);
         }
         if self.watcher.is_some() {
             found.unwatched.sort_by_key(|path| path.as_bytes().len());
@@ -292,7 +315,7 @@ impl Scanner {
 
     /// Whether a watcher tells of every change, or one that is about to start may.
     fn expects_every_event(&self) -> bool {
-        self.on_save.is_some() && !self.lacks_events
+        self.on_save.is_some() && !self.lacks_events && !self.has_late_events()
     }
 
     /// The forced paths, and wherever something may have changed. Also returns when the file events
@@ -327,29 +350,48 @@ impl Scanner {
             focus.whole = true;
             return (focus, EventTimes::new());
         };
-        for path in hints.keys().chain(&to_check) {
+        for path in &to_check {
+            focus.add(path, false);
+        }
+        if self.has_late_events() {
+            focus.whole |= reach != Reach::Hinted || hints.len() > MAX_LATE_HINTS;
+            self.add_late_hints(&hints, &mut focus);
+            return (focus, EventTimes::new());
+        }
+        for path in hints.keys() {
             focus.add(path, false);
         }
         (focus, hints)
+    }
+
+    /// Adds the files that have raised events, and whatever the folders' stats point to.
+    fn add_late_hints(&self, hints: &EventTimes, focus: &mut Focus) {
+        let Some(tree) = self.tree.as_ref().filter(|_| !focus.whole) else {
+            focus.whole = true;
+            return;
+        };
+        // Windows raises an event for a folder whenever something in it changes.
+        for path in hints.keys().filter(|path| !tree.get(path).is_any_folder()) {
+            focus.add(path, false);
+        }
+        self.folder_stats
+            .add_changed(&*self.disk, &self.root, tree, focus);
     }
 
     /// The watcher's hints, if they are complete. Starts a new watcher where one is needed.
     fn take_hints(&mut self, basis: Option<WatchBasis>) -> Option<EventTimes> {
         // Until this scan has succeeded, the next one cannot rely on hints.
         let earlier = self.watched.take();
-        if self
-            .watcher
-            .as_ref()
-            .is_some_and(|watcher| watcher.is_incomplete())
-        {
-            self.watcher = None;
-            self.on_save = None;
-        }
         let root_of = |basis: Option<WatchBasis>| basis.map(|basis| basis.root_identity);
         let hints = match &mut self.watcher {
             Some(watcher) if root_of(earlier) == root_of(basis) => watcher.drain(),
             _ => None,
         };
+        if self.watcher.as_deref().is_some_and(Watcher::is_incomplete) {
+            self.watcher = None;
+            self.on_save = None;
+            return None;
+        }
         if hints.is_none()
             && let Some(on_save) = self.on_save.clone()
         {

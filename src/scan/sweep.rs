@@ -50,6 +50,8 @@ pub struct Found {
     /// The entries that were decided on and that only the wider scope takes in, with the size of
     /// each file.
     pub wider: Vec<(RelPath, Option<u64>)>,
+    /// The folders that were walked, if file events may be late. Each stat is from before the listing.
+    pub folders: Vec<(RelPath, Stat)>,
     /// A file that has other names has changed.
     pub hard_link_changed: bool,
 }
@@ -132,6 +134,12 @@ impl Sweep<'_> {
     pub fn cache_value(&self, key: u64, value: u64) {
         if self.rewrites_cache || self.cache.get(key) != Some(value) {
             locked(&self.found).records.push(Record { key, value });
+        }
+    }
+
+    pub fn note_folder(&self, path: &RelPath, stat: Stat) {
+        if self.watcher.is_some_and(Watcher::may_be_late) {
+            locked(&self.found).folders.push((path.clone(), stat));
         }
     }
 

@@ -277,6 +277,7 @@ fn known_children<'a>(sweep: &'a Sweep, visit: &Visit) -> Cow<'a, [Child<'a>]> {
 /// Watches a folder before it is listed, so that no change falls between the two. Returns the
 /// folder with its stat as of that moment.
 fn open(sweep: &Sweep, path: &RelPath, stat: Stat) -> io::Result<(Box<dyn Folder>, Stat)> {
+    sweep.note_folder(path, stat);
     let is_newly_watched = sweep
         .watcher
         .is_some_and(|watcher| watcher.watch(path, stat.device));

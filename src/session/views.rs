@@ -42,7 +42,7 @@ pub fn status(session: &Shared) -> Result<Status> {
             .collect();
         status.event_count = state.next_seq.0;
         status.files = state.baseline.as_ref().map_or(0, |baseline| baseline.files);
-        status.watching = reader.scanner.is_watching();
+        status.watching = reader.scanner.follows_events();
         status.warn(notices::all(reader));
         Ok(!state.warnings.is_empty())
     })?;

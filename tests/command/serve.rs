@@ -94,10 +94,7 @@ fn a_terminal_undoes_beside_the_server() {
         (&visible["seq"], &visible["data"]["content"][0]["type"]),
         (&seq, &json!("image"))
     );
-    assert_eq!(
-        server.ask("status", json!({}))["watching"],
-        cfg!(target_os = "linux")
-    );
+    assert_eq!(server.ask("status", json!({}))["watching"], true);
 }
 
 #[test]

@@ -30,7 +30,7 @@ fn run(sim: &Sim, session: &dyn Fn() -> Session, call: Call, edits: &[Edit]) {
 }
 
 /// A disk with `count` more files, which no call touches.
-fn with_other_files(count: usize) -> Sim {
+pub fn with_other_files(count: usize) -> Sim {
     let sim = rig_after(&[]).sim;
     let (disk, folder) = (sim.bystander(), Path::new(ROOT).join("d/other"));
     disk.make_folder(&folder).unwrap();

@@ -7,6 +7,7 @@ mod fidelity;
 mod git;
 mod hard_links;
 mod last_instant;
+mod late_events;
 mod looking;
 mod moves;
 mod protect;

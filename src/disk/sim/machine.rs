@@ -20,6 +20,7 @@ impl Sim {
             alive: Vec::new(),
             handles: 0,
             calls: 0,
+            events: None,
             locks: Vec::new(),
             armed: None,
             writers: Vec::new(),
@@ -95,6 +96,21 @@ impl Sim {
     #[cfg(test)]
     pub fn calls_made(&self) -> u64 {
         self.world().calls
+    }
+
+    /// Gives the machine file events.
+    #[cfg(test)]
+    pub fn set_events(&self, events: super::Events) {
+        self.world().events = Some(events);
+    }
+
+    /// Lets an event for `path` arrive. It merges with one that is waiting.
+    #[cfg(test)]
+    pub fn deliver_event(&self, path: crate::model::RelPath) {
+        let world = &mut *self.world();
+        if let Some(super::Events::Late(arrived)) = &mut world.events {
+            arrived.insert(path, world.volume.now);
+        }
     }
 
     /// Mends the disk. Returns whether the fault struck.

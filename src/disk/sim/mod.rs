@@ -5,12 +5,15 @@ mod content;
 mod machine;
 mod process;
 mod volume;
+mod watcher;
 mod world;
 
 pub use content::Survival;
 pub use machine::Sim;
 pub use process::Process;
 pub use volume::Traits;
+#[cfg(test)]
+pub use watcher::Events;
 #[cfg(test)]
 pub use world::FlushSite;
 pub use world::{Fault, Flushes};

@@ -9,7 +9,7 @@ use super::content::Survival;
 use super::volume::{Inode, Lookup, Volume};
 use super::world::{Call, Fault, FlushSite, Held, OpenForWriting, World};
 use crate::disk::helpers::absent_as_none;
-use crate::disk::interface::{Access, Disk, File, Folder, Lock};
+use crate::disk::interface::{Access, Disk, File, Folder, Lock, OnSave, Watcher};
 use crate::disk::parallel::locked;
 use crate::model::{Attributes, Kind, Nanos, Stat};
 
@@ -310,6 +310,11 @@ impl Disk for Process {
             crate::model::hash::combine([seed.into(), count as u64, index as u64])
         });
         (seed != 0).then_some(order)
+    }
+
+    fn watcher(&self, _root: &Path, _store: &Path, _on_save: OnSave) -> Option<Box<dyn Watcher>> {
+        locked(&self.world).events.as_ref()?;
+        Some(Box::new(self.clone()))
     }
 
     fn is_parallel(&self) -> bool {

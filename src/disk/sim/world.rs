@@ -7,6 +7,7 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use super::volume::{Inode, Volume};
+use super::watcher::Events;
 use crate::disk::interface::Lock;
 
 /// A place in the source that flushes.
@@ -71,6 +72,8 @@ pub struct World {
     pub alive: Vec<bool>,
     pub handles: usize,
     pub calls: u64,
+    /// `None` if the machine has no file events.
+    pub events: Option<Events>,
     pub locks: Vec<Held>,
     pub writers: Vec<OpenForWriting>,
     pub armed: Option<Armed>,

@@ -1,0 +1,172 @@
+//! Histories whose file events are late, merged or dropped, against the same with whole sweeps.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+use std::time::Duration;
+
+use arbitrary::{Result, Unstructured};
+
+use super::looking::with_other_files;
+use super::seeded::noise;
+use super::stories::{rig_after, write};
+use crate::crash::files::{Edit, Name, differing};
+use crate::crash::setup::{MAIN, ROOT, files, open};
+use crate::disk::sim::{Events, Sim};
+use crate::model::RelPath;
+use crate::model::samples::path;
+use crate::{Call, OnConflict, Session, Undo};
+
+/// Files that only the person touches.
+const THEIRS: [&str; 2] = ["mine", "own/mine"];
+
+struct Run {
+    sim: Sim,
+    session: Session,
+    /// The events that are under way.
+    pending: Vec<RelPath>,
+    edits: u64,
+    /// What each undo said, and which paths it changed.
+    undos: Vec<String>,
+}
+
+impl Run {
+    fn apply(&mut self, edit: Edit) {
+        let before = files(&self.sim);
+        self.edits += 1;
+        // An edit of what is not there does nothing.
+        let _ = edit.apply(&self.sim.bystander(), Path::new(ROOT), self.edits);
+        self.pending.extend(differing(&before, &files(&self.sim)));
+        self.sim.wait(Duration::from_millis(1));
+    }
+
+    fn deliver_all(&mut self) {
+        for path in self.pending.drain(..) {
+            self.sim.deliver_event(path);
+        }
+    }
+
+    fn undo(&mut self) {
+        let before = files(&self.sim);
+        let undo = Undo::last_turn().on_conflict(OnConflict::Keep);
+        let outcome = self.session.undo(undo).unwrap();
+        let changed = differing(&before, &files(&self.sim));
+        let conflicts: Vec<_> = outcome
+            .conflicts
+            .iter()
+            .map(|conflict| &conflict.path)
+            .collect();
+        let status = outcome.status;
+        self.undos
+            .push(format!("{status:?} {changed:?} {conflicts:?}"));
+    }
+}
+
+/// An edit inside the workspace. Half of them write in place, which only an event tells.
+fn any_edit(input: &mut Unstructured) -> Result<Edit> {
+    Ok(match (input.arbitrary()?, input.arbitrary()?) {
+        (true, _) | (_, Edit::RemoveRoot | Edit::Enlarge(_) | Edit::FlipMode(Name(""))) => write(
+            input.choose(&["a", "d/a", "d/e/a"])?,
+            input.int_in_range(0..=7)?,
+        ),
+        (false, edit) => edit,
+    })
+}
+
+fn play(seed: u64, events: Option<Events>) -> Result<Run> {
+    let bytes = noise(seed, 2000);
+    let input = &mut Unstructured::new(&bytes);
+    let sim = rig_after(&[]).sim;
+    if let Some(events) = events {
+        sim.set_events(events);
+    }
+    let mut run = Run {
+        session: open(&sim.spawn(), MAIN).unwrap(),
+        sim,
+        pending: Vec::new(),
+        edits: 0,
+        undos: Vec::new(),
+    };
+    for _ in 0..2 {
+        run.session.begin_turn("work").unwrap();
+        // A save on top of a write that nobody has seen hides that write for good.
+        let mut has_unseen_write = false;
+        for _ in 0..6 {
+            run.sim.wait(Duration::from_secs(*input.choose(&[0, 3])?));
+            match input.int_in_range(0..=5)? {
+                0..3 => {
+                    run.session.begin_call(Call::new("1", "tool")).unwrap();
+                    run.apply(any_edit(input)?);
+                    run.apply(any_edit(input)?);
+                    has_unseen_write = input.ratio(2, 3)?;
+                    if !has_unseen_write {
+                        run.deliver_all();
+                    }
+                    run.session.end_call("1").unwrap();
+                }
+                3 => {
+                    let Name(name) = input.arbitrary()?;
+                    run.session
+                        .begin_call(Call::new("1", "edit").path(name))
+                        .unwrap();
+                    run.apply(write(name, 2));
+                    run.apply(write(input.choose(&THEIRS)?, 1));
+                    run.session.end_call("1").unwrap();
+                }
+                _ if !has_unseen_write => run.apply(any_edit(input)?),
+                4 => run.apply(write(input.choose(&THEIRS)?, 3)),
+                _ => run.apply(Edit::Remove(Name(input.choose(&THEIRS)?))),
+            }
+            match input.int_in_range(0..=2)? {
+                0 => run.deliver_all(),
+                1 => run.pending.clear(),
+                _ => {}
+            }
+        }
+        if input.arbitrary()? {
+            run.session.end_turn().unwrap();
+        }
+    }
+    run.undo();
+    run.undo();
+    Ok(run)
+}
+
+#[test]
+fn undo_does_the_same_as_with_whole_sweeps() {
+    for seed in 0..50 {
+        let swept = play(seed, Some(Events::Overflowing)).unwrap();
+        for events in [Some(Events::Late(BTreeMap::new())), None] {
+            let context = format!("seed {seed}, with events: {}", events.is_some());
+            let run = play(seed, events).unwrap();
+            assert_eq!(run.undos, swept.undos, "{context}");
+            let different = differing(&files(&run.sim), &files(&swept.sim));
+            assert!(different.is_empty(), "{context}: {different:?}");
+        }
+    }
+}
+
+#[test]
+fn the_look_after_a_command_leaves_out_the_quiet_folders_unless_many_events_came() {
+    for (more_events, is_sweep) in [(0, false), (300, true)] {
+        let sim = with_other_files(1000);
+        sim.set_events(Events::Late(BTreeMap::new()));
+        let session = open(&sim.spawn(), MAIN).unwrap();
+        session.begin_turn("work").unwrap();
+        session.begin_call(Call::new("1", "tool")).unwrap();
+        for edit in [
+            write("d/e/a", 1),
+            write("d/new", 1),
+            Edit::Remove(Name("a")),
+        ] {
+            edit.apply(&sim.bystander(), Path::new(ROOT), 1).unwrap();
+        }
+        sim.deliver_event(path("d/e/a"));
+        for number in 0..more_events {
+            sim.deliver_event(path(&format!("gone{number}")));
+        }
+        let before = sim.calls_made();
+        let ended = session.end_call("1").unwrap();
+        assert_eq!(ended.changed, ["a", "d/e/a", "d/new"]);
+        assert_eq!(sim.calls_made() - before > 1000, is_sweep);
+    }
+}
