@@ -137,7 +137,7 @@ fn rescue(writer: &Writer, file: &dyn File, path: &RelPath, content: Content) ->
         let length = COPY_BYTES.min(content.size - offset);
         copy.write_at(&file.bytes(offset, length)?, offset)?;
     }
-    copy.flush().map_err(Error::flush)?;
+    copy.sync().map_err(Error::flush)?;
     disk.flush_upwards(folder).map_err(Error::flush)
 }
 

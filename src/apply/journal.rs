@@ -169,8 +169,8 @@ pub fn write_and_flush(disk: &dyn Disk, store_folder: &Path, bytes: &[u8]) -> Re
     }
     let file = disk.open(&store_folder.join(FILE), Access::Ensure)?;
     file.write_at(bytes, 0)?;
-    file.flush_data().map_err(Error::flush)?;
-    disk.flush_folder(store_folder).map_err(Error::flush)
+    disk.sync_folder(store_folder).map_err(Error::flush)?;
+    file.flush_data().map_err(Error::flush)
 }
 
 /// This needs no flush. Should the journal come back, the log shows that it is settled.

@@ -4,7 +4,7 @@
 //! removed or renamed into place, and each path is checked just before it is touched. Files
 //! with several names come last, since they are written in place.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::io;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
@@ -14,6 +14,7 @@ use super::links::ComingFolders;
 use super::stage::{StagedStep, stage};
 use super::writer::Writer;
 use super::{in_place, swap};
+use crate::disk::FlushBatch;
 use crate::error::{Error, ErrorKind, Result};
 use crate::model::{Entry, RelPath, Step};
 
@@ -121,27 +122,16 @@ impl Writer<'_> {
         coming: &ComingFolders,
         surprises: &mut Surprises,
     ) -> Result<()> {
-        let flush_in_bulk = self.disk.can_flush_volume(steps.len());
-        let devices = self.disk.map(steps, 8, |staged| {
-            stage(self, staged, coming, !flush_in_bulk)
-        });
-        let mut path_on_each_device = BTreeMap::new();
-        for (staged, device) in steps.iter().zip(devices) {
-            match device? {
-                Some(device) => {
-                    path_on_each_device.insert(device, &staged.staging_path);
-                }
-                None => surprises.add(&staged.step.path)?,
+        let batch = FlushBatch::new(self.disk, steps.len());
+        let results = self
+            .disk
+            .map(steps, 8, |staged| stage(self, staged, coming, &batch));
+        for (staged, is_staged) in steps.iter().zip(results) {
+            if !is_staged? {
+                surprises.add(&staged.step.path)?;
             }
         }
-        if flush_in_bulk {
-            for path in path_on_each_device.values() {
-                self.disk
-                    .flush_volume(&path.parent().under(self.root))
-                    .map_err(Error::flush)?;
-            }
-        }
-        Ok(())
+        batch.finish().map_err(Error::flush)
     }
 
     /// Removes what a rename cannot replace.

@@ -35,8 +35,8 @@ pub fn write_and_flush(
     remove(disk, store_folder)?;
     let file = disk.open(&store_folder.join(FILE), Access::Ensure)?;
     file.write_at(&bytes::add_checksum(MAGIC, &text), 0)?;
-    file.flush_data().map_err(Error::flush)?;
-    disk.flush_folder(store_folder).map_err(Error::flush)
+    disk.sync_folder(store_folder).map_err(Error::flush)?;
+    file.flush_data().map_err(Error::flush)
 }
 
 /// Returns `None` if the file is missing or torn, or belongs to another operation.

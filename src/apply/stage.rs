@@ -4,7 +4,7 @@ use super::access;
 use super::journal::Journal;
 use super::links::ComingFolders;
 use super::writer::Writer;
-use crate::disk::{Access, File, absent_as_none};
+use crate::disk::{Access, File, FlushBatch, absent_as_none};
 use crate::error::{Error, Result};
 use crate::model::{Content, Entry, RelPath, Step, unescape};
 
@@ -25,17 +25,17 @@ impl Journal {
     }
 }
 
-/// Returns the device that it staged on, or `None` if the folder for staging is gone.
+/// Returns false if the folder for staging is gone. A file is durable once `batch` is finished.
 pub fn stage(
     writer: &Writer,
     staged: &StagedStep,
     coming: &ComingFolders,
-    flush: bool,
-) -> Result<Option<u64>> {
+    batch: &FlushBatch,
+) -> Result<bool> {
     let Writer { disk, root, .. } = *writer;
     let StagedStep { step, staging_path } = staged;
     if !writer.inspector().has_real_parents(staging_path)? {
-        return Ok(None);
+        return Ok(false);
     }
     let path = staging_path.under(root);
     match step.new {
@@ -63,10 +63,9 @@ pub fn stage(
             }
             access::set_recorded(&*file, attributes)?;
             file.set_mode(mode)?;
-            if flush {
-                file.flush().map_err(Error::flush)?;
-            }
-            Ok(Some(stat.device))
+            let folder = staging_path.parent().under(root);
+            batch.add_open(file, &folder, &stat).map_err(Error::flush)?;
+            Ok(true)
         }
         Entry::Link {
             ref target,
@@ -80,9 +79,9 @@ pub fn stage(
                 disk.make_link(&target, &path)?;
             }
             disk.try_set_owner(&path, user, group);
-            Ok(disk.stat(&path)?.map(|stat| stat.device))
+            Ok(true)
         }
-        _ => Ok(None),
+        _ => Ok(false),
     }
 }
 

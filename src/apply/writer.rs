@@ -7,7 +7,7 @@ use super::access;
 use super::inspect::Inspector;
 use super::journal::Journal;
 use super::unstored::Unstored;
-use crate::disk::{Access, Disk};
+use crate::disk::{Access, Disk, FlushBatch};
 use crate::error::{Error, Result};
 use crate::model::{Entry, Owner, RelPath, Stat};
 use crate::store::Store;
@@ -88,22 +88,14 @@ impl<'a> Writer<'a> {
 
     /// Flushes those of `folders` that are there.
     pub fn flush_each(&self, folders: BTreeSet<RelPath>) -> Result<()> {
-        let flush_in_bulk = self.disk.can_flush_volume(folders.len());
-        let mut flushed_devices = BTreeSet::new();
-        for folder in folders {
-            let Some(stat) = self.inspector().stat(&folder)?.filter(Stat::is_folder) else {
-                continue;
-            };
-            if !flush_in_bulk {
-                self.disk
-                    .flush_folder(&folder.under(self.root))
-                    .map_err(Error::flush)?;
-            } else if flushed_devices.insert(stat.device) {
-                self.disk
-                    .flush_volume(&folder.under(self.root))
-                    .map_err(Error::flush)?;
+        let batch = FlushBatch::new(self.disk, folders.len());
+        // An innermost folder comes first, and so gets the full flush. It is sure to be writable.
+        for folder in folders.into_iter().rev() {
+            if let Some(stat) = self.inspector().stat(&folder)?.filter(Stat::is_folder) {
+                let path = folder.under(self.root);
+                batch.add(path, &stat).map_err(Error::flush)?;
             }
         }
-        Ok(())
+        batch.finish().map_err(Error::flush)
     }
 }

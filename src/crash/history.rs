@@ -251,6 +251,7 @@ impl History {
             traits: input.arbitrary().unwrap_or_default(),
             steps: Vec::new(),
         };
+        history.traits.has_one_device = history.traits.order % 2 == 1;
         // The arbitrary traits use only the lowest bit of this byte.
         let has_git = bytes.first().is_some_and(|&byte| byte < 0x40);
         let has_reftable = bytes.first().is_some_and(|byte| byte & 0x0c == 0x0c);

@@ -179,6 +179,9 @@ impl Rig {
         let (disk, work): (&dyn Disk, _) = (&sim.bystander(), Path::new(WORK));
         let make_first_files = || {
             disk.make_folders(Path::new("/data"))?;
+            if !traits.has_one_device {
+                sim.mount(Path::new("/data"))?;
+            }
             for (stamp, path) in (90_000..).zip(OUT_OF_SCOPE.iter().chain(&[
                 "project/a",
                 "project/d/a",

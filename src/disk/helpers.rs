@@ -87,20 +87,6 @@ impl dyn Disk + '_ {
         }
     }
 
-    /// Makes `folder`, if it is there, and the way to it durable.
-    #[track_caller]
-    pub fn flush_upwards(&self, folder: &Path) -> io::Result<()> {
-        for folder in folder.ancestors() {
-            match absent_as_none(self.flush_folder(folder)) {
-                // A folder that this user cannot open was not made by this user just now.
-                Err(error) if error.kind() == io::ErrorKind::PermissionDenied => break,
-                Err(error) => return Err(error),
-                Ok(_) => {}
-            }
-        }
-        Ok(())
-    }
-
     /// Resolves the links in as much of `path` as exists.
     pub fn resolve(&self, path: &Path) -> io::Result<PathBuf> {
         match (self.canonical(path), path.parent(), path.file_name()) {

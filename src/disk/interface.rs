@@ -26,6 +26,18 @@ pub enum Lock {
     Exclusive,
 }
 
+/// The best flush that a file system has.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
+#[serde(rename_all = "camelCase")]
+pub enum FlushKind {
+    /// It also empties the drive's cache.
+    Full,
+    /// Only a plain `fsync`.
+    Plain,
+    /// None at all.
+    Refused,
+}
+
 /// An open file. Closing it, or dying, releases its lock.
 pub trait File: Send + Sync {
     fn read_at(&self, buffer: &mut [u8], offset: u64) -> io::Result<usize>;
@@ -43,6 +55,10 @@ pub trait File: Send + Sync {
     fn attributes(&self) -> io::Result<Attributes>;
     /// Without a value, removes it.
     fn set_attribute(&self, name: &str, value: Option<&[u8]>) -> io::Result<()>;
+    /// Hands all that [`File::flush`] covers to the drive. It is durable after the next flush of
+    /// anything on the same device.
+    #[track_caller]
+    fn sync(&self) -> io::Result<()>;
     /// Makes the content and length durable.
     #[track_caller]
     fn flush_data(&self) -> io::Result<()>;
@@ -146,6 +162,9 @@ pub trait Disk: Send + Sync {
     fn holder_of(&self, file: &Path) -> User {
         User::writer(file.into(), None)
     }
+    /// As [`File::sync`], for all that [`Disk::flush_folder`] covers.
+    #[track_caller]
+    fn sync_folder(&self, path: &Path) -> io::Result<()>;
     /// Makes a folder's entries, mode and attributes durable.
     #[track_caller]
     fn flush_folder(&self, path: &Path) -> io::Result<()>;

@@ -2,8 +2,11 @@
 
 #[cfg(not(target_os = "linux"))]
 mod elsewhere;
+mod flush;
 mod folding;
 mod fork;
+#[cfg(unix)]
+mod fsync;
 mod git;
 mod guest;
 mod helpers;
@@ -32,15 +35,18 @@ mod users;
 mod walk;
 mod watch;
 
+pub use flush::FlushBatch;
 pub use fork::ProcessBound;
 pub use git::{GitFacts, IndexedFiles, StoredFile};
 pub use guest::{assume_no_posix_locks, isolate};
 pub use helpers::{absent_as_none, is_absent, is_passing};
 pub use interface::{
-    Access, Disk, File, Folder, Hints, Lock, OnSave, Sample, Watcher, WriteMeter, Written,
+    Access, Disk, File, FlushKind, Folder, Hints, Lock, OnSave, Sample, Watcher, WriteMeter,
+    Written,
 };
 pub use parallel::locked;
 pub use real::RealDisk;
+pub use real_file::full_flushes;
 pub use system::native;
 pub use users::User;
 pub use walk::Walk;

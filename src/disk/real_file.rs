@@ -2,7 +2,7 @@
 
 use std::io;
 use std::path::PathBuf;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::time::SystemTime;
 
 use super::guest::Handle;
@@ -11,6 +11,17 @@ use super::interface::{File, Lock};
 use super::system;
 use crate::error::IoContext;
 use crate::model::{Attributes, Nanos, Stat};
+
+static FULL_FLUSHES: AtomicU64 = AtomicU64::new(0);
+
+/// How many full flushes this process has asked for. The benchmarks report it.
+pub fn full_flushes() -> u64 {
+    FULL_FLUSHES.load(Relaxed)
+}
+
+pub fn count_full_flush() {
+    FULL_FLUSHES.fetch_add(1, Relaxed);
+}
 
 pub struct RealFile {
     handle: Handle,
@@ -114,14 +125,20 @@ impl File for RealFile {
         })
     }
 
-    // On macOS the standard library turns both flushes into `F_FULLFSYNC`.
+    fn sync(&self) -> io::Result<()> {
+        let path = self.path.clone();
+        self.run("flush", move |file| system::sync(file, &path))
+    }
+
     fn flush_data(&self) -> io::Result<()> {
-        self.run("flush", std::fs::File::sync_data)
+        count_full_flush();
+        self.run("flush", system::flush_data)
     }
 
     fn flush(&self) -> io::Result<()> {
+        count_full_flush();
         let path = self.path.clone();
-        self.run("flush", move |file| system::flush(file, &path))
+        self.run("flush", move |file| system::flush(file, &path).map(drop))
     }
 
     fn start_writeback(&self, offset: u64, length: u64) {

@@ -14,6 +14,7 @@ use rustix::io::Errno;
 
 #[cfg(not(target_os = "linux"))]
 pub use super::elsewhere::*;
+pub use super::fsync::{flush, flush_data, flush_folder, sync, sync_folder};
 #[cfg(target_os = "linux")]
 pub use super::linux::*;
 #[cfg(target_os = "macos")]
@@ -176,17 +177,10 @@ pub fn write_at(file: &fs::File, bytes: &[u8], offset: u64) -> io::Result<()> {
 }
 
 pub fn set_mode(file: &fs::File, mode: u16) -> io::Result<()> {
+    // FAT and some network mounts have no modes to set.
     match file.set_permissions(fs::Permissions::from_mode(mode.into())) {
-        // FAT and some network mounts have no modes to set.
-        Err(error)
-            if matches!(
-                error.kind(),
-                io::ErrorKind::PermissionDenied | io::ErrorKind::Unsupported
-            ) =>
-        {
-            Ok(())
-        }
-        result => result,
+        Err(error) if error.kind() == io::ErrorKind::PermissionDenied => Ok(()),
+        result => super::fsync::is_supported(result).map(drop),
     }
 }
 
@@ -268,25 +262,6 @@ pub fn exchange(staged: &Path, target: &Path) -> io::Result<bool> {
     }
 }
 
-pub fn flush(file: &fs::File, _path: &Path) -> io::Result<()> {
-    file.sync_all()
-}
-
 pub fn remove_file(path: &Path) -> io::Result<()> {
     fs::remove_file(path)
-}
-
-pub fn flush_folder(path: &Path) -> io::Result<()> {
-    match fs::File::open(path)?.sync_all() {
-        // Some network and read-only file systems have no way to flush a folder.
-        Err(error)
-            if matches!(
-                error.kind(),
-                io::ErrorKind::InvalidInput | io::ErrorKind::Unsupported
-            ) =>
-        {
-            Ok(())
-        }
-        result => result,
-    }
 }

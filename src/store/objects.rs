@@ -182,11 +182,17 @@ impl Store {
 
     /// Makes every finished batch durable.
     pub fn flush(&mut self) -> Result<()> {
+        if std::mem::take(&mut self.folder_changed) {
+            // A pack's flush also serves for its folder, once that is synced.
+            let flushed = if self.unflushed_packs.is_empty() {
+                self.disk.flush_folder(&self.folder)
+            } else {
+                self.disk.sync_folder(&self.folder)
+            };
+            flushed.map_err(Error::flush)?;
+        }
         for pack in self.unflushed_packs.drain(..) {
             pack.flush_data().map_err(Error::flush)?;
-        }
-        if std::mem::take(&mut self.folder_changed) {
-            self.disk.flush_folder(&self.folder).map_err(Error::flush)?;
         }
         Ok(())
     }

@@ -19,7 +19,7 @@ use std::path::{Path, PathBuf};
 
 use crate::apply::{Journal, Writer, apply, journal, roll_back};
 use crate::attribution::HeadStart;
-use crate::disk::Access;
+use crate::disk::FlushBatch;
 use crate::error::{Error, ErrorKind, Result};
 use crate::home::Location;
 use crate::home::{note_activity, worktree_above};
@@ -254,21 +254,13 @@ impl<'a> Transaction<'a> {
     fn flush_mirrors(&mut self) -> Result<()> {
         let disk = self.location.disk();
         let paths = std::mem::take(&mut self.to_flush);
-        if disk.can_flush_volume(paths.len()) && !paths.is_empty() {
-            return disk
-                .flush_volume(&self.location.folder)
-                .map_err(Error::flush);
-        }
+        let batch = FlushBatch::new(disk, paths.len());
         for path in paths {
-            let is_folder = disk.stat(&path)?.is_some_and(|stat| stat.is_folder());
-            let flushed = if is_folder {
-                disk.flush_folder(&path)
-            } else {
-                disk.open(&path, Access::Read)?.flush()
-            };
-            flushed.map_err(Error::flush)?;
+            if let Some(stat) = disk.stat(&path)? {
+                batch.add(path, &stat).map_err(Error::flush)?;
+            }
         }
-        Ok(())
+        batch.finish().map_err(Error::flush)
     }
 
     /// Has the commit flush these files and folders of the store, before the events.

@@ -1,6 +1,7 @@
 //! The drivers that run under `cargo test`.
 
 mod background;
+mod batches;
 mod clock;
 mod damage;
 mod fidelity;

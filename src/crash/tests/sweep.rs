@@ -14,6 +14,7 @@ const ODD: Traits = Traits {
     flushes_in_bulk: true,
     renames_plainly: true,
     backdates_birth: true,
+    has_one_device: true,
     order: 1,
 };
 

@@ -40,6 +40,15 @@ pub struct Content {
     pub visible: Vec<u8>,
     durable: Vec<u8>,
     pending: Vec<Pending>,
+    synced: Option<Synced>,
+}
+
+/// What a sync has put in the drive's cache. A power cut treats it like all else that is pending.
+#[derive(Clone, Copy)]
+struct Synced {
+    /// How many of the pending changes.
+    changes: usize,
+    length: usize,
 }
 
 fn put(file: &mut Vec<u8>, offset: usize, bytes: &[u8]) {
@@ -60,13 +69,26 @@ impl Content {
         self.pending.push(Pending::Length(length));
     }
 
-    pub fn flush(&mut self) {
-        self.settle(&mut Survival::DataOnly);
-        self.durable.resize(self.visible.len(), 0);
+    pub fn sync(&mut self) {
+        self.synced = Some(Synced {
+            changes: self.pending.len(),
+            length: self.visible.len(),
+        });
+    }
+
+    /// Makes durable what was synced, and nothing that was written since.
+    pub fn land_synced(&mut self) {
+        if let Some(synced) = self.synced {
+            let later = self.pending.split_off(synced.changes);
+            self.settle(&mut Survival::DataOnly);
+            self.durable.resize(synced.length, 0);
+            self.pending = later;
+        }
     }
 
     /// Writes out what `survival` allows. The rest stays visible, but no later flush writes it.
     pub fn settle(&mut self, survival: &mut Survival) {
+        self.synced = None;
         for pending in std::mem::take(&mut self.pending) {
             match pending {
                 Pending::Length(length) if survival.keeps_data() => self.durable.resize(length, 0),

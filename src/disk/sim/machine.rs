@@ -1,5 +1,7 @@
 //! What a test can do to a simulated machine.
 
+use std::io;
+use std::path::Path;
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Duration;
 
@@ -45,6 +47,14 @@ impl Sim {
             ..self.world().clone()
         };
         Self(Arc::new(Mutex::new(world)))
+    }
+
+    /// Puts the empty folder at `path`, and all that is made in it, on a device of its own.
+    pub fn mount(&self, path: &Path) -> io::Result<()> {
+        let volume = &mut self.world().volume;
+        let folder = volume.existing(path, false)?;
+        volume.nodes[folder].stat.device = folder as u64 + 1;
+        Ok(())
     }
 
     pub fn spawn(&self) -> Process {

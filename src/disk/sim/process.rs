@@ -81,12 +81,13 @@ impl Process {
         }
     }
 
-    /// A flush from `site`. If it fails, `file` forgets some of its pending writes.
+    /// A sync or a flush from `site`. `work` syncs, and returns the node whose device is then to be
+    /// flushed, if any. If the call fails, `file` forgets some of its pending writes.
     fn flush(
         &self,
         site: FlushSite,
         file: Option<Inode>,
-        work: impl FnOnce(&mut Volume) -> io::Result<()>,
+        work: impl FnOnce(&mut Volume) -> io::Result<Option<Inode>>,
     ) -> io::Result<()> {
         let mut world = self.enter_or(Call::Allocates, |volume, fault| {
             if let Some(file) = file.filter(|_| fault != Fault::Kill) {
@@ -99,11 +100,12 @@ impl Process {
             flushes.seen.insert(site);
             flushes.dropped == Some(site)
         };
-        if is_dropped {
-            Ok(())
-        } else {
-            work(&mut world.volume)
+        if !is_dropped && let Some(inode) = work(&mut world.volume)? {
+            let device = world.volume.device(inode);
+            world.volume.empty_cache(device);
+            locked(&world.flushes).full += usize::from(!self.bystander);
         }
+        Ok(())
     }
 
     fn remove(&self, path: &Path, as_folder: bool) -> io::Result<()> {
@@ -267,19 +269,30 @@ impl Disk for Process {
     // There is one user, who is not root.
     fn try_set_owner(&self, _path: &Path, _uid: u32, _gid: u32) {}
 
+    fn sync_folder(&self, path: &Path) -> io::Result<()> {
+        self.flush(Location::caller(), None, |volume| {
+            volume.sync(volume.existing(path, true)?);
+            Ok(None)
+        })
+    }
+
     fn flush_folder(&self, path: &Path) -> io::Result<()> {
         self.flush(Location::caller(), None, |volume| {
-            volume
-                .existing(path, true)
-                .map(|folder| volume.flush(folder))
+            let folder = volume.existing(path, true)?;
+            volume.sync(folder);
+            Ok(Some(folder))
         })
     }
 
     fn flush_volume(&self, path: &Path) -> io::Result<()> {
         self.flush(Location::caller(), None, |volume| {
-            volume
-                .existing(path, true)
-                .map(|_| (0..volume.nodes.len()).for_each(|inode| volume.flush(inode)))
+            let given = volume.existing(path, true)?;
+            for inode in 0..volume.nodes.len() {
+                if volume.device(inode) == volume.device(given) {
+                    volume.sync(inode);
+                }
+            }
+            Ok(Some(given))
         })
     }
 
@@ -473,19 +486,27 @@ impl File for Handle {
         })
     }
 
+    fn sync(&self) -> io::Result<()> {
+        self.process
+            .flush(Location::caller(), Some(self.inode), |volume| {
+                volume.sync(self.inode);
+                Ok(None)
+            })
+    }
+
     fn flush_data(&self) -> io::Result<()> {
         self.process
             .flush(Location::caller(), Some(self.inode), |volume| {
-                volume.nodes[self.inode].content.flush();
-                Ok(())
+                volume.nodes[self.inode].content.sync();
+                Ok(Some(self.inode))
             })
     }
 
     fn flush(&self) -> io::Result<()> {
         self.process
             .flush(Location::caller(), Some(self.inode), |volume| {
-                volume.flush(self.inode);
-                Ok(())
+                volume.sync(self.inode);
+                Ok(Some(self.inode))
             })
     }
 

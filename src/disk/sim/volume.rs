@@ -25,6 +25,9 @@ pub struct Traits {
     /// As on APFS, setting an mtime pulls a later birth time down to it.
     #[arbitrary(default)]
     pub backdates_birth: bool,
+    /// The store lies on the workspace's device. Else a flush of one does nothing for the other.
+    #[arbitrary(default)]
+    pub has_one_device: bool,
     /// Unless it is zero, this seeds the order in which parallel work reaches the disk.
     pub order: u8,
 }
@@ -42,6 +45,8 @@ pub struct Node {
     durable_mode: u16,
     pub attributes: BTreeMap<String, Vec<u8>>,
     durable_attributes: BTreeMap<String, Vec<u8>>,
+    /// The mode and attributes that a sync has put in the drive's cache.
+    synced: Option<(u16, BTreeMap<String, Vec<u8>>)>,
     pub content: Content,
     pub target: Vec<u8>,
     /// By folded name.
@@ -62,6 +67,8 @@ pub struct Lookup {
 #[derive(Clone)]
 struct Relink {
     number: u64,
+    /// The device in whose cache a sync has put it.
+    synced_on: Option<u64>,
     entries: Vec<(Inode, Vec<u8>, Option<Named>)>,
 }
 
@@ -146,6 +153,7 @@ impl Volume {
             durable_mode: mode,
             attributes: BTreeMap::new(),
             durable_attributes: BTreeMap::new(),
+            synced: None,
             content: Content::default(),
             target: Vec::new(),
             entries: BTreeMap::new(),
@@ -160,6 +168,10 @@ impl Volume {
             size: (node.content.visible.len() + node.target.len()) as u64,
             ..node.stat
         }
+    }
+
+    pub fn device(&self, inode: Inode) -> u64 {
+        self.nodes[inode].stat.device
     }
 
     pub fn kind(&self, inode: Inode) -> Kind {
@@ -249,6 +261,12 @@ impl Volume {
         {
             return Err(ErrorKind::PermissionDenied.into());
         }
+        let is_across = |&(lookup, inode): &(&Lookup, Option<Inode>)| {
+            inode.is_some_and(|inode| self.device(inode) != self.device(lookup.folder))
+        };
+        if changes.iter().any(is_across) {
+            return Err(ErrorKind::CrossesDevices.into());
+        }
         let mut entries = Vec::new();
         for &(lookup, inode) in changes {
             let key = self.key(&lookup.name).into_owned();
@@ -270,6 +288,7 @@ impl Volume {
         self.relinks += 1;
         self.pending.push(Relink {
             number: self.relinks,
+            synced_on: None,
             entries,
         });
         Ok(())
@@ -281,6 +300,7 @@ impl Volume {
             return Err(ErrorKind::AlreadyExists.into());
         }
         let inode = self.allocate(kind, mode);
+        self.nodes[inode].stat.device = self.device(lookup.folder);
         self.relink(&[(&lookup, Some(inode))]).map(|()| inode)
     }
 
@@ -306,13 +326,30 @@ impl Volume {
         }
     }
 
-    /// Makes a node's mode, its attributes and its bytes or entries durable, but not its own name.
-    pub fn flush(&mut self, inode: Inode) {
-        self.land(|relink| relink.entries.iter().any(|(folder, ..)| *folder == inode));
+    /// Puts a node's mode, its attributes and its bytes or entries in the drive's cache, but not its
+    /// own name.
+    pub fn sync(&mut self, inode: Inode) {
         let node = &mut self.nodes[inode];
-        node.durable_mode = node.stat.mode;
-        node.durable_attributes.clone_from(&node.attributes);
-        node.content.flush();
+        for relink in &mut self.pending {
+            if relink.entries.iter().any(|(folder, ..)| *folder == inode) {
+                relink.synced_on = Some(node.stat.device);
+            }
+        }
+        node.synced = Some((node.stat.mode, node.attributes.clone()));
+        node.content.sync();
+    }
+
+    /// Makes durable all that was synced on `device`.
+    pub fn empty_cache(&mut self, device: u64) {
+        self.land(|relink| relink.synced_on == Some(device));
+        for node in &mut self.nodes {
+            if node.stat.device == device {
+                if let Some(synced) = node.synced.take() {
+                    (node.durable_mode, node.durable_attributes) = synced;
+                }
+                node.content.land_synced();
+            }
+        }
     }
 
     pub fn cut_power(&mut self, mut survival: Survival) {
@@ -339,6 +376,7 @@ impl Volume {
                 || entries != node.entries;
             node.stat.mode = mode;
             node.durable_mode = mode;
+            node.synced = None;
             node.attributes.clone_from(&node.durable_attributes);
             node.entries = entries;
             node.stat.links = 0;

@@ -10,7 +10,7 @@ use super::volume::{Inode, Volume};
 use super::watcher::Events;
 use crate::disk::interface::Lock;
 
-/// A place in the source that flushes.
+/// A place in the source that syncs or flushes.
 pub type FlushSite = &'static Location<'static>;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, arbitrary::Arbitrary)]
@@ -85,6 +85,8 @@ pub struct World {
 #[derive(Default)]
 pub struct Flushes {
     pub seen: BTreeSet<FlushSite>,
+    /// How many were full flushes, and not only syncs.
+    pub full: usize,
     /// This one reports success and does nothing.
     pub dropped: Option<FlushSite>,
 }

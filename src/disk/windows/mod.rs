@@ -22,6 +22,7 @@ use windows_sys::Win32::Storage::FileSystem::{
 };
 
 pub use super::elsewhere::*;
+use super::interface::FlushKind;
 use super::users::User;
 use crate::model::{Attributes, Kind, Nanos, Stat, os_name};
 
@@ -325,29 +326,45 @@ pub fn users_of(files: &[PathBuf]) -> Vec<User> {
     files.iter().filter(is_open).map(user).collect()
 }
 
-/// A flush needs a handle that may write.
-pub fn flush(file: &fs::File, path: &Path) -> io::Result<()> {
-    match file.sync_all() {
-        Err(error) if is_any(&error, &[ERROR_ACCESS_DENIED]) => flush_folder(&native(path)),
-        result => result,
-    }
-}
-
-pub fn flush_folder(path: &Path) -> io::Result<()> {
-    // Nothing of turnback's can be pending in a folder that it may not write, and some file
-    // systems have no way to flush one.
-    const NO_FLUSH: [u32; 4] = [
-        ERROR_ACCESS_DENIED,
+/// Whether a flush was carried out. Some file systems have none, or none for folders.
+fn kind_of(flushed: io::Result<()>) -> io::Result<FlushKind> {
+    const REFUSALS: [u32; 3] = [
         ERROR_INVALID_FUNCTION,
         ERROR_NOT_SUPPORTED,
         ERROR_INVALID_PARAMETER,
     ];
-    match unfollowed()
-        .write(true)
-        .open(path)
-        .and_then(|folder| folder.sync_all())
-    {
-        Err(error) if is_any(&error, &NO_FLUSH) => Ok(()),
-        result => result,
+    match flushed {
+        Err(error) if is_any(&error, &REFUSALS) => Ok(FlushKind::Refused),
+        flushed => flushed.map(|()| FlushKind::Full),
+    }
+}
+
+/// Windows has one flush, which is also its sync.
+pub fn sync(file: &fs::File, path: &Path) -> io::Result<()> {
+    flush(file, path).map(drop)
+}
+
+pub fn sync_folder(path: &Path) -> io::Result<()> {
+    flush_folder(path)
+}
+
+/// A flush needs a handle that may write.
+pub fn flush(file: &fs::File, path: &Path) -> io::Result<FlushKind> {
+    kind_of(match file.sync_all() {
+        Err(error) if is_any(&error, &[ERROR_ACCESS_DENIED]) => flush_folder(&native(path)),
+        flushed => flushed,
+    })
+}
+
+pub fn flush_data(file: &fs::File) -> io::Result<()> {
+    kind_of(file.sync_data()).map(drop)
+}
+
+pub fn flush_folder(path: &Path) -> io::Result<()> {
+    let opened = unfollowed().write(true).open(path);
+    match opened.and_then(|folder| folder.sync_all()) {
+        // Nothing of turnback's can be pending in a folder that it may not write.
+        Err(error) if is_any(&error, &[ERROR_ACCESS_DENIED]) => Ok(()),
+        flushed => kind_of(flushed).map(drop),
     }
 }

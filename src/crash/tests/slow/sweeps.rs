@@ -110,6 +110,7 @@ fn crash_twice_everywhere(round: u32) -> u64 {
         folds_names: round & 2 != 0,
         flushes_in_bulk: round & 4 != 0,
         renames_plainly: round & 8 != 0,
+        has_one_device: round & 16 != 0,
         order: round as u8,
     };
     let crash = |after: u32, shift: u32| {
