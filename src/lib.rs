@@ -128,7 +128,7 @@ mod transaction;
 mod upkeep;
 
 #[doc(hidden)]
-pub use disk::{FlushKind, full_flushes};
+pub use disk::{Abilities, FlushKind, full_flushes};
 pub use error::{Error, ErrorKind, Remedy, Result};
 pub use home::{Home, find_root};
 pub use log::SurfaceOp;

@@ -1,5 +1,6 @@
 //! The library's only door to files, locks, clocks and other processes.
 
+mod abilities;
 #[cfg(not(target_os = "linux"))]
 mod elsewhere;
 mod flush;
@@ -35,6 +36,7 @@ mod users;
 mod walk;
 mod watch;
 
+pub use abilities::Abilities;
 pub use flush::FlushBatch;
 pub use fork::ProcessBound;
 pub use git::{GitFacts, IndexedFiles, StoredFile};

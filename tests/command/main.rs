@@ -2,6 +2,7 @@
 
 mod agent_commands;
 mod dialog;
+mod doctor;
 mod helper;
 mod history;
 mod hooks;

@@ -107,7 +107,7 @@ pub enum CliCommand {
     },
     /// Remove old sessions until the limits on age and size are met
     Gc(GcArgs),
-    /// Verify this workspace's sessions, and say which agents are set up
+    /// Try undo on this machine, verify the sessions here, and say which agents are set up
     Doctor {
         /// Verify every workspace's sessions
         #[arg(long)]

@@ -11,5 +11,6 @@ mod entry;
 mod help;
 mod invocation;
 mod seq;
+mod trial;
 
 pub use entry::main;

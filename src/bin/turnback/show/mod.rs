@@ -5,6 +5,7 @@ pub mod history;
 mod left;
 pub mod lists;
 mod lock_files;
+pub mod machine;
 pub mod names;
 pub mod next_step;
 pub mod outcome;

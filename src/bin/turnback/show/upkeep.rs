@@ -6,6 +6,7 @@ use turnback::{CheckpointKind, Collected, Problem, Report, Resumable, SessionInf
 
 use super::lists::first_few;
 use super::lists::first_lines;
+use super::machine::{Machine, machine};
 use super::names::session_title;
 use super::status::HostState;
 use crate::terminal::{
@@ -20,6 +21,7 @@ const PROBLEMS_LISTED: usize = 40;
 #[derive(Default, Serialize)]
 pub struct Checkup {
     pub healthy: bool,
+    pub machine: Machine,
     /// The problems that belong to no session's report.
     pub problems: Vec<Problem>,
     pub sessions: Vec<Report>,
@@ -137,6 +139,7 @@ fn problem(problem: &Problem) -> String {
 }
 
 pub fn checkup(screen: &mut Screen, checkup: &Checkup, fixed: bool) {
+    machine(screen, &checkup.machine);
     if checkup.sessions.is_empty() {
         screen.line("Nothing is recorded here yet.");
     }

@@ -1,4 +1,5 @@
-//! `turnback doctor`: verifying the sessions here, and saying which agents are set up.
+//! `turnback doctor`: trying this machine, verifying the sessions here, and saying which agents are
+//! set up.
 
 use std::io::Write;
 use std::process::ExitCode;
@@ -11,6 +12,7 @@ use super::upkeep::is_around;
 use crate::agents::hosts;
 use crate::agents::install;
 use crate::cli::invocation::{Invocation, Purpose};
+use crate::cli::trial::try_machine;
 use crate::error::{CommandError, Result};
 use crate::show::upkeep::{self, Checkup};
 
@@ -25,7 +27,15 @@ pub fn doctor(invocation: &Invocation, all: bool, fix: bool) -> Result<ExitCode>
         ));
     }
 
-    let mut checkup = Checkup::default();
+    let (machine, trial) = try_machine();
+    let mut checkup = Checkup {
+        machine,
+        ..Checkup::default()
+    };
+    if let Err(cause) = trial {
+        let message = format!("the trial in a scratch folder failed: {cause}");
+        add_problem(&mut checkup, &message);
+    }
     if let Err(error) = own.check_settings() {
         add_problem(&mut checkup, &error);
     }
