@@ -57,6 +57,6 @@ impl Abilities {
     /// The name and version of the system.
     #[cfg(not(target_os = "linux"))]
     pub fn system() -> String {
-        sysinfo::System::long_os_version().unwrap_or_else(|| std::env::consts::OS.into())
+        sysinfo::System::long_os_version().unwrap_or_else(|_| std::env::consts::OS.into())
     }
 }
