@@ -38,3 +38,23 @@ jobs:
         with:
           name: ${{ matrix.system }}
           path: dist
+
+  # One folder with every wheel, and with a main npm tarball that serves all the systems.
+  all-systems:
+    needs: packages
+    runs-on: ubuntu-24.04
+    timeout-minutes: 10
+    steps:
+      - uses: actions/checkout@v5
+      - uses: actions/setup-node@v5
+        with:
+          node-version: 24
+      - uses: actions/download-artifact@v5
+        with:
+          path: parts
+      - run: mkdir dist && cp parts/*/*.whl parts/*/program-*.tgz dist
+      - run: .ci/npm-packages dist
+      - uses: actions/upload-artifact@v4
+        with:
+          name: dist
+          path: dist

@@ -1,12 +1,11 @@
 // A session, for programs that embed turnback.
 
 import { randomUUID } from 'node:crypto';
-import { existsSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { fileURLToPath } from 'node:url';
 import { Call } from './call.mjs';
 import { Client, TurnbackError } from './client.mjs';
+import { NO_PROGRAM, packagedProgram, programOnPath } from './program.mjs';
 
 export { Call, TurnbackError };
 
@@ -22,8 +21,9 @@ const MAX_TOLD = 20;
 
 /** The program that came with this package, or else the one on the path. */
 export function findBinary() {
-  const own = fileURLToPath(new URL(`bin/turnback${process.platform === 'win32' ? '.exe' : ''}`, import.meta.url));
-  return existsSync(own) ? own : 'turnback';
+  const found = packagedProgram() ?? programOnPath();
+  if (!found) throw new TurnbackError('unavailable', NO_PROGRAM);
+  return found;
 }
 
 /** What a model whose conversation is rewound must still be told as this turn begins. @param {Protocol.TurnBegun} turn */
