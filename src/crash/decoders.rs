@@ -93,13 +93,11 @@ pub fn shell(bytes: &[u8]) {
     crate::shell::WrittenInOutput::parse(&text).names(&text, true);
     let sim = recorded();
     let disk = sim.bystander();
-    let shell = crate::shell::Shell {
-        disk: &disk,
-        folder: ROOT.into(),
-        variables: std::collections::HashMap::new(),
-        environment: &|_| None,
-    };
+    let shell = crate::shell::Shell::new(&disk, std::path::Path::new(ROOT), &|_| None);
     crate::shell::Script::parse(&text).targets(shell.clone());
+    let powershell = crate::shell::Script::parse_as(&text, crate::shell::Dialect::PowerShell);
+    powershell.targets(shell.clone());
+    powershell.foresee(shell.clone(), &|_| None);
     for command in [&text, "python a; make; npm test; patch -i a"] {
         crate::shell::Script::parse(command).foresee(shell.clone(), &|_| Some(text.to_string()));
     }

@@ -6,7 +6,7 @@ use crate::log::State;
 use crate::log::event::{CallBegin, CallStatus};
 use crate::model::{EventSeq, TestResult, is_path_argument, shorten};
 use crate::protocol::review::CheckpointKind;
-use crate::shell::{Script, TestRun, command_in};
+use crate::shell::{Dialect, Script, TestRun, command_in};
 
 const MAX_SUMMARY: usize = 200;
 
@@ -34,7 +34,7 @@ pub fn one_line(text: &str) -> String {
 /// What can tell the result of a call's tests, or `None` if it runs none.
 pub fn test_run_of(call: &CallBegin, test_commands: &[String]) -> Option<TestRun> {
     let command = command_in(&call.arguments).filter(|_| !call.is_edit())?;
-    Script::parse(&command).test_run(test_commands)
+    Script::parse_as(&command, Dialect::of(call.tool.as_deref())).test_run(test_commands)
 }
 
 /// How a call's tests ended, or `None` if they never started. Output which says that they failed,

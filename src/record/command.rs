@@ -1,6 +1,5 @@
 //! Putting what a command is foreseen to do into the call's event, by the workspace's own paths.
 
-use std::collections::HashMap;
 use std::path::Path;
 
 use crate::disk::Disk;
@@ -14,12 +13,7 @@ const MAX_SCRIPT: u64 = 256 << 10;
 
 /// The shell in which a command starts.
 pub fn shell_in<'a>(disk: &'a dyn Disk, folder: &Path) -> Shell<'a> {
-    Shell {
-        disk,
-        folder: folder.to_owned(),
-        variables: HashMap::new(),
-        environment: &|name| std::env::var(name).ok(),
-    }
+    Shell::new(disk, folder, &|name| std::env::var(name).ok())
 }
 
 /// Fills in what `script` will write if it starts in `folder`. The scripts that it runs are read

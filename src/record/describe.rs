@@ -12,7 +12,7 @@ use crate::log::OpenCall;
 use crate::log::event::{CallBegin, Rewritten};
 use crate::model::{Notice, NoticeKind, RelPath, ToolKind, path_to_text};
 use crate::protocol::call::{Call, End};
-use crate::shell::{Script, Target, command_in};
+use crate::shell::{Dialect, Script, Target, command_in};
 
 /// A call's first event, and where to look before it runs.
 pub struct Described {
@@ -130,7 +130,8 @@ pub fn describe(location: &Location, call: Call) -> Result<Described> {
         event.kind = Some(ToolKind::Shell);
     }
     let command = command.filter(|_| event.paths.is_none());
-    let mut script = command.as_deref().map(Script::parse);
+    let dialect = Dialect::of(event.tool.as_deref());
+    let mut script = command.map(|command| Script::parse_as(&command, dialect));
     // Other tools have an argument named `command` too, so only a shell's is taken at its word.
     let may_be_read_only = event.is_shell() && call.read_only != Some(false);
     if may_be_read_only && script.as_ref().is_some_and(Script::only_reads) {
@@ -163,7 +164,7 @@ pub fn rewritten(location: &Location, call: &OpenCall, end: &End) -> Result<Opti
     if OpenCall::hash_of_command(&as_logged) == call.command_hash {
         return Ok(None);
     }
-    let script = Script::parse(command);
+    let script = Script::parse_as(command, Dialect::of(call.begin.tool.as_deref()));
     if script.only_reads() {
         return Ok(None);
     }
@@ -184,7 +185,7 @@ pub fn rewritten(location: &Location, call: &OpenCall, end: &End) -> Result<Opti
 /// Whether the host gave the tool no kind of its own, and it has a usual name for a shell.
 fn is_shell_by_name(call: &CallBegin) -> bool {
     const NAMES: &str = "bash sh zsh shell terminal exec_command execute_bash execute_command \
-        local_shell run_command run_shell_command run_terminal_cmd shell_command";
+        local_shell run_command run_shell_command run_terminal_cmd shell_command powershell pwsh";
     let tool = call.tool.as_deref().unwrap_or_default();
     matches!(call.kind, None | Some(ToolKind::Other))
         && NAMES.split(' ').any(|name| name.eq_ignore_ascii_case(tool))

@@ -4,6 +4,7 @@ use super::arguments::{
     Arguments, Word, ends_with_option, gives_option, holds_variable, is_assignment, lists,
     past_options, past_value,
 };
+use super::dialect::Dialect;
 use super::program::{Access, Condition, Effect, Program, Runs, row};
 use super::programs::PROGRAMS;
 
@@ -60,8 +61,15 @@ impl Command {
 
     /// The script in `sh -c SCRIPT`.
     pub fn script(&self) -> Option<&Word> {
-        let first = self.program.rest().first();
-        first.filter(|_| self.program.row.runs == Runs::Script)
+        let (first, later) = self.program.rest().split_first()?;
+        // PowerShell would take the later words for more of the script.
+        let is_all = later.is_empty() || self.dialect() == Dialect::Bash;
+        (is_all && self.program.row.runs == Runs::Script).then_some(first)
+    }
+
+    /// The language of its [script](Self::script).
+    pub fn dialect(&self) -> Dialect {
+        Dialect::of(Some(self.program.name()))
     }
 
     /// The test runner or other program that an interpreter or a launcher is given.

@@ -23,6 +23,11 @@ mod tests {
     use super::Script;
 
     #[test]
+    fn a_time_limit_adds_no_write() {
+        assert!(Script::parse("timeout 5 cat a; nice -n 5 timeout -k 1 5 cat a").only_reads());
+    }
+
+    #[test]
     fn a_script_beyond_the_limits_may_write() {
         let in_shells = |count| {
             let wrap = |inner: String, _| shlex::try_join(["sh", "-c", &inner]).unwrap();

@@ -1,12 +1,15 @@
 //! What a shell would make of a word, as far as that is known without running anything.
 
+use std::cell::Cell;
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
+use std::rc::Rc;
 
 use gix::glob::wildmatch;
 
+use super::dialect::{Dialect, native_path};
 use crate::disk::Disk;
-use crate::model::{path_from_text, path_to_text};
+use crate::model::{Stat, path_from_text, path_to_text};
 
 /// Stands for a word that is only known when the command runs. It is no valid path.
 pub const UNKNOWN: &str = "\0";
@@ -17,6 +20,8 @@ const MAX_BRACES: usize = 3;
 const MAX_CHOICES: usize = 1000;
 /// The longest word that may be a path.
 const MAX_LENGTH: usize = 4096;
+/// The most entries that `**/` looks at, in one reading of a script.
+const MAX_WALKED: usize = 50_000;
 const PATTERN_SIGNS: [char; 3] = ['*', '?', '['];
 
 /// The state of a shell.
@@ -28,6 +33,21 @@ pub struct Shell<'a> {
     /// The variables that the script has set, each with the values that it may have.
     pub variables: HashMap<String, Vec<String>>,
     pub environment: &'a dyn Fn(&str) -> Option<String>,
+    /// What the script that it runs was written in.
+    pub(super) dialect: Dialect,
+    /// Whether an unquoted variable is split into words, as in bash and not in zsh.
+    splits_variables: bool,
+    /// What it shares with its subshells.
+    tally: Rc<Tally>,
+}
+
+/// What has happened in one reading of a script.
+#[derive(Default)]
+struct Tally {
+    /// How many entries `**/` has looked at.
+    walked: Cell<usize>,
+    /// Whether a variable has given other words than it would in zsh.
+    has_split: Cell<bool>,
 }
 
 /// The pattern that matches `text` alone.
@@ -49,14 +69,48 @@ pub fn matches_name(pattern: &str, name: &[u8]) -> bool {
     wildmatch(pattern.into(), name.into(), wildmatch::Mode::empty())
 }
 
-impl Shell<'_> {
+impl<'a> Shell<'a> {
+    /// A shell that starts in `folder`.
+    pub fn new(
+        disk: &'a dyn Disk,
+        folder: &Path,
+        environment: &'a dyn Fn(&str) -> Option<String>,
+    ) -> Self {
+        Self {
+            disk,
+            folder: folder.to_owned(),
+            variables: HashMap::new(),
+            environment,
+            dialect: Dialect::Bash,
+            splits_variables: true,
+            tally: Rc::default(),
+        }
+    }
+
+    /// Calls `read` with this shell as bash, and again as zsh if that would give other words.
+    /// Nothing tells which of the two an agent runs.
+    pub(super) fn in_bash_and_zsh<T>(mut self, read: impl Fn(Self) -> T) -> (T, Option<T>) {
+        self.tally = Rc::default();
+        let in_bash = read(self.clone());
+        let differs = self.tally.has_split.get();
+        self.tally = Rc::default();
+        self.splits_variables = false;
+        (in_bash, differs.then(|| read(self)))
+    }
+
     /// The words that a command gets for `word`.
     pub fn expand(&self, word: &str) -> Vec<String> {
         // A variable that stands alone and unquoted is split, and each part may be a pattern.
-        if let Some((values, "")) = word.strip_prefix('$').and_then(|rest| self.variable(rest)) {
+        if self.splits_variables
+            && let Some((values, "")) = word.strip_prefix('$').and_then(|rest| self.variable(rest))
+        {
             let parts = values.iter().flat_map(|value| value.split_whitespace());
             let paths = parts.flat_map(|part| self.matching_paths(part));
-            return paths.take(MAX_WORDS).collect();
+            let words: Vec<_> = paths.take(MAX_WORDS).collect();
+            self.tally
+                .has_split
+                .update(|earlier| earlier || words != values);
+            return words;
         }
         self.expand_unsplit(word)
     }
@@ -74,7 +128,7 @@ impl Shell<'_> {
 
     /// The absolute path that an expanded word names.
     pub fn path(&self, word: &str) -> Option<PathBuf> {
-        let path = path_from_text(word)
+        let path = path_from_text(&native_path(word))
             .ok()
             .filter(|_| !word.is_empty() && word != UNKNOWN)?;
         // The script may make its folder, so the disk cannot say yet where `..` leads from there.
@@ -105,6 +159,12 @@ impl Shell<'_> {
             }
             None if name == "PWD" => {
                 Some(vec![path_to_text(self.path(".")?.components().as_path())])
+            }
+            None if cfg!(windows) => {
+                let home = || (self.environment)("USERPROFILE").filter(|_| name == "HOME");
+                Some(vec![
+                    (self.environment)(name).or_else(home)?.replace('\\', "/"),
+                ])
             }
             None => Some(vec![(self.environment)(name)?]),
         }
@@ -202,41 +262,88 @@ impl Shell<'_> {
         Some(patterns)
     }
 
-    /// The paths that match a pattern, or the pattern itself if none does.
+    /// The paths that match a pattern, or the pattern itself if none does. `**/` stands for any
+    /// number of folders, as in zsh, which takes in bash's reading of it as one.
     fn matching_paths(&self, pattern: &str) -> Vec<String> {
         let mut found = vec![String::new()];
+        let mut is_recursive = false;
+        let mut is_whole = true;
         for part in pattern.split_inclusive('/') {
             let name = part.trim_end_matches('/');
-            if literal(&unescaped(name)) == name {
+            if matches!(part, "**/" | "***/") && self.dialect == Dialect::Bash {
+                is_recursive = true;
+                is_whole &= self.add_folders_below(&mut found);
+            } else if literal(&unescaped(name)) == name {
                 found = joined(&found, &[unescaped(part)]);
-                continue;
+            } else {
+                let longer = found.iter().flat_map(|start| {
+                    let names = self.names_in(start, name).into_iter();
+                    names.map(move |listed| format!("{start}{listed}{}", &part[name.len()..]))
+                });
+                found = longer.take(MAX_WORDS).collect();
             }
-            let mut longer = Vec::new();
-            for start in &found {
-                let folder = self
-                    .path(&format!("{start}."))
-                    .and_then(|folder| self.disk.canonical(&folder).ok());
-                for path in folder
-                    .and_then(|folder| self.disk.list(&folder).ok())
-                    .unwrap_or_default()
-                {
-                    let listed = path_to_text(path.file_name().unwrap_or_default());
-                    let is_hidden = listed.starts_with('.') && !name.starts_with('.');
-                    if !is_hidden
-                        && longer.len() < MAX_WORDS
-                        && matches_name(name, listed.as_bytes())
-                    {
-                        longer.push(format!("{start}{listed}{}", &part[name.len()..]));
-                    }
-                }
-            }
-            found = longer;
+        }
+        if is_recursive {
+            found.retain(|word| self.stat(word).is_some());
+        }
+        if !is_whole {
+            found.insert(0, UNKNOWN.into());
         }
         if found.is_empty() {
             vec![unescaped(pattern)]
         } else {
             found
         }
+    }
+
+    /// The names that match `pattern` in the folder `start`, which is empty or ends in a slash.
+    fn names_in(&self, start: &str, pattern: &str) -> Vec<String> {
+        let folder = self.path(&format!("{start}."));
+        let folder = folder.and_then(|folder| self.disk.canonical(&folder).ok());
+        let paths = folder.and_then(|folder| self.disk.list(&folder).ok());
+        let names = paths.into_iter().flatten();
+        let names = names.map(|path| path_to_text(path.file_name().unwrap_or_default()));
+        let matches = |name: &String| match self.dialect {
+            Dialect::PowerShell => {
+                matches_name(&pattern.to_lowercase(), name.to_lowercase().as_bytes())
+            }
+            Dialect::Bash if name.starts_with('.') && !pattern.starts_with('.') => false,
+            Dialect::Bash => matches_name(pattern, name.as_bytes()),
+        };
+        names.filter(matches).collect()
+    }
+
+    /// Adds all folders below `folders`, the nearest first. Returns whether it got to the end.
+    fn add_folders_below(&self, folders: &mut Vec<String>) -> bool {
+        let given = folders.len();
+        let mut links = Vec::new();
+        let mut next = 0;
+        while let Some(start) = folders.get(next).cloned() {
+            for name in self.names_in(&start, "*") {
+                self.tally.walked.update(|count| count + 1);
+                if self.tally.walked.get() > MAX_WALKED || folders.len() >= MAX_WORDS {
+                    return false;
+                }
+                let word = format!("{start}{name}");
+                if self.stat(&word).is_some_and(|stat| stat.is_folder()) {
+                    folders.push(word + "/");
+                } else if next < given && self.path(&word).is_some_and(|path| self.is_folder(&path))
+                {
+                    // Only bash's reading follows a link, and it goes no deeper.
+                    links.push(word + "/");
+                }
+            }
+            next += 1;
+        }
+        folders.append(&mut links);
+        true
+    }
+
+    /// What is at the path that a word names. A link at its end is not followed.
+    fn stat(&self, word: &str) -> Option<Stat> {
+        let path = self.path(word)?;
+        let folder = self.disk.canonical(path.parent()?).ok()?;
+        self.disk.stat(&folder.join(path.file_name()?)).ok()?
     }
 }
 

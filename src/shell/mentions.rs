@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use gix::glob::wildmatch;
 
 use super::arguments::Word;
+use super::dialect::native_path;
 use super::program::Access::{self, Alters, Archives, Copies, Edits, Reads, Unknown};
 use super::program::Targets;
 use super::script::{Pipeline, Run, Script, Step};
@@ -182,7 +183,7 @@ fn path_in(word: &str, home: Option<&Path>) -> Option<PathBuf> {
             .map_or("", |(folder, _)| folder),
         None => rest,
     };
-    (!certain.is_empty()).then(|| start.join(certain))
+    (!certain.is_empty()).then(|| start.join(&*native_path(certain)))
 }
 
 #[cfg(test)]

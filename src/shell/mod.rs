@@ -2,17 +2,20 @@
 //!
 //! [`Script::parse`] reads the text once (`script`). Each command in it loses its wrappers
 //! (`command`) and finds its row in the one table (`programs`). The questions are methods of
-//! [`Script`], in `effects`, `foresight`, `mentions`, `targets` and `test_run`.
+//! [`Script`], in `effects`, `foresight`, `mentions`, `targets` and `test_run`. PowerShell is
+//! first translated into bash (`powershell`).
 
 mod arguments;
 mod command;
 mod conditions;
+mod dialect;
 mod effects;
 mod expand;
 mod foresight;
 mod literals;
 mod makefile;
 mod mentions;
+mod powershell;
 mod program;
 mod programs;
 mod script;
@@ -21,6 +24,7 @@ mod test_output;
 mod test_run;
 mod written_in_output;
 
+pub use dialect::Dialect;
 pub use expand::{Shell, literal};
 pub use script::{Pipeline, Script, command_in};
 pub use targets::{Extent, Target};

@@ -10,6 +10,7 @@ use super::program::Effect::{Builds, Prepares, Reads, Tests};
 use super::program::{Access, Program, Runs, Targets, row};
 
 const WRAPS: Runs = Runs::Command(0);
+const POWERSHELL: &str = "powershell powershell.exe pwsh pwsh.exe";
 
 /// A command gets the first row whose subcommand it has, and else the program's own row.
 #[rustfmt::skip]
@@ -42,6 +43,8 @@ pub static PROGRAMS: &[Program] = &[
         .values("-I -n -P -L -d").targets(Targets::Xargs),
     row("sh bash").sub("-c").runs(Runs::Script).does(Reads).when(Without("")),
     row("zsh dash").sub("-c").runs(Runs::Script),
+    row(POWERSHELL).sub("-c, -Command, -command").runs(Runs::Script),
+    row(POWERSHELL).values("-ExecutionPolicy"),
     row("sh bash zsh dash").values("-o -O").changes(ShellScript),
     row("docker").sub("exec, run, compose exec, compose run").runs(Runs::Somewhere).delegates(true),
     row("docker-compose").sub("exec, run").runs(Runs::Somewhere).delegates(true),

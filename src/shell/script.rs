@@ -6,6 +6,8 @@ use tree_sitter::{Node, Parser, Tree};
 
 use super::arguments::{Word, lists};
 use super::command::Command;
+use super::dialect::Dialect;
+use super::powershell;
 use crate::model::{ELLIPSIS, shorten};
 
 /// No more characters of a script are read.
@@ -25,7 +27,10 @@ const PLAIN_KINDS: &str = "program list pipeline subshell compound_statement neg
 /// as much as can be read.
 #[derive(Clone, Default)]
 pub struct Script {
+    /// In bash, whatever it was written in.
     pub(super) text: String,
+    /// What it was written in.
+    pub(super) dialect: Dialect,
     pub(super) pipelines: Vec<Pipeline>,
     /// Whether it does nothing but run its commands. It has no substitution, job in the background,
     /// here-document or redirection that writes, and nothing that could not be read.
@@ -93,13 +98,27 @@ pub fn command_in(arguments: &Value) -> Option<String> {
 }
 
 impl Script {
+    /// Reads a script for bash.
     pub fn parse(text: &str) -> Self {
-        Self::parse_at(text, 1)
+        Self::parse_as(text, Dialect::Bash)
     }
 
-    fn parse_at(text: &str, depth: usize) -> Self {
+    pub fn parse_as(text: &str, dialect: Dialect) -> Self {
+        Self::parse_at(text, dialect, 1)
+    }
+
+    fn parse_at(text: &str, dialect: Dialect, depth: usize) -> Self {
+        let mut text = shorten(text, MAX_LENGTH);
+        if dialect == Dialect::PowerShell {
+            let is_cut_short = text.ends_with(ELLIPSIS);
+            text = shorten(&powershell::to_bash(&text), MAX_LENGTH);
+            if is_cut_short {
+                text = format!("{text} {ELLIPSIS}");
+            }
+        }
         let mut script = Self {
-            text: shorten(text, MAX_LENGTH),
+            text,
+            dialect,
             depth,
             ..Self::default()
         };
@@ -115,7 +134,7 @@ impl Script {
     /// Reads the script that a command of this one gives to another shell.
     pub(super) fn parse_inner(&self, command: &Command) -> Option<Self> {
         let text = command.script().filter(|_| self.depth < MAX_SHELLS)?;
-        Some(Self::parse_at(text, self.depth + 1))
+        Some(Self::parse_at(text, command.dialect(), self.depth + 1))
     }
 
     /// Whether its end is missing, for its length here or in the log.

@@ -1,5 +1,6 @@
 //! The files and folders that a script visibly overwrites or deletes.
 
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use super::arguments::Arguments;
@@ -66,10 +67,21 @@ impl Extent {
 impl Script {
     /// What it visibly overwrites or deletes, if it starts in `shell`.
     pub fn targets(&self, shell: Shell) -> Vec<Target> {
-        let mut finder = Finder::new(shell);
-        finder.script(self);
-        finder.targets.truncate(MAX_TARGETS);
-        finder.targets
+        let start = shell.clone();
+        let (mut targets, in_zsh) = shell.in_bash_and_zsh(|shell| {
+            let mut finder = Finder::new(shell);
+            finder.script(self);
+            finder.targets
+        });
+        if let Some(mut others) = in_zsh {
+            let known: HashSet<_> = targets.iter().map(|target| &target.path).collect();
+            let has_folder =
+                |path: &Path| path.parent().is_some_and(|folder| start.is_folder(folder));
+            others.retain(|other| !known.contains(&other.path) && has_folder(&other.path));
+            targets.append(&mut others);
+        }
+        targets.truncate(MAX_TARGETS);
+        targets
     }
 }
 
@@ -97,6 +109,7 @@ impl<'a> Finder<'a> {
     }
 
     fn script(&mut self, script: &Script) {
+        self.shell.dialect = script.dialect;
         for step in script.steps() {
             if self.targets.len() > MAX_TARGETS {
                 return;
@@ -388,7 +401,14 @@ mod tests {
     fn what_commands_overwrite_or_delete() {
         let scratch = tempfile::tempdir().unwrap();
         let top = scratch.path().canonicalize().unwrap();
-        for folder in ["here/d/x.o", "here/d/y.o", "here/d/.z.o", "home"] {
+        for folder in [
+            "here/d/x.o",
+            "here/d/y.o",
+            "here/d/.z.o",
+            "home",
+            "here/t/a.b/u/c.b",
+            "here/t/.h/e.b",
+        ] {
             std::fs::create_dir_all(top.join(folder)).unwrap();
         }
         let environment =
@@ -425,6 +445,13 @@ mod tests {
                 "F='a d/x*'; G=$F; rm $G b{08..10}",
                 "here/a, here/d/x.o, here/b08, here/b09, here/b10",
             ),
+            (
+                "rm t/**/*.b '**/u'",
+                "here/t/a.b, here/t/a.b/u/c.b, here/**/u",
+            ),
+            ("rm -r **/u", "here/t/a.b/u"),
+            ("F='p q'; rm $F", "here/p, here/q, here/p q"),
+            ("pwsh -c 'del d\\X.*'; rm d/X.*", "here/d/x.o, here/d/X.*"),
             ("curl -sSLo a url; truncate -s 0 b", "here/a, here/b"),
             (
                 "sqlite3 -cmd .echo a 'drop table t'; sqlite3 b 'SELECT 1;'",
@@ -454,12 +481,7 @@ mod tests {
                 "here/d/., here/w",
             ),
         ] {
-            let shell = Shell {
-                disk: &RealDisk,
-                folder: top.join("here"),
-                variables: std::collections::HashMap::new(),
-                environment: &environment,
-            };
+            let shell = Shell::new(&RealDisk, &top.join("here"), &environment);
             let shown = |target: &Target| {
                 target
                     .path

@@ -40,8 +40,7 @@ git stash list
 git blame src/m 2>&1
 git --version
 LC_ALL=C sort a
-timeout 5 cat a
-nice -n 5 timeout -k 1 5 cat a
+nice -n 5 cat a
 command -v rm
 bash -c 'cat a | head -1'
 sleep 0"#;
@@ -166,7 +165,7 @@ fn a_tool_with_a_command_and_the_name_of_a_shell_is_a_shell() {
         ("bash", Some(ToolKind::Edit), "command", false),
         ("bash", None, "input", false),
         ("memory", None, "command", false),
-        ("powershell", Some(ToolKind::Other), "command", false),
+        ("powershell", Some(ToolKind::Other), "command", true),
     ] {
         let arguments = format!(r#"{{"{argument}": "grep -rn x . | head"}}"#);
         let mut call = Call::new("call", tool).arguments(arguments.parse().unwrap());

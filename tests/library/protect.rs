@@ -98,7 +98,7 @@ fn a_cache_that_goes_on_changing_blocks_nothing_but_other_files_merge_or_conflic
     let session = open(&sandbox);
     sandbox.turn(
         &session,
-        "eval 'echo 2 >cache.json; sed -i s/^1$/agent/ .env'",
+        "eval 'echo 2 >cache.json; perl -pi -e s/^1$/agent/ .env'",
     );
     sandbox.sh("echo 3 >cache.json; echo mine >>.env");
     undo(&session);
@@ -166,10 +166,23 @@ fn it_begins_in_mid_turn_and_ends_with_the_next_turn() {
 }
 
 #[test]
+fn what_powershell_removes_outside_the_root_comes_back() {
+    let sandbox = Sandbox::repository("echo notes >../n.txt");
+    let session = open(&sandbox);
+    session.begin_turn("work").unwrap();
+    let arguments = r#"{"command": "Remove-Item -Force ..\\n.txt"}"#.parse().unwrap();
+    let call = turnback::Call::new("call", "PowerShell").arguments(arguments);
+    let recorded = session.record(call.agent(0), || sandbox.sh("rm ../n.txt"));
+    recorded.capture.unwrap();
+    undo(&session);
+    assert_eq!(sandbox.read("../n.txt"), "notes\n");
+}
+
+#[test]
 #[cfg_attr(windows, ignore = "it needs Unix links")]
 fn targets_outside_the_root_come_back() {
     for scripts in [
-        &["sed -i s/1/x/ ../outside/rc"][..],
+        &["perl -pi -e s/1/x/ ../outside/rc"][..],
         &["cd ../outside && rm -r d e link"],
         &["echo x >../outside/link; rm ../outside/d/*.o"],
         &["rm ../outside/rc", "echo new >../outside/rc"],
@@ -188,7 +201,7 @@ fn outside_the_root_undo_merges_asks_and_writes_only_what_was_named() {
     let session = open(&sandbox);
     let rc = sandbox.top.join("outside/rc");
     let turn = session.begin_turn("work").unwrap().seq;
-    let edit = || sandbox.sh("cd ../outside; sed -i s/^1$/agent/ rc; echo unnamed >d/y");
+    let edit = || sandbox.sh("cd ../outside; perl -pi -e s/^1$/agent/ rc; echo unnamed >d/y");
     assert_eq!(
         session
             .record(Call::new("edit", "edit").path(&rc), edit)
@@ -384,7 +397,7 @@ fn work_in_a_repository_that_came_back_stops_a_redo_and_outlives_a_forced_one() 
 fn gits_settings_come_back_only_along_with_git() {
     let sandbox = Sandbox::repository("git config my.key value");
     let session = open(&sandbox);
-    sandbox.turn(&session, "sed -i /key/d .git/config");
+    sandbox.turn(&session, "perl -ni -e 'print unless /key/' .git/config");
     assert_eq!(undo(&session).notices[0].kind, NoticeKind::GitStays);
     assert_eq!(sandbox.sh("git config my.key || true"), "");
     redo(&session);

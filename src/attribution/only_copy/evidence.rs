@@ -13,7 +13,7 @@ use crate::shell;
 pub struct Evidence {
     /// Whatever was made from then on is the agent's.
     began: Micros,
-    pub(super) commands: HashMap<CallSeq, String>,
+    pub(super) commands: HashMap<CallSeq, (String, shell::Dialect)>,
     pub(super) losses: Vec<Loss>,
     /// Unrecorded paths that calls have made.
     made_by_calls: HashSet<String>,
@@ -50,7 +50,9 @@ impl Evidence {
                 // Files are stamped by a clock that lags behind the turn's.
                 self.began = self.began.min(call.file_clock);
                 if let Some(command) = shell::command_in(&call.arguments) {
-                    self.commands.insert(event.seq.as_call(), command);
+                    let dialect = shell::Dialect::of(call.tool.as_deref());
+                    self.commands
+                        .insert(event.seq.as_call(), (command, dialect));
                 }
             }
             Body::Observed(logged) => logged

@@ -115,7 +115,7 @@ impl<'a> Tracer<'a> {
         Self {
             evidence,
             outputs: commands
-                .map(|(call, command)| (*call, Outputs::of(command, &losses)))
+                .map(|(call, (command, dialect))| (*call, Outputs::of(command, *dialect, &losses)))
                 .collect(),
             gone_in_the_end,
             was_moved,

@@ -2,7 +2,7 @@
 
 use super::losses::{Losses, Severity};
 use crate::model::Change;
-use crate::shell::{Pipeline, Script};
+use crate::shell::{Dialect, Pipeline, Script};
 
 /// A pipeline that reads something lost.
 struct LossReader {
@@ -21,9 +21,9 @@ pub struct Outputs {
 }
 
 impl Outputs {
-    pub fn of(command: &str, losses: &Losses) -> Self {
+    pub fn of(command: &str, dialect: Dialect, losses: &Losses) -> Self {
         let mut outputs = Self::default();
-        for pipeline in Script::parse(command).all_pipelines() {
+        for pipeline in Script::parse_as(command, dialect).all_pipelines() {
             let mut read = losses.all.clone();
             // Many programs are given a settings file that they make nothing of.
             read.retain(|loss| loss.severity != Severity::Grown || !pipeline.is_unknown());

@@ -55,6 +55,14 @@ pub struct Foresight {
 impl Script {
     /// What it will change if it starts in `shell`. This looks at the disk, so ask before it runs.
     pub fn foresee(&self, shell: Shell, read_file: &dyn Fn(&Path) -> Option<String>) -> Foresight {
+        let (mut found, in_zsh) = shell.in_bash_and_zsh(|shell| self.walk(shell, read_file));
+        for pattern in in_zsh.into_iter().flat_map(|other| other.writes) {
+            found.is_known &= add(&mut found.writes, pattern);
+        }
+        found
+    }
+
+    fn walk(&self, shell: Shell, read_file: &dyn Fn(&Path) -> Option<String>) -> Foresight {
         let mut walk = Walk {
             finder: Finder::new(shell),
             read_file,
@@ -88,6 +96,7 @@ struct Walk<'a, 'r> {
 impl Walk<'_, '_> {
     fn script(&mut self, script: &Script) {
         self.found.is_known &= script.is_whole;
+        self.finder.shell.dialect = script.dialect;
         for pipeline in &script.pipelines {
             let mut input = self.input_of(pipeline);
             for step in &pipeline.0 {
@@ -161,7 +170,7 @@ impl Walk<'_, '_> {
         self.found.delegates |= command.invocations().any(Invocation::delegates);
         if let Some(text) = command.script() {
             let text = inner.filter(|_| text == UNKNOWN).unwrap_or(text);
-            return self.shell_text(text);
+            return self.script_in_own_shell(text, command.dialect(), &[]);
         }
         let effect = match command.effect() {
             Effect::Writes => program.effect(),

@@ -5,6 +5,7 @@ use serde_json::Value;
 use super::{Walk, is_for_other_package, names_git, pattern_of};
 use crate::shell::arguments::{Arguments, is_assignment, lists, past_options};
 use crate::shell::command::{Command, Invocation};
+use crate::shell::dialect::Dialect;
 use crate::shell::expand::UNKNOWN;
 use crate::shell::literals::{is_path, written_literals};
 use crate::shell::makefile::rules_for;
@@ -34,6 +35,16 @@ impl Walk<'_, '_> {
 
     /// The same, with the values of `$0`, `$1` and so on.
     fn shell_text_with(&mut self, text: &str, parameters: &[String]) {
+        self.script_in_own_shell(text, Dialect::Bash, parameters);
+    }
+
+    /// The same, in any language.
+    pub(super) fn script_in_own_shell(
+        &mut self,
+        text: &str,
+        dialect: Dialect,
+        parameters: &[String],
+    ) {
         if !self.may_read() {
             return;
         }
@@ -42,7 +53,7 @@ impl Walk<'_, '_> {
             let variables = &mut self.finder.shell.variables;
             variables.insert(index.to_string(), vec![value.clone()]);
         }
-        self.script(&Script::parse(text));
+        self.script(&Script::parse_as(text, dialect));
         self.finder.shell = outer;
     }
 

@@ -61,12 +61,7 @@ fn foreseen(script: &str, files: &[(&str, &str)]) -> (String, String) {
     for (name, text) in files {
         std::fs::write(top.join(name), text).unwrap();
     }
-    let shell = Shell {
-        disk: &RealDisk,
-        folder: top.clone(),
-        variables: HashMap::new(),
-        environment: &|_| None,
-    };
+    let shell = Shell::new(&RealDisk, &top, &|_| None);
     let found = Script::parse(script).foresee(shell, &|path| std::fs::read_to_string(path).ok());
     let formats = found.formats.iter().map(|pattern| format!("~{pattern}"));
     let mut paths: Vec<_> = found.writes.iter().cloned().chain(formats).collect();

@@ -208,9 +208,20 @@ impl Hooks {
         };
         let folder_argument = self.folder_argument.filter(|_| kind == ToolKind::Shell);
         let folder = folder_argument.and_then(|name| payload.argument(name));
+        // A tool's name tells the language of its command, and Codex says `Bash` for PowerShell too.
+        let is_powershell = cfg!(windows)
+            && kind == ToolKind::Shell
+            && matches!(
+                self.on_windows,
+                OnWindows::PowerShell | OnWindows::UsersShell
+            );
         ToolUse {
             id: payload.tool_use_id.clone(),
-            name: payload.tool_name.clone(),
+            name: if is_powershell {
+                "PowerShell".into()
+            } else {
+                payload.tool_name.clone()
+            },
             kind,
             duration: payload.duration_ms.as_u64().map(Duration::from_millis),
             output: if kind == ToolKind::Shell {

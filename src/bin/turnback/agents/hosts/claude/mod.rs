@@ -200,7 +200,7 @@ fn tool_kind(name: &str) -> ToolKind {
         // These may launch a subagent, whose own calls are hooked. Its notice names the launching call.
         "Task" | "Agent" | "Skill" | "SendMessage" => ToolKind::Read,
         "Edit" | "MultiEdit" | "Write" | "NotebookEdit" => ToolKind::Edit,
-        "Bash" => ToolKind::Shell,
+        "Bash" | "PowerShell" => ToolKind::Shell,
         _ => ToolKind::Other,
     }
 }

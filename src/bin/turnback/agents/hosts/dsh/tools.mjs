@@ -19,7 +19,7 @@ async function scope(ctx, { name, arguments: given, agent, signal }, root) {
   const folder = moved ?? agent.session.header.cwd ?? root;
   const path = { write: given?.file_path, edit: given?.file_path, str_replace_editor: given?.path }[name];
   if (typeof path === 'string' && path) return { kind: 'edit', paths: [resolve(folder, path)] };
-  const kind = name === 'bash' ? 'shell' : 'other';
+  const kind = name === 'bash' || name === 'pwsh' ? 'shell' : 'other';
   return { kind, folder: typeof given?.workdir === 'string' ? resolve(folder, given.workdir) : folder };
 }
 

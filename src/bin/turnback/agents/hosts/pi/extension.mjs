@@ -12,7 +12,7 @@ const READ_ONLY = new Set(['read', 'grep', 'find', 'ls']);
 /** What a call says that it may change. @param {string} tool @param {any} given */
 function scope(tool, given) {
   if (READ_ONLY.has(tool)) return { readOnly: true };
-  if (tool === 'bash') return { kind: 'shell' };
+  if (tool === 'bash' || tool === 'powershell') return { kind: 'shell' };
   // pi expands or trims some names, so they could mean another file.
   const isPlain = typeof given?.path === 'string' && /^[^~@\s]/.test(given.path) && !/[^\S ]|^file:/.test(given.path);
   return ['write', 'edit'].includes(tool) && isPlain ? { kind: 'edit', paths: [given.path] } : { kind: 'other' };
