@@ -62,7 +62,7 @@ fn a_call_that_destroys_something_valuable_and_unrecorded_is_announced() {
         ("git clean -fd", "src/large"),
         ("find . -name .env -delete", ".env"),
         ("rm -rf .git", ".git"),
-        ("sed -i s/1/2/ ../notes", &notes),
+        ("perl -pi -e s/1/2/ ../notes", &notes),
         ("cat .env; rm a; echo 1 >new; make >/dev/null", ""),
         ("rm -rf build node_modules tmp x.log x.pyc ../other", ""),
         ("echo 1 >data/new; echo 1 >../new", ""),

@@ -83,8 +83,8 @@ fn a_file_that_would_go_altogether_gets_no_markers() {
 fn a_long_clash_shows_the_later_edit_and_markers_are_never_nested() {
     let sandbox = Sandbox::repository("seq 50 >long");
     let session = sandbox.open();
-    let turn = sandbox.turn(&session, "sed -i 's/$/ agent/' long");
-    sandbox.sh("sed -i '40s/agent/mine/' long");
+    let turn = sandbox.turn(&session, "perl -pi -e 's/$/ agent/' long");
+    sandbox.sh("perl -pi -e 's/agent/mine/ if $. == 40' long");
     let preview = session.undo(Undo::last_turn().dry_run(true)).unwrap();
     assert_eq!(preview.clashes[0].line, 37);
     assert!(preview.clashes[0].current.contains("40 mine"));

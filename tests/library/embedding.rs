@@ -78,7 +78,7 @@ fn old_sessions_stay_without_auto_gc() {
     let store = old.store().to_owned();
     drop(old);
     sandbox.sh(&format!(
-        "touch -d '40 days ago' '{}/log.zst'",
+        "touch -t 202001010000 '{}/log.zst'",
         store.display()
     ));
 

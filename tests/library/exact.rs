@@ -41,6 +41,7 @@ round_trips! {
     the_repository_itself_is_deleted: "" => "rm -rf .git .gitignore src a";
     a_burst_in_new_folders: "" => "for n in $(seq 90); do mkdir -p x/$n/y; echo $n >x/$n/y/z; done";
     a_pipe_beside_the_edit: "mkfifo pipe" => "echo 2 >b";
+    #[cfg(target_os = "linux")]
     files_that_are_not_in_memory: "mkdir cold; seq 90000 | split -l 600 - cold/; sync cold/*; for f in cold/*; do dd if=$f iflag=nocache count=0; done" => "rm -r cold";
     a_write_through_a_second_name: "ln a twin" => "echo 2 >>twin";
 }

@@ -9,7 +9,10 @@ use crate::support::{Sandbox, assert_same, paths, undo};
 fn a_change_to_an_unrecorded_path_that_a_command_names_is_listed() {
     for (script, listed) in [
         ("echo 2 >data/in/deep/x", &["data/in/deep/x"][..]),
-        ("cd data/in && sed -i s/1/2/ deep/x", &["data/in/deep/x"]),
+        (
+            "cd data/in && perl -pi -e s/1/2/ deep/x",
+            &["data/in/deep/x"],
+        ),
         ("find data -name x -exec truncate -s0 {} +", &["data"]),
         ("echo 2 >>../outside/y", &["outside/y"]),
         ("echo 2 >way-out", &["outside/y"]),

@@ -61,7 +61,7 @@ fn what_the_persons_git_checks_out_while_the_tests_run_is_theirs() {
 #[test]
 fn without_process_evidence_the_command_and_its_output_decide() {
     let setup = r#"echo "open('made.txt', 'w').write(open('b').read())" >gen.py; echo 'x=f(a,b)' >x.py
-        echo 'sed -i s/a/c/ a' >fix.sh; echo {} >package.json; commit
+        echo 'sed -i.old s/a/c/ a; rm a.old' >fix.sh; echo {} >package.json; commit
         git switch -qc other; echo other >a; git rm -q src/m; commit; git switch -q -; touch untracked"#;
     // The command, what happens while it runs, its output, and then what undo takes and asks.
     for (command, meanwhile, output, taken, asked) in [
@@ -325,9 +325,9 @@ fn a_diff_leaves_out_the_persons_lines_between_two_calls() {
     for (line, patches) in [(10, 1), (1, 2)] {
         let sandbox = Sandbox::repository("");
         let session = sandbox.open();
-        sandbox.turn(&session, "sed -i 1s/.*/agent/ src/m");
-        sandbox.sh(&format!("sed -i {line}s/.*/mine/ src/m"));
-        sandbox.call(&session, "sed -i 20s/.*/agent/ src/m");
+        sandbox.turn(&session, "perl -pi -e 's/^1$/agent/' src/m");
+        sandbox.sh(&format!("perl -pi -e 's/.+/mine/ if $. == {line}' src/m"));
+        sandbox.call(&session, "perl -pi -e 's/^20$/agent/' src/m");
         let diffs = session.diff(Diff::last_turn()).unwrap();
         let patch: String = diffs.iter().map(|diff| &*diff.patch).collect();
         assert_eq!((diffs.len(), patch.matches("+agent").count()), (patches, 2));
