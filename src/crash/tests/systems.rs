@@ -111,6 +111,30 @@ fn a_passing_error_hides_no_change_and_records_nothing_ignored() {
     }
 }
 
+#[test]
+fn an_edit_may_spell_its_file_in_another_case() {
+    for (is_in_place, changed) in [(true, &["d/b"][..]), (false, &["d/B", "d/b"])] {
+        let machine = Machine::new(Traits {
+            folds_names: true,
+            ..Traits::default()
+        });
+        machine.begin_turn();
+        let call = Call::new("call", "edit").agent(0).path("d/B");
+        let recorded = machine.session.record(call, || {
+            if is_in_place {
+                let file = machine.disk.open(&place("d/B"), Access::Update).unwrap();
+                file.write_at(b"new", 0).unwrap();
+            } else {
+                machine.write("d/B", "new");
+            }
+        });
+        assert_eq!(recorded.capture.unwrap().changed, changed);
+        machine.undo();
+        assert_eq!(machine.disk.list(&place("d")).unwrap(), [place("d/b")]);
+        assert_eq!(machine.read("d/b").unwrap(), "old b");
+    }
+}
+
 fn like_apfs() -> Machine {
     Machine::new(Traits {
         backdates_birth: true,
