@@ -36,11 +36,12 @@ const fn cmdlet(names: &'static str, action: Action, positional: &'static str) -
     }
 }
 
+/// `sort` is left to the table of programs, since outside Windows it is no alias.
 #[rustfmt::skip]
 static CMDLETS: &[Cmdlet] = &[
     cmdlet("get-childitem gci ls dir get-item gi", Action::Lists, "path filter"),
     cmdlet("get-content gc cat type out-string out-host oh", Action::Reads("cat"), ""),
-    cmdlet("select-string sls select-object select where-object where ? sort-object sort \
+    cmdlet("select-string sls select-object select where-object where ? sort-object \
             measure-object measure group-object group compare-object compare diff get-unique gu \
             format-table ft format-list fl format-wide fw format-hex fhx get-member gm out-null \
             convertfrom-json convertto-json convertfrom-csv convertto-csv import-csv ipcsv \
@@ -88,7 +89,7 @@ pub fn find(name: &str) -> Option<&'static Cmdlet> {
 
 /// An argument of a command.
 pub enum Argument {
-    /// `-Name`, or `-Name:value`.
+    /// `-Name`, or `-Name:value`. After a bare colon the list is empty, and the value comes next.
     Parameter(String, Option<Vec<Value>>),
     Values(Vec<Value>),
 }
@@ -115,7 +116,9 @@ impl Cmdlet {
                     None => unnamed.push(values),
                 },
                 Argument::Parameter(given, values) => match self.full_name(&given) {
-                    Some(name) if values.is_none() && !self.is_switch(name) => waiting = Some(name),
+                    Some(name) if values.as_ref().map_or(!self.is_switch(name), Vec::is_empty) => {
+                        waiting = Some(name);
+                    }
                     Some(name) => bound.parameters.push((name, values.unwrap_or_default())),
                     None => bound.is_whole = false,
                 },

@@ -245,7 +245,9 @@ impl Translator {
             && parameter.starts_with(char::is_alphabetic)
         {
             return match parameter.split_once(':') {
-                Some((name, "")) if pieces.is_empty() => Argument::Parameter(name.into(), None),
+                Some((name, "")) if pieces.is_empty() => {
+                    Argument::Parameter(name.into(), Some(Vec::new()))
+                }
                 Some((name, start)) => {
                     let mut value = Value::text(start);
                     value.append(&self.joined(pieces));

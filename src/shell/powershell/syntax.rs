@@ -181,6 +181,8 @@ impl<'a> Reader<'a> {
     /// Reads a word. The first of a command ends at the `=` of an assignment.
     fn word(&mut self, is_first: bool) -> Word {
         let mut word = Word::new();
+        // The keys of a hash table would pass for commands, and hide those of its values.
+        self.is_understood &= !self.rest.starts_with("@{");
         if self.take("{") {
             return vec![Piece::Braces(self.block(Some('}')))];
         }

@@ -17,6 +17,7 @@ const READING: &[&str] = &[
     "foreach ($f in gci d) { echo \"$($f.Name): it's `\"x`\"\" }",
     "cd d\r\ngit.exe log --format=%h -- a |\r\n  Out-String",
     "Remove-Item a -WhatIf",
+    "ls | sort Length -Descending",
     "<# rm a #> echo 'a;rm a' `\n b",
 ];
 
@@ -33,6 +34,7 @@ const UNKNOWN: &[&str] = &[
     "$p = @{Path = 'a'}; Remove-Item @p",
     "echo @\"\n$(ri a)\n\"@",
     "Set-Alias findstr ri; findstr a",
+    "echo @{ id = Remove-Item a }",
 ];
 
 /// Each with its targets.
@@ -40,6 +42,9 @@ const WRITING: &[(&str, &str)] = &[
     ("Remove-Item a, 'b c' -Force -EA SilentlyContinue", "a, b c"),
     ("REMOVE-ITEM -r -Path:.\\d\\e -Confirm:$false", "d/e"),
     ("del b` c; ri “d\\*.o”", "b c, d/x.o, d/Y.O"),
+    ("ri a -WhatIf: $false", "a"),
+    ("'a' | ri -WhatIf: $false", "a"),
+    ("sort -o a 'b c'", "a"),
     ("ri -LiteralPath 'd/[k]'", "d/[k]"),
     ("echo 1 >>a; 'x'>n; gc a 2> d\\log", "a, n, d/log"),
     (
