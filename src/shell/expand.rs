@@ -1,6 +1,6 @@
 //! What a shell would make of a word, as far as that is known without running anything.
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
@@ -46,6 +46,8 @@ pub struct Shell<'a> {
 struct Tally {
     /// How many entries `**/` has looked at.
     walked: Cell<usize>,
+    /// The folders that the last `**/` could not search to the end, each with the name it was after.
+    unsearched: RefCell<Vec<(PathBuf, String)>>,
     /// Whether a variable has given other words than it would in zsh.
     has_split: Cell<bool>,
 }
@@ -266,12 +268,12 @@ impl<'a> Shell<'a> {
     /// number of folders, as in zsh, which takes in bash's reading of it as one.
     fn matching_paths(&self, pattern: &str) -> Vec<String> {
         let mut found = vec![String::new()];
-        let mut is_recursive = false;
+        let mut searched_from = None;
         let mut is_whole = true;
         for part in pattern.split_inclusive('/') {
             let name = part.trim_end_matches('/');
             if matches!(part, "**/" | "***/") && self.dialect == Dialect::Bash {
-                is_recursive = true;
+                searched_from.get_or_insert_with(|| found.clone());
                 is_whole &= self.add_folders_below(&mut found);
             } else if literal(&unescaped(name)) == name {
                 found = joined(&found, &[unescaped(part)]);
@@ -283,17 +285,35 @@ impl<'a> Shell<'a> {
                 found = longer.take(MAX_WORDS).collect();
             }
         }
-        if is_recursive {
+        if let Some(starts) = searched_from {
+            is_whole &= found.len() < MAX_WORDS;
             found.retain(|word| self.stat(word).is_some());
-        }
-        if !is_whole {
-            found.insert(0, UNKNOWN.into());
+            if !is_whole {
+                self.note_unsearched(&starts, pattern);
+                found.insert(0, UNKNOWN.into());
+            }
         }
         if found.is_empty() {
             vec![unescaped(pattern)]
         } else {
             found
         }
+    }
+
+    fn note_unsearched(&self, starts: &[String], pattern: &str) {
+        let mut names = pattern.rsplit('/');
+        let name = names.find(|name| !name.is_empty()).unwrap_or_default();
+        let folders = starts
+            .iter()
+            .filter_map(|start| self.path(&format!("{start}.")));
+        let searches = folders.map(|folder| (folder.components().collect(), name.to_owned()));
+        self.tally.unsearched.replace(searches.collect());
+    }
+
+    /// The folders that the last `**/` to give [`UNKNOWN`] left unfinished, each with the pattern of
+    /// the names that it was after.
+    pub(super) fn take_unsearched(&self) -> Vec<(PathBuf, String)> {
+        self.tally.unsearched.take()
     }
 
     /// The names that match `pattern` in the folder `start`, which is empty or ends in a slash.

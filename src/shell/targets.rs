@@ -71,7 +71,7 @@ impl Script {
         let (mut targets, in_zsh) = shell.in_bash_and_zsh(|shell| {
             let mut finder = Finder::new(shell);
             finder.script(self);
-            finder.targets
+            [finder.unsearched, finder.targets].concat()
         });
         if let Some(mut others) = in_zsh {
             let known: HashSet<_> = targets.iter().map(|target| &target.path).collect();
@@ -89,6 +89,8 @@ impl Script {
 pub(super) struct Finder<'a> {
     pub shell: Shell<'a>,
     pub targets: Vec<Target>,
+    /// What takes in the targets that a `**/` did not get to. It may be far more than they are.
+    unsearched: Vec<Target>,
     /// What the last `find` would list, for an `xargs` after it.
     pub last_found: Vec<Target>,
     /// What the script's `mkdir` has named so far.
@@ -102,6 +104,7 @@ impl<'a> Finder<'a> {
         Self {
             shell,
             targets: Vec::new(),
+            unsearched: Vec::new(),
             last_found: Vec::new(),
             made_folders: Vec::new(),
             outer_shells: Vec::new(),
@@ -147,6 +150,15 @@ impl<'a> Finder<'a> {
     }
 
     fn add(&mut self, words: &[impl AsRef<str>], extent: &Extent) {
+        if words.iter().any(|word| word.as_ref() == UNKNOWN) {
+            for (path, name) in self.shell.take_unsearched() {
+                self.unsearched.push(Target {
+                    path,
+                    extent: Extent::Named(vec![name]),
+                    is_sure: false,
+                });
+            }
+        }
         let paths = words
             .iter()
             .filter_map(|word| self.shell.path(word.as_ref()));
@@ -396,6 +408,27 @@ mod tests {
 
     use super::*;
     use crate::disk::RealDisk;
+
+    #[test]
+    fn a_search_that_is_cut_short_leaves_its_whole_folder_at_stake() {
+        let scratch = tempfile::tempdir().unwrap();
+        let top = scratch.path().canonicalize().unwrap();
+        std::fs::create_dir_all(top.join("d/e")).unwrap();
+        for number in 0..500 {
+            std::fs::write(top.join(format!("d/{number}")), "").unwrap();
+        }
+        let targets_after_many_searches = |command: &str| {
+            let script = "ls d/**/x;".repeat(101) + command;
+            Script::parse(&script).targets(Shell::new(&RealDisk, &top, &|_| None))
+        };
+        let rest = Target {
+            path: top.join("d"),
+            extent: Extent::Named(vec!["*.db".into()]),
+            is_sure: false,
+        };
+        assert_eq!(targets_after_many_searches("rm d/**/*.db"), [rest]);
+        assert_eq!(targets_after_many_searches("cat d/**/*.db"), []);
+    }
 
     #[test]
     fn what_commands_overwrite_or_delete() {
