@@ -10,7 +10,7 @@ use std::time::Duration;
 use super::shared_programs::is_shared;
 use crate::disk::process::{self, Launch, Process};
 use crate::log::event::Agent;
-use crate::shell::Script;
+use crate::shell::{Dialect, Script};
 
 /// A process shows no arguments while it starts a program. It is asked this often.
 const ATTEMPTS: usize = 20;
@@ -28,8 +28,8 @@ pub struct Likeness {
 
 impl Likeness {
     /// `background` has the programs that the command, or a script of it, sends to the background.
-    pub fn of(command: &str, background: &[String]) -> Self {
-        let programs = Script::parse(command).command_words();
+    pub fn of(command: &str, dialect: Dialect, background: &[String]) -> Self {
+        let programs = Script::parse_as(command, dialect).command_words();
         Self {
             text: tokens(command),
             programs: programs.iter().map(|program| words(program)).collect(),
@@ -65,12 +65,14 @@ impl Likeness {
 }
 
 fn is_shell(word: &str) -> bool {
-    matches!(base_name(word), "sh" | "bash" | "dash" | "zsh")
+    let name = base_name(word);
+    matches!(name, "sh" | "bash" | "dash" | "zsh") || Dialect::of(Some(name)) == Dialect::PowerShell
 }
 
 /// The arguments after a shell's `-c`.
 fn shell_scripts(arguments: &[String]) -> &[String] {
-    let is_option = |word: &String| matches!(word.as_str(), "-c" | "-lc" | "-ic" | "-ec");
+    let is_option =
+        |word: &String| matches!(word.as_str(), "-c" | "-lc" | "-ic" | "-ec" | "-Command");
     let shell = arguments.iter().position(|word| is_shell(word));
     let rest = &arguments[shell.unwrap_or(arguments.len())..];
     rest.iter()
@@ -96,7 +98,7 @@ fn words(arguments: &[String]) -> Vec<String> {
 }
 
 fn base_name(word: &str) -> &str {
-    word.rsplit('/').next().unwrap_or(word)
+    word.rsplit(['/', '\\']).next().unwrap_or(word)
 }
 
 fn contains(all: &[String], part: &[String]) -> bool {
@@ -236,6 +238,22 @@ mod tests {
     use super::*;
 
     #[test]
+    fn a_command_for_powershell_is_read_as_that() {
+        let likeness = Likeness::of(r"cd web; node .\src\serve.js", Dialect::PowerShell, &[]);
+        for (arguments, fits) in [
+            (r"node|.\src\serve.js", true),
+            (
+                r"C:\bin\pwsh.exe|-Command|cd web; node .\src\serve.js",
+                true,
+            ),
+            (r"pwsh|-Command|.\hook.ps1 node .\src\serve.js", false),
+        ] {
+            let words: Vec<String> = arguments.split('|').map(String::from).collect();
+            assert_eq!(likeness.fits(&words, false), fits, "{arguments}");
+        }
+    }
+
+    #[test]
     fn a_process_fits_only_the_command_that_it_runs() {
         // A command, the arguments of a process with `|` between them, and whether that runs it.
         for (command, arguments, fits) in [
@@ -271,7 +289,7 @@ mod tests {
         ] {
             let arguments: Vec<String> = arguments.split('|').map(String::from).collect();
             assert_eq!(
-                Likeness::of(command, &[]).fits(&arguments, false),
+                Likeness::of(command, Dialect::Bash, &[]).fits(&arguments, false),
                 fits,
                 "{command}: {arguments:?}"
             );

@@ -12,7 +12,7 @@ use crate::log::event::{Body, GoesOn, JobRecord, JobsEnd};
 use crate::log::{OpenCall, RunningJob, State};
 use crate::model::{CallSeq, EventSeq, Notice, NoticeKind, RelPath, Verdict, shorten};
 use crate::protocol::call::Job;
-use crate::shell::command_in;
+use crate::shell::{Dialect, command_in};
 use crate::transaction::{Reader, Transaction};
 
 /// How long jobs get to end when they are asked to.
@@ -160,7 +160,8 @@ fn background_programs(call: &OpenCall) -> &[String] {
 /// What the processes of a call look like. `None` if it has no command.
 fn likeness(reader: Reader, call: &OpenCall) -> Result<Option<Likeness>> {
     let command = command_of(reader, call)?;
-    Ok(command.map(|command| Likeness::of(&command, background_programs(call))))
+    let dialect = Dialect::of(call.begin.tool.as_deref());
+    Ok(command.map(|command| Likeness::of(&command, dialect, background_programs(call))))
 }
 
 fn command_of(reader: Reader, call: &OpenCall) -> Result<Option<String>> {

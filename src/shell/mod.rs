@@ -1,6 +1,6 @@
 //! What a command line will do, as far as its text tells.
 //!
-//! [`Script::parse`] reads the text once (`script`). Each command in it loses its wrappers
+//! [`Script::parse_as`] reads the text once (`script`). Each command in it loses its wrappers
 //! (`command`) and finds its row in the one table (`programs`). The questions are methods of
 //! [`Script`], in `effects`, `foresight`, `mentions`, `targets` and `test_run`. PowerShell is
 //! first translated into bash (`powershell`).

@@ -99,6 +99,7 @@ pub fn command_in(arguments: &Value) -> Option<String> {
 
 impl Script {
     /// Reads a script for bash.
+    #[cfg(any(test, fuzzing))]
     pub fn parse(text: &str) -> Self {
         Self::parse_as(text, Dialect::Bash)
     }
