@@ -41,6 +41,17 @@ impl Abilities {
         })
     }
 
+    /// Whether a trial in one folder says nothing of the other, which is on another file system.
+    pub fn may_differ(one: &Path, other: &Path) -> bool {
+        let device = |folder| {
+            let folder = RealDisk.canonical(folder).ok()?;
+            Some(RealDisk.stat(&folder).ok()??.device)
+        };
+        device(one)
+            .zip(device(other))
+            .is_some_and(|(one, other)| one != other)
+    }
+
     /// The name and version of the system.
     #[cfg(target_os = "linux")]
     pub fn system() -> String {

@@ -21,6 +21,7 @@ fn doctor_says_what_works_and_leaves_nothing_behind() {
     assert_eq!(ran.code, Some(0), "{ran:?}");
     let machine = serde_json::from_str::<Value>(&ran.out).unwrap()["machine"].take();
     assert_eq!(machine["undoAndRedo"], true);
+    assert_eq!(machine["triedOtherFileSystem"], false);
     assert_eq!(machine["flush"], "full");
     assert_eq!(machine["version"], env!("CARGO_PKG_VERSION"));
     for ability in ["fileEvents", "processCounters", "atomicExchange"] {
@@ -34,6 +35,14 @@ fn doctor_says_what_works_and_leaves_nothing_behind() {
     crate::support::assert_same(&sandbox.listing(), &before);
     assert_eq!(std::fs::read_dir(temporary).unwrap().count(), 0);
     assert!(sandbox.home().sessions().unwrap().is_empty());
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn doctor_says_when_it_has_tried_another_file_system() {
+    let in_memory = tempfile::tempdir_in("/dev/shm").unwrap();
+    let ran = doctor_in(&Sandbox::empty(), in_memory.path(), "doctor");
+    assert!(ran.out.contains("on another file system"), "{ran:?}");
 }
 
 #[test]

@@ -24,12 +24,13 @@ const AFTER: Files = [
 ];
 
 /// Returns what works here, and the cause if the trial has failed.
-pub fn try_machine() -> (Machine, Result<()>) {
+pub fn try_machine(workspace: &Path) -> (Machine, Result<()>) {
     let mut machine = Machine {
         version: env!("CARGO_PKG_VERSION"),
         system: Abilities::system(),
         architecture: std::env::consts::ARCH,
         tried_in: path_to_text(std::env::temp_dir()),
+        tried_other_file_system: Abilities::may_differ(&std::env::temp_dir(), workspace),
         ..Machine::default()
     };
     let result = try_in_scratch_folder(&mut machine);

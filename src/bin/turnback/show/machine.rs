@@ -14,6 +14,8 @@ pub struct Machine {
     pub architecture: &'static str,
     /// The folder in which the scratch folder was made.
     pub tried_in: String,
+    /// That folder is not on the workspace's file system.
+    pub tried_other_file_system: bool,
     pub undo_and_redo: bool,
     pub file_events: Option<bool>,
     #[serde(flatten)]
@@ -28,6 +30,12 @@ pub fn machine(screen: &mut Screen, machine: &Machine) {
         machine.architecture,
         plain(&machine.tried_in)
     ));
+    if machine.tried_other_file_system {
+        let variable = if cfg!(windows) { "TMP" } else { "TMPDIR" };
+        screen.line(format!(
+            "  This workspace is on another file system. To try that, set {variable} to a folder on it."
+        ));
+    }
     let mut row = |name: &str, answer: &str| screen.line(format!("  {name:<17} {answer}"));
     let verdict = if machine.undo_and_redo {
         format!("{GREEN}yes{GREEN:#}")

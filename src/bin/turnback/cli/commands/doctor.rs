@@ -27,7 +27,8 @@ pub fn doctor(invocation: &Invocation, all: bool, fix: bool) -> Result<ExitCode>
         ));
     }
 
-    let (machine, trial) = try_machine();
+    let project = invocation.project()?;
+    let (machine, trial) = try_machine(&project);
     let mut checkup = Checkup {
         machine,
         ..Checkup::default()
@@ -57,7 +58,6 @@ pub fn doctor(invocation: &Invocation, all: bool, fix: bool) -> Result<ExitCode>
         }
     }
 
-    let project = invocation.project()?;
     checkup.hosts = hosts::ALL
         .iter()
         .map(|host| install::state(host, &project, &stored))
