@@ -63,15 +63,7 @@ impl Home {
         let mut workspaces = workspaces_of(&holders);
         workspaces.extend(folder.parent().map(Path::to_owned));
         let passed_over = purge(self, workspaces)?.passed_over;
-        let Some(holder) = holders.iter().find(|holder| passed_over.contains(holder)) else {
-            return Ok(());
-        };
-        let message = format!(
-            "the session is removed, but its files may still be in {}, since that session is \
-             damaged or busy; repair or remove it, and then collect again",
-            holder.display()
-        );
-        Err(Error::new(ErrorKind::Busy, message).with_path(holder))
+        check_purged(&holders, &passed_over)
     }
 
     /// Removes idle sessions, oldest first, until the limits on age and size are met, and sweeps up
@@ -109,6 +101,8 @@ struct Collection<'a> {
     max_idle: Duration,
     budget: u64,
     usage: Usage,
+    /// The sessions that hold packs of those that have been removed.
+    holders: Vec<PathBuf>,
 }
 
 impl<'a> Collection<'a> {
@@ -126,6 +120,7 @@ impl<'a> Collection<'a> {
             max_idle: DAY.saturating_mul(days.try_into().unwrap_or(u32::MAX)),
             budget: gc.max_store_bytes.unwrap_or(settings.max_store_bytes()),
             usage: Usage::default(),
+            holders: Vec::new(),
         })
     }
 
@@ -167,14 +162,13 @@ impl<'a> Collection<'a> {
             if self.dry_run || !is_due || done.contains(&workspace) {
                 continue;
             }
-            match purge(self.home, [workspace].into()) {
-                Ok(purged) => {
-                    freed += purged.freed_bytes;
-                    done.extend(purged.workspaces);
-                }
-                Err(error) => {
-                    collected.warn([Notice::new(NoticeKind::CleanupFailed, error.to_string())]);
-                }
+            let result = purge(self.home, [workspace].into()).and_then(|purged| {
+                freed += purged.freed_bytes;
+                done.extend(purged.workspaces);
+                check_purged(&self.holders, &purged.passed_over)
+            });
+            if let Err(error) = result {
+                collected.warn([Notice::new(NoticeKind::CleanupFailed, error.to_string())]);
             }
         }
         Ok(freed)
@@ -195,7 +189,7 @@ impl<'a> Collection<'a> {
         let log = self.home.peek(&session.folder);
         if self.is_unwanted(session, log.as_ref()) {
             if !self.dry_run {
-                delete(self.home, &session.folder)?;
+                self.holders.extend(delete(self.home, &session.folder)?);
             }
             session
                 .files
@@ -238,6 +232,19 @@ impl<'a> Collection<'a> {
         let idle = now.since(last_used.nanos());
         idle >= self.min_idle && (idle > self.max_idle || self.usage.total() > self.budget)
     }
+}
+
+/// Fails if a purge has passed over one of the sessions that hold a removed one's packs.
+fn check_purged(holders: &[PathBuf], passed_over: &[PathBuf]) -> Result<()> {
+    let Some(holder) = holders.iter().find(|holder| passed_over.contains(holder)) else {
+        return Ok(());
+    };
+    let message = format!(
+        "files of a removed session may still be in {}, since that session is damaged or busy; \
+         repair or remove it, and then collect again",
+        holder.display()
+    );
+    Err(Error::new(ErrorKind::Busy, message).with_path(holder))
 }
 
 /// Whether a file in the folder of an unused session is left over from a process that died.

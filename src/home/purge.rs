@@ -124,7 +124,9 @@ pub fn purge(home: &Home, mut workspaces: BTreeSet<PathBuf>) -> Result<Purged> {
     if let Some(error) = first_error {
         return Err(error);
     }
-    for workspace in &purged.workspaces {
+    // The daily collection comes back to what was passed over.
+    let unfinished = workspaces_of(&purged.passed_over);
+    for workspace in purged.workspaces.difference(&unfinished) {
         disk.discard(&home.purge_file(workspace))?;
     }
     Ok(purged)

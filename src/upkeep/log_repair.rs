@@ -34,6 +34,9 @@ pub fn find_damage(location: &Location) -> Result<Option<Damage>> {
 
 /// Copies the log into a new folder in the session's, and returns that folder. Packs are only ever
 /// appended to, so they need a copy only if the log is to be cut and forget them.
+///
+/// A pack that another session holds too is left out. It is safe there, and no purge would reach the
+/// copy once that session is removed.
 pub fn back_up(location: &Location, with_packs: bool) -> Result<PathBuf> {
     let disk = location.disk();
     let backup = location
@@ -44,7 +47,8 @@ pub fn back_up(location: &Location, with_packs: bool) -> Result<PathBuf> {
         let is_pack = path
             .extension()
             .is_some_and(|extension| extension == "pack");
-        if path.ends_with(log::FILE) || (with_packs && is_pack) {
+        let is_shared = disk.stat(&path)?.is_some_and(|stat| stat.aliases() > 0);
+        if path.ends_with(log::FILE) || (with_packs && is_pack && !is_shared) {
             copy_durably(
                 disk,
                 &path,

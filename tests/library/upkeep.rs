@@ -3,7 +3,7 @@
 use std::fs;
 use std::time::{Duration, SystemTime};
 
-use turnback::{Collected, ErrorKind, Gc, SessionInfo};
+use turnback::{Collected, Doctor, ErrorKind, Gc, SessionInfo};
 
 use crate::support::{Sandbox, undo};
 
@@ -270,16 +270,52 @@ fn a_turn_that_enters_a_worktree_shares_the_snapshot() {
 
 #[test]
 fn a_removal_names_a_damaged_session_that_still_holds_its_files() {
-    let (mut sandbox, _) = lender_and_worktree();
+    for by_gc in [false, true] {
+        let (mut sandbox, _) = lender_and_worktree();
+        sandbox.root = sandbox.top.join("w");
+        let session = sandbox.open();
+        session.prepare().unwrap();
+        let store = session.store();
+        fs::write(store.join("log.zst"), [7; 4096]).unwrap();
+        let home = sandbox.home();
+        let told = if by_gc {
+            let collected = home.gc(Gc::new().max_store_bytes(0)).unwrap();
+            collected.warnings.join("\n")
+        } else {
+            let error = home.remove(&info(&sandbox, "lender")).unwrap_err();
+            error.to_string()
+        };
+        let name = store.file_name().unwrap().to_str().unwrap();
+        assert!(told.contains(name), "{told}");
+        // The daily collection tries again.
+        let notes = fs::read_dir(sandbox.top.join("home/workspaces")).unwrap();
+        let mut notes = notes.map(|note| note.unwrap().path());
+        assert!(notes.any(|note| note.extension().is_some_and(|end| end == "purge")));
+    }
+}
+
+#[test]
+#[cfg_attr(windows, ignore = "Wine cannot rename over an open file")]
+fn a_repair_keeps_no_copy_of_another_sessions_files() {
+    let (mut sandbox, own) = lender_and_worktree();
     sandbox.root = sandbox.top.join("w");
     let session = sandbox.open();
-    session.prepare().unwrap();
-    let store = session.store().to_owned();
+    sandbox.turn(&session, "echo one >other");
+    let log = session.store().join("log.zst");
+    let damage_at = usize::try_from(fs::metadata(&log).unwrap().len()).unwrap() + 20;
+    sandbox.turn(&session, "echo two >other");
+    sandbox.turn(&session, "echo three >other");
     drop(session);
-    fs::write(store.join("log.zst"), [7; 4096]).unwrap();
-    let error = sandbox.home().remove(&info(&sandbox, "lender"));
-    let name = store.file_name().unwrap().to_str().unwrap();
-    assert!(error.unwrap_err().to_string().contains(name));
+    let mut bytes = fs::read(&log).unwrap();
+    bytes[damage_at] ^= 0xff;
+    fs::write(&log, bytes).unwrap();
+    let session = sandbox.open();
+    session.doctor(Doctor::new().fix(true)).unwrap();
+    let mut files = fs::read_dir(session.store()).unwrap().flatten();
+    assert!(files.any(|file| file.file_name().to_string_lossy().starts_with("backup-")));
+
+    sandbox.home().remove(&info(&sandbox, "lender")).unwrap();
+    assert!(!store_holds(&sandbox, &own));
 }
 
 #[test]
