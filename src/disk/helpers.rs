@@ -124,45 +124,9 @@ pub fn is_absent(error: &io::Error) -> bool {
     )
 }
 
-/// Whether an error tells of the machine's state just now, and not of the file: descriptors or
-/// memory have run out, a device has failed, or a server has not answered.
-pub fn is_passing(error: &io::Error) -> bool {
-    use io::ErrorKind::{Deadlock, Interrupted, OutOfMemory, TimedOut, WouldBlock};
-    // `IoContext` keeps the system's own error as the source of its own.
-    let source = std::error::Error::source(error).and_then(|source| source.downcast_ref());
-    let code = source.unwrap_or(error).raw_os_error();
-    matches!(
-        error.kind(),
-        Deadlock | Interrupted | OutOfMemory | TimedOut | WouldBlock
-    ) || code.is_some_and(|code| super::system::PASSING_ERRORS.contains(&code))
-}
-
 pub fn absent_as_none<T>(result: io::Result<T>) -> io::Result<Option<T>> {
     match result {
         Err(error) if is_absent(&error) => Ok(None),
         other => other.map(Some),
-    }
-}
-
-#[cfg(all(test, unix))]
-mod tests {
-    use super::*;
-    use crate::error::IoContext;
-
-    #[test]
-    fn an_error_is_known_as_passing_with_or_without_its_path() {
-        for (code, passes) in [
-            (libc::EMFILE, true),
-            (libc::ENOMEM, true),
-            (libc::EIO, true),
-            (libc::ETIMEDOUT, true),
-            (libc::EACCES, false),
-            (libc::ELOOP, false),
-        ] {
-            let bare = || io::Error::from_raw_os_error(code);
-            let named = Err::<(), _>(bare()).context("read", Path::new("a"));
-            let found = [bare(), named.unwrap_err()].map(|error| is_passing(&error));
-            assert_eq!(found, [passes; 2], "{}", bare());
-        }
     }
 }

@@ -177,8 +177,8 @@ pub trait Disk: Send + Sync {
     fn now(&self) -> Nanos;
     /// The clock that stamps files. No file changed from here on gets an earlier time.
     fn file_clock(&self) -> Nanos;
-    /// Whether, on the volume of `folder`, birth times can be set back but each new inode gets a
-    /// higher number than all before it. See [`Stat::dated_by`].
+    /// Whether, on the volume of `folder`, birth times can be set back but inode numbers are expected
+    /// to rise. [`MadeSince`](super::MadeSince) checks that they do.
     fn dates_by_inode(&self, _folder: &Path) -> bool {
         false
     }

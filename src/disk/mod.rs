@@ -11,6 +11,7 @@ mod fsync;
 mod git;
 mod guest;
 mod helpers;
+mod inode_order;
 mod interface;
 #[cfg(target_os = "linux")]
 mod lease;
@@ -22,6 +23,7 @@ mod macos;
 mod meter;
 mod parallel;
 pub mod process;
+mod read_errors;
 mod real;
 mod real_file;
 mod real_folder;
@@ -41,12 +43,14 @@ pub use flush::FlushBatch;
 pub use fork::ProcessBound;
 pub use git::{GitFacts, IndexedFiles, StoredFile};
 pub use guest::{assume_no_posix_locks, isolate};
-pub use helpers::{absent_as_none, is_absent, is_passing};
+pub use helpers::{absent_as_none, is_absent};
+pub use inode_order::MadeSince;
 pub use interface::{
     Access, Disk, File, FlushKind, Folder, Hints, Lock, OnSave, Sample, Watcher, WriteMeter,
     Written,
 };
 pub use parallel::locked;
+pub use read_errors::may_pass;
 pub use real::RealDisk;
 pub use real_file::full_flushes;
 pub use system::native;

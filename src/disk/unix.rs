@@ -23,8 +23,10 @@ pub use super::rights::{attributes, set_attribute, why_unchangeable};
 pub use super::users::users_of;
 use crate::model::{Kind, Nanos, Stat};
 
-/// The [passing](super::is_passing) errors for which the standard library has no kind.
-pub const PASSING_ERRORS: [i32; 4] = [libc::EMFILE, libc::ENFILE, libc::ENOBUFS, libc::EIO];
+/// The errors which say that something has run out, and have no kind in the standard library.
+pub const SHORTAGES: &[i32] = &[libc::EMFILE, libc::ENFILE, libc::ENOBUFS];
+/// The same for a device that has failed.
+pub const DEVICE_ERRORS: &[i32] = &[libc::EIO];
 
 const FOLDER: OFlags = OFlags::DIRECTORY
     .union(OFlags::NOFOLLOW)

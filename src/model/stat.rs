@@ -60,15 +60,6 @@ impl Stat {
         combine([self.inode, born.map_or(0, Nanos::bits)])
     }
 
-    /// Corrects a birth time that was set back, on a volume whose inode numbers only rise. There,
-    /// a higher number than that of `other` shows an entry that is no older than `other`.
-    pub fn dated_by(mut self, other: &Self) -> Self {
-        if self.device == other.device && self.inode > other.inode {
-            self.born = self.born.max(other.born);
-        }
-        self
-    }
-
     /// Differs after any change to the entry, unless the stat [is recent](Self::is_recent).
     pub fn fingerprint(&self) -> u64 {
         let kind_and_mode = (self.kind as u64) << 16 | u64::from(self.mode);

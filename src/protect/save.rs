@@ -6,7 +6,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use crate::apply::{Inspector, UnitFinder, store_file};
-use crate::disk::{Disk, Walk, is_passing};
+use crate::disk::{Disk, Walk};
 use crate::error::Result;
 use crate::home::Location;
 use crate::log::event::Body;
@@ -211,17 +211,15 @@ impl<'a> Saver<'a> {
             self.note_unsaved(path);
             return Ok(Entry::skipped(SkipReason::TooLarge, stat, true));
         }
-        let stored = store_file(disk, self.store, &path.place(root), stat.size);
-        let entry = stored.and_then(|(content, file)| {
+        let place = path.place(root);
+        let store = || {
+            let (content, file) = store_file(disk, self.store, &place, stat.size)?;
             let attributes = file.attributes().map_err(PutError::Source)?;
             Ok(Entry::found_file(content, stat, &attributes))
-        });
-        match entry {
-            Ok(entry) => Ok(entry),
-            Err(PutError::Source(error)) if is_passing(&error) => Err(error.into()),
-            Err(PutError::Source(_)) => Ok(Entry::skipped(SkipReason::Unreadable, stat, true)),
-            Err(PutError::Store(error)) => Err(error),
-        }
+        };
+        let folder = place.parent().unwrap_or(root);
+        let entry = disk.read_patiently(folder, || PutError::split(store()))?;
+        Ok(entry.unwrap_or_else(|_| Entry::skipped(SkipReason::Unreadable, stat, true)))
     }
 }
 

@@ -51,13 +51,13 @@ pub fn capture(sweep: &Sweep, folder: &OpenFolder, item: &Item) -> Result<Findin
     let stat = if item.is_listed == Some(false) {
         Ok(None)
     } else {
-        folder.handle.stat(item.name)
+        let stat = || Ok(folder.handle.stat(item.name));
+        sweep.disk.read_patiently(sweep.root, stat)?
     };
     let stat = match stat {
         Ok(Some(stat)) => stat,
         Ok(None) => return Ok(report(Entry::Absent, None, folder.stat.ctime)),
-        Err(error) => {
-            sweep.fail_if_passing(error, &folder.path.join(item.name))?;
+        Err(_) => {
             return Ok(report(
                 Entry::unknown(SkipReason::Unreadable),
                 None,
@@ -294,7 +294,8 @@ fn follows_changes(folder: &OpenFolder, item: &Item, why: SkipReason) -> bool {
 /// Reads a file or link, and stores the file's bytes.
 fn read(sweep: &Sweep, folder: &OpenFolder, item: &Item, stat: &Stat) -> Result<Entry> {
     let read = if stat.kind == Kind::Link {
-        let target = folder.handle.read_link(item.name);
+        let read_link = || Ok(folder.handle.read_link(item.name));
+        let target = sweep.disk.read_patiently(sweep.root, read_link)?;
         target.map(|target| Entry::found_link(&target, stat))
     } else {
         (sweep.request.on_read)(stat.size)?;
@@ -302,19 +303,13 @@ fn read(sweep: &Sweep, folder: &OpenFolder, item: &Item, stat: &Stat) -> Result<
             return Ok(Entry::Absent);
         }
 
-        match store_file(sweep, folder, item, stat) {
-            Ok(entry) => Ok(entry),
-            Err(PutError::Source(error)) => Err(error),
-            Err(PutError::Store(error)) => return Err(error),
-        }
+        let store = || PutError::split(store_file(sweep, folder, item, stat));
+        sweep.disk.read_patiently(sweep.root, store)?
     };
     let entry = match read {
         Ok(entry) => entry,
         Err(error) if is_absent(&error) => Entry::Absent,
-        Err(error) => {
-            sweep.fail_if_passing(error, &folder.path.join(item.name))?;
-            Entry::skipped(SkipReason::Unreadable, stat, true)
-        }
+        Err(_) => Entry::skipped(SkipReason::Unreadable, stat, true),
     };
     if let Some(print) = fingerprint(stat, &entry) {
         sweep.cache_inode(stat, print);

@@ -1,7 +1,6 @@
 //! What the threads of one sweep share: its inputs, and what they have found so far.
 
 use std::collections::HashSet;
-use std::io;
 use std::path::Path;
 use std::sync::Mutex;
 use std::sync::atomic::AtomicU64;
@@ -12,8 +11,7 @@ use super::policy::Policy;
 use super::repository::Repositories;
 use super::request::ScanRequest;
 use super::stat_cache::{Record, StatCache};
-use crate::disk::{Disk, Folder, Watcher, is_passing, locked};
-use crate::error::{IoContext, Result};
+use crate::disk::{Disk, Folder, Watcher, locked};
 use crate::model::{Entry, Nanos, RelPath, Sighting, Stat, Tree};
 use crate::store::Store;
 
@@ -115,15 +113,6 @@ impl Class {
 }
 
 impl Sweep<'_> {
-    /// Fails the sweep if `error`, met at `path`, is a passing one. To log the path as unreadable
-    /// would lose its changes, while a failed capture is made up for by the next.
-    pub fn fail_if_passing(&self, error: io::Error, path: &RelPath) -> Result<()> {
-        if is_passing(&error) {
-            Err(error).context("read", &path.under(self.root))?;
-        }
-        Ok(())
-    }
-
     /// Caches an inode's fingerprint, unless its stat is too recent to be trusted.
     pub fn cache_inode(&self, stat: &Stat, fingerprint: u64) {
         if !stat.is_recent(self.now) {

@@ -21,7 +21,7 @@ use super::request::MAX_DEPTH;
 use super::shortcut;
 use super::stat_cache::{attributes_key, scope_key};
 use super::sweep::{Class, Finding, Item, OpenFolder, Sweep};
-use crate::disk::{Folder, is_absent};
+use crate::disk::{Folder, is_absent, may_pass};
 use crate::error::{Error, IoContext, Result};
 use crate::model::hash::combine;
 use crate::model::listing::{Child, find_child};
@@ -37,8 +37,6 @@ const NO_SCOPE: u64 = 0;
 enum Stop {
     /// This folder cannot be read. The sweep goes on without it.
     Unreadable(io::Error),
-    /// It is nested more than [`MAX_DEPTH`] deep, and counts as unreadable.
-    TooDeep,
     /// The whole sweep has failed.
     Failed(Error),
 }
@@ -98,7 +96,6 @@ pub fn walk_root(sweep: &Sweep, root: Option<Stat>, focus: &Focus) -> Result<()>
     let entry = match walk(sweep, &visit, stat) {
         Ok(entry) => entry,
         Err(Stop::Unreadable(cause)) => Err(cause).context("read the workspace", sweep.root)?,
-        Err(Stop::TooDeep) => return Ok(()),
         Err(Stop::Failed(error)) => return Err(error),
     };
     let known = sweep.tree.get(path);
@@ -131,29 +128,26 @@ fn enter(
     }
     let whole =
         parent.whole || !item.known.is_folder() || item.focus.is_some_and(|focus| focus.whole);
-    let walked = if path.names().count() > MAX_DEPTH {
-        Err(Stop::TooDeep)
-    } else {
-        walk(
-            sweep,
-            &Visit {
-                path: &path,
-                item,
-                outer_rules: Some(rules),
-                whole,
-            },
-            stat,
-        )
+    let visit = Visit {
+        path: &path,
+        item,
+        outer_rules: Some(rules),
+        whole,
     };
-    let entry = match walked {
-        Ok(entry) => entry,
-        Err(Stop::Unreadable(error)) if is_absent(&error) => Entry::Absent,
-        Err(Stop::Unreadable(error)) => {
-            sweep.fail_if_passing(error, &path)?;
-            Entry::skipped(SkipReason::Unreadable, &stat, true)
+    let attempt = || match walk(sweep, &visit, stat) {
+        Ok(entry) => Ok(Ok(entry)),
+        Err(Stop::Unreadable(error)) => Ok(Err(error)),
+        Err(Stop::Failed(error)) => Err(error),
+    };
+    let unreadable = || Entry::skipped(SkipReason::Unreadable, &stat, true);
+    let entry = if path.names().count() > MAX_DEPTH {
+        unreadable()
+    } else {
+        match sweep.disk.read_patiently(sweep.root, attempt)? {
+            Ok(entry) => entry,
+            Err(error) if is_absent(&error) => Entry::Absent,
+            Err(_) => unreadable(),
         }
-        Err(Stop::TooDeep) => Entry::skipped(SkipReason::Unreadable, &stat, true),
-        Err(Stop::Failed(error)) => return Err(error),
     };
     Ok(sweep.report(parent.path, item, entry, Some(&stat), stat.ctime))
 }
@@ -424,7 +418,7 @@ fn ignore_rules<'a>(
     visit: &Visit<'a>,
     handle: &dyn Folder,
     sources: RuleSources,
-) -> Result<IgnoreRules<'a>> {
+) -> Result<IgnoreRules<'a>, Stop> {
     let may_be_repository =
         sources.has_git || (visit.path.is_root() && sweep.repositories.root_is_subfolder());
     let repository = if may_be_repository {
@@ -433,11 +427,15 @@ fn ignore_rules<'a>(
         None
     };
     let ignore_file = if sources.has_ignore_file {
-        // As in git, one that cannot be read counts as empty.
-        read_ignore_file(handle).or_else(|error| {
-            let path = visit.path.join(b".gitignore");
-            sweep.fail_if_passing(error, &path).map(|()| None)
-        })?
+        let path = || visit.path.join(b".gitignore").under(sweep.root);
+        match read_ignore_file(handle) {
+            // Without its rules, what it ignores would be recorded.
+            Err(error) if may_pass(&error) => Err(error)
+                .context("read", &path())
+                .map_err(Stop::Unreadable)?,
+            // As in git, one that may not be read counts as empty.
+            read => read.unwrap_or_default(),
+        }
     } else {
         None
     };

@@ -58,6 +58,17 @@ pub enum PutError {
     Store(Error),
 }
 
+impl PutError {
+    /// Makes the store's error the outer one, and the source's the inner one.
+    pub fn split<T>(result: Result<T, Self>) -> Result<io::Result<T>> {
+        match result {
+            Ok(stored) => Ok(Ok(stored)),
+            Err(Self::Source(error)) => Ok(Err(error)),
+            Err(Self::Store(error)) => Err(error),
+        }
+    }
+}
+
 impl From<Error> for PutError {
     fn from(error: Error) -> Self {
         Self::Store(error)

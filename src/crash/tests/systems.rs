@@ -1,5 +1,6 @@
 //! What other systems and busy machines do to files, on the simulated disk.
 
+use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
@@ -135,6 +136,45 @@ fn an_edit_may_spell_its_file_in_another_case() {
     }
 }
 
+#[test]
+fn a_damaged_file_is_named_and_the_others_stay_protected() {
+    // Without its ignore file, nothing in a folder is known to be fit for the store.
+    for (damaged, named) in [("d/b", "d/b"), ("d/.gitignore", "d")] {
+        let machine = Machine::new(Traits::default());
+        machine.write("d/.gitignore", "key");
+        machine.write("d/key", "secret");
+        machine.begin_turn();
+        machine.call(|| {
+            machine.write("a", "new a");
+            machine.write(damaged, "key\n");
+            let error = Some(ErrorKind::TimedOut);
+            machine.sim.set_read_error(&place(damaged), error);
+        });
+        let undo = Undo::last_turn().on_conflict(crate::OnConflict::Keep);
+        let outcome = machine.session.undo(undo).unwrap();
+        assert_eq!(machine.read("a").unwrap(), "old a");
+        let is_named = outcome.unprotected.iter().any(|note| note.path == named);
+        assert!(is_named, "{outcome:?}");
+        assert!(machine.session.versions("d/key").unwrap().is_empty());
+    }
+}
+
+#[test]
+fn a_shortage_that_lasts_fails_the_capture_and_hides_no_change() {
+    let machine = Machine::new(Traits::default());
+    machine.begin_turn();
+    let call = Call::new("call", "bash").agent(0);
+    let _ = machine.session.record(call, || {
+        machine.write("a", "new a");
+        let error = Some(ErrorKind::OutOfMemory);
+        machine.sim.set_read_error(&place("a"), error);
+    });
+    machine.sim.set_read_error(&place("a"), None);
+    let undo = Undo::last_turn().on_conflict(crate::OnConflict::Overwrite);
+    assert_eq!(machine.session.undo(undo).unwrap().unprotected, []);
+    assert_eq!(machine.read("a").unwrap(), "old a");
+}
+
 fn like_apfs() -> Machine {
     Machine::new(Traits {
         backdates_birth: true,
@@ -161,6 +201,50 @@ fn what_a_turn_unpacks_goes_and_an_older_file_that_looks_the_same_stays() {
     assert_eq!(machine.undo().conflicts, []);
     let texts = ["new", "staged", "a", "only"].map(|path| machine.read(path).unwrap_or_default());
     assert_eq!(texts, ["", "", "first a", "unpacked as build/only"]);
+}
+
+/// Moves `build/only` into view in a call, and checks that an undo keeps it.
+#[track_caller]
+fn assert_only_copy_stays(machine: &Machine) {
+    machine.call(|| machine.rename("build/only", "only"));
+    machine.undo();
+    assert_eq!(machine.read("only").unwrap(), "unpacked as build/only");
+}
+
+#[test]
+fn an_only_copy_stays_where_an_old_file_has_a_high_number() {
+    let machine = like_apfs();
+    machine.unpack("build/only");
+    machine.sim.set_inode_number(&place("build/only"), 1 << 40);
+    machine.begin_turn();
+    assert_only_copy_stays(&machine);
+}
+
+#[test]
+fn an_only_copy_stays_where_inode_numbers_are_reused() {
+    for gaps in 0..12 {
+        let machine = like_apfs();
+        machine.sim.reuse_inode_numbers();
+        machine.begin_turn();
+        let names = || (0..gaps).map(|gap| format!("build/{gap}"));
+        names().for_each(|name| machine.write(&name, ""));
+        machine.unpack("build/only");
+        names().for_each(|name| machine.disk.discard(&place(&name)).unwrap());
+        machine.begin_turn();
+        assert_only_copy_stays(&machine);
+    }
+}
+
+#[test]
+fn an_only_copy_stays_after_it_was_restored_from_a_backup_with_the_store() {
+    let machine = like_apfs();
+    machine.begin_turn();
+    machine.call(|| machine.write("a", "new a"));
+    let mark = machine.session.store().join("birth.mark");
+    let bytes = machine.disk.read(&mark, 100).unwrap().unwrap();
+    machine.disk.overwrite(&mark, &bytes).unwrap();
+    machine.unpack("build/only");
+    assert_only_copy_stays(&machine);
 }
 
 #[test]

@@ -150,6 +150,27 @@ impl Sim {
         volume.set_placeholder(inode, true);
     }
 
+    /// Makes each read of the file at `path` fail with `error`, or mends it.
+    #[cfg(test)]
+    pub fn set_read_error(&self, path: &Path, error: Option<io::ErrorKind>) {
+        let volume = &mut self.world().volume;
+        let inode = volume.existing(path, false).unwrap();
+        volume.nodes[inode].read_error = error;
+    }
+
+    /// Has new inodes take the numbers of deleted ones.
+    #[cfg(test)]
+    pub fn reuse_inode_numbers(&self) {
+        self.world().volume.reuses_numbers = true;
+    }
+
+    #[cfg(test)]
+    pub fn set_inode_number(&self, path: &Path, number: u64) {
+        let volume = &mut self.world().volume;
+        let inode = volume.existing(path, false).unwrap();
+        volume.nodes[inode].stat.inode = number;
+    }
+
     pub fn wait(&self, time: Duration) {
         self.world().volume.wait(time);
     }

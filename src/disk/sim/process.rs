@@ -412,6 +412,9 @@ impl Folder for Handle {
 impl File for Handle {
     fn read_at(&self, buffer: &mut [u8], offset: u64) -> io::Result<usize> {
         self.process.call(Call::Reads, |volume| {
+            if let Some(error) = volume.nodes[self.inode].read_error {
+                return Err(error.into());
+            }
             io::Read::read(
                 &mut volume.nodes[self.inode]
                     .content

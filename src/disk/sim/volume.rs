@@ -48,6 +48,8 @@ pub struct Node {
     /// The mode and attributes that a sync has put in the drive's cache.
     synced: Option<(u16, BTreeMap<String, Vec<u8>>)>,
     pub content: Content,
+    /// What each attempt to read its content fails with.
+    pub read_error: Option<ErrorKind>,
     pub target: Vec<u8>,
     /// By folded name.
     pub entries: BTreeMap<Vec<u8>, Named>,
@@ -77,6 +79,8 @@ pub struct Volume {
     pub traits: Traits,
     pub now: Nanos,
     pub nodes: Vec<Node>,
+    /// A new inode gets the lowest number that is free, and not one above all others.
+    pub reuses_numbers: bool,
     pending: Vec<Relink>,
     relinks: u64,
 }
@@ -88,6 +92,7 @@ impl Volume {
             traits,
             now,
             nodes: Vec::new(),
+            reuses_numbers: false,
             pending: Vec::new(),
             relinks: 0,
         };
@@ -127,7 +132,13 @@ impl Volume {
     }
 
     fn allocate(&mut self, kind: Kind, mode: u16) -> Inode {
-        let inode = self.nodes.len() as u64 + 1;
+        let next = self.nodes.len() as u64 + 1;
+        let is_free = |number: &u64| {
+            let mut stats = self.nodes.iter().map(|node| &node.stat);
+            !stats.any(|stat| stat.inode == *number && stat.links > 0)
+        };
+        let reused = self.reuses_numbers.then(|| (1..next).find(is_free));
+        let inode = reused.flatten().unwrap_or(next);
         let time = self.timestamp();
         let uid = 1000;
         let gid = 1000;
@@ -155,6 +166,7 @@ impl Volume {
             durable_attributes: BTreeMap::new(),
             synced: None,
             content: Content::default(),
+            read_error: None,
             target: Vec::new(),
             entries: BTreeMap::new(),
             durable_entries: BTreeMap::new(),

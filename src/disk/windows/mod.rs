@@ -29,10 +29,13 @@ use crate::model::{Attributes, Kind, Nanos, Stat, os_name};
 /// A virus scanner or an indexer holds a new file for a moment. The pauses add up to a second.
 const PAUSES_MS: [u64; 7] = [1, 5, 20, 50, 125, 300, 500];
 
-/// The [passing](super::is_passing) errors for which the standard library has no kind.
-pub const PASSING_ERRORS: [i32; 4] = [
+/// The errors which say that something has run out, and have no kind in the standard library.
+pub const SHORTAGES: &[i32] = &[
     ERROR_TOO_MANY_OPEN_FILES.cast_signed(),
     ERROR_NO_SYSTEM_RESOURCES.cast_signed(),
+];
+/// The same for a device that has failed.
+pub const DEVICE_ERRORS: &[i32] = &[
     ERROR_IO_DEVICE.cast_signed(),
     ERROR_NETNAME_DELETED.cast_signed(),
 ];

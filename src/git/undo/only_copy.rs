@@ -16,7 +16,7 @@ use super::request::Request;
 use super::stash;
 use crate::apply::{AreaDraft, DraftResult, Drafted, refusal};
 use crate::changes::Changes;
-use crate::disk::{GitFacts, StoredFile};
+use crate::disk::{GitFacts, MadeSince, StoredFile};
 use crate::error::Result;
 use crate::git::names::short_name;
 use crate::git::read::{MAX_FILE, index};
@@ -398,9 +398,9 @@ pub fn check_worktree(
     let recorded: HashSet<u64> = recorded.filter_map(Entry::identity).collect();
     let disk = request.location.disk();
     let folder = disk.stat(base).ok().flatten();
-    let folder = folder.filter(|_| disk.dates_by_inode(base));
+    let made = folder.and_then(|folder| MadeSince::find(disk, folder, &request.location.folder));
     for (path, stat) in entries {
-        let stat = folder.map_or(*stat, |folder| stat.dated_by(&folder));
+        let stat = made.as_ref().map_or(*stat, |made| made.date(*stat));
         let identity = fit_json(stat.identity());
         let is_lost = lost.iter().any(|(original, entry)| {
             let is_like = path.name() == original.name() || stat.size >= TELLING_SIZE;
