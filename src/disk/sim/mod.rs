@@ -13,7 +13,7 @@ pub use machine::Sim;
 pub use process::Process;
 pub use volume::Traits;
 #[cfg(test)]
-pub use watcher::Events;
+pub use world::Events;
 #[cfg(test)]
 pub use world::FlushSite;
 pub use world::{Fault, Flushes};

@@ -1,21 +1,10 @@
 //! File events on the simulated disk. A test decides which of them arrive, and when.
 
-use std::collections::BTreeMap;
-
 use super::process::Process;
+use super::world::Events;
 use crate::disk::interface::{Hints, Watcher};
 use crate::disk::parallel::locked;
-use crate::model::{Nanos, RelPath};
-
-/// How a simulated machine delivers file events.
-#[derive(Clone)]
-#[cfg_attr(not(test), expect(dead_code, reason = "the fuzzer has no events"))]
-pub enum Events {
-    /// Its queue is ordered, but always overflows. So every look is a whole sweep.
-    Overflowing,
-    /// They may be late. These have arrived.
-    Late(BTreeMap<RelPath, Nanos>),
-}
+use crate::model::RelPath;
 
 impl Watcher for Process {
     fn watch(&self, _folder: &RelPath, _device: u64) -> bool {

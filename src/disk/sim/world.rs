@@ -1,14 +1,14 @@
 //! All that the processes of one simulated machine share, and the faults that can hit them.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::io;
 use std::panic::Location;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use super::volume::{Inode, Volume};
-use super::watcher::Events;
 use crate::disk::interface::Lock;
+use crate::model::{Nanos, RelPath};
 
 /// A place in the source that syncs or flushes.
 pub type FlushSite = &'static Location<'static>;
@@ -55,6 +55,16 @@ pub struct OpenForWriting {
     pub handle: usize,
     pub process: usize,
     pub keeps_others_out: bool,
+}
+
+/// How a simulated machine delivers file events.
+#[derive(Clone)]
+#[cfg_attr(not(test), expect(dead_code, reason = "the fuzzer has no events"))]
+pub enum Events {
+    /// Its queue is ordered, but always overflows. So every look is a whole sweep.
+    Overflowing,
+    /// They may be late. These have arrived.
+    Late(BTreeMap<RelPath, Nanos>),
 }
 
 /// What another program does between two calls of a process.
