@@ -214,7 +214,11 @@ impl<'a> Reader<'a> {
             self.next();
             match next {
                 '$' => self.after_dollar(&mut word),
-                '`' => self.after_backtick(&mut word),
+                '`' => {
+                    // This starts a command's name, which would pass for a string.
+                    self.is_understood &= !(is_first && word.is_empty());
+                    self.after_backtick(&mut word);
+                }
                 _ if SINGLE_QUOTES.contains(&next) => self.string(&SINGLE_QUOTES, &mut word),
                 _ if DOUBLE_QUOTES.contains(&next) => self.string(&DOUBLE_QUOTES, &mut word),
                 _ => {

@@ -35,6 +35,7 @@ const UNKNOWN: &[&str] = &[
     "echo @\"\n$(ri a)\n\"@",
     "Set-Alias findstr ri; findstr a",
     "echo @{ id = Remove-Item a }",
+    "`del a",
 ];
 
 /// Each with its targets.
