@@ -12,7 +12,7 @@ use crate::model::Nanos;
 const SAMPLE_EVERY: Duration = Duration::from_millis(10);
 /// While nothing happens, as in a wait for approval, the samples thin out. The counters only add up,
 /// so what a tool writes before the next sample is not lost.
-const SAMPLE_IDLE_EVERY: Duration = Duration::from_millis(125);
+const SAMPLE_IDLE_EVERY: Duration = Duration::from_millis(250);
 const IDLE_AFTER: Duration = Duration::from_secs(2);
 /// They also thin out for a job that runs on long after its call.
 const SAMPLE_JOBS_EVERY: Duration = Duration::from_millis(50);
