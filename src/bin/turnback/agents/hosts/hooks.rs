@@ -73,6 +73,8 @@ pub struct Hooks {
     /// Finds a command such as `undo 3` in a prompt, if the agent does not pass it on as typed.
     pub expanded_command: Option<fn(prompt: &str) -> Option<&str>>,
 
+    /// Whether its settings list an event's hooks directly, and not in groups that share a matcher.
+    pub has_flat_settings: bool,
     /// The timeout to put in the settings for an event, in the agent's own unit.
     pub timeout: fn(event: &str) -> u32,
     /// Whether the agent refuses a tool if its hook cannot be run.
@@ -105,6 +107,7 @@ impl Hooks {
         is_foreign: |_| false,
         can_answer: |_| true,
         expanded_command: None,
+        has_flat_settings: false,
         // Some agents allow a hook no more than 3 seconds at a session's end.
         timeout: |event| match event {
             "SessionEnd" => 3,

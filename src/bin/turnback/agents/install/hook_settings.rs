@@ -1,8 +1,9 @@
 //! Adding turnback's hooks to a JSON settings file, and taking them out, with all else left as it
 //! was.
 //!
-//! The agents share one layout: `{"hooks": {EVENT: [GROUP…]}}`, where a group is
-//! `{"matcher": …, "hooks": [{"type": "command", "command": …}…]}`.
+//! The usual layout is `{"hooks": {EVENT: [GROUP…]}}`, where a group is
+//! `{"matcher": …, "hooks": [HOOK…]}` and a hook is `{"type": "command", "command": …}`. The flat
+//! layout is `{"version": 1, "hooks": {EVENT: [HOOK…]}}`. There each hook counts as a group of one.
 
 use jsonc_parser::ParseOptions;
 use jsonc_parser::cst::{CstArray, CstInputValue, CstNode, CstObject, CstRootNode};
@@ -61,6 +62,9 @@ impl HookSettings {
     }
 
     fn add_all(&self, settings: &CstObject, binary: &str) -> Result<(), String> {
+        if self.hooks.has_flat_settings && settings.get("version").is_none() {
+            settings.append("version", 1.into());
+        }
         let events = settings
             .object_value_or_create("hooks")
             .ok_or("its \"hooks\" is not an object")?;
@@ -70,7 +74,7 @@ impl HookSettings {
                 .array_value_or_create(event)
                 .ok_or(format!("its \"hooks\".\"{event}\" is not a list"))?;
             if self.find_own(&groups, binary).is_none() {
-                append_group(&groups, &command, (self.hooks.timeout)(event));
+                groups.append(self.new_group(&command, event));
             }
             if let Some((group, hook)) = self.find_own(&groups, binary) {
                 update_command(&hook, &command);
@@ -80,10 +84,31 @@ impl HookSettings {
         Ok(())
     }
 
+    fn new_group(&self, command: &HookCommand, event: &str) -> CstInputValue {
+        let mut fields = vec![("type".into(), "command".into())];
+        fields.extend(fields_of(command));
+        fields.push(("timeout".into(), (self.hooks.timeout)(event).into()));
+        let hook = CstInputValue::Object(fields);
+        if self.hooks.has_flat_settings {
+            return hook;
+        }
+        CstInputValue::Object(vec![("hooks".into(), CstInputValue::Array(vec![hook]))])
+    }
+
+    fn hooks_of(&self, group: &CstNode) -> Vec<CstNode> {
+        if self.hooks.has_flat_settings {
+            return vec![group.clone()];
+        }
+        let hooks = group
+            .as_object()
+            .and_then(|group| group.array_value("hooks"));
+        hooks.map(|hooks| hooks.elements()).unwrap_or_default()
+    }
+
     /// turnback's hook among one event's groups, with the group that it is in.
     fn find_own(&self, groups: &CstArray, binary: &str) -> Option<(CstNode, CstNode)> {
         groups.elements().into_iter().find_map(|group| {
-            let mut hooks = hooks_of(&group).into_iter();
+            let mut hooks = self.hooks_of(&group).into_iter();
             let own = hooks.find(|hook| self.is_own(hook, binary))?;
             Some((group, own))
         })
@@ -96,7 +121,7 @@ impl HookSettings {
         }
         let unhooked = self.hooks.unhooked_tools;
         // A matcher holds for the whole group, and the person's hooks must go on seeing every tool.
-        let is_alone = hooks_of(group).len() == 1;
+        let is_alone = self.hooks_of(group).len() == 1;
         if moment.names_a_tool() && !unhooked.is_empty() && is_alone {
             let all_others = format!("^(?!({})$)", unhooked.join("|"));
             add_if_missing(group, "matcher", all_others.into());
@@ -124,6 +149,10 @@ impl HookSettings {
             && let Some(field) = settings.get("hooks")
         {
             field.remove();
+            let version = settings.get("version");
+            if let Some(version) = version.filter(|_| self.hooks.has_flat_settings) {
+                version.remove();
+            }
         }
     }
 
@@ -131,7 +160,8 @@ impl HookSettings {
     fn remove_from(&self, groups: &CstArray, binary: &str) -> bool {
         let mut removed_any = false;
         for group in groups.elements() {
-            let (own, others): (Vec<_>, Vec<_>) = hooks_of(&group)
+            let (own, others): (Vec<_>, Vec<_>) = self
+                .hooks_of(&group)
                 .into_iter()
                 .partition(|hook| self.is_own(hook, binary));
             if own.is_empty() {
@@ -155,13 +185,6 @@ fn add_if_missing(object: &CstNode, name: &str, value: CstInputValue) {
     {
         object.append(name, value);
     }
-}
-
-fn hooks_of(group: &CstNode) -> Vec<CstNode> {
-    let hooks = group
-        .as_object()
-        .and_then(|group| group.array_value("hooks"));
-    hooks.map(|hooks| hooks.elements()).unwrap_or_default()
 }
 
 fn command_of(hook: &CstNode) -> Option<HookCommand> {
@@ -191,16 +214,6 @@ fn update_command(hook: &CstNode, command: &HookCommand) {
             None => drop(hook.append(&name, value)),
         }
     }
-}
-
-fn append_group(groups: &CstArray, command: &HookCommand, timeout: u32) {
-    let mut fields = vec![("type".into(), "command".into())];
-    fields.extend(fields_of(command));
-    fields.push(("timeout".into(), timeout.into()));
-    groups.append(CstInputValue::Object(vec![(
-        "hooks".into(),
-        CstInputValue::Array(vec![CstInputValue::Object(fields)]),
-    )]));
 }
 
 /// Whether a container holds nothing, not even a comment.
