@@ -172,17 +172,10 @@ fn a_command_is_refused_during_a_turn_and_never_falls_through_on_a_failure() {
 }
 
 #[test]
-fn agents_that_load_claude_codes_hooks_are_not_blocked_and_undo_nothing() {
+fn an_agent_that_would_drop_the_answer_undoes_nothing() {
     let sandbox = Sandbox::repository("");
     let chat = Chat::new(&sandbox, "claude", "chat");
     chat.work("rm a");
-    for foreign in [
-        json!({"conversation_id": "c", "cursor_version": "2", "hook_event_name": "preToolUse", "tool_name": "Shell"}),
-        json!({"sessionId": "c", "cwd": sandbox.root, "toolName": "bash", "toolArgs": "{}"}),
-    ] {
-        let ran = feed(&mut sandbox.command("hook claude"), &foreign.to_string());
-        assert_eq!((ran.code, &*ran.out, &*ran.err), (Some(0), "{}\n", ""));
-    }
     chat.prompts.set(7);
     chat.emit(
         "UserPromptSubmit",

@@ -1,5 +1,7 @@
 //! Turning an agent's events into requests to its session.
 
+use std::fs;
+use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use turnback::protocol::{EndTurn, GetStatus};
@@ -15,9 +17,11 @@ use crate::agents::process;
 use crate::client::Client;
 use crate::error::{CommandError, Result};
 use crate::helper;
+use crate::state::file;
 use crate::terminal::plain;
 
 const SUBAGENT: &str = "subagent:";
+const NOTE_FILE: &str = "note";
 const NO_PROMPT: &str = "(no prompt was seen)";
 /// How long the end of a turn waits to hear that a call which is still open was refused.
 const REFUSAL_COMES_WITHIN: Duration = Duration::from_millis(500);
@@ -30,8 +34,6 @@ pub struct Reply {
     pub for_person: Vec<String>,
     /// The text that is shown in place of the model's answer.
     pub answer: Option<String>,
-    /// Some other agent has run the hook.
-    pub is_foreign: bool,
 }
 
 /// One event of one agent.
@@ -59,6 +61,7 @@ impl Follower<'_> {
                     Prompt::new(text)
                 };
                 reply.for_model = self.prompt(main, prompt)?;
+                self.keep_note(main, reply.for_model.as_deref());
             }
             EventKind::BeforeTool(tool) => reply.for_person = self.before_tool(main, tool)?,
             EventKind::SubagentStart => {
@@ -66,6 +69,10 @@ impl Follower<'_> {
                 let id = self.call_id("launch");
                 self.begin_call(main, Call::new(&id, "subagent").kind(ToolKind::Read))?;
                 end_if_open(main, End::new(id))?;
+            }
+            EventKind::AfterTool(tool, result) => {
+                self.after_tool(main, tool, result)?;
+                reply.for_model = self.take_note(main);
             }
             _ => self.end(main)?,
         }
@@ -83,6 +90,28 @@ impl Follower<'_> {
     fn prompt(&self, main: &Session, prompt: Prompt) -> Result<Option<String>> {
         let begun = self.begin_turn(main, prompt)?;
         Ok(begun.note_for_model())
+    }
+
+    /// The file that keeps a note for the model until the next tool has run, if it needs one.
+    fn note_file(&self, main: &Session) -> Option<PathBuf> {
+        let is_needed = self.host.hooks()?.tells_after_tool && self.event.subagent.is_none();
+        is_needed.then(|| main.store().join(NOTE_FILE))
+    }
+
+    /// Keeps a note behind any that the model has not been given yet.
+    fn keep_note(&self, main: &Session, note: Option<&str>) {
+        if let Some((path, note)) = self.note_file(main).zip(note) {
+            let earlier = fs::read_to_string(&path).unwrap_or_default();
+            if !earlier.contains(note) {
+                let _ = file::write(&path, format!("{earlier} {note}").trim_start());
+            }
+        }
+    }
+
+    fn take_note(&self, main: &Session) -> Option<String> {
+        let path = self.note_file(main)?;
+        let note = fs::read_to_string(&path).ok()?;
+        fs::remove_file(path).ok().map(|()| note)
     }
 
     fn begin_turn(&self, session: &Session, mut prompt: Prompt) -> Result<turn::Begun> {
@@ -183,7 +212,6 @@ impl Follower<'_> {
     fn end(&self, session: &Session) -> Result<()> {
         let cut_off = |id| end_if_open(session, End::new(id).status_unknown(true).may_run_on(true));
         match &self.event.kind {
-            EventKind::AfterTool(tool, result) => return self.after_tool(session, tool, result),
             EventKind::CallsOver(ids) => {
                 let open = self.open_calls(session)?;
                 let mut never_ran = ids
@@ -224,6 +252,7 @@ impl Follower<'_> {
         if let Some(id) = id {
             let mut end = End::new(id)
                 .failed(result.status == ToolStatus::Failed)
+                .refused(result.status == ToolStatus::Refused)
                 .status_unknown(result.status == ToolStatus::Unknown)
                 .may_run_on(result.may_run_on)
                 .output(&tool.output);

@@ -1,12 +1,15 @@
 //! Reading the JSON that an agent sends to a hook.
 
+use std::fmt::Display;
 use std::io::{self, BufRead, IsTerminal, Read};
 use std::sync::mpsc;
 use std::time::Duration;
 
 use turnback::protocol::mend_json;
 
+use crate::agents::hosts::payload::Fields;
 use crate::error::{CommandError, Result};
+use crate::state::file::BOM;
 
 const MAX_BYTES: u64 = 64 << 20;
 /// An agent sends its event at once. A script may leave standard input open and send nothing.
@@ -20,13 +23,16 @@ pub fn is_event_waiting() -> bool {
     let (sender, receiver) = mpsc::channel();
     let peek = move || {
         let first = io::stdin().lock().fill_buf().ok()?.first().copied();
-        sender.send(first).ok()
+        // PowerShell may put a byte order mark in front, and send that by itself.
+        sender
+            .send(first == Some(b'{') || first == BOM.bytes().next())
+            .ok()
     };
     let _ = std::thread::Builder::new().spawn(peek);
-    receiver.recv_timeout(SENT_WITHIN) == Ok(Some(b'{'))
+    receiver.recv_timeout(SENT_WITHIN) == Ok(true)
 }
 
-pub fn read() -> Result<String> {
+pub fn read() -> Result<Fields> {
     let mut bytes = Vec::new();
     io::stdin().take(MAX_BYTES + 1).read_to_end(&mut bytes)?;
     if bytes.len() as u64 > MAX_BYTES {
@@ -36,5 +42,10 @@ pub fn read() -> Result<String> {
             "its event is larger than the limit of 64 MiB",
         ));
     }
-    Ok(mend_json(&String::from_utf8_lossy(&bytes)))
+    let text = String::from_utf8_lossy(&bytes);
+    serde_json::from_str(&mend_json(text.trim_start_matches(BOM))).map_err(unreadable)
+}
+
+pub fn unreadable(why: impl Display) -> CommandError {
+    CommandError::invalid(format!("its event could not be read: {why}"))
 }

@@ -3,7 +3,9 @@
 mod follow;
 mod input;
 mod respond;
+mod sender;
 mod sessions;
+mod subagents;
 mod supervise;
 
 pub use input::is_event_waiting;

@@ -1,5 +1,8 @@
 //! Answering a prompt in the hook, so that it never reaches the model.
 
+use std::fs::File;
+use std::io::{self, Seek, Write};
+
 use turnback::{Session, TurnState};
 
 use crate::agents::commands::words::{self, Name, Only, Words};
@@ -12,6 +15,8 @@ use crate::agents::hosts::event::{EventKind, HostEvent};
 use crate::client::Client;
 use crate::error::{CommandError, Result};
 
+/// The file in a session's folder with the id of the last command, and its answer.
+const LAST_ANSWER: &str = "answer";
 const HELD_BACK: &str =
     "Rewinding the conversation to match your undo. Your prompt is sent again in a moment.";
 
@@ -40,8 +45,33 @@ pub struct Responder<'a> {
 }
 
 impl Responder<'_> {
-    /// Carries out a command, and returns the text for the person.
-    pub fn answer(&self, command: Result<Words, Name>) -> Result<String> {
+    /// Carries out a command, and returns the text for the person. A second hook for the same prompt
+    /// only repeats that text, since it would otherwise undo a second turn.
+    pub fn answer_once(&self, command: Result<Words, Name>) -> Result<String> {
+        let may_come_twice = self.host.hooks().is_some_and(|hooks| hooks.runs_each_copy)
+            && self.session.store().exists();
+        let Some(id) = self.event.prompt_id.as_ref().filter(|_| may_come_twice) else {
+            return self.answer(command);
+        };
+        let mut options = File::options();
+        options.read(true).write(true).create(true);
+        let mut last = options.open(self.session.store().join(LAST_ANSWER))?;
+        last.lock()?;
+        let heading = format!("{id}\n");
+        let kept = io::read_to_string(&last).unwrap_or_default();
+        if let Some(text) = kept.strip_prefix(&heading) {
+            return Ok(text.into());
+        }
+        let text = self.answer(command)?;
+        // The command is done, so a full disk must not hide its answer.
+        let _ = last
+            .set_len(0)
+            .and_then(|()| last.rewind())
+            .and_then(|()| write!(last, "{heading}{text}"));
+        Ok(text)
+    }
+
+    fn answer(&self, command: Result<Words, Name>) -> Result<String> {
         let words = match command {
             Ok(words) => words,
             Err(name) => return Ok(Answer::usage(self.host, name).text),

@@ -7,16 +7,15 @@ use std::sync::mpsc::{self, RecvTimeoutError};
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
-use serde_json::json;
 use turnback::{Home, Session, ToolKind};
 
 use super::follow::{Follower, Reply};
 use super::respond::{self, Responder};
-use super::{input, sessions};
+use super::sender::Sender;
+use super::{input, sessions, subagents};
 use crate::agents::conversation::forks;
 use crate::agents::hosts::Host;
 use crate::agents::hosts::event::EventKind;
-use crate::agents::hosts::hooks::Hooks;
 use crate::error::Result;
 use crate::helper;
 use crate::state::hook_failures;
@@ -41,16 +40,23 @@ pub fn handle(host: &'static Host) -> ExitCode {
         return ExitCode::SUCCESS;
     };
     let known = Arc::new(Known::default());
-    let (sender, receiver) = mpsc::channel();
+    let owner = Sender {
+        host,
+        hooks,
+        has_borrowed: false,
+    };
+    let (done, receiver) = mpsc::channel();
     let worker = {
         let known = known.clone();
-        move || sender.send(work(host, hooks, &known))
+        move || done.send(work(owner, &known))
     };
     let _ = std::thread::Builder::new()
         .stack_size(64 << 20)
         .spawn(worker);
 
-    let result = match receiver.recv_timeout(TIME_LIMIT) {
+    let outcome = receiver.recv_timeout(TIME_LIMIT);
+    let hooks = known.borrower.get().unwrap_or(&owner).hooks;
+    let result = match outcome {
         Ok(result) => result.map_err(|error| error.to_string()),
         Err(RecvTimeoutError::Timeout) if known.is_too_early_to_write() => {
             let _ = writeln!(io::stdout(), "{}", (hooks.denial)(TOO_EARLY));
@@ -66,16 +72,13 @@ pub fn handle(host: &'static Host) -> ExitCode {
         keep_failure(known.workspace.get().map(PathBuf::as_path), &message);
         tell_if_nothing_is_recorded(&known)
     });
-    let output = if reply.is_foreign {
-        // Such an agent may block its tool on anything but JSON.
-        Some("{}".into())
-    } else if let Some(text) = &reply.answer {
+    let output = if let Some(text) = &reply.answer {
         Some((hooks.answer)(text).to_string())
     } else if !reply.for_person.is_empty() {
         let warning = format!("turnback: {}", reply.for_person.join("; "));
-        Some(json!({"systemMessage": warning}).to_string())
-    } else if let Some(text) = &reply.for_model {
-        Some(hooks.context(text).to_string())
+        Some((hooks.warning)(&warning).to_string())
+    } else if let Some((text, event)) = reply.for_model.as_ref().zip(known.event.get()) {
+        Some((hooks.context)(event, text).to_string())
     } else {
         hooks.silence.map(String::from)
     };
@@ -88,6 +91,10 @@ pub fn handle(host: &'static Host) -> ExitCode {
 /// What the worker has found out so far. It decides what becomes of a failure.
 #[derive(Default)]
 struct Known {
+    /// The sender, if the hook is not its own.
+    borrower: OnceLock<Sender>,
+    /// The sender's name for the event.
+    event: OnceLock<String>,
     workspace: OnceLock<PathBuf>,
     is_command: OnceLock<()>,
     /// The conversation, if the agent shows the person what this event's hook says.
@@ -128,17 +135,19 @@ fn answer(text: String) -> Reply {
 }
 
 /// Reads the event, and answers it as a command or records it.
-fn work(host: &Host, hooks: &Hooks, known: &Known) -> Result<Reply> {
-    let json = input::read()?;
-    if (hooks.is_foreign)(&json) {
-        return Ok(Reply {
-            is_foreign: true,
-            ..Reply::default()
-        });
-    }
-    let Some(event) = hooks.read_event(&json)? else {
+fn work(owner: Sender, known: &Known) -> Result<Reply> {
+    let fields = input::read()?;
+    let sender = match Sender::borrower(owner.host, &fields) {
+        Some(borrower) => *known.borrower.get_or_init(|| borrower),
+        None => owner,
+    };
+    let Sender { host, hooks, .. } = sender;
+    let event = hooks.read_event(fields).map_err(input::unreadable)?;
+    let Some(mut event) = event.filter(|event| !sender.has_better_hook(&event.folder)) else {
         return Ok(Reply::default());
     };
+    subagents::adopt(hooks, &mut event)?;
+    let _ = known.event.set(event.name.clone());
     let typed = match &event.kind {
         EventKind::Prompt {
             text,
@@ -179,7 +188,11 @@ fn work(host: &Host, hooks: &Hooks, known: &Known) -> Result<Reply> {
         session = sessions::open_main(&event)?;
     }
 
-    if matches!(&event.kind, EventKind::BeforeTool(tool) if tool.kind != ToolKind::Read) {
+    subagents::note_launch(hooks, &event, &session)?;
+    // Only an agent that the person has set turnback up in is made to wait.
+    if matches!(&event.kind, EventKind::BeforeTool(tool) if tool.kind != ToolKind::Read)
+        && !sender.has_borrowed
+    {
         let _ = known.writes_in.set(session.clone());
     }
 
@@ -190,7 +203,7 @@ fn work(host: &Host, hooks: &Hooks, known: &Known) -> Result<Reply> {
     };
     if let Some(command) = command.or_else(|| responder.command_behind(typed?)) {
         let _ = known.is_command.set(());
-        return responder.answer(command).map(answer);
+        return responder.answer_once(command).map(answer);
     }
     if let Some(text) = typed.and_then(|prompt| responder.hold_back(prompt)) {
         return Ok(answer(text));

@@ -7,6 +7,8 @@ use serde_json::Value;
 use turnback::{Job, ToolKind};
 
 pub struct HostEvent {
+    /// The agent's name for it.
+    pub name: String,
     /// The agent's id for the conversation.
     pub session: String,
     /// The folder that the agent is working in.
@@ -82,6 +84,8 @@ pub struct ToolResult {
 pub enum ToolStatus {
     Succeeded,
     Failed,
+    /// It was not allowed to run.
+    Refused,
     #[default]
     Unknown,
 }

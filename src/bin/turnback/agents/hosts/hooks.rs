@@ -7,8 +7,7 @@ use serde_json::{Value, json};
 use turnback::ToolKind;
 
 use super::event::{EventKind, HostEvent, ToolResult, ToolStatus, ToolUse};
-use super::payload::{Payload, launching_calls};
-use crate::error::{CommandError, Result};
+use super::payload::{Fields, Payload, launching_calls, unpack};
 
 /// How long an agent is asked to wait for a hook.
 pub const TIMEOUT_SECONDS: u32 = 30;
@@ -46,14 +45,32 @@ impl Moment {
 #[derive(Clone, Copy)]
 pub enum OnWindows {
     PowerShell,
+    /// PowerShell, at the end of a pipeline, where only a plain call can stand.
+    Pipeline,
     /// Nearly always PowerShell, and else `cmd`.
     UsersShell,
 }
 
+/// How an agent comes to run the hooks of another.
+pub struct Borrowing {
+    /// The name of that other agent.
+    pub from: &'static str,
+    /// Whether an event that reaches those hooks is the borrower's.
+    pub has_sent: fn(&Fields) -> bool,
+}
+
 /// One agent's way of using hooks. It names what differs from [`Hooks::USUAL`].
+#[expect(clippy::struct_excessive_bools, reason = "each is a fact of its own")]
 pub struct Hooks {
     /// The events to hook, by the agent's names for them.
     pub events: &'static [(&'static str, Moment)],
+    /// Its own names for the fields of a [`Payload`], each with the usual name.
+    pub field_names: &'static [(&'static str, &'static str)],
+    /// The fields, by their usual names, in which it may send an object as JSON text.
+    pub packed_fields: &'static [&'static str],
+    /// Changes what else differs in the fields, once they have their usual names. Returns `None` for
+    /// an event that cannot be recorded.
+    pub adapt: fn(Fields) -> Option<Fields>,
     /// The tools that only read and launch nothing. `install` leaves them out with a matcher, so this
     /// is empty for an agent whose patterns cannot say "all but these".
     pub unhooked_tools: &'static [&'static str],
@@ -66,8 +83,13 @@ pub struct Hooks {
     pub tool_result: fn(&Payload) -> ToolResult,
     /// Whether a shell command may run on without its end being reported.
     pub commands_outlast_turns: bool,
-    /// Whether a hook's input is from some other agent, which has loaded this one's hooks.
-    pub is_foreign: fn(json: &str) -> bool,
+    /// The tool that launches a subagent, if a subagent's events come as those of a conversation of
+    /// its own, and name no parent.
+    pub anonymous_launcher: Option<&'static str>,
+    /// Whether a hook that is in two settings files runs twice, with the same ids.
+    pub runs_each_copy: bool,
+    /// Set if the agent loads another one's hooks too.
+    pub borrows: Option<Borrowing>,
     /// Whether the sender heeds what a prompt's hook prints.
     pub can_answer: fn(&Payload) -> bool,
     /// Finds a command such as `undo 3` in a prompt, if the agent does not pass it on as typed.
@@ -92,19 +114,30 @@ pub struct Hooks {
     pub answer: fn(&str) -> Value,
     /// What it prints to keep a tool from running, and tell the model this reason.
     pub denial: fn(&str) -> Value,
+    /// What it prints to show the person this text, and change nothing.
+    pub warning: fn(&str) -> Value,
+    /// What it prints at the event of this name to tell the model this text.
+    pub context: fn(event: &str, text: &str) -> Value,
+    /// Whether the model is also told after the next tool, since the prompt's hook may go unheard.
+    pub tells_after_tool: bool,
 }
 
 impl Hooks {
     /// What most agents with hooks have in common.
     pub const USUAL: Self = Self {
         events: &[],
+        field_names: &[],
+        packed_fields: &[],
+        adapt: Some,
         unhooked_tools: &[],
         tool_kind: |_| ToolKind::Other,
         edited_files: |_| Vec::new(),
         tool_result: |_| ToolStatus::Unknown.into(),
         folder_argument: None,
         commands_outlast_turns: false,
-        is_foreign: |_| false,
+        anonymous_launcher: None,
+        runs_each_copy: false,
+        borrows: None,
         can_answer: |_| true,
         expanded_command: None,
         has_flat_settings: false,
@@ -126,6 +159,12 @@ impl Hooks {
                 "permissionDecisionReason": text,
             }})
         },
+        warning: |text| json!({"systemMessage": text}),
+        context: |event, text| {
+            let output = json!({"hookEventName": event, "additionalContext": text});
+            json!({"hookSpecificOutput": output})
+        },
+        tells_after_tool: false,
     };
 
     /// Whether the agent tells of refused calls in a hook that it does not wait for.
@@ -134,10 +173,25 @@ impl Hooks {
         moments.any(|moment| moment == Moment::AfterBatch)
     }
 
+    /// Brings an event's fields into the usual shape.
+    fn read_payload(&self, mut fields: Fields) -> serde_json::Result<Option<Payload>> {
+        for &(own, usual) in self.field_names {
+            if let Some(value) = fields.remove(own) {
+                fields.insert(usual.into(), value);
+            }
+        }
+        for name in self.packed_fields {
+            unpack(&mut fields, name);
+        }
+        let read = |fields: Fields| serde_json::from_value(fields.into());
+        (self.adapt)(fields).map(read).transpose()
+    }
+
     /// Translates a hook's input. Returns `None` for an event that turnback has no use for.
-    pub fn read_event(&self, json: &str) -> Result<Option<HostEvent>> {
-        let payload: Payload = serde_json::from_str(json)
-            .map_err(|why| CommandError::invalid(format!("its event could not be read: {why}")))?;
+    pub fn read_event(&self, fields: Fields) -> serde_json::Result<Option<HostEvent>> {
+        let Some(payload) = self.read_payload(fields)? else {
+            return Ok(None);
+        };
         let Some(&(_, moment)) = self
             .events
             .iter()
@@ -182,6 +236,7 @@ impl Hooks {
             Moment::SessionEnd => EventKind::SessionEnd,
         };
         Ok(Some(HostEvent {
+            name: payload.hook_event_name,
             session: payload.session_id,
             folder: payload.cwd,
             prompt_id: payload
@@ -216,7 +271,7 @@ impl Hooks {
             && kind == ToolKind::Shell
             && matches!(
                 self.on_windows,
-                OnWindows::PowerShell | OnWindows::UsersShell
+                OnWindows::PowerShell | OnWindows::Pipeline | OnWindows::UsersShell
             );
         ToolUse {
             id: payload.tool_use_id.clone(),
@@ -226,7 +281,10 @@ impl Hooks {
                 payload.tool_name.clone()
             },
             kind,
-            duration: payload.duration_ms.as_u64().map(Duration::from_millis),
+            duration: payload
+                .duration_ms
+                .as_f64()
+                .and_then(|milliseconds| Duration::try_from_secs_f64(milliseconds / 1000.0).ok()),
             output: if kind == ToolKind::Shell {
                 payload.end_of_output()
             } else {
@@ -240,13 +298,5 @@ impl Hooks {
                 .map(|name| payload.resolve(name))
                 .collect(),
         }
-    }
-
-    /// What a prompt's hook prints to add `text` to the model's context.
-    pub fn context(&self, text: &str) -> Value {
-        let mut events = self.events.iter();
-        let prompt_event = events.find(|(_, moment)| *moment == Moment::Prompt);
-        let name = prompt_event.map(|(name, _)| name);
-        json!({"hookSpecificOutput": {"hookEventName": name, "additionalContext": text}})
     }
 }

@@ -7,6 +7,7 @@
 mod claude;
 mod codex;
 pub mod command_table;
+mod cursor;
 mod dsh;
 pub mod event;
 pub mod files;
@@ -27,6 +28,7 @@ pub const ALL: &[&Host] = &[
     &gemini::HOST,
     &opencode::HOST,
     &pi::HOST,
+    &cursor::HOST,
 ];
 
 pub fn named(name: &str) -> Option<&'static Host> {

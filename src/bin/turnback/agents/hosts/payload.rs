@@ -1,14 +1,16 @@
-//! The JSON that agents send to a hook. They share its shape, and differ in the names of their
-//! events and tools.
+//! The JSON that agents send to a hook, with its fields under the names that most of them use.
 
 use std::path::PathBuf;
 
 use serde::Deserialize;
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 /// This much of each stream's end holds the summary of any tests.
 const OUTPUT_LINES: usize = 20;
 const OUTPUT_BYTES: usize = 8 << 10;
+
+/// The fields of an event, by name.
+pub type Fields = Map<String, Value>;
 
 /// One event, as a hook reads it from standard input. Each agent sets only some of the fields.
 #[derive(Deserialize)]
@@ -45,6 +47,9 @@ pub struct Payload {
     pub parent_tool_use_id: Option<String>,
     /// Where the tool runs, if a shell command around it has changed folder.
     workspace_cwd: Option<PathBuf>,
+    /// The fields that only one agent has.
+    #[serde(flatten)]
+    pub other: Value,
 }
 
 impl Payload {
@@ -66,6 +71,7 @@ impl Payload {
         let streams = [
             response,
             &response["llmContent"],
+            &response["output"],
             &response["stderr"],
             &response["stdout"],
         ];
@@ -99,6 +105,14 @@ impl Payload {
         calls
             .filter_map(|call| Some(call["tool_use_id"].as_str()?.into()))
             .collect()
+    }
+}
+
+/// Replaces a field that holds JSON as text with that JSON. Any other text stays as it is.
+pub fn unpack(fields: &mut Fields, name: &str) {
+    let text = fields.get(name).and_then(Value::as_str);
+    if let Some(object) = text.and_then(|text| serde_json::from_str::<Fields>(text).ok()) {
+        fields.insert(name.into(), object.into());
     }
 }
 

@@ -42,16 +42,13 @@ impl HookCommand {
                     run
                 }
             }
+            OnWindows::Pipeline => format!("& {} hook {host}", quote_for_powershell(binary)),
             OnWindows::UsersShell if binary.chars().all(is_plain) => {
                 format!("{binary} hook {host}")
             }
             OnWindows::PowerShell | OnWindows::UsersShell => {
-                let mut quoted = String::new();
-                for character in binary.chars() {
-                    quoted.push(character);
-                    quoted.extend(QUOTES.contains(&character).then_some(character));
-                }
-                format!("try {{ & '{quoted}' hook {host} }} catch {{ {IF_MISSING} }}")
+                let program = quote_for_powershell(binary);
+                format!("try {{ & {program} hook {host} }} catch {{ {IF_MISSING} }}")
             }
         };
         Ok(Self {
@@ -63,7 +60,8 @@ impl HookCommand {
     /// Whether this is turnback's hook for `host`, even that of a turnback somewhere else.
     pub fn is_hook_of(&self, host: &str, binary: &str) -> bool {
         let words = if self.args.is_empty() {
-            let command = self.command.trim_start_matches("try { & ");
+            let command = self.command.trim_start_matches("try { ");
+            let command = command.trim_start_matches("& ");
             // On Windows a backslash is part of a path.
             shlex::split(&if cfg!(windows) {
                 command.replace('\\', "/")
@@ -82,6 +80,15 @@ impl HookCommand {
             || program.file_stem().is_some_and(|stem| stem == "turnback");
         is_turnback && verb == "hook" && name == host
     }
+}
+
+fn quote_for_powershell(word: &str) -> String {
+    let mut quoted = String::new();
+    for character in word.chars() {
+        quoted.push(character);
+        quoted.extend(QUOTES.contains(&character).then_some(character));
+    }
+    format!("'{quoted}'")
 }
 
 /// Whether a hook on Unix can do without a shell, which takes half as long as the hook itself.

@@ -191,6 +191,13 @@ pub fn warn_if_outdated(session: &Session, status: &mut Status) {
     status.warn(warnings.map(|text| Notice::new(NoticeKind::HooksOutdated, text)));
 }
 
+/// Whether the agent runs turnback in this project, by its settings there or the person's.
+pub fn is_set_up(host: &Host, project: &Path) -> bool {
+    let places = [None, Some(project)].into_iter();
+    let mut files = places.flat_map(|place| host.settings_file(place));
+    files.any(|file| is_installed(host, &file).unwrap_or_default() && !is_binary_gone(&file))
+}
+
 /// Whether the agent has settings here, or a program on the path.
 pub fn is_found(host: &Host) -> bool {
     (host.setup.own_folder)().is_ok_and(|folder| folder.is_dir()) || which::which(host.name).is_ok()
@@ -209,7 +216,7 @@ fn why_outdated(host: &Host, file: &Path) -> Option<String> {
         .any(|support| !support.path.exists())
     {
         "files for /undo"
-    } else if installed_binary(file).is_some_and(|binary| !binary.exists()) {
+    } else if is_binary_gone(file) {
         "a turnback to run, since that has been moved or deleted"
     } else {
         return None;
@@ -314,6 +321,10 @@ fn edited(host: &Host, file: &Path, text: &str, install: bool) -> Result<String>
 fn made_by_install_mark(file: &Path) -> Result<PathBuf> {
     let name = file::name_for(file.as_os_str().as_encoded_bytes());
     Ok(Home::from_env()?.path().join("installed").join(name))
+}
+
+fn is_binary_gone(file: &Path) -> bool {
+    installed_binary(file).is_some_and(|binary| !binary.exists())
 }
 
 /// The turnback that last set up `file`.

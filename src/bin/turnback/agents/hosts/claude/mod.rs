@@ -6,7 +6,6 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
-use serde::de::IgnoredAny;
 use serde_json::{Value, json};
 use turnback::{Job, ToolKind};
 
@@ -87,7 +86,6 @@ const HOOKS: Hooks = Hooks {
     tool_kind,
     edited_files,
     tool_result,
-    is_foreign,
     // Copilot CLI, which adds this field, runs these hooks too and drops their output.
     can_answer: |payload| payload.timestamp.is_null(),
     takes_arguments: true,
@@ -177,16 +175,6 @@ fn prompts_of_rows(transcript: &Path, rows: Vec<String>) -> Result<Vec<String>> 
         .into_iter()
         .map(|row| prompts.get(&row).cloned().unwrap_or(row))
         .collect())
-}
-
-/// Knows Cursor and Copilot CLI by how they name a conversation.
-fn is_foreign(json: &str) -> bool {
-    #[expect(clippy::zero_sized_map_values, reason = "only a map reads an object")]
-    let fields: HashMap<String, IgnoredAny> = serde_json::from_str(json).unwrap_or_default();
-    let has_own_name = fields.contains_key("session_id");
-    fields.contains_key("cursor_version")
-        || fields.contains_key("conversation_id")
-        || (fields.contains_key("sessionId") && !has_own_name)
 }
 
 fn answer(text: &str) -> Value {

@@ -1,0 +1,43 @@
+//! Which agent has sent an event, and whether this hook is the one to handle it.
+//!
+//! Some agents run Claude Code's hooks beside their own. Such a borrowed hook reads and answers the
+//! event as its sender's own hook would, unless that one is installed too.
+
+use std::path::Path;
+
+use crate::agents::hosts::hooks::Hooks;
+use crate::agents::hosts::payload::Fields;
+use crate::agents::hosts::{self, Host};
+use crate::agents::install;
+
+/// The agent that has run a hook.
+#[derive(Clone, Copy)]
+pub struct Sender {
+    pub host: &'static Host,
+    pub hooks: &'static Hooks,
+    /// The hook was installed for another agent.
+    pub has_borrowed: bool,
+}
+
+impl Sender {
+    /// The agent that has sent `fields` to a hook of `owner`, if it is some other one.
+    pub fn borrower(owner: &Host, fields: &Fields) -> Option<Self> {
+        hosts::ALL.iter().find_map(|&host| {
+            let hooks = host.hooks()?;
+            let borrowing = hooks.borrows.as_ref()?;
+            (borrowing.from == owner.name && (borrowing.has_sent)(fields)).then_some(Self {
+                host,
+                hooks,
+                has_borrowed: true,
+            })
+        })
+    }
+
+    /// Whether a hook of its own gets the same event, while it works in `folder`.
+    pub fn has_better_hook(self, folder: &Path) -> bool {
+        // An agent that runs Claude Code's hooks tells them where its project's settings are.
+        let project = std::env::var_os("CLAUDE_PROJECT_DIR");
+        let project = project.as_ref().map_or(folder, Path::new);
+        self.has_borrowed && install::is_set_up(self.host, project)
+    }
+}
