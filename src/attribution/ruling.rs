@@ -22,6 +22,9 @@ const STRAY_WRITE_EVERY: Duration = Duration::from_millis(400);
 /// The writing that a sample shows is taken to be that of a change this near to it.
 const SAME_MOMENT: Duration = Duration::from_millis(15);
 
+/// An edit tool is done with a file within this time.
+const EDIT_TAKES: Duration = Duration::from_millis(200);
+
 /// A call, its job or the hooks after it, which may have made some of the changes.
 pub struct Claimant<'a> {
     pub call: &'a OpenCall,
@@ -115,6 +118,9 @@ fn weigh(claimant: &Claimant, changes: &[&Change], expects: Expects) -> Vec<Find
         .collect();
     let renames = renames(changes);
     mark_tools_changes(claimant.run, changes, &mut facts);
+    if claimant.call.begin.is_edit() {
+        mark_earlier_versions(changes, &mut facts);
+    }
     mark_bursts(changes, &renames, &mut facts);
     let times: Vec<Nanos> = facts.iter().map(|facts| facts.at).collect();
     let call = claimant.facts(times);
@@ -183,6 +189,15 @@ fn mark_tools_changes(run: Run, changes: &[&Change], facts: &mut [ChangeFacts]) 
     }
     for (change, facts) in changes.iter().zip(facts) {
         facts.has_tools_change = counts[&change.path] > usize::from(can_be_tools(facts));
+    }
+}
+
+/// Notes which of an edit's changes came well before the last one at their path.
+fn mark_earlier_versions(changes: &[&Change], facts: &mut [ChangeFacts]) {
+    let mut last: HashMap<&RelPath, Nanos> = HashMap::new();
+    for (change, facts) in changes.iter().zip(facts).rev() {
+        let last = *last.entry(&change.path).or_insert(facts.at);
+        facts.precedes_edit = change.after.is_file() && last.since(facts.at) > EDIT_TAKES;
     }
 }
 

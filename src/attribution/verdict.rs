@@ -121,6 +121,8 @@ pub struct ChangeFacts {
     pub is_in_burst: bool,
     /// Another change to the same path can be the tool's, and so accounts for what was expected.
     pub has_tools_change: bool,
+    /// The call is an edit, and its file changed again too much later for both to be one write.
+    pub precedes_edit: bool,
     /// Even a known command may have made it: a formatter ran on the file, or it is ignored.
     pub may_be_output: bool,
     /// Set if it was made before this call was logged.
@@ -202,6 +204,13 @@ fn while_not_running(call: &CallFacts, change: &ChangeFacts) -> Option<Verdict> 
             return Some(Verdict::Doubt(Doubt::NoEvidence));
         }
         Run::Refused | Run::Hooks { .. } => return Some(Verdict::Person),
+        // The host does not say when the tool started, and no counters show who wrote.
+        Run::Finished(ToolRun {
+            started: None,
+            quick: false,
+        }) if change.precedes_edit && change.activity.is_none() => {
+            return Some(Verdict::Doubt(Doubt::Early));
+        }
         Run::Finished(_) => run.started().filter(|&started| change.at < started)?,
         Run::Unfinished | Run::Job(_) => return None,
     };

@@ -319,11 +319,13 @@ impl Inbox {
             .paths
             .iter()
             .filter_map(|path| RelPath::within(root, path));
-        let is_save = matches!(
-            event.kind,
+        let is_save = match event.kind {
             EventKind::Access(AccessKind::Close(AccessMode::Write))
-                | EventKind::Modify(ModifyKind::Name(_))
-        );
+            | EventKind::Modify(ModifyKind::Name(_)) => true,
+            // Only Linux tells when a writer is done with a file. Elsewhere any write has to count.
+            EventKind::Create(_) | EventKind::Modify(_) | EventKind::Any => is_recursive,
+            _ => false,
+        };
         let now = Nanos::from(SystemTime::now());
         for path in inside {
             events.is_proven = true;
@@ -331,8 +333,7 @@ impl Inbox {
             if wanted.is_some_and(|folders| !folders.contains(path.parent_bytes())) {
                 continue;
             }
-            // Only Linux tells when a writer is done with a file.
-            if is_save && !is_recursive && !path.is_root() {
+            if is_save && !path.is_root() {
                 (self.on_save)(&path);
             }
             events.paths.insert(path, now);
@@ -358,7 +359,9 @@ mod tests {
         for folder in [&root, &store, &root.join("src"), &root.join("ignored")] {
             fs::create_dir(folder).unwrap();
         }
-        let watcher = SystemWatcher::recursive(&root, &store, Arc::new(|_| ())).unwrap();
+        let (sender, saves) = std::sync::mpsc::channel();
+        let on_save: OnSave = Arc::new(move |path| drop(sender.send(path.clone())));
+        let watcher = SystemWatcher::recursive(&root, &store, on_save).unwrap();
         watcher.watch(&path("src"), 0);
         let raise = |name: &str| {
             let event = notify::Event::new(EventKind::Any).add_path(root.join(name));
@@ -369,6 +372,7 @@ mod tests {
         raise("src/a");
         let events = locked(&watcher.inbox.events);
         assert!(events.is_proven);
+        assert_eq!(saves.try_iter().collect::<Vec<_>>(), [path("src/a")]);
         assert_eq!(events.paths.keys().collect::<Vec<_>>(), [&path("src/a")]);
     }
 }

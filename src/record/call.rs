@@ -19,7 +19,7 @@ use super::unsaved;
 use crate::attribution::{HeadStart, Run};
 use crate::error::{Error, ErrorKind, Remedy, Result};
 use crate::history::call_result;
-use crate::home::check_id;
+use crate::home::{Location, check_id};
 use crate::log::event::{Body, CallBegin, CallEnd, CallStatus, JobRecord, Watched};
 use crate::log::{OpenCall, State};
 use crate::model::{CallSeq, EventSeq, Nanos, Notice, NoticeKind, RelPath, TurnSeq};
@@ -94,7 +94,7 @@ pub fn begin(session: &Shared, call: &Call, description: &Described) -> Result<C
         }
         event.probes = probes::before_call(transaction, &to_probe);
         if !event.is_read_only() {
-            follow(transaction, call, &event);
+            follow(transaction, call, description, &event);
         }
         event.holder.clone_from(&call.holder);
         if call.detached != Some(true) && call.holder.is_none() {
@@ -121,8 +121,9 @@ pub fn begin(session: &Shared, call: &Call, description: &Described) -> Result<C
 }
 
 /// Has the threads that gather evidence follow the call's tool.
-fn follow(transaction: &mut Transaction, call: &Call, event: &CallBegin) {
+fn follow(transaction: &mut Transaction, call: &Call, description: &Described, event: &CallBegin) {
     let location = transaction.location();
+    let is_resident = transaction.reader().config.watch;
     let first_save_after = transaction.reader().config.quick_tool / 5;
     let mut open_calls = transaction.state().calls.open.iter();
     let is_only_writer = open_calls.all(|open| open.begin.is_read_only());
@@ -139,10 +140,29 @@ fn follow(transaction: &mut Transaction, call: &Call, event: &CallBegin) {
             .monitor
             .watch(location.home.shared_disk(), agent, &location.root);
     }
-    if agent.is_some() || recorder.scanner.is_watching() {
-        recorder.saves.start(first_save_after);
+    let is_watching = recorder.scanner.is_watching();
+    if is_resident && !is_watching {
+        recorder.saves.poll.add(at_stake(location, description));
+    }
+    if agent.is_some() || recorder.scanner.follows_events() || !recorder.saves.poll.is_empty() {
+        recorder.saves.start(first_save_after, is_watching);
     }
     jobs::watch(transaction.reader());
+}
+
+/// The paths in the workspace that a call declares, or that its command is known to write or destroy.
+fn at_stake(location: &Location, description: &Described) -> Vec<RelPath> {
+    if let Some(declared) = &description.event.paths {
+        return declared.clone();
+    }
+    let targets = description.targets(location.disk());
+    let places = targets
+        .iter()
+        .flat_map(|target| location.places_of(&target.path).unwrap_or_default());
+    let inside = places.filter_map(|place| RelPath::within(&location.root, &place));
+    inside
+        .chain(description.event.named.iter().cloned())
+        .collect()
 }
 
 /// Has those threads follow the hooks that run at a turn's end, in a process that stays.
@@ -159,7 +179,7 @@ pub fn follow_other_hooks(transaction: &mut Transaction) {
         recorder
             .monitor
             .watch(location.home.shared_disk(), &agent, &location.root);
-        recorder.saves.start(Duration::ZERO);
+        recorder.saves.start(Duration::ZERO, true);
     }
 }
 

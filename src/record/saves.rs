@@ -4,14 +4,15 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use super::{capture, jobs, target_changes};
+use crate::attribution::Claims;
 use crate::error::Result;
 use crate::model::RelPath;
 use crate::scan::Reach;
-use crate::transaction::Shared;
+use crate::transaction::{Reader, Shared, Transaction};
 
-/// Records the `saved` files. With none, it looks at git and at the protected targets, but only
-/// while no command runs: a command's work there is better seen whole.
-fn record(session: &Shared, saved: &BTreeSet<RelPath>) -> Result<()> {
+/// Records the `saved` files. With none, it polls for saves. It then also looks at git and at the
+/// protected targets, but only while no command runs: a command's work there is better seen whole.
+pub fn record(session: &Shared, saved: &BTreeSet<RelPath>) -> Result<()> {
     // Taking the lock would start a session afresh that the person has just deleted.
     if !session.location().is_stored()? {
         return Ok(());
@@ -29,10 +30,23 @@ fn record(session: &Shared, saved: &BTreeSet<RelPath>) -> Result<()> {
         if saved.is_empty() && !jobs::newly_ended(reader).is_empty() {
             return capture::observe(transaction, Reach::Changed);
         }
+        let mut saved = saved.clone();
+        if saved.is_empty() {
+            saved.extend(poll(transaction));
+        }
+        let reader = transaction.reader();
+        let has_saves = !saved.is_empty();
+        if !reader.scanner.is_watching() {
+            // Windows raises an event for a folder whenever something in it changes.
+            let stat_of = |path: &RelPath| reader.disk().stat(&path.under(&reader.location.root));
+            saved.retain(|path| matches!(stat_of(path), Ok(Some(stat)) if !stat.is_folder()));
+            // Nothing says where it came from, and the two ends of a move must be logged together.
+            if saved.iter().any(|path| was_moved_here(reader, path)) {
+                return capture::observe_known(transaction);
+            }
+        }
         // A new `.env` may be about to be ignored, and an editor's swap file is about to go.
         let is_new = |path: &RelPath| reader.tree().is_some_and(|tree| tree.get(path).is_absent());
-        let mut saved = saved.clone();
-        let has_saves = !saved.is_empty();
         saved.retain(|path| !path.name().starts_with(b".") || !is_new(path));
         if has_saves {
             reader.monitor.quicken();
@@ -45,6 +59,33 @@ fn record(session: &Shared, saved: &BTreeSet<RelPath>) -> Result<()> {
             }
         }
         Ok(())
+    })
+}
+
+/// The files that a look at some of the open calls' targets finds newly saved.
+fn poll(transaction: &mut Transaction) -> Vec<RelPath> {
+    let location = transaction.location();
+    let since = Claims::of(transaction.state(), None).since();
+    let recorder = transaction.recorder();
+    let (Some(tree), Some(since)) = (recorder.scanner.tree(), since) else {
+        return Vec::new();
+    };
+    let poll = &mut recorder.saves.poll;
+    poll.step(location.disk(), &location.root, tree, since)
+}
+
+/// Whether the file, or a folder above it, is new at its path but older than the open calls.
+fn was_moved_here(reader: Reader, file: &RelPath) -> bool {
+    let (Some(tree), Some(since)) = (reader.tree(), Claims::of(reader.state, None).since()) else {
+        return false;
+    };
+    file.ancestors().chain([file.clone()]).any(|path| {
+        let known = tree.get(&path);
+        let Ok(Some(stat)) = reader.disk().stat(&path.under(&reader.location.root)) else {
+            return false;
+        };
+        let is_old = stat.born.is_none_or(|born| born < since);
+        is_old && !path.is_root() && !known.is_skipped() && known.is_replaced_by(&stat)
     })
 }
 

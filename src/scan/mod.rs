@@ -13,6 +13,7 @@ mod policy;
 mod repository;
 mod request;
 mod rules;
+mod save_poll;
 mod save_recorder;
 mod scanner;
 mod shortcut;

@@ -7,11 +7,14 @@ use std::collections::{BTreeSet, HashMap};
 use std::sync::{Arc, Condvar, Mutex};
 use std::time::Duration;
 
+use super::save_poll::SavePoll;
 use crate::disk::{Disk, OnSave, locked};
 use crate::model::{Nanos, RelPath};
 
 /// While no file is saved, what raises no file events is looked at this often.
 const LOOK_EVERY: Duration = Duration::from_millis(250);
+/// Where no event says that a writer is done, it is given this long.
+const SETTLE: Duration = Duration::from_millis(100);
 /// More saves than this at one time are a tool's. The rest of them wait for the call's end.
 const MAX_WAITING: usize = 256;
 /// After so many versions of one file, some program is writing it all the time. From then on it is
@@ -27,6 +30,8 @@ pub struct SaveRecorder {
     shared: Arc<Inbox>,
     /// It is handed to the thread when that starts.
     record: Option<RecordSaves>,
+    /// Finds the saves whose events are late, or never come.
+    pub poll: SavePoll,
 }
 
 struct Inbox {
@@ -46,6 +51,8 @@ enum Duty {
 struct Queue {
     /// Nothing is recorded before this time.
     from: Nanos,
+    /// How long the first of some saves waits to be recorded.
+    settle: Duration,
     waiting: BTreeSet<RelPath>,
     /// How many versions of each path have been recorded, and when the last one was.
     recorded: HashMap<RelPath, (u32, Nanos)>,
@@ -57,6 +64,9 @@ impl Queue {
             count < PROMPT_VERSIONS || now.since(last) >= LATER_VERSIONS_EVERY
         });
         if is_due && self.waiting.len() < MAX_WAITING {
+            if self.waiting.is_empty() {
+                self.from = self.from.max(now + self.settle);
+            }
             self.waiting.insert(path.clone());
         }
     }
@@ -80,6 +90,7 @@ impl SaveRecorder {
         Self {
             shared: Arc::new(inbox),
             record: None,
+            poll: SavePoll::default(),
         }
     }
 
@@ -99,24 +110,33 @@ impl SaveRecorder {
     }
 
     /// Records saves from now on. The first ones wait for `delay`, so that a short call costs
-    /// nothing.
-    pub fn start(&mut self, delay: Duration) {
+    /// nothing. `are_events_exact` says that an event comes just when a writer is done.
+    pub fn start(&mut self, delay: Duration, are_events_exact: bool) {
         let mut duty = locked(&self.shared.duty);
         if matches!(*duty, Duty::Rest) {
             *duty = Duty::Record(Queue {
                 from: self.shared.disk.now() + delay,
+                settle: if are_events_exact {
+                    Duration::ZERO
+                } else {
+                    SETTLE
+                },
                 ..Queue::default()
             });
             self.shared.changed.notify_one();
         }
-        if let Some(record) = self.record.take() {
+        // A simulation has one thread.
+        if self.shared.disk.is_parallel()
+            && let Some(record) = self.record.take()
+        {
             let inbox = self.shared.clone();
             // Without the thread, the call's end still records the last version of each file.
             let _ = std::thread::Builder::new().spawn(move || inbox.run(&record));
         }
     }
 
-    pub fn rest(&self) {
+    pub fn rest(&mut self) {
+        self.poll = SavePoll::default();
         *locked(&self.shared.duty) = Duty::Rest;
     }
 }

@@ -73,6 +73,12 @@ impl Session {
         &self.0
     }
 
+    /// Does what the thread that records saves does a few times a second.
+    #[cfg(test)]
+    pub(crate) fn look_for_saves(&self) {
+        saves::record(&self.0, &std::collections::BTreeSet::new()).unwrap();
+    }
+
     pub(super) fn pending_ends(&self) -> &PendingEnds {
         &self.1
     }

@@ -19,4 +19,5 @@ mod slow;
 mod stories;
 mod sweep;
 mod systems;
+mod waiting;
 mod workspaces;
