@@ -28,6 +28,8 @@ pub enum Run {
     Unfinished,
     /// The tool was not allowed to run.
     Refused,
+    /// The host has gone on without reporting the tool's end. It was refused, or that report is lost.
+    ProbablyRefused,
     Finished(ToolRun),
     /// The call has ended, and its work goes on in the background.
     Job(JobRun),
@@ -52,7 +54,11 @@ impl Run {
     pub fn finished(self) -> Option<ToolRun> {
         match self {
             Self::Finished(run) => Some(run),
-            Self::Unfinished | Self::Refused | Self::Job(_) | Self::Hooks { .. } => None,
+            Self::Unfinished
+            | Self::Refused
+            | Self::ProbablyRefused
+            | Self::Job(_)
+            | Self::Hooks { .. } => None,
         }
     }
 
@@ -192,7 +198,9 @@ fn while_not_running(call: &CallFacts, change: &ChangeFacts) -> Option<Verdict> 
     let was_writing = change.activity.is_some() && !is_idle;
     let is_expected = change.expected.is_some() && !is_idle;
     let started = match run {
-        Run::Refused if was_writing || is_expected => return Some(Verdict::Doubt(Doubt::Refused)),
+        Run::ProbablyRefused if was_writing || is_expected => {
+            return Some(Verdict::Doubt(Doubt::Refused));
+        }
         Run::Hooks { .. } if change.activity == Some(Activity::WritingThisFile) => return None,
         // The person's editor formats too, and only the samples rule that out.
         Run::Hooks { watched_since } if is_expected => {
@@ -203,7 +211,7 @@ fn while_not_running(call: &CallFacts, change: &ChangeFacts) -> Option<Verdict> 
         Run::Hooks { .. } if was_writing && call.is_otherwise_quiet => {
             return Some(Verdict::Doubt(Doubt::NoEvidence));
         }
-        Run::Refused | Run::Hooks { .. } => return Some(Verdict::Person),
+        Run::Refused | Run::ProbablyRefused | Run::Hooks { .. } => return Some(Verdict::Person),
         // The host does not say when the tool started, and no counters show who wrote.
         Run::Finished(ToolRun {
             started: None,

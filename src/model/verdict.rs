@@ -57,7 +57,7 @@ impl Doubt {
             Self::Idle => {
                 "none of the agent's processes was writing, though something may have written for it"
             }
-            Self::Refused => "it changed during a call that was refused",
+            Self::Refused => "it changed during a call that seems to have been refused",
             Self::Early => {
                 "it changed just as the tool would change it, but before that seems to have started"
             }

@@ -37,10 +37,10 @@ impl<'a> Ending<'a> {
         });
         Self {
             call: call.seq(),
-            run: if end.refused == Some(true) {
-                Run::Refused
-            } else {
-                finished
+            run: match (end.refused, end.status_unknown) {
+                (Some(true), Some(true)) => Run::ProbablyRefused,
+                (Some(true), _) => Run::Refused,
+                _ => finished,
             },
             output: end.output.as_deref(),
         }

@@ -12,17 +12,21 @@ fn preview(session: &Session) -> turnback::Outcome {
 
 #[test]
 fn what_changes_during_a_refused_call_is_the_persons() {
-    let sandbox = Sandbox::repository("");
-    let session = sandbox.open();
-    session.begin_turn("work").unwrap();
-    session.begin_call(shell_call("./deploy; rm b")).unwrap();
-    sandbox.sh("echo mine >a; rm b");
-    session.end_call(End::new("call").refused(true)).unwrap();
-    let outcome = preview(&session);
-    assert_eq!(
-        (written(&outcome), paths(&outcome.conflicts)),
-        (vec![], vec!["b"])
-    );
+    for (is_unsure, asked) in [(false, vec![]), (true, vec!["b"])] {
+        let sandbox = Sandbox::repository("");
+        let session = sandbox.open();
+        session.begin_turn("work").unwrap();
+        session.begin_call(shell_call("./deploy; rm b")).unwrap();
+        sandbox.sh("echo mine >a; rm b");
+        session
+            .end_call(End::new("call").refused(true).status_unknown(is_unsure))
+            .unwrap();
+        let outcome = preview(&session);
+        assert_eq!(
+            (written(&outcome), paths(&outcome.conflicts)),
+            (vec![], asked)
+        );
+    }
 }
 
 /// A session in which no tool counts as quick, with a turn begun.

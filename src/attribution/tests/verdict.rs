@@ -21,6 +21,7 @@ fn verdict_on(words: &str) -> Verdict {
         match word {
             "open" => call.run = Run::Unfinished,
             "refused" => call.run = Run::Refused,
+            "probably-refused" => call.run = Run::ProbablyRefused,
             "quick" => {
                 call.run = Run::Finished(ToolRun {
                     started: None,
@@ -80,9 +81,11 @@ fn the_first_row_that_fits_decides() {
         // 1. The tool was not running.
         ("refused", Person),
         ("refused burst removal", Person),
-        ("refused named idle", Person),
-        ("refused named", refused),
-        ("refused writing", refused),
+        ("refused declared writing", Person),
+        ("probably-refused burst removal", Person),
+        ("probably-refused named idle", Person),
+        ("probably-refused named", refused),
+        ("probably-refused writing", refused),
         ("waited long-before", Person),
         ("waited long-before removal burst", Person),
         ("waited just-before", Person),

@@ -66,7 +66,7 @@ fn agents_period(CallRun { begin, ending, .. }: &CallRun) -> Option<RangeInclusi
         return None;
     }
     let run = match ending {
-        Some(ending) if ending.status == CallStatus::Refused => Run::Refused,
+        Some(ending) if ending.status == CallStatus::Refused => Run::ProbablyRefused,
         Some(LoggedEnd { run: Some(run), .. }) => Run::Finished(*run),
         _ => Run::Unfinished,
     };

@@ -79,7 +79,7 @@ impl Follower<'_> {
         // The end of a batch may be heard of after that of the session.
         if !matches!(
             self.event.kind,
-            EventKind::SessionEnd | EventKind::CallsOver(_)
+            EventKind::SessionEnd | EventKind::CallsOver { .. }
         ) {
             helper::start(main);
         }
@@ -212,14 +212,17 @@ impl Follower<'_> {
     fn end(&self, session: &Session) -> Result<()> {
         let cut_off = |id| end_if_open(session, End::new(id).status_unknown(true).may_run_on(true));
         match &self.event.kind {
-            EventKind::CallsOver(ids) => {
+            EventKind::CallsOver {
+                ids,
+                is_refusal_sure,
+            } => {
                 let open = self.open_calls(session)?;
                 let mut never_ran = ids
                     .iter()
                     .map(|id| self.call_id(id))
                     .filter(|id| open.contains(id));
-                return never_ran
-                    .try_for_each(|id| end_if_open(session, End::new(id).refused(true)));
+                let refusal = |id| End::new(id).refused(true).status_unknown(!is_refusal_sure);
+                return never_ran.try_for_each(|id| end_if_open(session, refusal(id)));
             }
             EventKind::SubagentEnd => {
                 self.await_refusals(session)?;

@@ -39,8 +39,12 @@ pub enum EventKind {
     },
     BeforeTool(ToolUse),
     AfterTool(ToolUse, ToolResult),
-    /// These calls will not run any more. One that has not ended was refused.
-    CallsOver(Vec<String>),
+    /// These calls will not run any more. One that has not ended was refused. Unless the agent says
+    /// so, that is not sure, since the hook after its tool may have failed.
+    CallsOver {
+        ids: Vec<String>,
+        is_refusal_sure: bool,
+    },
     /// The person has stopped the turn, perhaps by refusing a call.
     Interrupt {
         was_refusal: bool,

@@ -207,10 +207,14 @@ impl Hooks {
             Moment::ToolFailed => {
                 EventKind::AfterTool(self.tool_use(&payload), ToolStatus::Failed.into())
             }
-            Moment::ToolRefused => {
-                EventKind::CallsOver(payload.tool_use_id.iter().cloned().collect())
-            }
-            Moment::AfterBatch => EventKind::CallsOver(payload.ids_in_batch()),
+            Moment::ToolRefused => EventKind::CallsOver {
+                ids: payload.tool_use_id.iter().cloned().collect(),
+                is_refusal_sure: true,
+            },
+            Moment::AfterBatch => EventKind::CallsOver {
+                ids: payload.ids_in_batch(),
+                is_refusal_sure: false,
+            },
             Moment::Interrupt => EventKind::Interrupt {
                 was_refusal: payload.reason == "permission_denied",
             },
