@@ -52,7 +52,7 @@ impl Doubt {
     pub fn reason(self) -> Reason {
         let why = match self {
             Self::NoEvidence => {
-                "it changed while a command or a job ran, and nothing shows who did that"
+                "it changed while a command, a job or a hook may have run, and nothing shows who did that"
             }
             Self::Idle => {
                 "none of the agent's processes was writing, though something may have written for it"

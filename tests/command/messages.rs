@@ -260,3 +260,14 @@ fn the_help_begins_with_the_everyday_commands_and_lists_the_others() {
     }
     assert!(!help.contains("  hook "), "{help}");
 }
+
+#[test]
+fn undo_says_which_of_the_persons_work_stays() {
+    let sandbox = Sandbox::repository("seq 9 >a");
+    sandbox.ok("run -- sh -c 'seq 0 9 >a; mkdir docs; echo 1 >docs/api.md'");
+    sandbox.sh("echo mine | tee -a a >docs/mine.md; mkdir -p many/few; touch many/1 many/2 many/3 many/few/4");
+    let shown = sandbox.ok("undo");
+    assert!(shown.contains("Your own edits stay in a. "), "{shown}");
+    let left = "Not taken back: docs/mine.md added, many/ added. ";
+    assert!(shown.contains(left), "{shown}");
+}

@@ -10,10 +10,32 @@ use super::spelling::Spelling;
 use crate::terminal::{Screen, plain};
 
 const PATHS_NAMED: usize = 6;
+/// A new folder with no more than this in it is named by its contents.
+const FEW_FILES: usize = 3;
 
 /// Names what still differs, deletions first, and says how to return it too.
 pub fn show_left(screen: &mut Screen, spelling: &Spelling, outcome: &Outcome) {
-    let mut items = by_folder(&worth_naming(outcome), PATHS_NAMED);
+    let mut items = worth_naming(outcome);
+    // To call a file both restored and not taken back would read as a failure.
+    if outcome.status == OutcomeStatus::Done && outcome.call.is_none() {
+        let written = outcome.files.iter().chain(&outcome.outside);
+        let written: HashSet<_> = written.map(|file| plain(&file.path).to_string()).collect();
+        let is_own_edit = |(action, path): &mut (Action, String)| {
+            *action != Action::Delete && written.contains(path)
+        };
+        let edited: Vec<_> = items
+            .extract_if(.., is_own_edit)
+            .map(|(_, path)| path)
+            .collect();
+        if !edited.is_empty() {
+            let named = first_few(&edited, PATHS_NAMED, |named| named.join(", "));
+            let command = spelling.command(&format!("undo {} PATH", spelling.also()));
+            screen.line(format!(
+                "Your own edits stay in {named}. `{command}` undoes those too."
+            ));
+        }
+    }
+    let mut items = by_folder(&items, PATHS_NAMED);
     if items.is_empty() {
         return;
     }
@@ -43,7 +65,8 @@ pub fn covers_contents(note: &PathNote) -> bool {
     matches!(note.kind, ChangedSince | Database | Doubt | InUse)
 }
 
-/// The paths that no other line names. A folder that came or went stands for all that is in it.
+/// The paths that no other line names. A folder that came or went stands for all that is in it,
+/// unless it is new and holds only a few files.
 fn worth_naming(outcome: &Outcome) -> Vec<(Action, String)> {
     let all_notes = outcome.unprotected.iter().chain(&outcome.conflicts);
     let on_wholes = all_notes.clone().filter(|note| covers_contents(note));
@@ -65,10 +88,25 @@ fn worth_naming(outcome: &Outcome) -> Vec<(Action, String)> {
     let actions: HashMap<_, _> = left.iter().copied().collect();
     let parents: HashSet<_> = left.iter().filter_map(|(path, _)| path.parent()).collect();
 
+    let mut files_below: HashMap<&Path, usize> = HashMap::new();
+    for (file, _) in left.iter().filter(|(path, _)| !parents.contains(path)) {
+        for folder in file.ancestors().skip(1) {
+            *files_below.entry(folder).or_default() += 1;
+        }
+    }
+    let is_spelled_out = |folder: &Path| {
+        actions.get(folder) == Some(&Action::Create)
+            && files_below
+                .get(folder)
+                .is_some_and(|&files| files <= FEW_FILES)
+    };
+
     let mut named = Vec::new();
     for (path, action) in left {
-        let of_parent = path.parent().and_then(|parent| actions.get(parent));
-        if action == Action::Modify || of_parent != Some(&action) {
+        let stands_for_it =
+            |folder: &Path| actions.get(folder) == Some(&action) && !is_spelled_out(folder);
+        let is_covered = action != Action::Modify && path.ancestors().skip(1).any(stands_for_it);
+        if !is_covered && !is_spelled_out(path) {
             let slash = if parents.contains(path) { "/" } else { "" };
             named.push((action, format!("{}{slash}", plain(&path.to_string_lossy()))));
         }

@@ -209,20 +209,20 @@ fn why_outdated(host: &Host, file: &Path) -> Option<String> {
     let count_hooks = |text: &str| text.matches(r#""command""#).count();
     let text = read(file).ok()??;
     let current = edited(host, file, &text, true).ok()?;
-    let lacking = if count_hooks(&text) < count_hooks(&current) {
-        "hooks that tell your work from the agent's"
+    let fault = if count_hooks(&text) < count_hooks(&current) {
+        "lacks hooks that tell your work from the agent's"
     } else if (host.setup.support_files)(file, "")
         .iter()
         .any(|support| !support.path.exists())
     {
-        "files for /undo"
+        "has the hooks, but /undo is not installed"
     } else if is_binary_gone(file) {
-        "a turnback to run, since that has been moved or deleted"
+        "lacks a turnback to run, since that has been moved or deleted"
     } else {
         return None;
     };
     Some(format!(
-        "{} lacks {lacking}; run `turnback install {name}` again",
+        "{} {fault}; run `turnback install {name}` again",
         file.display()
     ))
 }

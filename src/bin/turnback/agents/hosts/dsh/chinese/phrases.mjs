@@ -93,6 +93,7 @@ const ANSWERS = {
   'Not protected, so what happened to these cannot be taken back:': '以下文件未受保护，其改动无法撤销：',
   'Undo keeps these, as each may be the only copy of something unrecorded:': '以下文件可能是唯一的副本，已予保留：',
   '`turnback protect` covers such files from now on.': '运行 `turnback protect` 后，此类文件也会受到保护。',
+  'Your own edits stay in {text}. `{text}` undoes those too.': '你自己对 {0} 的修改已保留。可用 `{1}` 一并撤销。',
   'Not taken back: {phrases}. `{text}` undoes that too{text}.': '未撤销：{0}。可用 `{1}` 一并撤销。',
   'stopped  process {n}: {text}': '已停止进程 {0}：{1}',
   'stopped  a background job, process {n}': '已停止后台任务（进程 {0}）',
