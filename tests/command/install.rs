@@ -234,6 +234,29 @@ fn doctor_says_when_the_installed_turnback_is_gone() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "bash must start turnback")]
+fn hooks_of_a_renamed_turnback_are_neither_doubled_nor_left() {
+    let sandbox = Sandbox::empty();
+    sandbox.sh(&format!("cp '{BINARY}' ~/tb"));
+    for (host, file) in [HOSTS[0], HOSTS[1], ("cursor", ".cursor/hooks.json")] {
+        let other = json!({"command": format!("/opt/other hook {host}")});
+        let text = serde_json::to_string_pretty(&json!({"version": 1, "hooks": {
+            "Stop": [{"hooks": [other]}], "stop": [other],
+        }}));
+        let text = text.unwrap();
+        let path = with_settings(&sandbox, file, text.as_bytes());
+        let read = || fs::read_to_string(&path).unwrap();
+        sandbox.ok(&format!("install {host}"));
+        let installed = read();
+        for (verb, expected) in [("install", &installed), ("uninstall", &text)] {
+            sandbox.sh(&format!("~/tb install {host}"));
+            sandbox.ok(&format!("{verb} {host}"));
+            assert_eq!(&read(), expected);
+        }
+    }
+}
+
+#[test]
 fn a_dry_run_shows_what_the_real_one_writes_and_writes_nothing() {
     for (host, file) in HOSTS {
         let sandbox = Sandbox::empty();
@@ -254,7 +277,9 @@ fn a_dry_run_shows_what_the_real_one_writes_and_writes_nothing() {
 #[test]
 fn codex_is_given_no_timeout_that_it_would_warn_of() {
     let sandbox = Sandbox::empty();
-    let file = with_settings(&sandbox, ".codex/hooks.json", b"{}");
+    let old = json!({"type": "command", "command": "/opt/turnback hook codex", "timeout": 30});
+    let hooks = json!({"hooks": {"Interrupt": [{"hooks": [old]}]}}).to_string();
+    let file = with_settings(&sandbox, ".codex/hooks.json", hooks.as_bytes());
     sandbox.ok("install codex");
     let settings: serde_json::Value =
         serde_json::from_slice(&std::fs::read(file).unwrap()).unwrap();
@@ -301,7 +326,7 @@ fn earlier_hooks_are_upgraded_in_place_and_the_persons_own_see_every_tool() {
         json!({"type": "command", "command": "/opt/turnback hook claude || true", "timeout": 9});
     let mine = json!({"type": "command", "command": "lint"});
     let hooks = json!({"hooks": {
-        "PreToolUse": [{"hooks": [old]}],
+        "PreToolUse": [{"matcher": "^(?!(Read|Agent|LS)$)", "hooks": [old]}],
         "PostToolUse": [{"hooks": [old, mine]}],
         "PostToolUseFailure": [{"matcher": "Bash", "hooks": [old]}],
         "PostToolBatch": [{"hooks": [old]}],
@@ -316,7 +341,7 @@ fn earlier_hooks_are_upgraded_in_place_and_the_persons_own_see_every_tool() {
 
     let binary = dunce::canonicalize(BINARY).unwrap();
     let mut new =
-        json!({"type": "command", "command": binary, "timeout": 9, "args": ["hook", "claude"]});
+        json!({"type": "command", "command": binary, "timeout": 30, "args": ["hook", "claude"]});
     assert_eq!(group("PreToolUse")["hooks"], json!([new]));
     let matcher = group("PreToolUse")["matcher"].as_str().unwrap();
     assert!(

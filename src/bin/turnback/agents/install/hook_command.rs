@@ -57,8 +57,9 @@ impl HookCommand {
         })
     }
 
-    /// Whether this is turnback's hook for `host`, even that of a turnback somewhere else.
-    pub fn is_hook_of(&self, host: &str, binary: &str) -> bool {
+    /// Whether this is turnback's hook for `host`. Its program has turnback in its name, or is one
+    /// of `binaries`.
+    pub fn is_hook_of(&self, host: &str, binaries: &[&Path]) -> bool {
         let words = if self.args.is_empty() {
             let command = self.command.trim_start_matches("try { ");
             let command = command.trim_start_matches("& ");
@@ -76,8 +77,8 @@ impl HookCommand {
             return false;
         };
         let program = Path::new(program);
-        let is_turnback = program == Path::new(binary)
-            || program.file_stem().is_some_and(|stem| stem == "turnback");
+        let file_name = program.file_name().unwrap_or_default().to_string_lossy();
+        let is_turnback = binaries.contains(&program) || file_name.contains("turnback");
         is_turnback && verb == "hook" && name == host
     }
 }

@@ -5,6 +5,8 @@
 //! `{"matcher": …, "hooks": [HOOK…]}` and a hook is `{"type": "command", "command": …}`. The flat
 //! layout is `{"version": 1, "hooks": {EVENT: [HOOK…]}}`. There each hook counts as a group of one.
 
+use std::path::{Path, PathBuf};
+
 use jsonc_parser::ParseOptions;
 use jsonc_parser::cst::{CstArray, CstInputValue, CstNode, CstObject, CstRootNode};
 
@@ -28,6 +30,8 @@ const JSON_WITH_COMMENTS: ParseOptions = ParseOptions {
 /// The hooks that turnback sets up in one agent.
 pub struct HookSettings {
     pub host: &'static str,
+    /// The program that last set the file up, which may have had any name.
+    pub earlier_binary: Option<PathBuf>,
     pub hooks: &'static Hooks,
 }
 
@@ -58,7 +62,9 @@ impl HookSettings {
     }
 
     fn is_own(&self, hook: &CstNode, binary: &str) -> bool {
-        command_of(hook).is_some_and(|command| command.is_hook_of(self.host, binary))
+        let mut binaries = vec![Path::new(binary)];
+        binaries.extend(self.earlier_binary.as_deref());
+        command_of(hook).is_some_and(|command| command.is_hook_of(self.host, &binaries))
     }
 
     fn add_all(&self, settings: &CstObject, binary: &str) -> Result<(), String> {
@@ -78,6 +84,7 @@ impl HookSettings {
             }
             if let Some((group, hook)) = self.find_own(&groups, binary) {
                 update_command(&hook, &command);
+                set_field(&hook, "timeout", (self.hooks.timeout)(event).into());
                 self.spare_waits(&group, &hook, moment);
             }
         }
@@ -124,7 +131,11 @@ impl HookSettings {
         let is_alone = self.hooks_of(group).len() == 1;
         if moment.names_a_tool() && !unhooked.is_empty() && is_alone {
             let all_others = format!("^(?!({})$)", unhooked.join("|"));
-            add_if_missing(group, "matcher", all_others.into());
+            let old = group.to_serde_value().unwrap_or_default();
+            let is_persons = |old: &str| !old.starts_with(&format!("^(?!({}|", unhooked[0]));
+            if !old["matcher"].as_str().is_some_and(is_persons) {
+                set_field(group, "matcher", all_others.into());
+            }
         }
     }
 
@@ -178,6 +189,15 @@ impl HookSettings {
     }
 }
 
+/// Gives an object a field with this value, in the place of any that it has.
+fn set_field(object: &CstNode, name: &str, value: CstInputValue) {
+    let field = object.as_object().and_then(|object| object.get(name));
+    match field {
+        Some(field) => field.set_value(value),
+        None => add_if_missing(object, name, value),
+    }
+}
+
 /// Gives an object a field, unless the person or an earlier `install` has set it.
 fn add_if_missing(object: &CstNode, name: &str, value: CstInputValue) {
     if let Some(object) = object.as_object()
@@ -201,18 +221,15 @@ fn fields_of(command: &HookCommand) -> Vec<(String, CstInputValue)> {
 }
 
 fn update_command(hook: &CstNode, command: &HookCommand) {
-    let is_outdated = command_of(hook).as_ref() != Some(command);
-    let Some(hook) = hook.as_object().filter(|_| is_outdated) else {
+    if command_of(hook).as_ref() == Some(command) {
         return;
-    };
-    if let Some(args) = hook.get("args") {
+    }
+    let args = hook.as_object().and_then(|hook| hook.get("args"));
+    if let Some(args) = args.filter(|_| command.args.is_empty()) {
         args.remove();
     }
     for (name, value) in fields_of(command) {
-        match hook.get(&name) {
-            Some(field) => field.set_value(value),
-            None => drop(hook.append(&name, value)),
-        }
+        set_field(hook, &name, value);
     }
 }
 

@@ -307,6 +307,7 @@ fn edited(host: &Host, file: &Path, text: &str, install: bool) -> Result<String>
     };
     let edited = match host.recorder {
         Recorder::Hooks(hooks) => HookSettings {
+            earlier_binary: installed_binary(file),
             host: host.name,
             hooks,
         }
