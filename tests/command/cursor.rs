@@ -44,6 +44,7 @@ impl<'a> Cursor<'a> {
             for line in self.hooks {
                 let mut hook = self.sandbox.command(line);
                 hook.current_dir(self.sandbox.top.join("user"));
+                hook.env("CLAUDE_PROJECT_DIR", &self.sandbox.root);
                 hook.env("TURNBACK_HELPER_IDLE_SECONDS", "0");
                 let input = &input;
                 running.push(scope.spawn(move || feed(&mut hook, input)));
@@ -138,6 +139,22 @@ fn each_event_counts_once_whichever_hooks_are_installed() {
         assert_eq!(cursor.tool(shell("true"), ": 2"), json!({}));
         assert_eq!(sandbox.json("status")["warnings"], json!([]));
     }
+}
+
+#[test]
+fn install_writes_flat_hooks_and_uninstall_leaves_the_persons() {
+    let sandbox = Sandbox::repository("mkdir .cursor");
+    let mine = "{\r\n  \"version\": 1,\r\n  \"hooks\": {\r\n    \"stop\": [\r\n      {\"command\": \"./lint\"}\r\n    ]\r\n  }\r\n}";
+    std::fs::write(sandbox.root.join(".cursor/hooks.json"), mine).unwrap();
+    let before = sandbox.listing();
+    sandbox.ok("install cursor --project");
+    let settings: Value = serde_json::from_str(&sandbox.read(".cursor/hooks.json")).unwrap();
+    let command = settings["hooks"]["stop"][1]["command"].as_str().unwrap();
+    assert!(command.ends_with(" hook cursor"), "{command}");
+    assert_eq!(command.starts_with("& '"), cfg!(windows));
+    assert_eq!(sandbox.json("install cursor --project")["changed"], false);
+    sandbox.ok("uninstall cursor --project");
+    assert_same(&sandbox.listing(), &before);
 }
 
 #[test]

@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use turnback::protocol::mend_json;
 
+use crate::agents::hosts::hooks::TIMEOUT_SECONDS;
 use crate::agents::hosts::payload::Fields;
 use crate::error::{CommandError, Result};
 use crate::state::file::BOM;
@@ -29,7 +30,12 @@ pub fn is_event_waiting() -> bool {
             .ok()
     };
     let _ = std::thread::Builder::new().spawn(peek);
-    receiver.recv_timeout(SENT_WITHIN) == Ok(true)
+    // Agents set this for Claude Code's hooks. A busy one may be late, and giving up would block its tool.
+    let patience = match std::env::var_os("CLAUDE_PROJECT_DIR") {
+        Some(_) => Duration::from_secs(TIMEOUT_SECONDS.into()),
+        None => SENT_WITHIN,
+    };
+    receiver.recv_timeout(patience) == Ok(true)
 }
 
 pub fn read() -> Result<Fields> {
