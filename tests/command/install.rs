@@ -60,6 +60,10 @@ fn both_are_idempotent_and_uninstall_restores_every_byte() {
                 !text.contains('\r') || !installed.replace("\r\n", "").contains('\n'),
                 "{installed:?}"
             );
+            if host == "claude" {
+                let has_fallback = installed.contains(r#""powershell": "try { & '"#);
+                assert_eq!(has_fallback, cfg!(windows));
+            }
             let hosts = sandbox.json("doctor")["hosts"].to_string();
             assert!(hosts.replace(r"\\", "/").contains(file), "{hosts}");
             assert_eq!(changed("uninstall"), [true, false]);

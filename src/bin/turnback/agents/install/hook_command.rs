@@ -57,6 +57,15 @@ impl HookCommand {
         })
     }
 
+    /// The same for Copilot CLI on Windows, if this has arguments. It would drop them, give the rest
+    /// to PowerShell unquoted, and refuse its tool if that fails. It prefers a `powershell` field,
+    /// which Claude Code ignores.
+    pub fn for_powershell(&self) -> Option<String> {
+        let (program, words) = (quote_for_powershell(&self.command), self.args.join(" "));
+        let is_needed = cfg!(windows) && !self.args.is_empty();
+        is_needed.then(|| format!("try {{ & {program} {words} }} catch {{ echo '{{}}' }}"))
+    }
+
     /// Whether this is turnback's hook for `host`. Its program has turnback in its name, or is one
     /// of `binaries`.
     pub fn is_hook_of(&self, host: &str, binaries: &[&Path]) -> bool {

@@ -85,6 +85,9 @@ impl HookSettings {
             if let Some((group, hook)) = self.find_own(&groups, binary) {
                 update_command(&hook, &command);
                 set_field(&hook, "timeout", (self.hooks.timeout)(event).into());
+                if let Some(line) = command.for_powershell() {
+                    set_field(&hook, "powershell", line.into());
+                }
                 self.spare_waits(&group, &hook, moment);
             }
         }
