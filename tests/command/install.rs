@@ -8,10 +8,11 @@ use serde_json::{Value, json};
 use crate::support::{Sandbox, assert_same, listing};
 use crate::{BINARY, feed};
 
-const HOSTS: [(&str, &str); 4] = [
+const HOSTS: [(&str, &str); 5] = [
     ("claude", ".claude/settings.json"),
     ("codex", ".codex/hooks.json"),
     ("gemini", ".gemini/settings.json"),
+    ("qwen", ".qwen/settings.json"),
     ("dsh", ".dsh/cordis.patch.yml"),
 ];
 const JSON: &str = r#"{

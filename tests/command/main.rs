@@ -13,6 +13,7 @@ mod messages;
 #[cfg(target_os = "linux")]
 mod picker;
 mod protect;
+mod qwen;
 #[cfg(unix)]
 mod rights;
 mod serve;

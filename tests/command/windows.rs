@@ -54,6 +54,7 @@ fn hooks_are_written_for_each_agents_shell() {
     );
     for (host, file) in [
         ("gemini", ".gemini/settings.json"),
+        ("qwen", ".qwen/settings.json"),
         ("codex", ".codex/hooks.json"),
     ] {
         let start = format!(
@@ -61,6 +62,7 @@ fn hooks_are_written_for_each_agents_shell() {
             sandbox.top.display()
         );
         let hook = installed(host, file);
+        assert_eq!(hook["shell"] == "powershell", host == "qwen");
         assert!(
             hook["command"].as_str().unwrap().starts_with(&start),
             "{hook}"

@@ -41,6 +41,23 @@ export function setUpGemini(sandbox, model) {
   return installed('gemini');
 }
 
+export function setUpQwen(sandbox, model, more = {}) {
+  Object.assign(sandbox.env, { OPENAI_API_KEY: 'dummy', OPENAI_BASE_URL: model.url, OPENAI_MODEL: 'scripted' });
+  const settings = {
+    security: { auth: { selectedType: 'openai' } },
+    general: { enableAutoUpdate: false },
+    privacy: { usageStatisticsEnabled: false },
+    tools: { useRipgrep: false },
+    // Each of these asks the model again after a turn.
+    memory: { enableManagedAutoMemory: false },
+    ui: { enableFollowupSuggestions: false },
+    ...more,
+  };
+  sandbox.writeInHome('.qwen/settings.json', JSON.stringify(settings, null, 2));
+  sandbox.turnback('install', 'qwen');
+  return installed('qwen');
+}
+
 export async function setUpCodex(sandbox, model) {
   sandbox.env.SCRIPTED_KEY = 'dummy';
   const settings = `model = "scripted"

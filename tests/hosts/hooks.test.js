@@ -1,10 +1,10 @@
-// The real Gemini CLI and Codex, with turnback's hooks.
+// The real agents that have only turnback's hooks, without a screen.
 
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
-import { setUpCodex, setUpGemini } from './agents.js';
+import { setUpCodex, setUpGemini, setUpQwen } from './agents.js';
 import { Model } from './model.js';
-import { installed, Sandbox } from './sandbox.js';
+import { installed, Sandbox, TURNBACK } from './sandbox.js';
 
 /** `ask(prompt, resumes)` runs the agent for one turn, so each turn is also a restart. */
 async function exercise(sandbox, model, { ask, write, shell }) {
@@ -40,6 +40,18 @@ test('Gemini CLI', async (t) => {
     write: (file_path, text) => ['write_file', { file_path, content: `${text}\n` }],
     shell: (command) => ['run_shell_command', { command }],
   });
+});
+
+test("Qwen Code, with Claude Code's hooks copied into its settings too", async (t) => {
+  const [sandbox, model] = [new Sandbox(t), await Model.start(t)];
+  const copied = [{ hooks: [{ type: 'command', command: `${TURNBACK} hook claude` }] }];
+  const program = setUpQwen(sandbox, model, { hooks: { UserPromptSubmit: copied, PreToolUse: copied, PostToolUse: copied, Stop: copied } });
+  await exercise(sandbox, model, {
+    ask: (prompt, resumes) => sandbox.finish(program, ['--yolo', ...(resumes ? ['--continue'] : []), '-p', prompt]),
+    write: (name, text) => ['write_file', { file_path: `${sandbox.root}/${name}`, content: `${text}\n` }],
+    shell: (command) => ['run_shell_command', { command }],
+  });
+  assert.deepEqual(sandbox.turnback('log').turns[0].calls.map(({ tool }) => tool), ['write_file']);
 });
 
 test('Codex', async (t) => {

@@ -2,7 +2,7 @@
 
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
-import { setUpCodex, setUpGemini } from './agents.js';
+import { setUpCodex, setUpGemini, setUpQwen } from './agents.js';
 import { Chat, claude, opencode, pi, TOLD, typing } from './chat.js';
 
 async function exercise(t, describe) {
@@ -113,6 +113,16 @@ test('Gemini CLI', (t) =>
     ready: /Type your message/,
     shell: (command) => ['run_shell_command', { command }],
     resume: () => ['--resume', 'latest'],
+    onlyTells: true,
+  })));
+
+test('Qwen Code', (t) =>
+  exercise(t, (sandbox, model) => ({
+    program: setUpQwen(sandbox, model),
+    words: ['--yolo'],
+    ready: /Type your message/,
+    shell: (command) => ['run_shell_command', { command }],
+    resume: () => ['--continue'],
     onlyTells: true,
   })));
 

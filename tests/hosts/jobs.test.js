@@ -2,7 +2,7 @@
 
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
-import { setUpClaude, setUpCodex, setUpGemini, setUpOpencode, setUpPi } from './agents.js';
+import { setUpClaude, setUpCodex, setUpGemini, setUpOpencode, setUpPi, setUpQwen } from './agents.js';
 import { bash, Harness } from './harness.js';
 import { Model } from './model.js';
 import { Sandbox, TURNBACK, until } from './sandbox.js';
@@ -22,6 +22,7 @@ const CASES = {
   "a job of the agent's own kind": (agent) => agent.inBackground?.('sh job.sh'),
   'a job left by &': (agent) => agent.shell(DETACHED),
   'a job left by a nested call': (agent) => agent.nested?.(`await tools.bash(${JSON.stringify(agent.shell(DETACHED)[1])})`),
+  'a job that the agent monitors': (agent) => agent.monitor?.('sh job.sh'),
 };
 
 async function exercise(t, { sandbox, model, say }, agent) {
@@ -30,7 +31,7 @@ async function exercise(t, { sandbox, model, say }, agent) {
     const call = start(agent);
     if (!call) continue;
     await t.test(`${name} is stopped and undone`, async () => {
-      const prompt = `job${'abc'[index]}`;
+      const prompt = `job${'abcd'[index]}`;
       model.finished.delete(prompt);
       await say(prompt, call);
       const hasEnded = () => sandbox.turnback('log').turns.at(-1).calls.every(({ status }) => status !== 'open');
@@ -129,6 +130,28 @@ test('Gemini CLI', async (t) =>
     shell: (command) => ['run_shell_command', { command }],
     inBackground: (command) => ['run_shell_command', { command, is_background: true }],
   }));
+
+test('Qwen Code', async (t) => {
+  const chat = await open(t, setUpQwen, ['--yolo'], /Type your message/);
+  const { sandbox, model, terminal } = chat;
+  const shell = (command) => ['run_shell_command', { command }];
+  await exercise(t, chat, {
+    shell: (command) => shell(`setsid ${command}`),
+    inBackground: (command) => ['run_shell_command', { command, is_background: true }],
+    monitor: (command) => ['tool_call', { name: 'monitor', arguments: { command, description: 'work' } }],
+  });
+
+  await t.test("a subagent's work and a command that Escape cuts off are undone with their turn", async () => {
+    const helper = ['agent', { description: 'work', subagent_type: 'general-purpose', prompt: model.script('help', shell('rm kept.txt')) }];
+    await chat.say('cut', helper, shell('touch begun; while test -e job.sh; do sleep 0.05; done'));
+    await terminal.until('both are at work', () => model.finished.has('help') && sandbox.read('begun')[0] === '');
+    await terminal.press('Escape');
+    await terminal.until('the call has ended', () => sandbox.turnback('status').openCalls.length === 0);
+    assert.deepEqual(sandbox.read('kept.txt', 'begun'), [null, '']);
+    sandbox.turnback('undo');
+    assert.deepEqual(sandbox.read('kept.txt', 'begun'), ['original', null]);
+  });
+});
 
 test('opencode', async (t) => {
   const setUp = (sandbox, model) => {

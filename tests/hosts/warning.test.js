@@ -2,7 +2,7 @@
 
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
-import { setUpClaude, setUpCodex, setUpGemini, setUpOpencode, setUpPi } from './agents.js';
+import { setUpClaude, setUpCodex, setUpGemini, setUpOpencode, setUpPi, setUpQwen } from './agents.js';
 import { Model } from './model.js';
 import { Sandbox } from './sandbox.js';
 import { Terminal } from './terminal.js';
@@ -14,6 +14,7 @@ const AGENTS = [
   { name: 'Gemini CLI', setUp: setUpGemini, words: '-m gemini-2.5-flash --approval-mode yolo', ready: /Type your message/, call: ['run_shell_command', { command }] },
   { name: 'opencode', setUp: setUpOpencode, words: '', ready: /commands/, call: ['bash', { command, description: 'run it' }] },
   { name: 'pi', setUp: setUpPi, words: '--provider scripted --model scripted', ready: /scripted/, call: ['bash', { command }] },
+  { name: 'Qwen Code', setUp: setUpQwen, words: '--yolo', ready: /Type your message/, call: ['run_shell_command', { command }] },
 ];
 
 for (const { name, setUp, words, ready, call } of AGENTS) {

@@ -2,7 +2,7 @@
 
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
-import { setUpClaude, setUpCodex, setUpGemini } from './agents.js';
+import { setUpClaude, setUpCodex, setUpGemini, setUpQwen } from './agents.js';
 import { bash, Harness } from './harness.js';
 import { Model } from './model.js';
 import { Sandbox, until } from './sandbox.js';
@@ -21,6 +21,8 @@ async function exercise(t, sandbox, model, terminal, agent) {
   let saves = 0;
   const save = () => sandbox.sh(`echo 'saved by the person, time ${++saves}' | tee mine.txt >>notes.txt`);
   const saveDuringCall = async () => {
+    // Such an agent begins no call until the person has answered.
+    if (agent.asksFirst) return save();
     await terminal.until('the call has begun', () => lastCall()?.status === 'open');
     const versions = () => sandbox.turnback('log', 'notes.txt').versions.length;
     const before = versions();
@@ -31,7 +33,7 @@ async function exercise(t, sandbox, model, terminal, agent) {
   };
   const escape = async () => {
     await terminal.press('Escape');
-    if (agent.tellsAll) await terminal.until('the call has ended', () => lastCall().status !== 'open');
+    if (agent.tellsAll) await terminal.until('the call has ended', () => lastCall()?.status !== 'open');
   };
   const undoSparingThePerson = () => {
     const asked = sandbox.turnback('undo', '--dry-run').conflicts.map((conflict) => conflict.path);
@@ -108,6 +110,13 @@ test('Gemini CLI in a terminal', async (t) => {
   const terminal = new Terminal(sandbox, setUpGemini(sandbox, model), ['-m', 'gemini-2.5-flash']);
   const shell = (command) => ['run_shell_command', { command }];
   await exercise(t, sandbox, model, terminal, { ready: /Type your message/, question: /Allow execution/, asking: shell, slow: shell('sh slow.sh') });
+});
+
+test('Qwen Code in a terminal', async (t) => {
+  const [sandbox, model] = await start(t);
+  const terminal = new Terminal(sandbox, setUpQwen(sandbox, model), ['--approval-mode', 'default']);
+  const shell = (command) => ['run_shell_command', { command }];
+  await exercise(t, sandbox, model, terminal, { ready: /Type your message/, question: /Allow execution/, asking: shell, slow: shell('sh slow.sh'), tellsAll: true, asksFirst: true });
 });
 
 test('Codex in a terminal', async (t) => {

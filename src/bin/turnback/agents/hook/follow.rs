@@ -22,6 +22,7 @@ use crate::terminal::plain;
 
 const SUBAGENT: &str = "subagent:";
 const NOTE_FILE: &str = "note";
+const WARNING_FILE: &str = "warning";
 const NO_PROMPT: &str = "(no prompt was seen)";
 /// How long the end of a turn waits to hear that a call which is still open was refused.
 const REFUSAL_COMES_WITHIN: Duration = Duration::from_millis(500);
@@ -61,9 +62,16 @@ impl Follower<'_> {
                     Prompt::new(text)
                 };
                 reply.for_model = self.prompt(main, prompt)?;
-                self.keep_note(main, reply.for_model.as_deref());
+                keep(self.note_file(main), reply.for_model.as_slice());
             }
-            EventKind::BeforeTool(tool) => reply.for_person = self.before_tool(main, tool)?,
+            EventKind::BeforeTool(tool) => {
+                reply.for_person = self.before_tool(main, tool)?;
+                keep(self.warning_file(main), &reply.for_person);
+            }
+            EventKind::TurnEnd => {
+                self.end(main)?;
+                reply.for_person.extend(take(self.warning_file(main)));
+            }
             EventKind::SubagentStart => {
                 // This ties the subagent to the turn that launched it.
                 let id = self.call_id("launch");
@@ -72,7 +80,7 @@ impl Follower<'_> {
             }
             EventKind::AfterTool(tool, result) => {
                 self.after_tool(main, tool, result)?;
-                reply.for_model = self.take_note(main);
+                reply.for_model = take(self.note_file(main));
             }
             _ => self.end(main)?,
         }
@@ -98,20 +106,10 @@ impl Follower<'_> {
         is_needed.then(|| main.store().join(NOTE_FILE))
     }
 
-    /// Keeps a note behind any that the model has not been given yet.
-    fn keep_note(&self, main: &Session, note: Option<&str>) {
-        if let Some((path, note)) = self.note_file(main).zip(note) {
-            let earlier = fs::read_to_string(&path).unwrap_or_default();
-            if !earlier.contains(note) {
-                let _ = file::write(&path, format!("{earlier} {note}").trim_start());
-            }
-        }
-    }
-
-    fn take_note(&self, main: &Session) -> Option<String> {
-        let path = self.note_file(main)?;
-        let note = fs::read_to_string(&path).ok()?;
-        fs::remove_file(path).ok().map(|()| note)
+    /// The file that keeps warnings for the person until the turn ends, if it needs one.
+    fn warning_file(&self, main: &Session) -> Option<PathBuf> {
+        let is_needed = self.host.hooks()?.warns_at_turn_end;
+        is_needed.then(|| main.store().join(WARNING_FILE))
     }
 
     fn begin_turn(&self, session: &Session, mut prompt: Prompt) -> Result<turn::Begun> {
@@ -278,6 +276,24 @@ impl Follower<'_> {
             None => Ok(()),
         }
     }
+}
+
+/// Keeps texts for a later hook to give, behind any that have not been given yet.
+fn keep(path: Option<PathBuf>, texts: &[String]) {
+    let Some(path) = path else { return };
+    for text in texts {
+        let earlier = fs::read_to_string(&path).unwrap_or_default();
+        if !earlier.contains(text) {
+            let _ = file::write(&path, format!("{earlier}\n{text}").trim_start());
+        }
+    }
+}
+
+/// Returns the texts that were kept in a file, once.
+fn take(path: Option<PathBuf>) -> Option<String> {
+    let path = path?;
+    let texts = fs::read_to_string(&path).ok()?;
+    fs::remove_file(path).ok().map(|()| texts)
 }
 
 /// How the id made up for a call without one starts: with its tool and a hash of its arguments. Its

@@ -162,10 +162,12 @@ fn work(owner: Sender, known: &Known) -> Result<Reply> {
         let _ = known.is_command.set(());
     }
 
-    if matches!(
-        event.kind,
-        EventKind::Prompt { .. } | EventKind::BeforeTool(_)
-    ) {
+    let is_shown = match event.kind {
+        EventKind::Prompt { .. } | EventKind::BeforeTool(_) => !hooks.warns_at_turn_end,
+        EventKind::TurnEnd => hooks.warns_at_turn_end,
+        _ => false,
+    };
+    if is_shown {
         let _ = known.shown_in.set(event.session.clone());
     }
 

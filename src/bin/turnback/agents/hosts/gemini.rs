@@ -5,7 +5,7 @@ use std::path::Path;
 use serde_json::{Value, json};
 use turnback::{Job, ToolKind};
 
-use super::command_table::TABLE;
+use super::command_table::{self, TABLE};
 use super::event::{ToolResult, ToolStatus};
 use super::files::{OWN_MARK, SupportFile};
 use super::hooks::{Hooks, Moment, OnWindows, TIMEOUT_SECONDS};
@@ -13,8 +13,6 @@ use super::host::{Host, Recorder, Setup, folder_from_env};
 use super::payload::Payload;
 
 const SHELL_TOOL: &str = "run_shell_command";
-/// Starts the text that a command's file expands to.
-const COMMAND_START: &str = "turnback-command: ";
 
 pub const HOST: Host = Host {
     name: "gemini",
@@ -68,7 +66,7 @@ const HOOKS: Hooks = Hooks {
     edited_files,
     folder_argument: Some("dir_path"),
     tool_result,
-    expanded_command: Some(expanded_command),
+    expanded_command: Some(command_table::expanded_command),
     timeout: |_| TIMEOUT_SECONDS * 1000,
     on_windows: OnWindows::PowerShell,
     // If a hook prints nothing, Gemini CLI takes its standard error for the answer.
@@ -82,25 +80,15 @@ const HOOKS: Hooks = Hooks {
 fn support_files(settings_file: &Path, _binary: &str) -> Vec<SupportFile> {
     let mut files = Vec::new();
     for row in &TABLE.commands {
-        let prompt = format!(
-            "{COMMAND_START}{} {{{{args}}}}\n{}",
-            row.name, TABLE.if_unanswered
-        );
         let text = format!(
             "# {OWN_MARK}.\ndescription = {}\nprompt = {}\n",
             json!(row.description),
-            json!(prompt)
+            json!(command_table::template(&row.name))
         );
         let path = settings_file.with_file_name(format!("commands/{}.toml", row.name));
         files.push(SupportFile::command(path, text));
     }
     files
-}
-
-fn expanded_command(prompt: &str) -> Option<&str> {
-    let rest = prompt.trim_start().strip_prefix(COMMAND_START)?;
-    let (line, _) = rest.split_once(&TABLE.if_unanswered)?;
-    Some(line.trim_end())
 }
 
 fn deny(text: &str) -> Value {

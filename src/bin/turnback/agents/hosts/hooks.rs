@@ -45,6 +45,8 @@ impl Moment {
 #[derive(Clone, Copy)]
 pub enum OnWindows {
     PowerShell,
+    /// PowerShell, which each hook asks for in its `shell` field. The agent's own commands run in `cmd`.
+    PowerShellIfAsked,
     /// PowerShell, at the end of a pipeline, where only a plain call can stand.
     Pipeline,
     /// Nearly always PowerShell, and else `cmd`.
@@ -116,6 +118,8 @@ pub struct Hooks {
     pub denial: fn(&str) -> Value,
     /// What it prints to show the person this text, and change nothing.
     pub warning: fn(&str) -> Value,
+    /// Whether it shows a warning only at the end of a turn, so that each has to be kept until then.
+    pub warns_at_turn_end: bool,
     /// What it prints at the event of this name to tell the model this text.
     pub context: fn(event: &str, text: &str) -> Value,
     /// Whether the model is also told after the next tool, since the prompt's hook may go unheard.
@@ -165,6 +169,7 @@ impl Hooks {
             json!({"hookSpecificOutput": output})
         },
         tells_after_tool: false,
+        warns_at_turn_end: false,
     };
 
     /// Whether the agent tells of refused calls in a hook that it does not wait for.

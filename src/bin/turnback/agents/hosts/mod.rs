@@ -17,6 +17,7 @@ mod host;
 mod opencode;
 pub mod payload;
 mod pi;
+mod qwen;
 mod transcript;
 
 pub use host::{Host, Recorder, Remote, SettingsEdit};
@@ -28,6 +29,7 @@ pub const ALL: &[&Host] = &[
     &gemini::HOST,
     &opencode::HOST,
     &pi::HOST,
+    &qwen::HOST,
     &cursor::HOST,
 ];
 

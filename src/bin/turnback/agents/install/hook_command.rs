@@ -46,7 +46,7 @@ impl HookCommand {
             OnWindows::UsersShell if binary.chars().all(is_plain) => {
                 format!("{binary} hook {host}")
             }
-            OnWindows::PowerShell | OnWindows::UsersShell => {
+            OnWindows::PowerShell | OnWindows::PowerShellIfAsked | OnWindows::UsersShell => {
                 let program = quote_for_powershell(binary);
                 format!("try {{ & {program} hook {host} }} catch {{ {IF_MISSING} }}")
             }

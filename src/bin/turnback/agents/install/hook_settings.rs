@@ -12,7 +12,7 @@ use jsonc_parser::cst::{CstArray, CstInputValue, CstNode, CstObject, CstRootNode
 
 use super::hook_command::HookCommand;
 use crate::agents::hosts::SettingsEdit;
-use crate::agents::hosts::hooks::{Hooks, Moment};
+use crate::agents::hosts::hooks::{Hooks, Moment, OnWindows};
 
 const JSON_WITH_COMMENTS: ParseOptions = ParseOptions {
     allow_comments: true,
@@ -98,6 +98,9 @@ impl HookSettings {
         let mut fields = vec![("type".into(), "command".into())];
         fields.extend(fields_of(command));
         fields.push(("timeout".into(), (self.hooks.timeout)(event).into()));
+        if cfg!(windows) && matches!(self.hooks.on_windows, OnWindows::PowerShellIfAsked) {
+            fields.push(("shell".into(), "powershell".into()));
+        }
         let hook = CstInputValue::Object(fields);
         if self.hooks.has_flat_settings {
             return hook;

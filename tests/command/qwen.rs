@@ -1,0 +1,58 @@
+//! Qwen Code's events, in the shapes that it sends them.
+
+use serde_json::{Value, json};
+
+use crate::feed;
+use crate::support::Sandbox;
+
+/// Sends an event to the hook that was installed for `owner`, and returns what that prints.
+fn emit(sandbox: &Sandbox, owner: &str, event: &str, mut fields: Value) -> Value {
+    fields["hook_event_name"] = event.into();
+    fields["session_id"] = "3f6c".into();
+    fields["cwd"] = json!(sandbox.root);
+    fields["timestamp"] = "2027-01-02T16:56:14.841Z".into();
+    // Its ids are counts, and can repeat.
+    fields["prompt_id"] = "3f6c########1".into();
+    let mut hook = sandbox.command(&format!("hook {owner}"));
+    hook.env("QWEN_PROJECT_DIR", &sandbox.root);
+    let said = feed(&mut hook, &fields.to_string());
+    assert_eq!(said.err, "");
+    serde_json::from_str(&said.out).unwrap()
+}
+
+#[test]
+fn only_what_the_person_sends_begins_a_turn() {
+    for owner in ["qwen", "claude"] {
+        let sandbox = Sandbox::repository("echo kept >f");
+        let emit = |event: &str, fields| emit(&sandbox, owner, event, fields);
+        emit("UserPromptExpansion", json!({"prompt": "Tidy everything."}));
+        emit(
+            "UserPromptSubmit",
+            json!({"prompt": "Tidy everything.", "submitted_prompt": "/tidy"}),
+        );
+        let mut call = json!({"tool_name": "run_shell_command", "tool_use_id": "1", "tool_input": {"command": "rm f; false"}});
+        emit("PreToolUse", call.clone());
+        sandbox.sh("rm f");
+        call["error"] = "Exit Code: 1".into();
+        emit("PostToolUseFailure", call);
+        emit("UserPromptSubmit", json!({"prompt": ""}));
+        emit("Stop", json!({}));
+
+        let log: Value = serde_json::from_str(&sandbox.ok("--json log")).unwrap();
+        let [turn] = &log["turns"].as_array().unwrap()[..] else {
+            panic!("{log}");
+        };
+        assert_eq!(turn["text"], "/tidy");
+        assert_eq!(turn["calls"][0]["status"], "failed");
+
+        sandbox.ok("install qwen");
+        let file = sandbox.read("../user/.qwen/commands/undo.md");
+        let (_, template) = file.rsplit_once("---\n").unwrap();
+        let command = json!({"prompt": template.replace("{{args}}", "")});
+        // Once its own hooks are installed, the copied ones do nothing.
+        let answer = |owner| self::emit(&sandbox, owner, "UserPromptExpansion", command.clone());
+        assert_eq!(answer("claude"), json!({}));
+        assert_eq!(answer("qwen")["decision"], "block");
+        assert_eq!(sandbox.read("f"), "kept\n");
+    }
+}
