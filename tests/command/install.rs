@@ -8,12 +8,13 @@ use serde_json::{Value, json};
 use crate::support::{Sandbox, assert_same, listing};
 use crate::{BINARY, feed};
 
-const HOSTS: [(&str, &str); 5] = [
+const HOSTS: [(&str, &str); 6] = [
     ("claude", ".claude/settings.json"),
     ("codex", ".codex/hooks.json"),
     ("gemini", ".gemini/settings.json"),
     ("qwen", ".qwen/settings.json"),
     ("dsh", ".dsh/cordis.patch.yml"),
+    ("copilot", ".copilot/hooks/turnback.json"),
 ];
 const JSON: &str = r#"{
     // Mine.
@@ -38,7 +39,12 @@ fn with_settings(sandbox: &Sandbox, file: &str, text: &[u8]) -> PathBuf {
 #[test]
 fn both_are_idempotent_and_uninstall_restores_every_byte() {
     for (host, file) in HOSTS {
-        let plain = if host == "dsh" { YAML } else { JSON };
+        let with_version = JSON.replace("\"zebra\"", "\"version\": 1,\n    \"zebra\"");
+        let plain = match host {
+            "dsh" => YAML,
+            "copilot" => &with_version,
+            _ => JSON,
+        };
         for text in [
             plain.into(),
             plain.replace('\n', "\r\n"),

@@ -1,6 +1,7 @@
 //! The `turnback` command, as people and other programs use it.
 
 mod agent_commands;
+mod copilot;
 mod cursor;
 mod dialog;
 mod doctor;

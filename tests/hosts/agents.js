@@ -75,6 +75,22 @@ export async function setUpCodex(sandbox, model) {
   return installed('codex');
 }
 
+/** Each home would otherwise unpack the program anew. */
+const COPILOT_CACHE = join(import.meta.dirname, 'node_modules/.cache');
+
+export function setUpCopilot(sandbox, model) {
+  Object.assign(sandbox.env, {
+    COPILOT_OFFLINE: 'true',
+    COPILOT_AUTO_UPDATE: 'false',
+    COPILOT_PROVIDER_BASE_URL: model.url,
+    COPILOT_MODEL: 'scripted',
+    XDG_CACHE_HOME: COPILOT_CACHE,
+  });
+  sandbox.writeInHome('.copilot/config.json', JSON.stringify({ trustedFolders: [sandbox.root] }));
+  sandbox.turnback('install', 'copilot');
+  return join(import.meta.dirname, `node_modules/@github/copilot-linux-${process.arch}/copilot`);
+}
+
 export function setUpOpencode(sandbox, model) {
   for (const name of ['AUTOUPDATE', 'MODELS_FETCH', 'DEFAULT_PLUGINS', 'LSP_DOWNLOAD']) sandbox.env[`OPENCODE_DISABLE_${name}`] = '1';
   sandbox.env.npm_config_offline = 'true';

@@ -2,7 +2,7 @@
 
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
-import { setUpCodex, setUpGemini, setUpQwen } from './agents.js';
+import { setUpCodex, setUpCopilot, setUpGemini, setUpQwen } from './agents.js';
 import { Model } from './model.js';
 import { installed, Sandbox, TURNBACK } from './sandbox.js';
 
@@ -52,6 +52,16 @@ test("Qwen Code, with Claude Code's hooks copied into its settings too", async (
     shell: (command) => ['run_shell_command', { command }],
   });
   assert.deepEqual(sandbox.turnback('log').turns[0].calls.map(({ tool }) => tool), ['write_file']);
+});
+
+test('Copilot CLI', async (t) => {
+  const [sandbox, model] = [new Sandbox(t), await Model.start(t)];
+  const program = setUpCopilot(sandbox, model);
+  await exercise(sandbox, model, {
+    ask: (prompt, resumes) => sandbox.finish(program, ['--allow-all-tools', ...(resumes ? ['--continue'] : []), '-p', prompt]),
+    write: (path, text) => ['create', { path: `${sandbox.root}/${path}`, file_text: `${text}\n` }],
+    shell: (command) => ['bash', { command, description: 'run it' }],
+  });
 });
 
 test('Codex', async (t) => {

@@ -2,7 +2,7 @@
 
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
-import { setUpCodex, setUpGemini, setUpQwen } from './agents.js';
+import { setUpCodex, setUpCopilot, setUpGemini, setUpQwen } from './agents.js';
 import { Chat, claude, opencode, pi, TOLD, typing } from './chat.js';
 
 async function exercise(t, describe) {
@@ -122,6 +122,17 @@ test('Qwen Code', (t) =>
     words: ['--yolo'],
     ready: /Type your message/,
     shell: (command) => ['run_shell_command', { command }],
+    resume: () => ['--continue'],
+    onlyTells: true,
+  })));
+
+test('Copilot CLI', (t) =>
+  exercise(t, (sandbox, model) => ({
+    program: setUpCopilot(sandbox, model),
+    words: ['--allow-all-tools'],
+    prefix: '',
+    ready: /\? help/,
+    shell: (command) => ['bash', { command, description: 'run it' }],
     resume: () => ['--continue'],
     onlyTells: true,
   })));

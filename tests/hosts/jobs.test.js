@@ -2,7 +2,7 @@
 
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
-import { setUpClaude, setUpCodex, setUpGemini, setUpOpencode, setUpPi, setUpQwen } from './agents.js';
+import { setUpClaude, setUpCodex, setUpCopilot, setUpGemini, setUpOpencode, setUpPi, setUpQwen } from './agents.js';
 import { bash, Harness } from './harness.js';
 import { Model } from './model.js';
 import { Sandbox, TURNBACK, until } from './sandbox.js';
@@ -23,6 +23,7 @@ const CASES = {
   'a job left by &': (agent) => agent.shell(DETACHED),
   'a job left by a nested call': (agent) => agent.nested?.(`await tools.bash(${JSON.stringify(agent.shell(DETACHED)[1])})`),
   'a job that the agent monitors': (agent) => agent.monitor?.('sh job.sh'),
+  'a job that the agent detaches': (agent) => agent.detached?.('sh job.sh'),
 };
 
 async function exercise(t, { sandbox, model, say }, agent) {
@@ -31,7 +32,7 @@ async function exercise(t, { sandbox, model, say }, agent) {
     const call = start(agent);
     if (!call) continue;
     await t.test(`${name} is stopped and undone`, async () => {
-      const prompt = `job${'abcd'[index]}`;
+      const prompt = `job${'abcde'[index]}`;
       model.finished.delete(prompt);
       await say(prompt, call);
       const hasEnded = () => sandbox.turnback('log').turns.at(-1).calls.every(({ status }) => status !== 'open');
@@ -150,6 +151,21 @@ test('Qwen Code', async (t) => {
     assert.deepEqual(sandbox.read('kept.txt', 'begun'), [null, '']);
     sandbox.turnback('undo');
     assert.deepEqual(sandbox.read('kept.txt', 'begun'), ['original', null]);
+  });
+});
+
+test('Copilot CLI', async (t) => {
+  const chat = await open(t, setUpCopilot, ['--allow-all'], /\? help/);
+  await exercise(t, chat, {
+    shell: (command) => ['bash', { command, description: 'run it' }],
+    inBackground: (command) => ['bash', { command, description: 'run it', mode: 'async' }],
+    detached: (command) => ['bash', { command, description: 'run it', mode: 'async', detach: true }],
+    async afterStop(prompt) {
+      if (prompt === 'joba') await chat.terminal.shows(/that job's turn is undone/);
+      await chat.terminal.rests();
+      assert.ok(!chat.model.requests.some((request) => request.includes('(shellId: ')));
+      assert.equal(chat.sandbox.turnback('redo', '--dry-run').status, 'preview');
+    },
   });
 });
 

@@ -2,7 +2,7 @@
 
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
-import { setUpClaude, setUpCodex, setUpGemini, setUpOpencode, setUpPi, setUpQwen } from './agents.js';
+import { setUpClaude, setUpCodex, setUpCopilot, setUpGemini, setUpOpencode, setUpPi, setUpQwen } from './agents.js';
 import { Model } from './model.js';
 import { Sandbox } from './sandbox.js';
 import { Terminal } from './terminal.js';
@@ -11,6 +11,7 @@ const command = 'rm .env';
 const AGENTS = [
   { name: 'Claude Code', setUp: setUpClaude, words: '--allowedTools Bash', ready: /for shortcuts/, call: ['Bash', { command }] },
   { name: 'Codex', setUp: setUpCodex, words: '-s danger-full-access -a never', ready: /scripted/, call: ['exec_command', { cmd: command }] },
+  { name: 'Copilot CLI', setUp: setUpCopilot, words: '--allow-all-tools', ready: /\? help/, call: ['bash', { command, description: 'run it' }] },
   { name: 'Gemini CLI', setUp: setUpGemini, words: '-m gemini-2.5-flash --approval-mode yolo', ready: /Type your message/, call: ['run_shell_command', { command }] },
   { name: 'opencode', setUp: setUpOpencode, words: '', ready: /commands/, call: ['bash', { command, description: 'run it' }] },
   { name: 'pi', setUp: setUpPi, words: '--provider scripted --model scripted', ready: /scripted/, call: ['bash', { command }] },

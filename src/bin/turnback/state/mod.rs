@@ -7,5 +7,6 @@ pub mod conversation;
 pub mod file;
 pub mod hook_failures;
 pub mod host_mark;
+pub mod launches;
 
 pub use file::make_private_folders;

@@ -24,7 +24,7 @@ pub fn why_drop_notice(session: &Session, launching_calls: &[String]) -> Option<
     let is_undone = |id: &String| {
         let mut calls = turns.iter().flat_map(|turn| &turn.calls);
         // A subagent's calls have its id in front of their own.
-        calls.any(|call| call.id.rsplit('/').next() == Some(id))
+        calls.any(|call| call.id == *id || call.id.rsplit('/').next() == Some(id))
     };
     (launching_calls.iter().all(is_undone)).then_some(NOTICE_DROPPED)
 }

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use turnback::protocol::{EndTurn, GetStatus};
 use turnback::{
-    Call, CallBegun, End, ErrorKind, Json, NoticeKind, Page, Prompt, Session, ToolKind,
+    Call, CallBegun, End, ErrorKind, Job, Json, NoticeKind, Page, Prompt, Session, ToolKind,
 };
 
 use crate::agents::conversation::turn;
@@ -17,7 +17,7 @@ use crate::agents::process;
 use crate::client::Client;
 use crate::error::{CommandError, Result};
 use crate::helper;
-use crate::state::file;
+use crate::state::{file, launches};
 use crate::terminal::plain;
 
 const SUBAGENT: &str = "subagent:";
@@ -251,7 +251,7 @@ impl Follower<'_> {
             None => find_unnamed(&self.open_calls(session)?, tool),
         };
         if let Some(id) = id {
-            let mut end = End::new(id)
+            let mut end = End::new(&id)
                 .failed(result.status == ToolStatus::Failed)
                 .refused(result.status == ToolStatus::Refused)
                 .status_unknown(result.status == ToolStatus::Unknown)
@@ -267,6 +267,10 @@ impl Follower<'_> {
                 end = end.duration(duration);
             }
             for job in &result.jobs {
+                // An agent that has no ids for its calls cannot name this one in the job's notice.
+                if let (None, Job::Hosted { id: job, .. }) = (&tool.id, job) {
+                    launches::note(session.store(), job, &id);
+                }
                 end = end.job(job.clone());
             }
             end_if_open(session, end)?;

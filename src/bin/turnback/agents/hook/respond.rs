@@ -14,6 +14,7 @@ use crate::agents::hosts::Host;
 use crate::agents::hosts::event::{EventKind, HostEvent};
 use crate::client::Client;
 use crate::error::{CommandError, Result};
+use crate::state::launches;
 
 /// The file in a session's folder with the id of the last command, and its answer.
 const LAST_ANSWER: &str = "answer";
@@ -123,13 +124,16 @@ impl Responder<'_> {
             is_automatic: true,
             can_be_answered: true,
             launching_calls,
+            ended_jobs,
             ..
         } = &self.event.kind
         else {
             return None;
         };
         let session = Client::new(self.session).settled();
-        undone::why_drop_notice(session, launching_calls).map(|why| format!("turnback: {why}"))
+        let noted = launches::calls_of(session.store(), ended_jobs);
+        let calls = [launching_calls.as_slice(), &noted].concat();
+        undone::why_drop_notice(session, &calls).map(|why| format!("turnback: {why}"))
     }
 
     /// The command that is typed behind an undone prompt, if there is one.

@@ -3,7 +3,7 @@
 //! A conversation of the person's has a session before its first tool, from its start or its prompt.
 //! One that has none is a subagent, of whichever conversation last launched one in that workspace.
 
-use turnback::{Home, Session, path_to_text};
+use turnback::{Home, Session, ToolKind, path_to_text};
 
 use super::sessions::find_session;
 use crate::agents::hosts::event::{EventKind, HostEvent};
@@ -16,21 +16,29 @@ fn launcher_name(event: &HostEvent) -> String {
     format!("launcher:{}", path_to_text(&event.folder))
 }
 
-/// Notes the session, if the event launches such a subagent.
+/// Notes the session, if the event may launch a subagent whose events will not name it.
 pub fn note_launch(hooks: &Hooks, event: &HostEvent, session: &Session) -> Result<()> {
     let EventKind::BeforeTool(tool) = &event.kind else {
         return Ok(());
     };
-    if hooks.anonymous_launcher != Some(&tool.name) {
-        return Ok(());
-    }
+    let name = match &event.subagent {
+        _ if hooks.anonymous_launcher == Some(&tool.name) => launcher_name(event),
+        // A subagent that this one launches may name only this one as its parent. Tools that launch
+        // count as reading.
+        Some(subagent)
+            if tool.kind == ToolKind::Read && aliases::read(session.home(), subagent).is_none() =>
+        {
+            subagent.clone()
+        }
+        _ => return Ok(()),
+    };
     let launcher = Alias {
         session: session.id().into(),
         left: None,
         is_branch: false,
         stores: vec![path_to_text(session.store())],
     };
-    aliases::write(session.home(), &launcher_name(event), &launcher)
+    aliases::write(session.home(), &name, &launcher)
 }
 
 /// Makes the event one of a subagent in its parent's conversation, if that is what it is.

@@ -83,6 +83,8 @@ pub struct Hooks {
     /// The argument that names the folder in which a shell command runs, if there is one.
     pub folder_argument: Option<&'static str>,
     pub tool_result: fn(&Payload) -> ToolResult,
+    /// The jobs whose end an automatic prompt announces.
+    pub ended_jobs: fn(&Payload) -> Vec<String>,
     /// Whether a shell command may run on without its end being reported.
     pub commands_outlast_turns: bool,
     /// The tool that launches a subagent, if a subagent's events come as those of a conversation of
@@ -138,6 +140,7 @@ impl Hooks {
         edited_files: |_| Vec::new(),
         tool_result: |_| ToolStatus::Unknown.into(),
         folder_argument: None,
+        ended_jobs: Payload::ended_jobs,
         commands_outlast_turns: false,
         anonymous_launcher: None,
         runs_each_copy: false,
@@ -230,7 +233,7 @@ impl Hooks {
             _ if payload.agent_id.is_some() => return Ok(None),
             Moment::Prompt => EventKind::Prompt {
                 is_automatic: payload.is_automatic_prompt(),
-                ended_jobs: payload.ended_jobs(),
+                ended_jobs: (self.ended_jobs)(&payload),
                 launching_calls: launching_calls(payload.prompt.as_deref().unwrap_or_default()),
                 can_be_answered: (self.can_answer)(&payload),
                 text: payload.prompt.unwrap_or_default(),

@@ -7,6 +7,7 @@
 mod claude;
 mod codex;
 pub mod command_table;
+mod copilot;
 mod cursor;
 mod dsh;
 pub mod event;
@@ -30,6 +31,7 @@ pub const ALL: &[&Host] = &[
     &opencode::HOST,
     &pi::HOST,
     &qwen::HOST,
+    &copilot::HOST,
     &cursor::HOST,
 ];
 

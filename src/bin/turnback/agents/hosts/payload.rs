@@ -116,6 +116,20 @@ pub fn unpack(fields: &mut Fields, name: &str) {
     }
 }
 
+/// The files that a patch for the tool `apply_patch` names.
+pub fn files_in_patch(patch: &str) -> Vec<&str> {
+    patch.lines().filter_map(file_in_patch_line).collect()
+}
+
+fn file_in_patch_line(line: &str) -> Option<&str> {
+    let (action, name) = line.trim().strip_prefix("*** ")?.split_once(": ")?;
+    matches!(
+        action,
+        "Add File" | "Update File" | "Delete File" | "Move to"
+    )
+    .then_some(name)
+}
+
 /// The calls that launched the tasks which a prompt tells of. It is empty unless all are named.
 pub fn launching_calls(prompt: &str) -> Vec<String> {
     let calls = task_notices(prompt).map(|notice| field_of(notice, "<tool-use-id>"));

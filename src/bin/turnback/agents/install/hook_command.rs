@@ -6,8 +6,7 @@ use serde::Deserialize;
 
 use crate::agents::hosts::hooks::{Hooks, Moment, OnWindows};
 
-const IF_MISSING: &str =
-    r#"echo '{"systemMessage":"turnback could not run, so this change cannot be undone"}'"#;
+const IF_MISSING: &str = "turnback could not run, so this change cannot be undone";
 /// PowerShell takes each of these for a single quote.
 const QUOTES: [char; 5] = ['\'', '‘', '’', '‚', '‛'];
 
@@ -23,8 +22,16 @@ pub struct HookCommand {
 impl HookCommand {
     /// The command that runs `binary` for `host` at `moment`. If the hook must succeed, a shell's
     /// command says so when turnback is missing, and does not fail.
-    pub fn new(binary: &str, host: &str, hooks: &Hooks, moment: Moment) -> Result<Self, String> {
-        if hooks.takes_arguments && (cfg!(windows) || can_spare_the_shell(binary, moment)) {
+    pub fn new(
+        binary: &str,
+        host: &str,
+        hooks: &Hooks,
+        moment: Moment,
+        is_of_project: bool,
+    ) -> Result<Self, String> {
+        if hooks.takes_arguments
+            && (cfg!(windows) || can_spare_the_shell(binary, moment, is_of_project))
+        {
             return Ok(Self {
                 command: binary.into(),
                 args: vec!["hook".into(), host.into()],
@@ -32,12 +39,13 @@ impl HookCommand {
         }
         let is_plain =
             |character: char| character.is_alphanumeric() || r":\._-".contains(character);
+        let if_missing = format!("echo '{}'", (hooks.warning)(IF_MISSING));
         let command = match hooks.on_windows {
             _ if cfg!(unix) => {
                 let program = shlex::try_quote(binary).map_err(|why| why.to_string())?;
                 let run = format!("{program} hook {host}");
                 if hooks.must_succeed {
-                    format!("{run} || {IF_MISSING}")
+                    format!("{run} || {if_missing}")
                 } else {
                     run
                 }
@@ -48,7 +56,7 @@ impl HookCommand {
             }
             OnWindows::PowerShell | OnWindows::PowerShellIfAsked | OnWindows::UsersShell => {
                 let program = quote_for_powershell(binary);
-                format!("try {{ & {program} hook {host} }} catch {{ {IF_MISSING} }}")
+                format!("try {{ & {program} hook {host} }} catch {{ {if_missing} }}")
             }
         };
         Ok(Self {
@@ -105,7 +113,9 @@ fn quote_for_powershell(word: &str) -> String {
 ///
 /// The prompt's hook keeps it, to say in plain words when turnback is missing. So does a path that
 /// needs quotes, since Claude Code before 2.1.139 ignores `args` and gives the rest to a shell.
-fn can_spare_the_shell(binary: &str, moment: Moment) -> bool {
+/// So does a project's hook before a tool: Copilot CLI runs that too, and refuses the tool if it fails.
+fn can_spare_the_shell(binary: &str, moment: Moment, is_of_project: bool) -> bool {
     let is_plain = |character: char| character.is_alphanumeric() || "/._-+@".contains(character);
-    moment != Moment::Prompt && binary.chars().all(is_plain)
+    let must_not_fail = moment == Moment::Prompt || (moment == Moment::BeforeTool && is_of_project);
+    !must_not_fail && binary.chars().all(is_plain)
 }

@@ -33,6 +33,8 @@ pub struct HookSettings {
     /// The program that last set the file up, which may have had any name.
     pub earlier_binary: Option<PathBuf>,
     pub hooks: &'static Hooks,
+    /// The settings are a project's, and not the person's own.
+    pub is_of_project: bool,
 }
 
 impl HookSettings {
@@ -75,7 +77,8 @@ impl HookSettings {
             .object_value_or_create("hooks")
             .ok_or("its \"hooks\" is not an object")?;
         for &(event, moment) in self.hooks.events {
-            let command = HookCommand::new(binary, self.host, self.hooks, moment)?;
+            let command =
+                HookCommand::new(binary, self.host, self.hooks, moment, self.is_of_project)?;
             let groups = events
                 .array_value_or_create(event)
                 .ok_or(format!("its \"hooks\".\"{event}\" is not a list"))?;
@@ -136,7 +139,8 @@ impl HookSettings {
         // A matcher holds for the whole group, and the person's hooks must go on seeing every tool.
         let is_alone = self.hooks_of(group).len() == 1;
         if moment.names_a_tool() && !unhooked.is_empty() && is_alone {
-            let all_others = format!("^(?!({})$)", unhooked.join("|"));
+            // Some agents match a pattern against the whole name.
+            let all_others = format!("^(?!({})$).*", unhooked.join("|"));
             let old = group.to_serde_value().unwrap_or_default();
             let is_persons = |old: &str| !old.starts_with(&format!("^(?!({}|", unhooked[0]));
             if !old["matcher"].as_str().is_some_and(is_persons) {

@@ -310,6 +310,7 @@ fn edited(host: &Host, file: &Path, text: &str, install: bool) -> Result<String>
             earlier_binary: installed_binary(file),
             host: host.name,
             hooks,
+            is_of_project: !host.settings_file(None).is_ok_and(|own| own == file),
         }
         .edit(&edit),
         Recorder::Plugin(edit_settings) => edit_settings(&edit),

@@ -86,7 +86,7 @@ const HOOKS: Hooks = Hooks {
     tool_kind,
     edited_files,
     tool_result,
-    // Copilot CLI, which adds this field, runs these hooks too and drops their output.
+    // An unknown agent that runs these hooks may drop their output. Claude Code sends no time.
     can_answer: |payload| payload.timestamp.is_null(),
     takes_arguments: true,
     answer,

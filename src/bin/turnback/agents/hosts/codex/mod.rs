@@ -12,7 +12,7 @@ use turnback::ToolKind;
 use super::event::{ToolResult, ToolStatus};
 use super::hooks::{Hooks, Moment, TIMEOUT_SECONDS};
 use super::host::{Host, Recorder, Setup, Transcripts, folder_from_env};
-use super::payload::Payload;
+use super::payload::{Payload, files_in_patch};
 use super::transcript;
 use crate::error::Result;
 
@@ -104,17 +104,7 @@ fn edited_files(payload: &Payload) -> Vec<&str> {
     if payload.tool_name != PATCH_TOOL {
         return Vec::new();
     }
-    let patch = payload.argument("command").unwrap_or_default();
-    patch.lines().filter_map(file_in_patch_line).collect()
-}
-
-fn file_in_patch_line(line: &str) -> Option<&str> {
-    let (action, name) = line.trim().strip_prefix("*** ")?.split_once(": ")?;
-    matches!(
-        action,
-        "Add File" | "Update File" | "Delete File" | "Move to"
-    )
-    .then_some(name)
+    files_in_patch(payload.argument("command").unwrap_or_default())
 }
 
 /// Reads how a tool ended, which only the patch tool's output says.
