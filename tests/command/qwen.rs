@@ -56,3 +56,15 @@ fn only_what_the_person_sends_begins_a_turn() {
         assert_eq!(sandbox.read("f"), "kept\n");
     }
 }
+
+#[test]
+fn doctor_says_when_hooks_are_switched_off() {
+    for is_off in [true, false] {
+        let sandbox = Sandbox::repository(&format!(
+            r#"mkdir ../user/.qwen; echo '{{"disableAllHooks": {is_off}}}' >../user/.qwen/settings.json"#
+        ));
+        sandbox.ok("install qwen");
+        let said = feed(&mut sandbox.command("doctor"), "").out;
+        assert_eq!(said.contains("Qwen Code records nothing"), is_off, "{said}");
+    }
+}

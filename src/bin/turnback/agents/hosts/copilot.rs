@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use turnback::{Job, ToolKind};
 
 use super::event::{ToolResult, ToolStatus};
-use super::hooks::{Borrowing, Hooks, Moment, OnWindows};
+use super::hooks::{Borrowing, Hooks, Moment, OnWindows, why_disabled};
 use super::host::{Host, Recorder, Setup, folder_from_env};
 use super::payload::{Fields, Payload, files_in_patch};
 
@@ -133,18 +133,7 @@ fn why_skipped(hooks_file: &Path) -> Option<String> {
     let folder = hooks_file.ancestors().nth(2)?;
     let settings = ["settings.json", "copilot/settings.json"].map(|name| folder.join(name));
     let mut files = settings.iter().map(AsRef::as_ref).chain([hooks_file]);
-    let file = files.find(|file| disables_hooks(file).unwrap_or_default())?;
-    Some(format!(
-        "Copilot CLI records nothing while \"disableAllHooks\" is set in {}",
-        file.display()
-    ))
-}
-
-fn disables_hooks(file: &Path) -> Option<bool> {
-    let text = std::fs::read_to_string(file).ok()?;
-    let text = text.trim_start_matches('\u{feff}');
-    let root = jsonc_parser::cst::CstRootNode::parse(text, &jsonc_parser::ParseOptions::default());
-    root.ok()?.value()?.to_serde_value()?["disableAllHooks"].as_bool()
+    files.find_map(|file| why_disabled(HOST.title, file))
 }
 
 fn tool_kind(name: &str) -> ToolKind {

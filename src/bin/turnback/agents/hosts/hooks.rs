@@ -3,6 +3,8 @@
 use std::path::Path;
 use std::time::Duration;
 
+use jsonc_parser::ParseOptions;
+use jsonc_parser::cst::CstRootNode;
 use serde_json::{Value, json};
 use turnback::ToolKind;
 
@@ -311,4 +313,17 @@ impl Hooks {
                 .collect(),
         }
     }
+}
+
+/// Says so if this settings file switches off all the hooks of the agent with this title.
+pub fn why_disabled(title: &str, file: &Path) -> Option<String> {
+    let text = std::fs::read_to_string(file).ok()?;
+    let root = CstRootNode::parse(
+        text.trim_start_matches('\u{feff}'),
+        &ParseOptions::default(),
+    );
+    let is_disabled = root.ok()?.value()?.to_serde_value()?["disableAllHooks"] == true;
+    let file = file.display();
+    is_disabled
+        .then(|| format!("{title} records nothing while \"disableAllHooks\" is set in {file}"))
 }

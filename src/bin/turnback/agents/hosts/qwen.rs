@@ -10,7 +10,7 @@ use turnback::{Job, ToolKind};
 use super::command_table::{self, TABLE};
 use super::event::{ToolResult, ToolStatus};
 use super::files::{OWN_MARK, SupportFile};
-use super::hooks::{Borrowing, Hooks, Moment, OnWindows};
+use super::hooks::{Borrowing, Hooks, Moment, OnWindows, why_disabled};
 use super::host::{Host, Recorder, Setup, folder_from_env};
 use super::payload::{Fields, Payload};
 
@@ -92,6 +92,7 @@ const HOOKS: Hooks = Hooks {
     }),
     expanded_command: Some(command_table::expanded_command),
     on_windows: OnWindows::PowerShellIfAsked,
+    why_skipped: |file| why_disabled(HOST.title, file),
     // If a hook prints nothing, its standard error may be taken for the answer.
     silence: Some("{}"),
     warns_at_turn_end: true,
