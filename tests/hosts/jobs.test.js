@@ -152,6 +152,18 @@ test('Qwen Code', async (t) => {
     sandbox.turnback('undo');
     assert.deepEqual(sandbox.read('kept.txt', 'begun'), ['original', null]);
   });
+
+  await t.test('/undo in mid-turn waits for the end, and a tool that reads is not hooked', async () => {
+    const read = ['read_file', { file_path: `${sandbox.root}/kept.txt` }];
+    await chat.say('busy', read, shell('touch begun; while test -e job.sh -a ! -e ../go; do sleep 0.05; done'), shell('rm kept.txt'));
+    await terminal.until('it is at work', () => sandbox.read('begun')[0] === '');
+    await terminal.say('/undo');
+    sandbox.sh('touch ../go');
+    await terminal.shows(/Undid turn \d+: #busy#/);
+    assert.deepEqual(sandbox.read('kept.txt', 'begun'), ['original', null]);
+    assert.deepEqual(sandbox.turnback('log').turns.at(-1).calls.map(({ tool }) => tool), ['run_shell_command', 'run_shell_command']);
+    assert.doesNotMatch(model.conversation, /turnback-command/);
+  });
 });
 
 test('Copilot CLI', async (t) => {
