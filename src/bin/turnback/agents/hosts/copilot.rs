@@ -87,6 +87,7 @@ const HOOKS: Hooks = Hooks {
     }),
     has_flat_settings: true,
     on_windows: OnWindows::PowerShell,
+    runs_powershell: true,
     why_skipped,
     warning: |text| json!({"type": "progress", "message": text}),
     context: |_, text| json!({"additionalContext": text}),

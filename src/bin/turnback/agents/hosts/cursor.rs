@@ -70,6 +70,7 @@ const HOOKS: Hooks = Hooks {
     timeout: |_| TIMEOUT_SECONDS,
     must_succeed: false,
     on_windows: OnWindows::Pipeline,
+    runs_powershell: true,
     // Anything but JSON blocks the tool. Without a `permission`, Cursor decides as it would have.
     silence: Some("{}"),
     answer: |text| json!({"continue": false, "user_message": text}),

@@ -69,6 +69,7 @@ const HOOKS: Hooks = Hooks {
     expanded_command: Some(command_table::expanded_command),
     timeout: |_| TIMEOUT_SECONDS * 1000,
     on_windows: OnWindows::PowerShell,
+    runs_powershell: true,
     // If a hook prints nothing, Gemini CLI takes its standard error for the answer.
     silence: Some("{}"),
     answer: deny,

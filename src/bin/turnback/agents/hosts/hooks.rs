@@ -111,6 +111,8 @@ pub struct Hooks {
     pub takes_arguments: bool,
     /// The shell that is used otherwise.
     pub on_windows: OnWindows,
+    /// Whether its shell tool runs PowerShell on Windows, whatever that tool is called.
+    pub runs_powershell: bool,
     /// Says why the agent does not run the hooks in this settings file, if it does not.
     pub why_skipped: fn(&Path) -> Option<String>,
 
@@ -158,6 +160,7 @@ impl Hooks {
         must_succeed: true,
         takes_arguments: false,
         on_windows: OnWindows::UsersShell,
+        runs_powershell: false,
         why_skipped: |_| None,
         silence: None,
         answer: |text| json!({"decision": "block", "reason": text}),
@@ -281,12 +284,7 @@ impl Hooks {
         let folder_argument = self.folder_argument.filter(|_| kind == ToolKind::Shell);
         let folder = folder_argument.and_then(|name| payload.argument(name));
         // A tool's name tells the language of its command, and Codex says `Bash` for PowerShell too.
-        let is_powershell = cfg!(windows)
-            && kind == ToolKind::Shell
-            && matches!(
-                self.on_windows,
-                OnWindows::PowerShell | OnWindows::Pipeline | OnWindows::UsersShell
-            );
+        let is_powershell = cfg!(windows) && kind == ToolKind::Shell && self.runs_powershell;
         ToolUse {
             id: payload.tool_use_id.clone(),
             name: if is_powershell {

@@ -67,6 +67,7 @@ const HOOKS: Hooks = Hooks {
     },
     must_succeed: false,
     why_skipped: trust::why_skipped,
+    runs_powershell: true,
     ..Hooks::USUAL
 };
 
