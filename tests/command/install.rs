@@ -352,7 +352,7 @@ fn earlier_hooks_are_upgraded_in_place_and_the_persons_own_see_every_tool() {
 
     let binary = dunce::canonicalize(BINARY).unwrap();
     let mut new =
-        json!({"type": "command", "command": binary, "timeout": 30, "args": ["hook", "claude"]});
+        json!({"type": "command", "command": binary, "timeout": 9, "args": ["hook", "claude"]});
     assert_eq!(group("PreToolUse")["hooks"], json!([new]));
     let matcher = group("PreToolUse")["matcher"].as_str().unwrap();
     assert!(

@@ -12,7 +12,7 @@ use jsonc_parser::cst::{CstArray, CstInputValue, CstNode, CstObject, CstRootNode
 
 use super::hook_command::HookCommand;
 use crate::agents::hosts::SettingsEdit;
-use crate::agents::hosts::hooks::{Hooks, Moment, OnWindows};
+use crate::agents::hosts::hooks::{Hooks, Moment, OnWindows, TIMEOUT_SECONDS};
 
 const JSON_WITH_COMMENTS: ParseOptions = ParseOptions {
     allow_comments: true,
@@ -87,7 +87,7 @@ impl HookSettings {
             }
             if let Some((group, hook)) = self.find_own(&groups, binary) {
                 update_command(&hook, &command);
-                set_field(&hook, "timeout", (self.hooks.timeout)(event).into());
+                self.update_timeout(&hook, event);
                 if let Some(line) = command.for_powershell() {
                     set_field(&hook, "powershell", line.into());
                 }
@@ -95,6 +95,14 @@ impl HookSettings {
             }
         }
         Ok(())
+    }
+
+    /// Sets a hook's timeout, unless the person has chosen one.
+    fn update_timeout(&self, hook: &CstNode, event: &str) {
+        let old = &hook.to_serde_value().unwrap_or_default()["timeout"];
+        if old.is_null() || *old == TIMEOUT_SECONDS {
+            set_field(hook, "timeout", (self.hooks.timeout)(event).into());
+        }
     }
 
     fn new_group(&self, command: &HookCommand, event: &str) -> CstInputValue {
