@@ -166,6 +166,18 @@ fn a_borrowed_hook_leaves_the_event_to_cursors_own() {
 }
 
 #[test]
+fn a_borrowed_hook_records_if_cursors_own_runs_another_machines_turnback() {
+    let sandbox = Sandbox::repository("mkdir .cursor");
+    let theirs = json!({"command": "/elsewhere/turnback hook cursor"});
+    let settings = json!({"version": 1, "hooks": {"preToolUse": [theirs]}});
+    let file = sandbox.root.join(".cursor/hooks.json");
+    std::fs::write(file, settings.to_string()).unwrap();
+    Cursor::new(&sandbox, &["hook claude"]).turn("rm a");
+    sandbox.ok("undo");
+    assert_eq!(sandbox.read("a"), "a\n");
+}
+
+#[test]
 fn each_end_of_a_call_has_its_status() {
     let sandbox = Sandbox::repository("");
     let cursor = Cursor::new(&sandbox, OWN);

@@ -1,6 +1,6 @@
 //! The command with which an agent starts turnback's hook, in the words of that agent's shell.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
 
@@ -74,15 +74,14 @@ impl HookCommand {
         is_needed.then(|| format!("try {{ & {program} {words} }} catch {{ echo '{{}}' }}"))
     }
 
-    /// Whether this is turnback's hook for `host`. Its program has turnback in its name, or is one
-    /// of `binaries`.
-    pub fn is_hook_of(&self, host: &str, binaries: &[&Path]) -> bool {
+    /// The program, if this is turnback's hook for `host`. It has turnback in its name, or is one of
+    /// `binaries`.
+    pub fn own_program(&self, host: &str, binaries: &[&Path]) -> Option<PathBuf> {
         let words = if self.args.is_empty() {
             let command = self.command.trim_start_matches("try { ");
             let command = command.trim_start_matches("& ");
-            // On Windows a backslash is part of a path.
             shlex::split(&if cfg!(windows) {
-                command.replace('\\', "/")
+                respell_for_sh(command)
             } else {
                 command.into()
             })
@@ -91,12 +90,12 @@ impl HookCommand {
             [std::slice::from_ref(&self.command), &self.args].concat()
         };
         let [program, verb, name, ..] = &words[..] else {
-            return false;
+            return None;
         };
         let program = Path::new(program);
         let file_name = program.file_name().unwrap_or_default().to_string_lossy();
         let is_turnback = binaries.contains(&program) || file_name.contains("turnback");
-        is_turnback && verb == "hook" && name == host
+        (is_turnback && verb == "hook" && name == host).then(|| program.into())
     }
 }
 
@@ -109,6 +108,16 @@ fn quote_for_powershell(word: &str) -> String {
     format!("'{quoted}'")
 }
 
+/// A command for Windows, in a form that splits by the rules of `sh`. A backslash is part of a path
+/// there, and a doubled quote stands for one.
+fn respell_for_sh(command: &str) -> String {
+    let mut respelled = command.replace('\\', "/").replace("''", r#"'"'"'"#);
+    for quote in &QUOTES[1..] {
+        respelled = respelled.replace(&format!("{quote}{quote}"), &quote.to_string());
+    }
+    respelled
+}
+
 /// Whether a hook on Unix can do without a shell, which takes half as long as the hook itself.
 ///
 /// The prompt's hook keeps it, to say in plain words when turnback is missing. So does a path that
@@ -118,4 +127,17 @@ fn can_spare_the_shell(binary: &str, moment: Moment, is_of_project: bool) -> boo
     let is_plain = |character: char| character.is_alphanumeric() || "/._-+@".contains(character);
     let must_not_fail = moment == Moment::Prompt || (moment == Moment::BeforeTool && is_of_project);
     !must_not_fail && binary.chars().all(is_plain)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_path_that_is_quoted_for_powershell_reads_back() {
+        for path in [r"C:\a b\t.exe", r"C:\it's\t.exe", r"C:\it’s\t.exe"] {
+            let words = shlex::split(&respell_for_sh(&quote_for_powershell(path)));
+            assert_eq!(words, Some(vec![path.replace('\\', "/")]));
+        }
+    }
 }

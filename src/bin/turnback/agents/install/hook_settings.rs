@@ -63,10 +63,24 @@ impl HookSettings {
         Ok(root.to_string())
     }
 
+    /// The program that turnback's first hook in a settings file runs.
+    pub fn program_in(&self, text: &str, binary: &str) -> Option<PathBuf> {
+        let root = CstRootNode::parse(text, &JSON_WITH_COMMENTS).ok()?;
+        let events = root.object_value()?.object_value("hooks")?.properties();
+        let (_, hook) = events
+            .iter()
+            .find_map(|event| self.find_own(&event.array_value()?, binary))?;
+        self.own_program(&hook, binary)
+    }
+
     fn is_own(&self, hook: &CstNode, binary: &str) -> bool {
+        self.own_program(hook, binary).is_some()
+    }
+
+    fn own_program(&self, hook: &CstNode, binary: &str) -> Option<PathBuf> {
         let mut binaries = vec![Path::new(binary)];
         binaries.extend(self.earlier_binary.as_deref());
-        command_of(hook).is_some_and(|command| command.is_hook_of(self.host, &binaries))
+        command_of(hook)?.own_program(self.host, &binaries)
     }
 
     fn add_all(&self, settings: &CstObject, binary: &str) -> Result<(), String> {

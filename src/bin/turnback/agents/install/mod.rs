@@ -17,6 +17,7 @@ use turnback::{
 use self::file_edit::FileEdit;
 use self::hook_settings::HookSettings;
 use super::hosts::files::{OWN_MARK, SupportFile};
+use super::hosts::hooks::Hooks;
 use super::hosts::{self, Host, Recorder, SettingsEdit};
 use crate::error::{CommandError, Result};
 use crate::show::status::HostState;
@@ -195,7 +196,7 @@ pub fn warn_if_outdated(session: &Session, status: &mut Status) {
 pub fn is_set_up(host: &Host, project: &Path) -> bool {
     let places = [None, Some(project)].into_iter();
     let mut files = places.flat_map(|place| host.settings_file(place));
-    files.any(|file| is_installed(host, &file).unwrap_or_default() && !is_binary_gone(&file))
+    files.any(|file| is_installed(host, &file).unwrap_or_default() && !is_binary_gone(host, &file))
 }
 
 /// Whether the agent has settings here, or a program on the path.
@@ -216,7 +217,7 @@ fn why_outdated(host: &Host, file: &Path) -> Option<String> {
         .any(|support| !support.path.exists())
     {
         "has the hooks, but /undo is not installed"
-    } else if is_binary_gone(file) {
+    } else if is_binary_gone(host, file) {
         "lacks a turnback to run, since that has been moved or deleted"
     } else {
         return None;
@@ -306,17 +307,20 @@ fn edited(host: &Host, file: &Path, text: &str, install: bool) -> Result<String>
         install,
     };
     let edited = match host.recorder {
-        Recorder::Hooks(hooks) => HookSettings {
-            earlier_binary: installed_binary(file),
-            host: host.name,
-            hooks,
-            is_of_project: !host.settings_file(None).is_ok_and(|own| own == file),
-        }
-        .edit(&edit),
+        Recorder::Hooks(hooks) => hook_settings(host, hooks, file).edit(&edit),
         Recorder::Plugin(edit_settings) => edit_settings(&edit),
     };
     let edited = edited.map_err(|why| refusal(file, why))?;
     Ok(format!("{bom}{edited}"))
+}
+
+fn hook_settings(host: &Host, hooks: &'static Hooks, file: &Path) -> HookSettings {
+    HookSettings {
+        earlier_binary: installed_binary(file),
+        host: host.name,
+        hooks,
+        is_of_project: !host.settings_file(None).is_ok_and(|own| own == file),
+    }
 }
 
 /// The file that exists if `install` made the settings file, so that `uninstall` may delete it again.
@@ -325,8 +329,16 @@ fn made_by_install_mark(file: &Path) -> Result<PathBuf> {
     Ok(Home::from_env()?.path().join("installed").join(name))
 }
 
-fn is_binary_gone(file: &Path) -> bool {
-    installed_binary(file).is_some_and(|binary| !binary.exists())
+/// Whether `file` runs a turnback that is not there. Hooks name theirs, which may be that of another
+/// machine if the file is a project's.
+fn is_binary_gone(host: &Host, file: &Path) -> bool {
+    let of_hooks = || {
+        let settings = hook_settings(host, host.hooks()?, file);
+        let text = read(file).ok()??;
+        settings.program_in(text.trim_start_matches(BOM), &own_binary().ok()?)
+    };
+    let binary = of_hooks().or_else(|| installed_binary(file));
+    binary.is_some_and(|binary| binary.has_root() && !binary.exists())
 }
 
 /// The turnback that last set up `file`.
