@@ -158,6 +158,21 @@ fn install_writes_flat_hooks_and_uninstall_leaves_the_persons() {
 }
 
 #[test]
+fn uninstall_keeps_the_version_of_a_file_that_install_did_not_make() {
+    for script in [
+        "",
+        r#"mkdir .cursor; printf '{\n  "version": 1\n}' >.cursor/hooks.json"#,
+    ] {
+        let sandbox = Sandbox::repository(script);
+        let read = || std::fs::read(sandbox.root.join(".cursor/hooks.json")).ok();
+        let before = read();
+        sandbox.ok("install cursor --project");
+        sandbox.ok("uninstall cursor --project");
+        assert_eq!(read(), before);
+    }
+}
+
+#[test]
 fn a_borrowed_hook_leaves_the_event_to_cursors_own() {
     let sandbox = Sandbox::repository("");
     sandbox.ok("install cursor");

@@ -192,10 +192,6 @@ impl HookSettings {
             && let Some(field) = settings.get("hooks")
         {
             field.remove();
-            let version = settings.get("version");
-            if let Some(version) = version.filter(|_| self.hooks.has_flat_settings) {
-                version.remove();
-            }
         }
     }
 

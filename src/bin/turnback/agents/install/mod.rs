@@ -111,7 +111,9 @@ pub fn uninstall(host: &Host, project: Option<&Path>, dry_run: bool) -> Result<D
     let mut edits = Vec::new();
     if new != old {
         let is_all_turnbacks = old.contains(OWN_MARK) || mark.exists();
-        let goes = is_all_turnbacks && matches!(new.trim(), "" | "{}" | "[]") && !file.is_symlink();
+        let rest: String = new.split_whitespace().collect();
+        let is_empty = matches!(&*rest, "" | "{}" | "[]" | r#"{"version":1}"#);
+        let goes = is_all_turnbacks && is_empty && !file.is_symlink();
         edits.push(FileEdit::new(file.clone(), (!goes).then_some(new)).showing_diff(&old));
     }
     let mut support = (host.setup.support_files)(&file, "");
