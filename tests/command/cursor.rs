@@ -142,6 +142,32 @@ fn each_event_counts_once_whichever_hooks_are_installed() {
 }
 
 #[test]
+fn a_command_without_an_id_never_runs_twice() {
+    for owner in ["cursor", "claude"] {
+        let sandbox = Sandbox::repository("");
+        sandbox.ok(&format!("install {owner}"));
+        sandbox.ok(&format!("install {owner} --project"));
+        let hook = format!("hook {owner}");
+        let hooks = [&*hook; 2];
+        let cursor = Cursor::new(&sandbox, &hooks);
+        cursor.turn("rm a");
+        cursor.turn("rm b");
+        let exist = || ["a", "b"].map(|name| sandbox.root.join(name).exists());
+        let undo = json!({"prompt": "/undo", "generation_id": "chat"});
+        let answer = cursor.emit("beforeSubmitPrompt", &undo).to_string();
+        let advice = format!("uninstall {owner} --project");
+        assert!(answer.contains(&advice), "{answer}");
+        assert_eq!(exist(), [false, false]);
+
+        sandbox.ok(&advice);
+        for expected in [[false, true], [true, true]] {
+            Cursor::new(&sandbox, &hooks[..1]).emit("beforeSubmitPrompt", &undo);
+            assert_eq!(exist(), expected);
+        }
+    }
+}
+
+#[test]
 fn install_writes_flat_hooks_and_uninstall_leaves_the_persons() {
     let sandbox = Sandbox::repository("mkdir .cursor");
     let mine = "{\r\n  \"version\": 1,\r\n  \"hooks\": {\r\n    \"stop\": [\r\n      {\"command\": \"./lint\"}\r\n    ]\r\n  }\r\n}";

@@ -5,6 +5,7 @@
 
 use std::path::Path;
 
+use crate::agents::hosts::event::HostEvent;
 use crate::agents::hosts::hooks::Hooks;
 use crate::agents::hosts::payload::Fields;
 use crate::agents::hosts::{self, Host};
@@ -35,9 +36,20 @@ impl Sender {
 
     /// Whether a hook of its own gets the same event, while it works in `folder`.
     pub fn has_better_hook(self, folder: &Path) -> bool {
-        // An agent that runs Claude Code's hooks tells them where its project's settings are.
-        let project = std::env::var_os("CLAUDE_PROJECT_DIR");
-        let project = project.as_ref().map_or(folder, Path::new);
-        self.has_borrowed && install::is_set_up(self.host, project)
+        self.has_borrowed && working_copies(self.host, folder) > 0
     }
+
+    /// Whether two hooks of `owner` get this event, with no id by which one could know of the other.
+    pub fn sends_twice_unnamed(self, owner: &Host, event: &HostEvent) -> bool {
+        self.hooks.runs_each_copy
+            && event.prompt_id.is_none()
+            && working_copies(owner, &event.folder) > 1
+    }
+}
+
+/// How many settings files of `host` run turnback for an agent that works in `folder`.
+fn working_copies(host: &Host, folder: &Path) -> usize {
+    // An agent that runs Claude Code's hooks tells them where its project's settings are.
+    let project = std::env::var_os("CLAUDE_PROJECT_DIR");
+    install::working_copies(host, project.as_ref().map_or(folder, Path::new))
 }

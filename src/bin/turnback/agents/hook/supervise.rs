@@ -205,6 +205,13 @@ fn work(owner: Sender, known: &Known) -> Result<Reply> {
     };
     if let Some(command) = command.or_else(|| responder.command_behind(typed?)) {
         let _ = known.is_command.set(());
+        if sender.sends_twice_unnamed(owner.host, &event) {
+            return Ok(answer(format!(
+                "Nothing was done: turnback is in both your settings and the project's, so this \
+                 command would run twice. Run `turnback uninstall {} --project`, and try again.",
+                owner.host.name
+            )));
+        }
         return responder.answer_once(command).map(answer);
     }
     if let Some(text) = typed.and_then(|prompt| responder.hold_back(prompt)) {

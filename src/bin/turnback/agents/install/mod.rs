@@ -164,12 +164,7 @@ pub fn state(host: &Host, project: &Path, sessions: &[SessionInfo]) -> HostState
         last_recorded: last_recorded(host, sessions).and_then(in_milliseconds),
         warnings: Vec::new(),
     };
-    let mut files: Vec<PathBuf> = [None, Some(project)]
-        .into_iter()
-        .flat_map(|place| host.settings_file(place))
-        .collect();
-    files.dedup();
-    for file in files {
+    for file in settings_files(host, project) {
         match is_installed(host, &file) {
             Ok(true) => {
                 state.warnings.extend(why_outdated(host, &file));
@@ -194,11 +189,20 @@ pub fn warn_if_outdated(session: &Session, status: &mut Status) {
     status.warn(warnings.map(|text| Notice::new(NoticeKind::HooksOutdated, text)));
 }
 
-/// Whether the agent runs turnback in this project, by its settings there or the person's.
-pub fn is_set_up(host: &Host, project: &Path) -> bool {
+/// How many of an agent's settings files run turnback in this project.
+pub fn working_copies(host: &Host, project: &Path) -> usize {
+    let mut files = settings_files(host, project);
+    files
+        .retain(|file| is_installed(host, file).unwrap_or_default() && !is_binary_gone(host, file));
+    files.len()
+}
+
+/// The person's settings file for an agent, and the project's.
+fn settings_files(host: &Host, project: &Path) -> Vec<PathBuf> {
     let places = [None, Some(project)].into_iter();
-    let mut files = places.flat_map(|place| host.settings_file(place));
-    files.any(|file| is_installed(host, &file).unwrap_or_default() && !is_binary_gone(host, &file))
+    let mut files: Vec<_> = places.flat_map(|place| host.settings_file(place)).collect();
+    files.dedup();
+    files
 }
 
 /// Whether the agent has settings here, or a program on the path.
