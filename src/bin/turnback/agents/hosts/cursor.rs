@@ -100,10 +100,7 @@ fn support_files(settings_file: &Path, _binary: &str) -> Vec<SupportFile> {
 
 fn has_own_command(name: &str, folder: &Path) -> bool {
     let mut places = own_folder().into_iter().chain([folder.join(".cursor")]);
-    places.any(|settings| {
-        files::is_the_persons(&settings.join(format!("commands/{name}.md")))
-            || settings.join(format!("skills/{name}/SKILL.md")).exists()
-    })
+    places.any(|settings| files::has_persons_command(&settings, name))
 }
 
 /// Works out the folders. The session is that of the window's first folder, and only a tool has a

@@ -99,3 +99,9 @@ pub fn loader(old: &str, install: bool, code: &str) -> Result<String, String> {
         (false, false) => Ok(old.into()),
     }
 }
+
+/// Whether a folder of settings holds a command or a skill of the person's with this name.
+pub fn has_persons_command(settings: &Path, name: &str) -> bool {
+    is_the_persons(&settings.join(format!("commands/{name}.md")))
+        || settings.join(format!("skills/{name}/SKILL.md")).exists()
+}

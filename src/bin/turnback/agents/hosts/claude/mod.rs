@@ -144,10 +144,8 @@ fn support_files(settings_file: &Path, binary: &str) -> Vec<SupportFile> {
 
 fn has_own_command(name: &str, folder: &Path) -> bool {
     let of_projects = folder.ancestors().map(|folder| folder.join(".claude"));
-    of_projects.chain(own_folder()).any(|settings| {
-        files::is_the_persons(&settings.join(format!("commands/{name}.md")))
-            || settings.join(format!("skills/{name}/SKILL.md")).exists()
-    })
+    let mut places = of_projects.chain(own_folder());
+    places.any(|settings| files::has_persons_command(&settings, name))
 }
 
 fn parent(transcript: &Path) -> Option<String> {
