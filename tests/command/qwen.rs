@@ -58,6 +58,26 @@ fn only_what_the_person_sends_begins_a_turn() {
 }
 
 #[test]
+fn a_model_that_wakes_without_a_prompt_is_told_of_the_undo_after_its_first_tool() {
+    let sandbox = Sandbox::repository("");
+    let emit = |event: &str, fields| emit(&sandbox, "qwen", event, fields);
+    let run = |command: &str| {
+        let call = json!({"tool_name": "run_shell_command", "tool_use_id": command, "tool_input": {"command": command}});
+        emit("PreToolUse", call.clone());
+        sandbox.sh(command);
+        emit("PostToolUse", call)
+    };
+    emit("UserPromptSubmit", json!({"prompt": "Serve it."}));
+    run("echo serve >server.js");
+    emit("Stop", json!({}));
+    sandbox.ok("undo");
+
+    let told = run("echo fix >fix.txt")["hookSpecificOutput"]["additionalContext"].to_string();
+    assert!(told.contains("has undone") && told.contains("server.js"));
+    assert_eq!(run("echo more >fix.txt"), json!({}));
+}
+
+#[test]
 fn doctor_says_when_hooks_are_switched_off() {
     for is_off in [true, false] {
         let sandbox = Sandbox::repository(&format!(

@@ -62,7 +62,9 @@ impl Follower<'_> {
                     Prompt::new(text)
                 };
                 reply.for_model = self.prompt(main, prompt)?;
-                keep(self.note_file(main), reply.for_model.as_slice());
+                if self.host.hooks().is_some_and(|it| it.tells_after_tool) {
+                    keep(self.note_file(main), reply.for_model.as_slice());
+                }
             }
             EventKind::BeforeTool(tool) => {
                 reply.for_person = self.before_tool(main, tool)?;
@@ -100,10 +102,10 @@ impl Follower<'_> {
         Ok(begun.note_for_model())
     }
 
-    /// The file that keeps a note for the model until the next tool has run, if it needs one.
+    /// The file that keeps a note for the model until the next tool has run. A subagent has none.
     fn note_file(&self, main: &Session) -> Option<PathBuf> {
-        let is_needed = self.host.hooks()?.tells_after_tool && self.event.subagent.is_none();
-        is_needed.then(|| main.store().join(NOTE_FILE))
+        let is_main = self.event.subagent.is_none();
+        is_main.then(|| main.store().join(NOTE_FILE))
     }
 
     /// The file that keeps warnings for the person until the turn ends, if it needs one.
@@ -181,7 +183,9 @@ impl Follower<'_> {
         } = match Client::new(session).ask(call.clone()) {
             // No event told of this turn, or the person has undone it while the agent works on.
             Err(error) if error.kind() == ErrorKind::NoTurn => {
-                self.begin_turn(session, Prompt::unseen(self.prompt_text(session)?))?;
+                let prompt = Prompt::unseen(self.prompt_text(session)?);
+                let note = self.prompt(session, prompt)?;
+                keep(self.note_file(session), note.as_slice());
                 Client::new(session).ask(call)?
             }
             // The hook is set up twice.
