@@ -204,7 +204,9 @@ fn with_no_agent_named_each_that_is_found_is_set_up_and_taken_out_again() {
             .contains("redo.md is your own")
     );
     assert!(listing().ends_with("mine\n") && listing().contains("undo.md"));
-    sandbox.ok("uninstall");
+    let said = sandbox.ok("uninstall");
+    assert!(said.contains("Restart Claude Code") && !said.contains("not set up"));
+    assert!(sandbox.ok("uninstall").contains("not set up for any agent"));
     assert_eq!(listing(), before);
 }
 

@@ -48,7 +48,8 @@ pub fn uninstall(invocation: &Invocation, setup: &InstallArgs) -> Result<()> {
         let (title, file) = (host.title, plain(&done.settings));
         if done.changed {
             screen.line(format!("Took turnback out of {file}."));
-        } else {
+            screen.line(format!("  Restart {title} if it is running."));
+        } else if setup.host.is_some() {
             screen.line(format!("turnback is not set up for {title} in {file}."));
         }
     })
@@ -107,6 +108,9 @@ fn for_each(
                 failure = Some(CommandError::new(first.kind(), format!("{first}\n{error}")));
             }
         }
+    }
+    if screen.height() == 0 && failure.is_none() {
+        screen.line("turnback is not set up for any agent.");
     }
     let result = match setup.host {
         Some(_) => json!(results.first()),
