@@ -16,7 +16,7 @@ use windows_sys::Win32::Security::{
 };
 use windows_sys::Win32::Storage::FileSystem::{
     FILE_BASIC_INFO, FILE_ID_INFO, FileBasicInfo, FileIdInfo, FindClose, FindFirstFileW,
-    GetFileInformationByHandleEx, WIN32_FIND_DATAW,
+    GetFileInformationByHandleEx, GetVolumeInformationByHandleW, WIN32_FIND_DATAW,
 };
 
 use crate::model::Nanos;
@@ -64,6 +64,26 @@ pub fn file_id(file: &File) -> Option<u64> {
     // On NTFS the id is that index.
     let number = u64::try_from(id).unwrap_or_else(|_| combine([id as u64, (id >> 64) as u64]));
     (is_done && id != 0).then_some(number)
+}
+
+/// Whether the file lies on NTFS.
+pub fn is_on_ntfs(file: &File) -> bool {
+    use std::ptr::null_mut;
+    let mut name = [0; 16];
+    // SAFETY: The handle is open, the buffer has the given length, and the other results are optional.
+    let is_done = unsafe {
+        GetVolumeInformationByHandleW(
+            file.as_raw_handle(),
+            null_mut(),
+            0,
+            null_mut(),
+            null_mut(),
+            null_mut(),
+            name.as_mut_ptr(),
+            name.len() as u32,
+        ) != 0
+    };
+    is_done && String::from_utf16_lossy(&name).trim_end_matches('\0') == "NTFS"
 }
 
 /// The last name of `path`, in the case in which its folder holds it.

@@ -3,11 +3,13 @@
 mod calls;
 
 use std::borrow::Cow;
+use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::fs;
 use std::io;
 use std::os::windows::fs::{FileExt, FileTypeExt, MetadataExt, OpenOptionsExt};
 use std::path::{Component, Path, PathBuf, Prefix};
+use std::sync::Mutex;
 use std::time::Duration;
 
 use windows_sys::Win32::Foundation::{
@@ -23,6 +25,7 @@ use windows_sys::Win32::Storage::FileSystem::{
 
 pub use super::elsewhere::*;
 use super::interface::FlushKind;
+use super::parallel::locked;
 use super::users::User;
 use crate::model::{Attributes, Kind, Nanos, Stat, os_name};
 
@@ -140,6 +143,16 @@ pub fn stat(path: &Path) -> io::Result<Stat> {
     stat_file(&unfollowed().access_mode(FILE_READ_ATTRIBUTES).open(path)?)
 }
 
+/// The file's number. On NTFS the index will do, which spares each stat one query.
+fn inode_of(file: &fs::File, identity: &winapi_util::file::Information) -> u64 {
+    static IS_NTFS: Mutex<BTreeMap<u64, bool>> = Mutex::new(BTreeMap::new());
+    let is_ntfs = *locked(&IS_NTFS)
+        .entry(identity.volume_serial_number())
+        .or_insert_with(|| calls::is_on_ntfs(file));
+    let id = if is_ntfs { None } else { calls::file_id(file) };
+    id.unwrap_or(identity.file_index())
+}
+
 pub fn stat_file(file: &fs::File) -> io::Result<Stat> {
     // The attribute "recall on open" shows only in listings. Here its bit has another meaning.
     const ELSEWHERE: u32 = FILE_ATTRIBUTE_RECALL_ON_DATA_ACCESS | FILE_ATTRIBUTE_OFFLINE;
@@ -161,7 +174,7 @@ pub fn stat_file(file: &fs::File) -> io::Result<Stat> {
         links: identity.number_of_links() as u32,
         size: metadata.len(),
         device: identity.volume_serial_number(),
-        inode: calls::file_id(file).unwrap_or(identity.file_index()),
+        inode: inode_of(file, &identity),
         mtime,
         ctime: calls::change_time(file)?.unwrap_or(mtime),
         born: metadata.created().ok().map(Nanos::from),
