@@ -133,7 +133,11 @@ test('Copilot CLI', (t) =>
     prefix: '',
     ready: /\? help/,
     shell: (command) => ['bash', { command, description: 'run it' }],
-    resume: () => ['--continue'],
+    resume() {
+      // Until the killed process has been reaped, its lock would make the next one ask whether to go on.
+      sandbox.sh('rm -f ~/.copilot/session-state/*/inuse.*.lock');
+      return ['--continue'];
+    },
     onlyTells: true,
   })));
 
