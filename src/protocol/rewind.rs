@@ -335,7 +335,7 @@ pub struct ConflictChoices {
     /// Values for [`Undo::git`] or [`Revert::git`]. Empty if git needs no choice, and for a redo.
     pub git: Vec<GitChoice>,
     /// Values for [`Undo::on_conflict`] and the like. Each one settles all conflicts, except the
-    /// [question about git](PathNoteKind::Git).
+    /// [question about git](crate::PathNoteKind::Git).
     pub on_conflict: Vec<OnConflict>,
 }
 
