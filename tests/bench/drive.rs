@@ -92,7 +92,8 @@ impl Place {
         let output = child.wait_with_output().unwrap();
         assert!(
             output.status.success(),
-            "{words:?}: {}",
+            "{words:?}: {}{}",
+            String::from_utf8_lossy(&output.stdout),
             String::from_utf8_lossy(&output.stderr)
         );
         String::from_utf8_lossy(&output.stdout).trim().into()
@@ -127,10 +128,12 @@ pub trait Recorder {
     /// The time spent recording a call that edits `files`.
     fn call(&mut self, files: &[PathBuf]) -> f64 {
         let before = timed(|| self.before());
-        for file in files {
-            append_line(file);
-        }
+        self.edit(files);
         before + timed(|| self.after())
+    }
+
+    fn edit(&self, files: &[PathBuf]) {
+        files.iter().for_each(|file| append_line(file));
     }
 }
 
@@ -358,5 +361,12 @@ impl Recorder for Hooks {
 
     fn undo(&mut self) {
         self.session.undo();
+    }
+
+    /// A shell tool writes from a process of its own. Otherwise undo would ask whose work it is.
+    fn edit(&self, files: &[PathBuf]) {
+        let script = r#"for file; do echo "/* edited by $$ */" >>"$file"; done"#;
+        let mut shell = self.session.0.command(&["sh", "-c", script, "sh"]);
+        assert!(shell.args(files).status().unwrap().success());
     }
 }
