@@ -133,7 +133,9 @@ pub trait Recorder {
     }
 
     fn edit(&self, files: &[PathBuf]) {
-        files.iter().for_each(|file| append_line(file));
+        for file in files {
+            append_line(file);
+        }
     }
 }
 
