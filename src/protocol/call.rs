@@ -8,7 +8,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::disk::{Disk, RealDisk, process};
 use crate::error::Result;
-use crate::model::{CallSeq, Json, Nanos, Notice, PathNote, ToolKind, TurnSeq, path_to_text};
+use crate::model::{
+    CallSeq, Json, Millis, Nanos, Notice, PathNote, ToolKind, TurnSeq, path_to_text,
+};
 
 /// A tool call that is about to run. By default it may change anything in the workspace.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -34,6 +36,8 @@ pub struct Call {
     pub(crate) guarded: Option<bool>,
     #[cfg_attr(test, schemars(skip))]
     pub(crate) holder: Option<String>,
+    #[cfg_attr(test, schemars(skip))]
+    pub(crate) deadline: Option<Millis>,
 
     /// See [`Request::repeatable`](crate::protocol::Request::repeatable).
     pub(crate) request_id: Option<String>,
@@ -89,6 +93,16 @@ impl Call {
             std::process::id(),
             now.as_millis()
         )
+    }
+
+    /// When the caller stops waiting for the call to begin, and lets its tool run. If the look at the
+    /// workspace lasts longer, it may have seen a part of the tool's work, so the call is not protected.
+    #[doc(hidden)]
+    pub fn deadline(self, time: SystemTime) -> Self {
+        Self {
+            deadline: Some(Nanos::from(time).millis()),
+            ..self
+        }
     }
 
     /// The call's id.

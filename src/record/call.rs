@@ -29,6 +29,9 @@ use crate::shell::verdict_of_output;
 use crate::transaction::Shared;
 use crate::transaction::{Reader, Transaction};
 
+const BEGAN_TOO_LATE: &str =
+    "a call cannot be undone, since its tool may have started before the workspace was saved";
+
 pub fn begin(session: &Shared, call: &Call, description: &Described) -> Result<CallBegun> {
     check_id("a call", &call.id)?;
     check_request_id(call.request_id.as_deref())?;
@@ -91,6 +94,12 @@ pub fn begin(session: &Shared, call: &Call, description: &Described) -> Result<C
         }
         if event.is_read_only() {
             transaction.skip_flush();
+        } else if call
+            .deadline
+            .is_some_and(|time| transaction.now() > time.nanos().micros())
+        {
+            event.capture_failed = true;
+            gaps.push(Notice::new(NoticeKind::NotSaved, BEGAN_TOO_LATE));
         }
         event.probes = probes::before_call(transaction, &to_probe);
         if !event.is_read_only() {

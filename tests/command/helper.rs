@@ -290,12 +290,16 @@ mod slow {
     use super::{Sandbox, as_if_starting, fs, hook_of_an_edit};
 
     #[test]
-    fn a_tool_is_held_back_if_the_first_snapshot_outlasts_the_hook() {
+    fn a_tool_runs_with_a_warning_if_the_first_snapshot_outlasts_the_hook() {
         let sandbox = Sandbox::repository("");
         let (store, _starting) = as_if_starting(&sandbox);
         let busy = fs::File::create(store.join("lock")).unwrap();
         busy.lock().unwrap();
         let said = hook_of_an_edit(&sandbox, "PreToolUse");
-        assert!(said.contains(r#""permissionDecision":"deny""#), "{said}");
+        let warning = r#"{"systemMessage":"turnback: a call is not protected"#;
+        assert!(said.starts_with(warning), "{said}");
+        super::release(busy);
+        let later = sandbox.json("status")["warnings"].to_string();
+        assert!(later.contains("a call is not protected"), "{later}");
     }
 }

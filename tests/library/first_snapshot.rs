@@ -104,3 +104,22 @@ fn a_prompt_need_not_wait_for_a_helper_that_has_only_just_made_the_log() {
     std::fs::write(session.store().join("log.zst"), "").unwrap();
     assert!(session.is_at_rest());
 }
+
+#[test]
+fn a_call_that_begins_after_its_deadline_is_left_whole_and_named() {
+    use std::time::{Duration, SystemTime};
+    let in_time = SystemTime::now() + Duration::from_hours(1);
+    for (deadline, is_protected) in [(SystemTime::UNIX_EPOCH, false), (in_time, true)] {
+        let sandbox = Sandbox::repository("");
+        let session = sandbox.open_as("chat");
+        session.begin_turn("work").unwrap();
+        let call = turnback::Call::new("1", "tool").deadline(deadline);
+        assert_eq!(session.begin_call(call).unwrap().protected, is_protected);
+        sandbox.sh("echo half >>a; echo rest >made");
+        session.end_call("1").unwrap();
+        let outcome = session.undo(turnback::Undo::last_turn()).unwrap();
+        assert_eq!(outcome.unprotected.len(), if is_protected { 0 } else { 2 });
+        assert_eq!(sandbox.read("a") == "a\n", is_protected);
+        assert_eq!(sandbox.root.join("made").exists(), !is_protected);
+    }
+}

@@ -2,7 +2,7 @@
 
 use std::fs;
 use std::path::PathBuf;
-use std::time::{Duration, Instant};
+use std::time::{Duration, Instant, SystemTime};
 
 use turnback::protocol::{EndTurn, GetStatus};
 use turnback::{
@@ -19,6 +19,14 @@ use crate::error::{CommandError, Result};
 use crate::helper;
 use crate::state::{file, launches};
 use crate::terminal::plain;
+
+/// When a hook gives up. This is short of the timeout that `install` sets, so that the failure can
+/// still be kept.
+pub const TIME_LIMIT: Duration = Duration::from_secs(25);
+/// A hook has asked for a call to begin within this time of its own start.
+const ASKS_WITHIN: Duration = Duration::from_secs(1);
+pub const TOO_LATE: &str =
+    "a call is not protected, since its tool ran before the workspace was saved";
 
 const SUBAGENT: &str = "subagent:";
 const NOTE_FILE: &str = "note";
@@ -108,10 +116,8 @@ impl Follower<'_> {
         is_main.then(|| main.store().join(NOTE_FILE))
     }
 
-    /// The file that keeps warnings for the person until the turn ends, if it needs one.
     fn warning_file(&self, main: &Session) -> Option<PathBuf> {
-        let is_needed = self.host.hooks()?.warns_at_turn_end;
-        is_needed.then(|| main.store().join(WARNING_FILE))
+        warning_file(self.host.hooks()?, main)
     }
 
     fn begin_turn(&self, session: &Session, mut prompt: Prompt) -> Result<turn::Begun> {
@@ -169,7 +175,8 @@ impl Follower<'_> {
     }
 
     fn begin_call(&self, session: &Session, mut call: Call) -> Result<Vec<String>> {
-        call = call.detached(true);
+        let deadline = SystemTime::now() + TIME_LIMIT - ASKS_WITHIN;
+        call = call.detached(true).deadline(deadline);
         if let Some(pid) = process::find() {
             call = call.agent(pid);
         }
@@ -284,6 +291,22 @@ impl Follower<'_> {
             None => Ok(()),
         }
     }
+}
+
+/// What a hook says when it lets a tool run whose call it could not begin in time.
+pub fn too_late(hooks: &Hooks, session: &Session) -> Reply {
+    let for_person = vec![TOO_LATE.into()];
+    keep(warning_file(hooks, session), &for_person);
+    Reply {
+        for_person,
+        ..Reply::default()
+    }
+}
+
+/// The file that keeps warnings for the person until the turn ends, if the agent needs one.
+fn warning_file(hooks: &Hooks, main: &Session) -> Option<PathBuf> {
+    let file = || main.store().join(WARNING_FILE);
+    hooks.warns_at_turn_end.then(file)
 }
 
 /// Keeps texts for a later hook to give, behind any that have not been given yet.

@@ -5,11 +5,10 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::sync::{Arc, OnceLock};
-use std::time::Duration;
 
 use turnback::{Home, Session, ToolKind};
 
-use super::follow::{Follower, Reply};
+use super::follow::{self, Follower, Reply, TIME_LIMIT};
 use super::respond::{self, Responder};
 use super::sender::Sender;
 use super::{input, sessions, subagents};
@@ -17,15 +16,7 @@ use crate::agents::conversation::forks;
 use crate::agents::hosts::Host;
 use crate::agents::hosts::event::EventKind;
 use crate::error::Result;
-use crate::helper;
 use crate::state::hook_failures;
-
-/// When a hook gives up. This is short of the timeout that `install` sets, so that the failure can
-/// still be kept.
-const TIME_LIMIT: Duration = Duration::from_secs(25);
-
-const TOO_EARLY: &str = "turnback is still saving the workspace for the first time, so this call \
-                         could not be undone, and was not run. Make the same call again.";
 
 /// Handles the event on standard input. It always succeeds, since any other exit code could make the
 /// agent refuse its tool.
@@ -58,9 +49,9 @@ pub fn handle(host: &'static Host) -> ExitCode {
     let hooks = known.borrower.get().unwrap_or(&owner).hooks;
     let result = match outcome {
         Ok(result) => result.map_err(|error| error.to_string()),
-        Err(RecvTimeoutError::Timeout) if known.is_too_early_to_write() => {
-            let _ = writeln!(io::stdout(), "{}", (hooks.denial)(TOO_EARLY));
-            return ExitCode::SUCCESS;
+        Err(RecvTimeoutError::Timeout) if let Some(session) = known.writes_in.get() => {
+            keep_failure(Some(session.root()), follow::TOO_LATE);
+            Ok(follow::too_late(hooks, session))
         }
         Err(RecvTimeoutError::Timeout) => Err("it took longer than 25 s".into()),
         Err(RecvTimeoutError::Disconnected) => Err("it crashed".into()),
@@ -101,16 +92,6 @@ struct Known {
     shown_in: OnceLock<String>,
     /// The session in which a tool is about to write.
     writes_in: OnceLock<Session>,
-}
-
-impl Known {
-    /// Whether a tool is about to write before the first snapshot is done. Only a helper goes on
-    /// with the snapshot, so only then is there anything to wait for.
-    fn is_too_early_to_write(&self) -> bool {
-        self.writes_in.get().is_some_and(|session| {
-            helper::is_running(session.store()) && session.awaits_first_snapshot()
-        })
-    }
 }
 
 /// Tells the person if the store cannot be written, once in a conversation. Any other failure is kept
@@ -191,10 +172,7 @@ fn work(owner: Sender, known: &Known) -> Result<Reply> {
     }
 
     subagents::note_launch(hooks, &event, &session)?;
-    // Only an agent that the person has set turnback up in is made to wait.
-    if matches!(&event.kind, EventKind::BeforeTool(tool) if tool.kind != ToolKind::Read)
-        && !sender.has_borrowed
-    {
+    if matches!(&event.kind, EventKind::BeforeTool(tool) if tool.kind != ToolKind::Read) {
         let _ = known.writes_in.set(session.clone());
     }
 

@@ -74,7 +74,6 @@ const HOOKS: Hooks = Hooks {
     // Anything but JSON blocks the tool. Without a `permission`, Cursor decides as it would have.
     silence: Some("{}"),
     answer: |text| json!({"continue": false, "user_message": text}),
-    denial: |text| json!({"permission": "deny", "user_message": text, "agent_message": text}),
     warning: |text| json!({"user_message": text}),
     context: |_, text| json!({"additional_context": text}),
     // Only there does its documentation promise that the model hears.

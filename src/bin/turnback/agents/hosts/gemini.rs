@@ -72,8 +72,7 @@ const HOOKS: Hooks = Hooks {
     runs_powershell: true,
     // If a hook prints nothing, Gemini CLI takes its standard error for the answer.
     silence: Some("{}"),
-    answer: deny,
-    denial: deny,
+    answer: |text| json!({"decision": "deny", "reason": text}),
     ..Hooks::USUAL
 };
 
@@ -90,10 +89,6 @@ fn support_files(settings_file: &Path, _binary: &str) -> Vec<SupportFile> {
         files.push(SupportFile::command(path, text));
     }
     files
-}
-
-fn deny(text: &str) -> Value {
-    json!({"decision": "deny", "reason": text})
 }
 
 fn tool_kind(name: &str) -> ToolKind {

@@ -120,8 +120,6 @@ pub struct Hooks {
     pub silence: Option<&'static str>,
     /// What it prints to keep the prompt from the model, and show the person this text.
     pub answer: fn(&str) -> Value,
-    /// What it prints to keep a tool from running, and tell the model this reason.
-    pub denial: fn(&str) -> Value,
     /// What it prints to show the person this text, and change nothing.
     pub warning: fn(&str) -> Value,
     /// Whether it shows a warning only at the end of a turn, so that each has to be kept until then.
@@ -164,13 +162,6 @@ impl Hooks {
         why_skipped: |_| None,
         silence: None,
         answer: |text| json!({"decision": "block", "reason": text}),
-        denial: |text| {
-            json!({"hookSpecificOutput": {
-                "hookEventName": "PreToolUse",
-                "permissionDecision": "deny",
-                "permissionDecisionReason": text,
-            }})
-        },
         warning: |text| json!({"systemMessage": text}),
         context: |event, text| {
             let output = json!({"hookEventName": event, "additionalContext": text});
