@@ -89,3 +89,26 @@ fn doctor_says_when_hooks_are_switched_off() {
         assert_eq!(hosts.contains("disableAllHooks"), is_off, "{hosts}");
     }
 }
+
+#[test]
+fn with_hooks_in_both_settings_each_call_is_logged_once() {
+    let sandbox = Sandbox::repository("");
+    sandbox.ok("install copilot");
+    sandbox.ok("install copilot --project");
+    let twice = |event, fields: Value| {
+        emit(&sandbox, event, fields.clone());
+        emit(&sandbox, event, fields);
+    };
+    let bash = |command| json!({"tool_name": "Bash", "tool_input": {"command": command}});
+    twice("UserPromptSubmit", json!({"prompt": "work"}));
+    twice("PreToolUse", bash("true"));
+    twice("PreToolUse", bash("rm a"));
+    // The repeat of this end must not close the other call.
+    twice("PostToolUseFailure", bash("true"));
+    sandbox.sh("rm a");
+    twice("PostToolUseFailure", bash("rm a"));
+    let log = sandbox.json("log");
+    assert_eq!(log["turns"][0]["calls"].as_array().unwrap().len(), 2);
+    sandbox.ok("undo");
+    assert_eq!(sandbox.read("a"), "a\n");
+}

@@ -43,6 +43,7 @@ test("its calls, and those of subagents within subagents, are one turn's", async
 });
 
 const SETUPS = {
+  "its own hooks and the project's": ['install copilot --project'],
   "its own hooks and Claude Code's": ['install claude --project'],
   "only Claude Code's hooks": ['install claude --project', 'uninstall copilot'],
 };

@@ -2,6 +2,7 @@
 
 mod follow;
 mod input;
+mod repeats;
 mod respond;
 mod sender;
 mod sessions;

@@ -39,11 +39,9 @@ impl Sender {
         self.has_borrowed && working_copies(self.host, folder) > 0
     }
 
-    /// Whether two hooks of `owner` get this event, with no id by which one could know of the other.
-    pub fn sends_twice_unnamed(self, owner: &Host, event: &HostEvent) -> bool {
-        self.hooks.runs_each_copy
-            && event.prompt_id.is_none()
-            && working_copies(owner, &event.folder) > 1
+    /// Whether two hooks of `owner` get this event.
+    pub fn sends_twice(self, owner: &Host, event: &HostEvent) -> bool {
+        self.hooks.runs_each_copy && working_copies(owner, &event.folder) > 1
     }
 }
 

@@ -11,7 +11,7 @@ use turnback::{Home, Session, ToolKind};
 use super::follow::{self, Follower, Reply, TIME_LIMIT};
 use super::respond::{self, Responder};
 use super::sender::Sender;
-use super::{input, sessions, subagents};
+use super::{input, repeats, sessions, subagents};
 use crate::agents::conversation::forks;
 use crate::agents::hosts::Host;
 use crate::agents::hosts::event::EventKind;
@@ -123,6 +123,7 @@ fn work(owner: Sender, known: &Known) -> Result<Reply> {
         None => owner,
     };
     let Sender { host, hooks, .. } = sender;
+    let hash = hooks.runs_each_copy.then(|| repeats::hash_of(&fields));
     let event = hooks.read_event(fields).map_err(input::unreadable)?;
     let Some(mut event) = event.filter(|event| !sender.has_better_hook(&event.folder)) else {
         return Ok(Reply::default());
@@ -183,7 +184,8 @@ fn work(owner: Sender, known: &Known) -> Result<Reply> {
     };
     if let Some(command) = command.or_else(|| responder.command_behind(typed?)) {
         let _ = known.is_command.set(());
-        if sender.sends_twice_unnamed(owner.host, &event) {
+        // Without an id, neither hook could know of the other.
+        if event.prompt_id.is_none() && sender.sends_twice(owner.host, &event) {
             return Ok(answer(format!(
                 "Nothing was done: turnback is in both your settings and the project's, so this \
                  command would run twice. Run `turnback uninstall {} --project`, and try again.",
@@ -197,6 +199,12 @@ fn work(owner: Sender, known: &Known) -> Result<Reply> {
     }
     if let Some(text) = responder.drop_notice() {
         return Ok(answer(text));
+    }
+    if let Some(hash) = hash.flatten()
+        && sender.sends_twice(owner.host, &event)
+        && repeats::note(session.store(), &hash).unwrap_or_default()
+    {
+        return Ok(Reply::default());
     }
     let follower = Follower {
         host,
