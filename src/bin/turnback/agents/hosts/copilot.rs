@@ -33,9 +33,7 @@ pub const HOST: Host = Host {
     recorder: Recorder::Hooks(&HOOKS),
     // It keeps an unknown slash command from the hooks.
     command_prefix: "",
-    has_own_command: |_, _| false,
-    transcripts: None,
-    remote: None,
+    ..Host::USUAL
 };
 
 const UNHOOKED_TOOLS: &[&str] = &[

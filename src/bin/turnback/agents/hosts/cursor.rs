@@ -29,10 +29,8 @@ pub const HOST: Host = Host {
         how_to_activate: None,
     },
     recorder: Recorder::Hooks(&HOOKS),
-    command_prefix: "/",
     has_own_command,
-    transcripts: None,
-    remote: None,
+    ..Host::USUAL
 };
 
 const HOOKS: Hooks = Hooks {

@@ -52,6 +52,18 @@ impl SupportFile {
         }
     }
 
+    /// A command's file in Markdown, in the folder `commands` beside the settings.
+    pub fn markdown_command(settings_file: &Path, row: &command_table::Row, prompt: &str) -> Self {
+        let text = format!(
+            "---\n# {OWN_MARK}.\ndescription: {}\nargument-hint: {}\n\
+             disable-model-invocation: true\n---\n{prompt}\n",
+            serde_json::json!(row.description),
+            serde_json::json!(row.hint),
+        );
+        let name = format!("commands/{}.md", row.name);
+        Self::command(settings_file.with_file_name(name), text)
+    }
+
     /// Whether the person has a file of their own in its place.
     pub fn is_taken(&self) -> bool {
         self.may_be_taken && is_the_persons(&self.path)

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use serde_json::{Value, json};
+use serde_json::json;
 use turnback::{Job, ToolKind};
 
 use super::command_table::{self, TABLE};
@@ -26,10 +26,7 @@ pub const HOST: Host = Host {
         how_to_activate: None,
     },
     recorder: Recorder::Hooks(&HOOKS),
-    command_prefix: "/",
-    has_own_command: |_, _| false,
-    transcripts: None,
-    remote: None,
+    ..Host::USUAL
 };
 
 const UNHOOKED_TOOLS: &[&str] = &[

@@ -7,7 +7,7 @@ use super::files::SupportFile;
 use super::hooks::Hooks;
 use crate::error::{CommandError, Result};
 
-/// One agent, as data and the parts that it has.
+/// One agent, as data and the parts that it has. It names what differs from [`Host::USUAL`].
 pub struct Host {
     /// Its name on the command line, which is its program's too.
     pub name: &'static str,
@@ -66,6 +66,24 @@ type Copies = BTreeMap<String, PathBuf>;
 type Connect = fn(conversation: &str) -> Result<Box<dyn Remote>>;
 
 impl Host {
+    /// What most agents share. Each has its own names, setup and recorder.
+    pub const USUAL: Self = Self {
+        name: "",
+        title: "",
+        setup: Setup {
+            own_folder: || Ok(PathBuf::new()),
+            project_folder: None,
+            settings_file: "",
+            support_files: |_, _| Vec::new(),
+            how_to_activate: None,
+        },
+        recorder: Recorder::Hooks(&Hooks::USUAL),
+        command_prefix: "/",
+        has_own_command: |_, _| false,
+        transcripts: None,
+        remote: None,
+    };
+
     pub fn hooks(&self) -> Option<&'static Hooks> {
         match self.recorder {
             Recorder::Hooks(hooks) => Some(hooks),

@@ -4,12 +4,12 @@
 
 use std::path::Path;
 
-use serde_json::{Value, json};
+use serde_json::Value;
 use turnback::{Job, ToolKind};
 
 use super::command_table::{self, TABLE};
 use super::event::{ToolResult, ToolStatus};
-use super::files::{OWN_MARK, SupportFile};
+use super::files::SupportFile;
 use super::hooks::{Borrowing, Hooks, Moment, OnWindows, why_disabled};
 use super::host::{Host, Recorder, Setup, folder_from_env};
 use super::payload::{Fields, Payload};
@@ -33,10 +33,7 @@ pub const HOST: Host = Host {
         how_to_activate: None,
     },
     recorder: Recorder::Hooks(&HOOKS),
-    command_prefix: "/",
-    has_own_command: |_, _| false,
-    transcripts: None,
-    remote: None,
+    ..Host::USUAL
 };
 
 const UNHOOKED_TOOLS: &[&str] = &[
@@ -103,15 +100,8 @@ const HOOKS: Hooks = Hooks {
 fn support_files(settings_file: &Path, _binary: &str) -> Vec<SupportFile> {
     let mut files = Vec::new();
     for row in &TABLE.commands {
-        let text = format!(
-            "---\n# {OWN_MARK}.\ndescription: {}\nargument-hint: {}\n\
-                 disable-model-invocation: true\n---\n{}\n",
-            json!(row.description),
-            json!(row.hint),
-            command_table::template(&row.name)
-        );
-        let path = settings_file.with_file_name(format!("commands/{}.md", row.name));
-        files.push(SupportFile::command(path, text));
+        let prompt = command_table::template(&row.name);
+        files.push(SupportFile::markdown_command(settings_file, row, &prompt));
     }
     files
 }

@@ -11,7 +11,7 @@ use turnback::{Job, ToolKind};
 
 use super::command_table::TABLE;
 use super::event::{ToolResult, ToolStatus};
-use super::files::{self, DIALOG, FOLLOW, FRONT, OWN_MARK, SupportFile};
+use super::files::{self, DIALOG, FOLLOW, FRONT, SupportFile};
 use super::hooks::{Hooks, Moment};
 use super::host::{Host, Recorder, Setup, Transcripts, folder_from_env};
 use super::payload::Payload;
@@ -29,7 +29,6 @@ pub const HOST: Host = Host {
         how_to_activate: None,
     },
     recorder: Recorder::Hooks(&HOOKS),
-    command_prefix: "/",
     has_own_command,
     transcripts: Some(Transcripts {
         parent,
@@ -37,7 +36,7 @@ pub const HOST: Host = Host {
         prompts_of_rows,
         copies: file_history::copies,
     }),
-    remote: None,
+    ..Host::USUAL
 };
 
 const UNHOOKED_TOOLS: &[&str] = &[
@@ -127,17 +126,8 @@ fn support_files(settings_file: &Path, binary: &str) -> Vec<SupportFile> {
         manifest.to_string(),
     ));
     for row in &TABLE.commands {
-        let text = format!(
-            "---\n# {OWN_MARK}.\ndescription: {}\nargument-hint: {}\n\
-                 disable-model-invocation: true\n---\n{}\n",
-            row.description,
-            json!(row.hint),
-            TABLE.if_unanswered
-        );
-        files.push(SupportFile::command(
-            settings_file.with_file_name(format!("commands/{}.md", row.name)),
-            text,
-        ));
+        let prompt = &TABLE.if_unanswered;
+        files.push(SupportFile::markdown_command(settings_file, row, prompt));
     }
     files
 }

@@ -32,7 +32,6 @@ pub const HOST: Host = Host {
     recorder: Recorder::Hooks(&HOOKS),
     // It keeps an unknown slash command from the hooks.
     command_prefix: "",
-    has_own_command: |_, _| false,
     transcripts: Some(Transcripts {
         copies: |_, _| None,
         parent,
@@ -41,8 +40,7 @@ pub const HOST: Host = Host {
     }),
     #[cfg(unix)]
     remote: Some(|thread| Ok(Box::new(daemon::Daemon::connect(&own_folder()?, thread)?))),
-    #[cfg(not(unix))]
-    remote: None,
+    ..Host::USUAL
 };
 
 const HOOKS: Hooks = Hooks {

@@ -20,10 +20,7 @@ pub const HOST: Host = Host {
         how_to_activate: None,
     },
     recorder: Recorder::Plugin(edit_settings),
-    command_prefix: "/",
-    has_own_command: |_, _| false,
-    transcripts: None,
-    remote: None,
+    ..Host::USUAL
 };
 
 /// Loads the plugin for the screen, with the modules that opencode provides there.

@@ -18,10 +18,7 @@ pub const HOST: Host = Host {
         how_to_activate: None,
     },
     recorder: Recorder::Plugin(edit_settings),
-    command_prefix: "/",
-    has_own_command: |_, _| false,
-    transcripts: None,
-    remote: None,
+    ..Host::USUAL
 };
 
 fn edit_settings(edit: &SettingsEdit) -> Result<String, String> {
