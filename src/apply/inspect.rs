@@ -24,22 +24,13 @@ impl Inspector<'_> {
             return Ok(None);
         }
         let stat = self.disk.stat(&path.under(self.root))?;
-        if stat.is_some() && self.disk.folds_names(self.root) && !self.is_named_exactly(path)? {
+        if stat.is_some()
+            && self.disk.folds_names(self.root)
+            && self.disk.spelling(self.root, path)?.as_deref() != Some(path.name())
+        {
             return Ok(None);
         }
         Ok(stat)
-    }
-
-    fn is_named_exactly(&self, path: &RelPath) -> Result<bool> {
-        if path.is_root() {
-            return Ok(true);
-        }
-        let stored = self.disk.stored_name(&path.under(self.root));
-        if stored.is_some_and(|name| name.as_encoded_bytes() == path.name()) {
-            return Ok(true);
-        }
-        let names = self.disk.folder(&path.parent().under(self.root))?.names()?;
-        Ok(names.iter().any(|name| name == path.name()))
     }
 
     /// Whether the root and each folder down to `path` are folders, and not links to one.

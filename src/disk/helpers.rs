@@ -4,7 +4,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use super::interface::{Access, Disk, File};
-use crate::model::os_name;
+use crate::model::{RelPath, fold_name, os_name};
 
 impl dyn File + '_ {
     /// Fills `buffer` from `offset`; returns less only at the end of the file.
@@ -34,6 +34,25 @@ impl dyn Disk + '_ {
     /// `None` if there is no such file.
     pub fn open_existing(&self, path: &Path, access: Access) -> io::Result<Option<Box<dyn File>>> {
         absent_as_none(self.open(path, access))
+    }
+
+    /// The last name of `path` as its folder spells it, where names fold: `README.md` for `readme.md`.
+    /// `None` if the folder has no such entry.
+    pub fn spelling(&self, root: &Path, path: &RelPath) -> io::Result<Option<Vec<u8>>> {
+        let given = path.name();
+        let is_given = |name: std::ffi::OsString| name.as_encoded_bytes() == given;
+        if path.is_root() || self.stored_name(&path.under(root)).is_some_and(is_given) {
+            return Ok(Some(given.to_vec()));
+        }
+        let folder = path.parent().under(root);
+        let names = self.folder(&folder)?.names()?;
+        if names.iter().any(|name| name == given) {
+            return Ok(Some(given.to_vec()));
+        }
+        let folds_case = self.folds_case(&folder);
+        let wanted = fold_name(given, folds_case);
+        let is_wanted = |name: &Vec<u8>| fold_name(name, folds_case) == wanted;
+        Ok(names.into_iter().find(is_wanted))
     }
 
     /// The whole file, or `None` if there is none. A file over `limit` bytes is an error.

@@ -6,7 +6,7 @@ use super::{Home, StoredSession, is_worktree};
 use crate::disk::{Access, Disk};
 use crate::error::{Error, Result};
 use crate::log::Log;
-use crate::model::{AbsPath, ObjectId, RelPath, fold_name, os_name, path_from_text, path_to_text};
+use crate::model::{AbsPath, ObjectId, RelPath, os_name, path_from_text, path_to_text};
 
 const MAX_ID: usize = 4096;
 const MAX_PATH: usize = 4096;
@@ -248,28 +248,17 @@ impl Location {
                 RelPath::within(&self.root, &place)
             };
             declared.ends_outside = inside.is_none();
-            let stored = inside.as_ref().and_then(|path| self.other_spelling(path));
+            // Where names fold, an edit of `readme.md` changes `README.md`.
+            let folded = inside
+                .as_ref()
+                .filter(|_| self.disk().folds_names(&self.root));
+            let stored = folded.and_then(|path| {
+                let name = self.disk().spelling(&self.root, path).ok()??;
+                (name != path.name()).then(|| path.parent().join(&name))
+            });
             declared.paths.extend(inside.into_iter().chain(stored));
         }
         Ok(declared)
-    }
-
-    /// The name under which `path` is stored, if names fold and that is spelled differently. An edit
-    /// of `readme.md` then changes `README.md`.
-    fn other_spelling(&self, path: &RelPath) -> Option<RelPath> {
-        let disk = self.disk();
-        if path.is_root() || !disk.folds_names(&self.root) {
-            return None;
-        }
-        let folder = path.parent().under(&self.root);
-        let names = disk.folder(&folder).ok()?.names().ok()?;
-        if names.iter().any(|name| **name == *path.name()) {
-            return None;
-        }
-        let folds_case = disk.folds_case(&folder);
-        let wanted = fold_name(path.name(), folds_case);
-        let is_wanted = |name: &&Vec<u8>| fold_name(name, folds_case) == wanted;
-        Some(path.parent().join(names.iter().find(is_wanted)?))
     }
 
     /// Returns `None` if `link` is no link.
