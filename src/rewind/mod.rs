@@ -218,22 +218,24 @@ fn carry_out(
     // 3. Plan the writes in git, in each workspace and outside.
     let stopping = parts.iter().flat_map(|part| part.operation.jobs_to_stop());
     let stopping: Vec<_> = stopping.cloned().collect();
-    let mut token = plan_all(&mut parts, choices, &stopping)?;
-    complete::require_redoable(&parts)?;
-
-    // 4. Stop the jobs, unless nothing will be written. What they write until then is no conflict,
-    // but more to take back, so choose and plan again.
+    let tokens = plan_all(&mut parts, &stopping)?;
     let running = parts::running_jobs(&parts);
     let mut have_just_written = false;
     for part in &mut parts {
         have_just_written |= part.forgive_writes_of(&stopping)?;
     }
+    let token = check_token(&mut parts, choices, &tokens, &stopping, !running.is_empty())?;
+    complete::require_redoable(&parts)?;
+
+    // 4. Stop the jobs, unless nothing will be written. What they write until then is no conflict,
+    // but more to take back, so choose and plan again.
     let is_process = |job: &Job| matches!(job, Job::Process { .. });
     let is_blocked = parts::all_conflicts(&parts).is_blocked(choices.on_conflict);
     let goes_ahead = !choices.dry_run && !is_blocked;
     effects.has_stopped_jobs = goes_ahead && running.iter().any(is_process);
     let mut not_stopped = Vec::new();
     if effects.has_stopped_jobs || (goes_ahead && have_just_written) {
+        let agreed: Vec<_> = parts.iter().map(Part::overwritten).collect();
         not_stopped = jobs::stop(&stopping);
         for part in &mut parts {
             capture::observe(part.transaction, Reach::Changed)?;
@@ -242,7 +244,11 @@ fn carry_out(
             }
         }
         parts::share_out_git(&mut parts)?;
-        token = plan_all(&mut parts, choices, &[])?;
+        plan_all(&mut parts, &[])?;
+        let mut both = parts.iter().zip(&agreed);
+        if choices.plan.is_some() && both.any(|(part, it)| !part.overwritten().is_subset(it)) {
+            return Err(token::stale());
+        }
     }
     parts::drop_removed(&mut parts);
     parts::drop_covered_notes(&mut parts);
@@ -293,29 +299,41 @@ fn carry_out(
     })
 }
 
-/// Plans every part, and returns the token for all of them. The jobs in `stopping` are about to end.
-///
-/// It fails as stale if the request has a token, and that stands for some other plan.
-fn plan_all(
-    parts: &mut [Part],
-    choices: &Choices,
-    stopping: &[JobRecord],
-) -> Result<Option<String>> {
+/// Plans every part, and returns the tokens for all of them. The jobs in `stopping` are about to end.
+fn plan_all(parts: &mut [Part], stopping: &[JobRecord]) -> Result<Tokens> {
     let mut tokens = Vec::new();
-    for part in &mut *parts {
+    for part in parts {
         let (changes, of_part) = part.plan(stopping)?;
         part.changes = changes;
         tokens.push(of_part);
     }
-    let tokens = Tokens::of_all(&tokens);
-    if let Some(given) = &choices.plan
-        && tokens.precedes_git_choice(given)?
-    {
-        for part in parts {
-            part.require_shown_before_git_choice(stopping)?;
+    Ok(Tokens::of_all(&tokens))
+}
+
+/// Fails as stale if the request has a token for some other plan. Returns this plan's token.
+///
+/// While a job runs, the token has a second half that its writes leave alone. Either half may fit.
+fn check_token(
+    parts: &mut [Part],
+    choices: &Choices,
+    tokens: &Tokens,
+    stopping: &[JobRecord],
+    has_running_job: bool,
+) -> Result<Option<String>> {
+    let second_half = has_running_job.then(|| {
+        let of_parts = parts.iter().map(Part::token_apart_from_jobs);
+        format!("-{}", of_parts.collect::<String>())
+    });
+    if let Some(given) = &choices.plan {
+        let (first_half, rest) = given.split_at(given.find('-').unwrap_or(given.len()));
+        if second_half.as_deref() != Some(rest) && tokens.precedes_git_choice(&first_half.into())? {
+            for part in parts {
+                part.require_shown_before_git_choice(stopping)?;
+            }
         }
     }
-    Ok(tokens.as_chosen())
+    let second_half = second_half.unwrap_or_default();
+    Ok(tokens.as_chosen().map(|token| token + &second_half))
 }
 
 fn status_of(parts: &[Part], is_blocked: bool, choices: &Choices) -> OutcomeStatus {

@@ -1,6 +1,6 @@
 //! An operation's part in each workspace, and how the parts make one whole.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 use std::path::Path;
 
 use super::choose::{Operation, Record};
@@ -57,6 +57,21 @@ impl<'a> Part<'_, 'a> {
         self.operation.git_choice = chosen;
         let (shown, _) = planned?;
         token::require_shown(&self.changes, &shown, self.choices.on_conflict)
+    }
+
+    pub fn token_apart_from_jobs(&self) -> String {
+        token::apart_from_jobs(
+            self.transaction.reader(),
+            &self.operation,
+            &self.changes,
+            self.choices.on_conflict,
+            &self.keep.inside,
+        )
+    }
+
+    /// The paths of the conflicts that it writes over.
+    pub fn overwritten(&self) -> BTreeSet<String> {
+        token::overwritten(&self.changes, self.choices.on_conflict)
     }
 
     /// Drops the conflicts at the paths that these jobs have written since the operation was chosen.

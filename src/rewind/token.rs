@@ -7,7 +7,7 @@ use serde::Serialize;
 use super::choose::{Operation, Record};
 use crate::changes::Changes;
 use crate::error::{Error, ErrorKind, Result};
-use crate::model::{Entry, GitChoice, RelPath, Tree};
+use crate::model::{Change, Entry, GitChoice, RelPath, Tree};
 use crate::plan::{OnConflict, Reversal};
 use crate::protocol::rewind::Choices;
 use crate::transaction::Reader;
@@ -63,20 +63,59 @@ impl Tokens {
     }
 }
 
+/// The paths of the conflicts that are written over under this choice.
+pub fn overwritten(changes: &Changes, on_conflict: OnConflict) -> BTreeSet<String> {
+    let overwrites = matches!(on_conflict, OnConflict::Overwrite | OnConflict::Markers);
+    // The question whether to undo git is at the same path as a conflict in git, and does not count.
+    let notes = changes.conflicts.iter();
+    let notes = notes.filter(|note| overwrites && note.kind.can_be_overwritten());
+    notes.map(|note| note.path.clone()).collect()
+}
+
+/// The token for all of a plan that a running job's own writes leave alone.
+///
+/// A job can write faster than anyone answers, and that is only more to take back. So this leaves out
+/// the job's files, unless they are conflicts that are written over. It fits only the same choices.
+pub fn apart_from_jobs(
+    reader: Reader,
+    operation: &Operation,
+    changes: &Changes,
+    on_conflict: OnConflict,
+    keep: &[RelPath],
+) -> String {
+    let mut inputs = PlanInputs::of_request(reader, operation);
+    let all = operation.files.iter().map(|reversal| &reversal.change);
+    let is_jobs = |change: &&Change| {
+        let calls = &reader.state.calls;
+        change.call.is_some_and(|call| calls.job_of(call).is_some())
+    };
+    let of_jobs = all.clone().filter(is_jobs);
+    let of_jobs: HashSet<_> = of_jobs.map(|change| &change.path).collect();
+    let no_tree = Tree::default();
+    let tree = reader.tree().unwrap_or(&no_tree);
+    for Change { path, before, .. } in all.filter(|change| !of_jobs.contains(&change.path)) {
+        inputs.add_entry(path, before);
+        inputs.add_entry(path, &tree.get(path));
+    }
+    let paths = overwritten(changes, on_conflict);
+    let notes = changes.conflicts.iter();
+    for note in notes.filter(|note| paths.contains(&note.path)) {
+        inputs.add(note);
+    }
+    let clashes = changes.clashes.iter();
+    for clash in clashes.filter(|clash| paths.contains(&clash.path)) {
+        inputs.add(clash);
+    }
+    inputs.token(on_conflict, keep, operation.keep_jobs, operation.git_choice)
+}
+
 /// Fails as stale if `changes` overwrite a file or a conflict that is not in `shown`.
 ///
 /// For example, the agent has switched branch, and the person has committed since. Their commit is a
 /// conflict only once git is to be taken back, so an earlier "overwrite" was no answer to it.
 pub fn require_shown(changes: &Changes, shown: &Changes, on_conflict: OnConflict) -> Result<()> {
-    // The question whether to undo git is at the same path as a conflict in git, and does not count.
-    let overwritable = |changes: &Changes| -> BTreeSet<String> {
-        let notes = changes.conflicts.iter();
-        let notes = notes.filter(|note| note.kind.can_be_overwritten());
-        notes.map(|note| note.path.clone()).collect()
-    };
-    let overwrites = matches!(on_conflict, OnConflict::Overwrite | OnConflict::Markers);
-    let unseen_conflicts = &overwritable(changes) - &overwritable(shown);
-    let unseen_conflict = unseen_conflicts.first().filter(|_| overwrites);
+    let unseen_conflicts = &overwritten(changes, on_conflict) - &overwritten(shown, on_conflict);
+    let unseen_conflict = unseen_conflicts.first();
     let written: HashSet<_> = shown.steps.iter().map(|step| &step.path).collect();
     let mut steps = changes.steps.iter();
     let unseen_step =
@@ -105,17 +144,7 @@ impl PlanInputs {
         concerned: &BTreeSet<RelPath>,
         changes: &Changes,
     ) -> Self {
-        let mut inputs = Self(blake3::Hasher::new());
-        match &operation.record {
-            Record::Undo(rewind) => {
-                inputs.add(("undo", rewind.start, rewind.end, rewind.completes));
-            }
-            Record::Redo(seq) => inputs.add(("redo", seq)),
-            Record::Turn { words, .. } => inputs.add((words, reader.state.turns.len())),
-        }
-        for top in operation.git.by_repository.keys() {
-            inputs.add(reader.state.git.repositories.get(top));
-        }
+        let mut inputs = Self::of_request(reader, operation);
         inputs.add(&changes.found_outside);
         for Reversal { change, doubt, .. } in &operation.files {
             inputs.add_entry(&change.path, &change.before);
@@ -132,6 +161,22 @@ impl PlanInputs {
                     inputs.add_entry(&path, entry);
                 }
             }
+        }
+        inputs
+    }
+
+    /// What is asked for, and the state of the repositories that it concerns.
+    fn of_request(reader: Reader, operation: &Operation) -> Self {
+        let mut inputs = Self(blake3::Hasher::new());
+        match &operation.record {
+            Record::Undo(rewind) => {
+                inputs.add(("undo", rewind.start, rewind.end, rewind.completes));
+            }
+            Record::Redo(seq) => inputs.add(("redo", seq)),
+            Record::Turn { words, .. } => inputs.add((words, reader.state.turns.len())),
+        }
+        for top in operation.git.by_repository.keys() {
+            inputs.add(reader.state.git.repositories.get(top));
         }
         inputs
     }

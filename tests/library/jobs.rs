@@ -366,3 +366,35 @@ fn a_rewritten_command_is_judged_by_what_ran() {
         assert_eq!(sandbox.read("b"), "mine\n");
     }
 }
+
+#[test]
+fn a_token_outlasts_what_a_job_writes_but_no_new_conflict() {
+    use turnback::{ErrorKind, OnConflict};
+    for (persons, holds) in [
+        ("true", true),
+        ("echo mine >a", false),
+        ("echo mine >b", false),
+    ] {
+        let sandbox = Sandbox::repository("mkfifo ../go ../went");
+        let mut agent = Agent::start(&sandbox);
+        agent.begin("edit", "echo agent >a");
+        sandbox.sh("echo agent >a");
+        agent.session.end_call("edit").unwrap();
+        let command = "read go <../go; echo new >made; echo >../went; sleep 600; echo agent >b";
+        agent.begin("job", command);
+        agent.spawn(command);
+        sandbox.sh("echo agent >b");
+        let end = End::new("job").may_run_on(true);
+        agent.session.end_call(end).unwrap();
+        let overwrite = || Undo::last_turn().on_conflict(OnConflict::Overwrite);
+        let preview = agent.session.undo(overwrite().dry_run(true)).unwrap();
+        sandbox.sh(&format!("echo >../go; read went <../went; {persons}"));
+        let result = agent.session.undo(overwrite().plan(preview.plan.unwrap()));
+        if holds {
+            assert_eq!(done(result).files.len(), 3);
+        } else {
+            assert_eq!(result.unwrap_err().kind(), ErrorKind::Stale, "{persons}");
+            assert!(sandbox.sh("cat a b").contains("mine"));
+        }
+    }
+}

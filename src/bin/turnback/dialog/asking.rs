@@ -91,8 +91,7 @@ fn decide(
             return Ok(Decision::Go(chosen.into(), None));
         }
     }
-    let plan = last.plan.filter(|_| last.jobs.is_empty());
-    Ok(Decision::Go(chosen.into(), plan))
+    Ok(Decision::Go(chosen.into(), last.plan))
 }
 
 /// Starts over without any answer, and asks even if nothing is in the way any more.
