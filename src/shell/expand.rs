@@ -1,7 +1,7 @@
 //! What a shell would make of a word, as far as that is known without running anything.
 
 use std::cell::{Cell, RefCell};
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
@@ -13,11 +13,10 @@ use crate::model::{Stat, path_from_text, path_to_text};
 
 /// Stands for a word that is only known when the command runs. It is no valid path.
 pub const UNKNOWN: &str = "\0";
-/// The most words that one word expands to.
+/// The most words that one word expands to. [`UNKNOWN`] stands for any more.
 const MAX_WORDS: usize = 10_000;
-/// The most pairs of braces that are expanded in one word, and the most choices in each.
+/// The most pairs of braces that are expanded in one word.
 const MAX_BRACES: usize = 3;
-const MAX_CHOICES: usize = 1000;
 /// The longest word that may be a path.
 const MAX_LENGTH: usize = 4096;
 /// The most entries that `**/` looks at, in one reading of a script.
@@ -41,13 +40,16 @@ pub struct Shell<'a> {
     tally: Rc<Tally>,
 }
 
+/// Folders, each with the pattern of the names that are meant at any depth below it.
+pub type LeftOut = BTreeSet<(PathBuf, String)>;
+
 /// What has happened in one reading of a script.
 #[derive(Default)]
 struct Tally {
     /// How many entries `**/` has looked at.
     walked: Cell<usize>,
-    /// The folders that the last `**/` could not search to the end, each with the name it was after.
-    unsearched: RefCell<Vec<(PathBuf, String)>>,
+    /// What takes in the words that an expansion has left out.
+    left_out: RefCell<LeftOut>,
     /// Whether a variable has given other words than it would in zsh.
     has_split: Cell<bool>,
 }
@@ -108,7 +110,7 @@ impl<'a> Shell<'a> {
         {
             let parts = values.iter().flat_map(|value| value.split_whitespace());
             let paths = parts.flat_map(|part| self.matching_paths(part));
-            let words: Vec<_> = paths.take(MAX_WORDS).collect();
+            let words = self.limited(paths);
             self.tally
                 .has_split
                 .update(|earlier| earlier || words != values);
@@ -122,10 +124,49 @@ impl<'a> Shell<'a> {
         let Some(patterns) = self.patterns(word, MAX_BRACES) else {
             return vec![UNKNOWN.into()];
         };
+        let may_lack_some = patterns.len() >= MAX_WORDS;
+        if may_lack_some {
+            self.note_left_out(&format!("{}*", common_start(&patterns)));
+        }
         let words = patterns
             .iter()
             .flat_map(|pattern| self.matching_paths(pattern));
-        words.take(MAX_WORDS).collect()
+        self.limited(
+            may_lack_some
+                .then(|| UNKNOWN.into())
+                .into_iter()
+                .chain(words),
+        )
+    }
+
+    /// The words that a command gets for all of `written`.
+    pub(super) fn expand_all(&self, written: &[String]) -> Vec<String> {
+        let earlier = self.tally.left_out.take();
+        let words = self.limited(written.iter().flat_map(|word| self.expand(word)));
+        // A loop's variable may still stand for what an earlier expansion has left out.
+        if !self.has_left_out() {
+            self.tally.left_out.replace(earlier);
+        }
+        words
+    }
+
+    /// The first of `words`, with [`UNKNOWN`] for any beyond the limit. The last one stays too, since
+    /// it may be the destination of a copy.
+    fn limited(&self, mut words: impl Iterator<Item = String>) -> Vec<String> {
+        let mut kept: Vec<_> = words.by_ref().take(MAX_WORDS).collect();
+        let mut has_left_out = false;
+        let last = words.reduce(|word, next| {
+            if word != UNKNOWN {
+                let word = word.trim_end_matches('/');
+                let folder = &word[..word.rfind('/').map_or(0, |slash| slash + 1)];
+                self.note_left_out(&format!("{}*", literal(folder)));
+            }
+            has_left_out = true;
+            next
+        });
+        kept.extend(has_left_out.then(|| UNKNOWN.into()));
+        kept.extend(last);
+        kept
     }
 
     /// The absolute path that an expanded word names.
@@ -268,12 +309,12 @@ impl<'a> Shell<'a> {
     /// number of folders, as in zsh, which takes in bash's reading of it as one.
     fn matching_paths(&self, pattern: &str) -> Vec<String> {
         let mut found = vec![String::new()];
-        let mut searched_from = None;
+        let mut is_recursive = false;
         let mut is_whole = true;
         for part in pattern.split_inclusive('/') {
             let name = part.trim_end_matches('/');
             if matches!(part, "**/" | "***/") && self.dialect == Dialect::Bash {
-                searched_from.get_or_insert_with(|| found.clone());
+                is_recursive = true;
                 is_whole &= self.add_folders_below(&mut found);
             } else if literal(&unescaped(name)) == name {
                 found = joined(&found, &[unescaped(part)]);
@@ -284,14 +325,14 @@ impl<'a> Shell<'a> {
                 });
                 found = longer.take(MAX_WORDS).collect();
             }
-        }
-        if let Some(starts) = searched_from {
             is_whole &= found.len() < MAX_WORDS;
+        }
+        if is_recursive {
             found.retain(|word| self.stat(word).is_some());
-            if !is_whole {
-                self.note_unsearched(&starts, pattern);
-                found.insert(0, UNKNOWN.into());
-            }
+        }
+        if !is_whole {
+            self.note_left_out(pattern);
+            found.insert(0, UNKNOWN.into());
         }
         if found.is_empty() {
             vec![unescaped(pattern)]
@@ -300,20 +341,26 @@ impl<'a> Shell<'a> {
         }
     }
 
-    fn note_unsearched(&self, starts: &[String], pattern: &str) {
-        let mut names = pattern.rsplit('/');
-        let name = names.find(|name| !name.is_empty()).unwrap_or_default();
-        let folders = starts
-            .iter()
-            .filter_map(|start| self.path(&format!("{start}.")));
-        let searches = folders.map(|folder| (folder.components().collect(), name.to_owned()));
-        self.tally.unsearched.replace(searches.collect());
+    /// Notes that some matches of `pattern` are left out. They all lie below the folder before its
+    /// first wildcard, and have its last name.
+    fn note_left_out(&self, pattern: &str) {
+        let parts = pattern.split_inclusive('/');
+        let plain = parts.take_while(|part| literal(&unescaped(part)) == *part);
+        let start: String = plain.map(unescaped).collect();
+        let name = pattern.rsplit('/').find(|name| !name.is_empty());
+        if let Some((folder, name)) = self.path(&format!("{start}.")).zip(name) {
+            let mut left_out = self.tally.left_out.borrow_mut();
+            left_out.insert((folder.components().collect(), name.into()));
+        }
     }
 
-    /// The folders that the last `**/` to give [`UNKNOWN`] left unfinished, each with the pattern of
-    /// the names that it was after.
-    pub(super) fn take_unsearched(&self) -> Vec<(PathBuf, String)> {
-        self.tally.unsearched.take()
+    pub(super) fn has_left_out(&self) -> bool {
+        !self.tally.left_out.borrow().is_empty()
+    }
+
+    /// What the last [`UNKNOWN`] to stand for too many words takes in.
+    pub(super) fn take_left_out(&self) -> LeftOut {
+        self.tally.left_out.take()
     }
 
     /// The names that match `pattern` in the folder `start`, which is empty or ends in a slash.
@@ -370,7 +417,7 @@ impl<'a> Shell<'a> {
 /// The words that `a,b` or `1..3` stands for between braces.
 fn choices_in_braces(text: &str) -> Option<Vec<String>> {
     if text.contains(',') {
-        return Some(text.split(',').take(MAX_CHOICES).map(Into::into).collect());
+        return Some(text.split(',').take(MAX_WORDS).map(Into::into).collect());
     }
     let (first, last) = text.split_once("..")?;
     let width = if first.starts_with('0') {
@@ -379,8 +426,18 @@ fn choices_in_braces(text: &str) -> Option<Vec<String>> {
         0
     };
     let numbers = first.parse::<u32>().ok()?..=last.parse().ok()?;
-    let numbers = numbers.take(MAX_CHOICES);
+    let numbers = numbers.take(MAX_WORDS);
     Some(numbers.map(|number| format!("{number:0width$}")).collect())
+}
+
+/// The text with which all `patterns` start.
+fn common_start(patterns: &[String]) -> String {
+    let (Some(first), Some(last)) = (patterns.iter().min(), patterns.iter().max()) else {
+        return String::new();
+    };
+    let pairs = first.chars().zip(last.chars());
+    let same = pairs.take_while(|(one, other)| one == other);
+    same.map(|(character, _)| character).collect()
 }
 
 /// Each start with each ending.

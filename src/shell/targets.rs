@@ -5,11 +5,12 @@ use std::path::{Path, PathBuf};
 
 use super::arguments::Arguments;
 use super::command::{Command, Invocation};
-use super::expand::{Shell, UNKNOWN, matches_name};
+use super::dialect::Dialect;
+use super::expand::{LeftOut, Shell, UNKNOWN, matches_name};
 use super::program::Targets;
 use super::script::{Run, Script, Step};
 
-/// No more targets are looked for.
+/// Beyond so many targets, each further one counts as its whole folder.
 const MAX_TARGETS: usize = 20_000;
 
 /// A file or folder that is at stake.
@@ -71,7 +72,7 @@ impl Script {
         let (mut targets, in_zsh) = shell.in_bash_and_zsh(|shell| {
             let mut finder = Finder::new(shell);
             finder.script(self);
-            [finder.unsearched, finder.targets].concat()
+            finder.into_targets()
         });
         if let Some(mut others) = in_zsh {
             let known: HashSet<_> = targets.iter().map(|target| &target.path).collect();
@@ -80,7 +81,6 @@ impl Script {
             others.retain(|other| !known.contains(&other.path) && has_folder(&other.path));
             targets.append(&mut others);
         }
-        targets.truncate(MAX_TARGETS);
         targets
     }
 }
@@ -89,8 +89,8 @@ impl Script {
 pub(super) struct Finder<'a> {
     pub shell: Shell<'a>,
     pub targets: Vec<Target>,
-    /// What takes in the targets that a `**/` did not get to. It may be far more than they are.
-    unsearched: Vec<Target>,
+    /// What takes in the targets that were too many to list. It may be far more than they are.
+    left_out: LeftOut,
     /// What the last `find` would list, for an `xargs` after it.
     pub last_found: Vec<Target>,
     /// What the script's `mkdir` has named so far.
@@ -104,7 +104,7 @@ impl<'a> Finder<'a> {
         Self {
             shell,
             targets: Vec::new(),
-            unsearched: Vec::new(),
+            left_out: LeftOut::new(),
             last_found: Vec::new(),
             made_folders: Vec::new(),
             outer_shells: Vec::new(),
@@ -114,11 +114,24 @@ impl<'a> Finder<'a> {
     fn script(&mut self, script: &Script) {
         self.shell.dialect = script.dialect;
         for step in script.steps() {
-            if self.targets.len() > MAX_TARGETS {
-                return;
-            }
             self.step(step, script);
+            for target in self.targets.drain(MAX_TARGETS.min(self.targets.len())..) {
+                let folder = target.path.parent().unwrap_or(&target.path);
+                self.left_out.insert((folder.into(), "*".into()));
+            }
         }
+    }
+
+    fn into_targets(self) -> Vec<Target> {
+        let wider = self.left_out.into_iter().map(|(path, name)| Target {
+            path,
+            extent: match self.shell.dialect {
+                Dialect::Bash => Extent::Named(vec![name]),
+                Dialect::PowerShell => Extent::NamedInAnyCase(vec![name]),
+            },
+            is_sure: false,
+        });
+        wider.chain(self.targets).collect()
     }
 
     pub fn step(&mut self, step: &Step, script: &Script) {
@@ -145,19 +158,12 @@ impl<'a> Finder<'a> {
     }
 
     pub fn expand(&self, written: &[String]) -> Vec<String> {
-        let words = written.iter().flat_map(|word| self.shell.expand(word));
-        words.take(MAX_TARGETS).collect()
+        self.shell.expand_all(written)
     }
 
     fn add(&mut self, words: &[impl AsRef<str>], extent: &Extent) {
         if words.iter().any(|word| word.as_ref() == UNKNOWN) {
-            for (path, name) in self.shell.take_unsearched() {
-                self.unsearched.push(Target {
-                    path,
-                    extent: Extent::Named(vec![name]),
-                    is_sure: false,
-                });
-            }
+            self.left_out.append(&mut self.shell.take_left_out());
         }
         let paths = words
             .iter()
@@ -296,6 +302,9 @@ impl<'a> Finder<'a> {
         let slash_means_contents = program.row.targets == Targets::Rsync
             || (program.name() == "cp" && cfg!(target_os = "macos"));
         for source in sources {
+            if *source == UNKNOWN && self.shell.has_left_out() {
+                self.left_out.insert((destination.into(), "*".into()));
+            }
             let is_contents = source.ends_with("/.")
                 || matches!(*source, "." | "./")
                 || (source.ends_with('/') && slash_means_contents)
@@ -428,6 +437,45 @@ mod tests {
         };
         assert_eq!(targets_after_many_searches("rm d/**/*.db"), [rest]);
         assert_eq!(targets_after_many_searches("cat d/**/*.db"), []);
+    }
+
+    #[test]
+    fn however_many_files_a_command_names_none_is_left_out() {
+        let scratch = tempfile::tempdir().unwrap();
+        let top = scratch.path().canonicalize().unwrap();
+        for folder in ["d", "e", "to"] {
+            std::fs::create_dir(top.join(folder)).unwrap();
+        }
+        std::fs::write(top.join("e/last"), "").unwrap();
+        for number in 0..10_010 {
+            std::fs::write(top.join(format!("d/{number}.db")), "").unwrap();
+        }
+        for (script, folder, also) in [
+            ("rm d/*.db e/*", "d", "e/last"),
+            ("rm d/{0..10009}.db", "d", "d/0.db"),
+            ("for f in d/*; do rm $f; done", "d", "d/0.db"),
+            (
+                "rm a{1..9000}; rm b{1..9000}; rm d/*; rm e/*",
+                "d",
+                "e/last",
+            ),
+            ("cp e/* d/* to", "to", "to/last"),
+        ] {
+            let targets = Script::parse(script).targets(Shell::new(&RealDisk, &top, &|_| None));
+            let (single, wider): (Vec<_>, Vec<_>) =
+                targets.iter().partition(|it| it.extent == Extent::All);
+            let single: HashSet<_> = single.iter().map(|target| &target.path).collect();
+            let all = (0..10_010).map(|number| format!("{folder}/{number}.db"));
+            for name in all.chain([also.into()]) {
+                let path = top.join(&name);
+                let takes_it_in = |target: &&Target| {
+                    let names = name.split('/').map(str::as_bytes);
+                    path.starts_with(&target.path) && target.extent.takes_in(names)
+                };
+                let is_at_stake = single.contains(&path) || wider.iter().any(takes_it_in);
+                assert!(is_at_stake, "{script}: {name}");
+            }
+        }
     }
 
     #[test]
