@@ -140,7 +140,7 @@ fn note_decision(
             let is_free = stat.is_folder()
                 || item.known.is_recorded()
                 || item.is_forced()
-                || sweep.moved_out.contains(&fit_json(stat.identity()));
+                || sweep.moved_out.includes(stat);
             let take_room = |room: u64| room.checked_sub(charge(stat.size));
             let is_measured = sweep.request.only_measures && !stat.is_folder();
             if !is_measured
@@ -263,7 +263,7 @@ fn stays_recorded(sweep: &Sweep, folder: &OpenFolder, item: &Item, stat: &Stat) 
         policy.why_skip(folder.ignore_rules, &path, stat).is_none()
     };
     item.known.is_recorded()
-        || sweep.moved_out.contains(&fit_json(stat.identity()))
+        || sweep.moved_out.includes(stat)
         || (item.known.is_absent() && sweep.earlier_policy.is_some_and(was_in_scope))
 }
 

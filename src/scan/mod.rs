@@ -9,6 +9,7 @@ mod capture;
 mod focus;
 mod folder_stats;
 mod ignore_rules;
+mod moved_out;
 mod policy;
 mod repository;
 mod request;

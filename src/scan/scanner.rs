@@ -6,6 +6,7 @@ use std::sync::{Arc, Mutex};
 
 use super::focus::Focus;
 use super::folder_stats::FolderStats;
+use super::moved_out::MovedOut;
 use super::policy::Policy;
 use super::repository::Repositories;
 use super::request::{Reach, ScanRequest};
@@ -221,7 +222,7 @@ impl Scanner {
         }
 
         let began = self.disk.now();
-        let mut found = self.sweep(store, rules, request, root, &focus, &HashSet::new())?;
+        let mut found = self.sweep(store, rules, request, root, &focus, &MovedOut::default())?;
         if request.only_measures {
             return Ok(Vec::new());
         }
@@ -231,9 +232,10 @@ impl Scanner {
             _ => found.hard_link_changed && follows_events,
         };
         let must_widen = leads_further && !focus.whole;
-        let moved_out = request.calls_since.map(|_| moved_out(&found.sightings));
-        let moved_out = moved_out.unwrap_or_default();
-        if must_widen || !moved_out.is_empty() {
+        let since = request.calls_since;
+        let moved_out = since.and_then(|since| MovedOut::find(&found.sightings, since));
+        if must_widen || moved_out.is_some() {
+            let moved_out = moved_out.unwrap_or_default();
             focus.whole |= must_widen;
             found = self.sweep(store, rules, request, root, &focus, &moved_out)?;
         }
@@ -305,7 +307,14 @@ impl Scanner {
             ..Focus::default()
         };
         let root = self.disk.stat(&self.root)?.filter(Stat::is_folder);
-        let found = self.sweep(store, &rules, &request, root, &everywhere, &HashSet::new())?;
+        let found = self.sweep(
+            store,
+            &rules,
+            &request,
+            root,
+            &everywhere,
+            &MovedOut::default(),
+        )?;
         Ok(found
             .wider
             .into_iter()
@@ -413,7 +422,7 @@ impl Scanner {
         request: &ScanRequest,
         root: Option<Stat>,
         focus: &Focus,
-        moved_out: &HashSet<u64>,
+        moved_out: &MovedOut,
     ) -> Result<Found> {
         let folds_names = self.disk.folds_names(&self.root);
         let policy = |rules| Policy {
@@ -479,32 +488,5 @@ fn date_by_event(sighting: &mut Sighting, event_times: &EventTimes) {
         // Both come after the removal, and an event may be late.
         sighting.changed_at = sighting.changed_at.min(time);
         sighting.dated_by_folder = false;
-    }
-}
-
-/// If something recorded has turned up under a name that is skipped, the identities of all that has
-/// left its place. That includes the contents of a folder, which the sweep did not enter.
-fn moved_out(sightings: &[Sighting]) -> HashSet<u64> {
-    let has_left = |found: &&Sighting| {
-        found.before.is_recorded() && found.before.identity() != found.after.identity()
-    };
-    let left: HashSet<u64> = sightings
-        .iter()
-        .filter(has_left)
-        .filter_map(|found| found.before.identity())
-        .collect();
-    // Without a birth time, a new file that got a deleted one's inode would seem to be that file.
-    let has_turned_up = |found: &Sighting| {
-        found.after.is_skipped()
-            && found.stat.is_some_and(|stat| stat.born.is_some())
-            && found
-                .after
-                .identity()
-                .is_some_and(|identity| left.contains(&identity))
-    };
-    if sightings.iter().any(has_turned_up) {
-        left
-    } else {
-        HashSet::new()
     }
 }

@@ -1,12 +1,12 @@
 //! What the threads of one sweep share: its inputs, and what they have found so far.
 
-use std::collections::HashSet;
 use std::path::Path;
 use std::sync::Mutex;
 use std::sync::atomic::AtomicU64;
 
 use super::focus::Focus;
 use super::ignore_rules::IgnoreRules;
+use super::moved_out::MovedOut;
 use super::policy::Policy;
 use super::repository::Repositories;
 use super::request::ScanRequest;
@@ -24,8 +24,8 @@ pub struct Sweep<'a> {
     pub policy: Policy<'a>,
     /// The policy from the start of the turn, if the settings have changed since.
     pub earlier_policy: Option<Policy<'a>>,
-    /// The identities of recorded entries that calls have moved out of the scope.
-    pub moved_out: &'a HashSet<u64>,
+    /// The recorded entries that calls have moved out of the scope.
+    pub moved_out: &'a MovedOut,
     pub repositories: &'a Repositories,
     pub watcher: Option<&'a dyn Watcher>,
     pub request: &'a ScanRequest<'a>,
