@@ -72,6 +72,16 @@ impl Observer<'_> {
         (has_grown && (self.extends)(old, new)).then(|| new.size - old.size)
     }
 
+    /// Whether the file is new, and the tools wrote to some file at the moment that it was made.
+    ///
+    /// In `echo a >f; sleep 4; echo b >>f`, only the first write dirties a page. If that version was
+    /// not recorded, the second does not show as an addition either.
+    fn has_made(&self, write: &FileWrite) -> bool {
+        let born = write.stat.born.filter(|_| !write.is_in_place());
+        let at_birth = |born: Nanos| self.samples.as_ref()?.between(born, born + COUNTED_WITHIN);
+        born.and_then(at_birth).is_some_and(|it| it.tools.dirtied)
+    }
+
     /// Whether the file has only lost its end. To truncate it writes no byte.
     fn was_cut_short(&self, write: &FileWrite) -> bool {
         let versions = write.before.content().zip(write.after.content());
@@ -131,8 +141,8 @@ impl Observer<'_> {
             // A job may have added to its log in many small writes.
             Some(_) if write.job.is_some() => 1,
             Some(added) => added,
-            // One byte may have been overwritten, however large the file is.
-            None if keeps_size => 1,
+            // One byte may have been overwritten, or added to a version that was not recorded.
+            None if keeps_size || self.has_made(write) => 1,
             None if self.counted_device == Some(write.stat.device) => return false,
             None => new.size,
         };

@@ -16,6 +16,7 @@ fn activity_for(words: &str) -> Option<Activity> {
     let (mut text, mut sample, mut shown_at) = ("other text", Sample::default(), 110);
     let (mut may_be_in_process, mut counts_dirtied_pages) = (false, true);
     let (mut job, mut is_background_output) = (None, false);
+    let mut earlier = Sample::default();
     for word in words.split_whitespace() {
         match word {
             "appended" => text = "old and more",
@@ -23,6 +24,8 @@ fn activity_for(words: &str) -> Option<Activity> {
             "cut-short" => text = "ol",
             "emptied" => text = "",
             "by-rename" => new.inode = 2,
+            "made-earlier" => (new.inode, new.born) = (2, Some(at(65))),
+            "dirtied-earlier" => earlier.tools.dirtied = true,
             "moved-later" => (new.inode, new.ctime) = (2, at(150)),
             "unwatched" => new = stat(1, 20),
             "dirtied" => sample.tools.dirtied = true,
@@ -49,16 +52,13 @@ fn activity_for(words: &str) -> Option<Activity> {
         }
     }
     let mut samples = Samples::starting_at(at(50));
-    let mut sample = Some(sample);
+    let mut shown = std::collections::HashMap::from([(70, earlier), (shown_at, sample)]);
     for millis in (60..=200).step_by(10) {
         let taken = Span {
             start: at(millis),
             end: at(millis),
         };
-        samples.add(
-            taken,
-            sample.take_if(|_| millis == shown_at).unwrap_or_default(),
-        );
+        samples.add(taken, shown.remove(&millis).unwrap_or_default());
     }
     let observer = Observer {
         samples: Some(samples.into()),
@@ -97,6 +97,10 @@ fn the_processes_were_idle_only_if_nothing_that_they_wrote_could_be_the_file() {
         ("printed appended", None),
         ("printed same-size", None),
         ("printed-a-dot same-size", None),
+        ("printed-a-dot made-earlier dirtied-earlier", None),
+        ("printed made-earlier", Some(Idle)),
+        ("printed by-rename dirtied-earlier", Some(Idle)),
+        ("made-earlier dirtied-earlier", Some(Idle)),
         ("same-size", Some(Idle)),
         ("cut-short", None),
         ("cut-short by-rename", Some(Idle)),
