@@ -8,7 +8,7 @@ import { join } from 'node:path';
 import { test } from 'node:test';
 import { setUpClaude } from './agents.js';
 import { Model } from './model.js';
-import { Sandbox } from './sandbox.js';
+import { Sandbox, TURNBACK } from './sandbox.js';
 import { Terminal } from './terminal.js';
 
 const ROUNDS = Number(process.env.ROUNDS ?? 5);
@@ -19,22 +19,29 @@ const TOOLS = {
   Write: (root, number) => ({ file_path: join(root, `new-${number}`), content: 'new\n' }),
   Bash: () => ({ command: 'sh slow.sh', description: 'work' }),
 };
-/** What is taken out again after `turnback install`, for each column. */
-const SETUPS = {
-  'Without turnback': (sandbox) => sandbox.turnback('uninstall', 'claude'),
-  'Hooks alone': (sandbox) => sandbox.sh('rm -r ~/.claude/skills/turnback'),
-  'Hooks and mod': () => {},
-};
+const REMOVE_MOD = 'rm -r ~/.claude/skills/turnback';
+/** For each column: what is changed after `turnback install`, and whether the calls are still recorded. */
+const SETUPS = [
+  { label: 'Without turnback', records: false, change: (sandbox) => sandbox.turnback('uninstall', 'claude') },
+  {
+    // This is what Claude Code itself takes to run the same hooks, which no change to turnback's program can save.
+    label: 'Empty hooks',
+    records: false,
+    change: (sandbox) => sandbox.sh(`${REMOVE_MOD}; sed -i 's|${TURNBACK}|/bin/true|' ~/.claude/settings.json`),
+  },
+  { label: 'Hooks alone', records: true, change: (sandbox) => sandbox.sh(REMOVE_MOD) },
+  { label: 'Hooks and mod', records: true, change: () => {} },
+];
 
 const median = (values) => values.toSorted((one, other) => one - other)[values.length >> 1];
 
 /** Runs one conversation. Returns, for each tool, the milliseconds from each of the model's requests to the next. */
-async function converse(t, setUp) {
+async function converse(t, { change, records }) {
   const [sandbox, model] = [new Sandbox(t), await Model.start(t)];
   delete sandbox.env.TURNBACK_QUICK_TOOL_MS;
   sandbox.sh(`echo 'echo more >>kept.txt' >slow.sh; for n in $(seq 0 ${CALLS}); do echo $n >old-$n; done`);
   const claude = setUpClaude(sandbox, model);
-  setUp(sandbox);
+  change(sandbox);
   const terminal = new Terminal(sandbox, claude, ['--permission-mode', 'default']);
   await terminal.shows(/for shortcuts/);
   const gaps = {};
@@ -48,7 +55,7 @@ async function converse(t, setUp) {
     await terminal.rests();
   }
   assert.deepEqual(sandbox.read(`new-${CALLS - 1}`), ['new']);
-  if (setUp !== SETUPS['Without turnback']) {
+  if (records) {
     const recorded = sandbox.turnback('log').turns.map((turn) => turn.calls.length);
     assert.deepEqual(recorded.slice(1), [CALLS, CALLS]);
   }
@@ -56,14 +63,14 @@ async function converse(t, setUp) {
 }
 
 test('the time of a call', async (t) => {
-  const columns = Object.entries(SETUPS).map(([label, setUp]) => ({ label, setUp, runs: [] }));
+  const columns = SETUPS.map((setup) => ({ ...setup, runs: [] }));
   // They take turns, so that a busy moment slows them all alike.
   for (let round = 1; round <= ROUNDS; round++) {
-    for (const { label, setUp, runs } of columns) {
-      await t.test(`${label}, round ${round}`, async (run) => void runs.push(await converse(run, setUp)));
+    for (const column of columns) {
+      await t.test(`${column.label}, round ${round}`, async (run) => void column.runs.push(await converse(run, column)));
     }
   }
-  console.log(`| Median call, ms | ${columns.map(({ label }) => label).join(' | ')} |\n|---|--:|--:|--:|`);
+  console.log(`| Median call, ms | ${columns.map(({ label }) => label).join(' | ')} |\n|---|${'--:|'.repeat(columns.length)}`);
   for (const tool of Object.keys(TOOLS)) {
     const [without, ...others] = columns.map(({ runs }) => median(runs.flatMap((gaps) => gaps[tool])));
     const added = others.map((time) => `${time < without ? '' : '+'}${(time - without).toFixed(1)}`);
