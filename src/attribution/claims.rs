@@ -10,7 +10,9 @@ use super::doubt::ABANDONED_AFTER;
 use crate::log::event::{CallBegin, Watched};
 use crate::log::{Calls, OpenCall, State};
 use crate::model::hash::fit_json;
-use crate::model::{CallSeq, Caveat, Change, Entry, Nanos, RelPath, Sighting, SkipReason, Stat};
+use crate::model::{
+    CallSeq, Caveat, Change, Doubt, Entry, Nanos, RelPath, Sighting, SkipReason, Stat, Verdict,
+};
 
 /// The calls that may have made the changes of one scan.
 pub struct Claims<'a> {
@@ -72,6 +74,11 @@ impl<'a> Claims<'a> {
             if change.born.is_some() && change.after.is_folder() {
                 moved_folders.insert(change.path.clone());
             }
+            let is_after_its_end = self.calls.job_of(call.seq()).is_none()
+                && self.calls.awaiting_events(changed_at).map(OpenCall::seq) == Some(call.seq());
+            if is_after_its_end && change.verdict == Some(Verdict::Agent) {
+                change.verdict = Some(Verdict::Doubt(Doubt::LateEvent));
+            }
             change.late = changed_at.since(began(call)) > ABANDONED_AFTER;
             let end_failed = self
                 .calls
@@ -94,10 +101,14 @@ impl<'a> Claims<'a> {
 
     /// A change with all the calls that may have made it.
     fn claimed(&self, sighting: Sighting) -> Change {
-        let calls = match self.missed_by_watcher(&sighting) {
+        let mut calls = match self.missed_by_watcher(&sighting) {
             Some(call) => vec![call],
             None => self.running_for(&sighting),
         };
+        // A save just after a call replaces the time of that call's write, if its event is late.
+        if calls.is_empty() && sighting.before.is_file() && sighting.after.is_file() {
+            calls.extend(self.calls.awaiting_events(sighting.changed_at));
+        }
         let mut calls = calls.iter().map(|call| (call.begin.turn, call.seq()));
         let (turn, call) = calls.next().unzip();
         Change {
@@ -321,6 +332,7 @@ mod tests {
         let end = Watched {
             file_clock: at(8).micros(),
             ended: at(10).micros(),
+            events_may_be_late: false,
         };
         let mut state = State::default();
         state.calls.watched = vec![(call(2, 1, None), end)];

@@ -1,13 +1,16 @@
 //! The data of the events that begin and end a call.
 
 use std::ops::Not;
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::outside::Saved;
 use super::revision::Revision;
-use crate::model::{CallSeq, Entry, Micros, RelPath, SkipReason, TestResult, ToolKind, TurnSeq};
+use crate::model::{
+    CallSeq, Entry, Micros, Nanos, RelPath, SkipReason, TestResult, ToolKind, TurnSeq,
+};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -246,6 +249,20 @@ pub struct Watched {
     pub ended: Micros,
     /// No file changed after the call has an earlier timestamp.
     pub file_clock: Micros,
+    /// The events of its writes in place may still have been under way.
+    #[serde(default, skip_serializing_if = "Not::not")]
+    pub events_may_be_late: bool,
+}
+
+impl Watched {
+    /// A late file event is taken to come within this time.
+    const EVENTS_COME_WITHIN: Duration = Duration::from_secs(2);
+
+    /// Whether, at `time`, the call has ended and may have written a file that nobody has looked at.
+    pub fn awaits_events(self, time: Nanos) -> bool {
+        let ended = self.ended.nanos();
+        self.events_may_be_late && ended <= time && time <= ended + Self::EVENTS_COME_WITHIN
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -11,7 +11,7 @@ use super::format2::LateStarts;
 use super::job::RunningJob;
 use super::places::{OpenCall, Place};
 use super::revision::Revision;
-use crate::model::{CallSeq, EventSeq, Micros, Millis, TurnSeq};
+use crate::model::{CallSeq, EventSeq, Micros, Millis, Nanos, TurnSeq};
 
 /// How many of the calls that turnback has closed may still get their late end.
 const ABANDONED_KEPT: usize = 256;
@@ -48,6 +48,12 @@ pub struct Calls {
 }
 
 impl Calls {
+    /// The newest call whose file events may still be under way at `time`.
+    pub fn awaiting_events(&self, time: Nanos) -> Option<&OpenCall> {
+        let mut ended = self.watched.iter();
+        Some(&ended.rfind(|(_, end)| end.awaits_events(time))?.0)
+    }
+
     pub(super) fn begin(&mut self, place: Place, begin: &CallBegin) {
         // From here on, an end with this id means the new call.
         self.abandoned.retain(|call| call.begin.id != begin.id);

@@ -43,6 +43,7 @@ pub enum Doubt {
     Refused,
     Early,
     Interrupted,
+    LateEvent,
     /// Only format 2 gives this.
     DuringBuild,
 }
@@ -62,6 +63,7 @@ impl Doubt {
                 "it changed just as the tool would change it, but before that seems to have started"
             }
             Self::Interrupted => "it changed during a call that was interrupted or refused",
+            Self::LateEvent => "it changed just after a command, which may have written it too",
             Self::DuringBuild => {
                 "it changed during tests or a build, which seldom write such a file"
             }

@@ -384,7 +384,7 @@ fn log_end(
         jobs::left_by(reader, &call, jobs, false)?
     };
     let sweeps = reader.config.sweeps_after_calls;
-    let watched = watched_until_now(reader).filter(|_| captures && !sweeps);
+    let watched = watched_until_now(reader, &call.begin).filter(|_| captures && !sweeps);
     if captures && sweeps {
         capture(
             transaction,
@@ -457,7 +457,7 @@ fn log_end(
 }
 
 /// The times by which a later sweep tells a call's writes, if its end may go by file events.
-fn watched_until_now(reader: Reader) -> Option<Watched> {
+fn watched_until_now(reader: Reader, call: &CallBegin) -> Option<Watched> {
     let (file_clock, now) = (reader.disk().file_clock(), reader.disk().now());
     // Where events may be late, getting one does not show that a write came after the call.
     let file_clock = if reader.scanner.is_watching() {
@@ -468,6 +468,8 @@ fn watched_until_now(reader: Reader) -> Option<Watched> {
     reader.scanner.follows_events().then(|| Watched {
         file_clock: file_clock.micros(),
         ended: now.micros(),
+        // Declared paths are looked at, whatever the events say.
+        events_may_be_late: !reader.scanner.is_watching() && call.paths.is_none(),
     })
 }
 

@@ -23,7 +23,8 @@ pub fn record(session: &Shared, saved: &BTreeSet<RelPath>) -> Result<()> {
         let reader = transaction.reader();
         let open = reader.state.calls.open.clone();
         let is_settled = reader.state.calls.uncaptured.is_empty() && reader.tree().is_some();
-        if !reader.state.may_find_work() || !is_settled {
+        let awaits_events = reader.state.calls.awaiting_events(reader.disk().now());
+        if !(reader.state.may_find_work() || awaits_events.is_some()) || !is_settled {
             return Ok(());
         }
         // Whatever changes after a job's end is not that job's.

@@ -179,9 +179,10 @@ impl<'a> Transaction<'a> {
             let has_process = |job: &RunningJob| {
                 job.processes().next().is_some() || job.in_host_until().is_some()
             };
-            let calls = &self.state().calls;
+            let (calls, now) = (&self.state().calls, self.location.disk().now());
             if calls.writing_jobs().any(has_process)
-                || calls.aftermath.covers(self.location.disk().now())
+                || calls.aftermath.covers(now)
+                || calls.awaiting_events(now).is_some()
             {
                 self.lock.resident.monitor.relax();
             } else {

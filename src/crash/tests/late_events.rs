@@ -11,6 +11,7 @@ use super::seeded::noise;
 use super::stories::{rig_after, write};
 use crate::crash::files::{Edit, Name, differing};
 use crate::crash::setup::{MAIN, ROOT, files, open};
+use crate::disk::Disk;
 use crate::disk::sim::{Events, Sim};
 use crate::model::RelPath;
 use crate::model::samples::path;
@@ -86,13 +87,20 @@ fn play(seed: u64, events: Option<Events>) -> Result<Run> {
         edits: 0,
         undos: Vec::new(),
     };
+    let mut last_end = None;
     for _ in 0..2 {
         run.session.begin_turn("work").unwrap();
-        // A save on top of a write that nobody has seen hides that write for good.
+        // No thread records a late event here, so a save on top of such a write would hide it.
         let mut has_unseen_write = false;
         for _ in 0..6 {
             run.sim.wait(Duration::from_secs(*input.choose(&[0, 3])?));
-            match input.int_in_range(0..=5)? {
+            let act = input.int_in_range(0..=5)?;
+            // A save just after a command is asked about, which has a test of its own.
+            let now = run.sim.bystander().now();
+            if act >= 3 && last_end.is_some_and(|end| now.since(end) < Duration::from_secs(3)) {
+                run.sim.wait(Duration::from_secs(3));
+            }
+            match act {
                 0..3 => {
                     run.session.begin_call(Call::new("1", "tool")).unwrap();
                     run.apply(any_edit(input)?);
@@ -102,6 +110,7 @@ fn play(seed: u64, events: Option<Events>) -> Result<Run> {
                         run.deliver_all();
                     }
                     run.session.end_call("1").unwrap();
+                    last_end = Some(run.sim.bystander().now());
                 }
                 3 => {
                     let Name(name) = input.arbitrary()?;
@@ -168,5 +177,34 @@ fn the_look_after_a_command_leaves_out_the_quiet_folders_unless_many_events_came
         let ended = session.end_call("1").unwrap();
         assert_eq!(ended.changed, ["a", "d/e/a", "d/new"]);
         assert_eq!(sim.calls_made() - before > 1000, is_sweep);
+    }
+}
+
+#[test]
+fn a_save_that_may_hide_a_write_whose_event_is_late_is_asked_about() {
+    for (is_late, seconds_later, asks) in [(true, 1, true), (true, 3, false), (false, 1, false)] {
+        let sim = with_other_files(0);
+        if is_late {
+            sim.set_events(Events::Late(BTreeMap::new()));
+        }
+        let save = |version| {
+            let edit = write("d/e/a", version);
+            edit.apply(&sim.bystander(), Path::new(ROOT), version.into())
+                .unwrap();
+        };
+        let session = open(&sim.spawn(), MAIN).unwrap();
+        session.begin_turn("work").unwrap();
+        session.begin_call(Call::new("1", "tool")).unwrap();
+        sim.wait(Duration::from_millis(5));
+        if asks {
+            save(1);
+        }
+        session.end_call("1").unwrap();
+        sim.wait(Duration::from_secs(seconds_later));
+        save(2);
+        let before = files(&sim);
+        let outcome = session.undo(Undo::last_turn()).unwrap();
+        assert_eq!(outcome.conflicts.len(), usize::from(asks), "{outcome:?}");
+        assert!(differing(&before, &files(&sim)).is_empty());
     }
 }
