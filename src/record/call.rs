@@ -153,7 +153,13 @@ fn follow(transaction: &mut Transaction, call: &Call, description: &Described, e
     if is_resident && !is_watching {
         recorder.saves.poll.add(at_stake(location, description));
     }
-    if agent.is_some() || recorder.scanner.follows_events() || !recorder.saves.poll.is_empty() {
+    // A command may also overwrite what it does not name.
+    let polls_widely = is_resident && !recorder.scanner.follows_events() && event.paths.is_none();
+    if polls_widely {
+        recorder.saves.wide_poll.add([RelPath::default()]);
+    }
+    let polls = polls_widely || !recorder.saves.poll.is_empty();
+    if agent.is_some() || recorder.scanner.follows_events() || polls {
         recorder.saves.start(first_save_after, is_watching);
     }
     jobs::watch(transaction.reader());

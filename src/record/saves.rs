@@ -63,7 +63,7 @@ pub fn record(session: &Shared, saved: &BTreeSet<RelPath>) -> Result<()> {
     })
 }
 
-/// The files that a look at some of the open calls' targets finds newly saved.
+/// The files that a look at some of the open calls' targets, and at a few others, finds newly saved.
 fn poll(transaction: &mut Transaction) -> Vec<RelPath> {
     let location = transaction.location();
     let since = Claims::of(transaction.state(), None).since();
@@ -71,8 +71,9 @@ fn poll(transaction: &mut Transaction) -> Vec<RelPath> {
     let (Some(tree), Some(since)) = (recorder.scanner.tree(), since) else {
         return Vec::new();
     };
-    let poll = &mut recorder.saves.poll;
-    poll.step(location.disk(), &location.root, tree, since)
+    let polls = [&mut recorder.saves.poll, &mut recorder.saves.wide_poll];
+    let saved = polls.map(|poll| poll.step(location.disk(), &location.root, tree, since));
+    saved.concat()
 }
 
 /// Whether the file, or a folder above it, is new at its path but older than the open calls.

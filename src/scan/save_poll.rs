@@ -1,4 +1,4 @@
-//! Finding saves without file events, by the stats of the few paths that the open calls may destroy.
+//! Finding saves without file events, by the stats of the paths that the open calls may destroy.
 
 use std::collections::{BTreeSet, HashMap, VecDeque};
 use std::path::Path;

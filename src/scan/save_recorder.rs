@@ -32,6 +32,8 @@ pub struct SaveRecorder {
     record: Option<RecordSaves>,
     /// Finds the saves whose events are late, or never come.
     pub poll: SavePoll,
+    /// Goes round the whole workspace, where no events come at all. That takes far longer.
+    pub wide_poll: SavePoll,
 }
 
 struct Inbox {
@@ -91,6 +93,7 @@ impl SaveRecorder {
             shared: Arc::new(inbox),
             record: None,
             poll: SavePoll::default(),
+            wide_poll: SavePoll::default(),
         }
     }
 
@@ -136,7 +139,7 @@ impl SaveRecorder {
     }
 
     pub fn rest(&mut self) {
-        self.poll = SavePoll::default();
+        (self.poll, self.wide_poll) = Default::default();
         *locked(&self.shared.duty) = Duty::Rest;
     }
 }

@@ -78,3 +78,19 @@ fn a_look_at_a_large_target_is_bounded() {
     let calls = sim.calls_made() - before;
     assert!((64..200).contains(&calls), "{calls}");
 }
+
+#[test]
+fn without_events_a_save_is_stored_although_the_command_does_not_name_its_file() {
+    let sim = rig_after(&[]).sim;
+    let session = open(&sim.spawn(), MAIN).unwrap();
+    session.begin_turn("work").unwrap();
+    session.begin_call(shell("./tool")).unwrap();
+    after_a_while(&sim, &[write("d/e/a", 5)]);
+    let wanted = files(&sim);
+    session.look_for_saves();
+    after_a_while(&sim, &[write("d/e/a", 2)]);
+    let end = End::new("1").duration(Duration::from_millis(5));
+    session.end_call(end).unwrap();
+    session.undo(Undo::last_turn()).unwrap();
+    assert!(differing(&wanted, &files(&sim)).is_empty());
+}
