@@ -228,6 +228,21 @@ mod tests {
     use crate::disk::Lock;
 
     #[test]
+    fn an_edit_shows_although_it_keeps_the_size_and_the_mtime() {
+        let scratch = tempfile::NamedTempFile::new().unwrap();
+        let write_backdated = |text: &str| {
+            std::fs::write(scratch.path(), text).unwrap();
+            let long_ago = std::time::UNIX_EPOCH + std::time::Duration::from_hours(300_000);
+            scratch.as_file().set_modified(long_ago).unwrap();
+            RealDisk.stat(scratch.path()).unwrap().unwrap()
+        };
+        let (old, new) = (write_backdated("old"), write_backdated("new"));
+        assert_eq!((old.size, old.mtime), (new.size, new.mtime));
+        // A recent change is compared by content, and an older one by this time.
+        assert!(new.ctime > new.mtime && new.is_recent(RealDisk.now()));
+    }
+
+    #[test]
     fn a_lock_ends_with_its_handle_although_a_child_has_a_copy() {
         let scratch = tempfile::NamedTempFile::new().unwrap();
         let wrap = |file| RealFile::boxed(Handle::Plain(file), PathBuf::new());
