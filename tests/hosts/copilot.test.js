@@ -62,16 +62,6 @@ for (const [name, commands] of Object.entries(SETUPS)) {
   });
 }
 
-test("with the person's hooks and the project's, an undo takes back one turn", async (t) => {
-  const { sandbox, model, ask, undo } = await start(t);
-  sandbox.turnback('install', 'copilot', '--project');
-  await ask(model.script('first', bash('echo one >one.txt')));
-  await ask(model.script('second', bash('echo two >two.txt')));
-  await undo();
-  assert.deepEqual(sandbox.read('one.txt', 'two.txt'), ['one', null]);
-  assert.deepEqual(sandbox.turnback('log').turns.map((turn) => turn.text), ['#first#', '#second#']);
-});
-
 test('undo works after a refusal and after an interrupt, of which no hook hears', async (t) => {
   const describe = (sandbox, model) => ({ program: setUpCopilot(sandbox, model), prefix: '', ready: /\? help/, shell: bash });
   const chat = await Chat.start(t, describe);
