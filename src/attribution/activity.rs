@@ -72,14 +72,18 @@ impl Observer<'_> {
         (has_grown && (self.extends)(old, new)).then(|| new.size - old.size)
     }
 
-    /// Whether the file is new, and the tools wrote to some file at the moment that it was made.
+    /// Whether the file is new, and the tools may have written to it at the moment that it was made.
     ///
     /// In `echo a >f; sleep 4; echo b >>f`, only the first write dirties a page. If that version was
     /// not recorded, the second does not show as an addition either.
-    fn has_made(&self, write: &FileWrite) -> bool {
+    fn may_have_made(&self, write: &FileWrite) -> bool {
         let born = write.stat.born.filter(|_| !write.is_in_place());
-        let at_birth = |born: Nanos| self.samples.as_ref()?.between(born, born + COUNTED_WITHIN);
-        born.and_then(at_birth).is_some_and(|it| it.tools.dirtied)
+        let Some((born, samples)) = born.zip(self.samples.as_ref()) else {
+            return false;
+        };
+        // A tool's very first write may be dated before the first sample.
+        let at_birth = samples.between(born, born + COUNTED_WITHIN);
+        at_birth.is_none_or(|it| it.tools.dirtied || it.tools.hidden)
     }
 
     /// Whether the file has only lost its end. To truncate it writes no byte.
@@ -142,7 +146,7 @@ impl Observer<'_> {
             Some(_) if write.job.is_some() => 1,
             Some(added) => added,
             // One byte may have been overwritten, or added to a version that was not recorded.
-            None if keeps_size || self.has_made(write) => 1,
+            None if keeps_size || self.may_have_made(write) => 1,
             None if self.counted_device == Some(write.stat.device) => return false,
             None => new.size,
         };
