@@ -1,4 +1,4 @@
-"""Runs the `console` examples of the docs, and compares what they print.
+"""Runs the `console` examples of the docs, compares what they print, and checks the links.
 
     python3 tests/docs.py PATH_OF_TURNBACK [--update]
 
@@ -33,6 +33,9 @@ COMMAND = re.compile(r"^\$ (.*)\n((?:(?!\$ ).*\n)*)", re.MULTILINE)
 RESULT = re.compile(r"(.*?)\f(\d+)\f", re.DOTALL)
 # What a busy machine prints in place of "just now".
 SLOW_AGE = re.compile(r"\d+ seconds ago")
+# A link within the project: its file, if that is another, and its heading, if it names one.
+LINK = re.compile(r"\]\((?!https?:)([^)#\s]*)#?([^)\s]*)\)")
+HEADING = re.compile(r"^#+ (.*)", re.MULTILINE)
 GIT_CONFIG = """\
 [user]
 name = a
@@ -121,9 +124,27 @@ def check(page: Path, turnback: Path, update: bool) -> bool:
     return new == old and not faults
 
 
+def anchors(page: Path) -> set[str]:
+    """The names by which links reach a page's headings."""
+    headings = HEADING.findall(page.read_text())
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+def check_links(page: Path) -> bool:
+    """Tells whether each of a page's links leads somewhere."""
+    is_right = True
+    for file, anchor in LINK.findall(page.read_text()):
+        target = page.parent / file if file else page
+        if not target.exists() or (anchor and anchor not in anchors(target)):
+            print(f"{page}: the link to {file}#{anchor} leads nowhere")
+            is_right = False
+    return is_right
+
+
 def main(turnback: Path, update: bool) -> int:
     pages = [TOP / "README.md", *sorted(TOP.glob("docs/**/*.md"))]
     wrong = [page for page in pages if not check(page, turnback, update)]
+    wrong += [page for page in pages if not check_links(page)]
     count = sum(len(EXAMPLE.findall(page.read_text())) for page in pages)
     print(f"{count} examples were run")
     return 0 if count and not wrong else 1
