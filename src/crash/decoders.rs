@@ -261,7 +261,7 @@ pub fn pack(bytes: &[u8]) {
     let plant = || {
         let mut log = Log::open(disk.clone(), &folder, crate::disk::Access::Update)?;
         log.catch_up(|_| {})?;
-        let mut store = Store::open(disk.clone(), &folder, &log.state().packs);
+        let mut store = Store::open(disk.clone(), &folder, &log.state().store.packs);
         let tree = store.put(&store.put(bytes)?.0)?;
         store.finish_batch(false)?;
         let planted = Baseline {
@@ -343,7 +343,7 @@ pub fn samples() -> Vec<(&'static str, Vec<u8>)> {
     let store = Store::open(
         home(&sim.spawn()).shared_disk(),
         &store_folder(&sim),
-        &log.state().packs,
+        &log.state().store.packs,
     );
     let read = |id| {
         store
@@ -354,6 +354,7 @@ pub fn samples() -> Vec<(&'static str, Vec<u8>)> {
     };
     let segments = read(
         log.state()
+            .files
             .baseline
             .as_ref()
             .expect("there is a baseline")

@@ -300,7 +300,7 @@ fn check_stored(sim: &Sim, path: &RelPath, found: Option<&Found>) -> Checked {
     let folder = home.session_folder(Path::new(ROOT), MAIN);
     let packs = home
         .peek(&folder)
-        .map(|log| log.into_state().packs)
+        .map(|log| log.into_state().store.packs)
         .unwrap_or_default();
     let is_intact = Store::open(home.shared_disk(), &folder, &packs).is_intact(Content::of(bytes));
     ensure(matches!(is_intact, Ok(true)), || {

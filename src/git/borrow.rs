@@ -42,6 +42,10 @@ fn current_table(
     let mut cache = WatchCache::default();
     cache.load_once(location.disk(), &folder);
     let watch = cache.confirm(location.disk(), key, table)?;
-    let store = Store::open(location.home.shared_disk(), &folder, &log.state().packs);
+    let store = Store::open(
+        location.home.shared_disk(),
+        &folder,
+        &log.state().store.packs,
+    );
     Some((store, table, watch))
 }

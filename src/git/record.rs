@@ -39,7 +39,7 @@ pub fn observe(
 ) -> Result<Found> {
     let (disk, state) = (location.disk(), log.state());
     // Until the first snapshot is whole, every call declares its paths, and so runs no git.
-    if !state.has_whole_baseline() || state.disabled.is_some() {
+    if !state.has_whole_baseline() || state.files.disabled.is_some() {
         return Ok(Found::default());
     }
     tops.extend(state.git.repositories.keys().cloned());

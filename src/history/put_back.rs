@@ -21,7 +21,7 @@ pub fn put_back_before(log: &Log, turn: &Turn) -> Result<Vec<String>> {
 
 /// The files put back between two times.
 pub fn put_back_between(log: &Log, since: Millis, until: Millis) -> Result<Vec<String>> {
-    let newest = log.events_at(log.state().last_write)?.pop();
+    let newest = log.events_at(log.state().own_writes.last)?.pop();
     if newest.is_none_or(|write| write.time < since) {
         return Ok(Vec::new());
     }

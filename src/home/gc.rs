@@ -209,6 +209,7 @@ impl<'a> Collection<'a> {
         // A capture that was cut off leaves bytes past the length that the log knows.
         if let Some(last) = log
             .state()
+            .store
             .packs
             .last()
             .filter(|last| !last.sealed && !self.dry_run)
@@ -257,6 +258,7 @@ fn is_temporary(path: &Path, folder: &Path, log: &Log) -> bool {
         .is_some_and(|extension| extension == "pack");
     let is_logged = || {
         log.state()
+            .store
             .packs
             .iter()
             .any(|extent| extent.path(folder) == path)

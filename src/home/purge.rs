@@ -14,7 +14,7 @@ use crate::disk::{Access, File, Lock};
 use crate::error::{Error, ErrorKind, Result};
 use crate::log::event::{Baseline, Body, Event};
 use crate::log::{self, Log, Place};
-use crate::model::{Content, Entry, EventSeq, Offset, RelPath, Stat};
+use crate::model::{Content, Entry, Offset, RelPath, Stat};
 use crate::scan::baseline;
 use crate::store::{Dropped, Needed, SealedPack, Store};
 
@@ -94,11 +94,16 @@ pub fn purge(home: &Home, mut workspaces: BTreeSet<PathBuf>) -> Result<Purged> {
             continue;
         };
         // A first snapshot that is not whole yet may have borrowed too.
-        let whole = log.state().first_baseline.as_ref().map(|(first, _)| first);
-        let first_baseline = whole.or(log.state().baseline.as_ref());
+        let whole = log
+            .state()
+            .files
+            .first_baseline
+            .as_ref()
+            .map(|(first, _)| first);
+        let first_baseline = whole.or(log.state().files.baseline.as_ref());
         let lent = first_baseline.map_or(0, |baseline| baseline.packs.len());
-        let has_expired = log.state().expired_before > EventSeq::default();
-        let extents = log.state().packs.iter().enumerate();
+        let has_expired = log.state().store.has_expired_contents();
+        let extents = log.state().store.packs.iter().enumerate();
         for (index, extent) in extents.filter(|(index, _)| *index < lent || has_expired) {
             let path = extent.path(&folder);
             if let Some(stat) = disk.stat(&path)?.filter(|_| extent.sealed) {
@@ -136,7 +141,7 @@ pub fn purge(home: &Home, mut workspaces: BTreeSet<PathBuf>) -> Result<Purged> {
 fn await_start(home: &Home, folder: &Path) -> Result<()> {
     let has_logged_none = || {
         home.peek(folder)
-            .is_some_and(|log| log.state().packs.is_empty())
+            .is_some_and(|log| log.state().store.packs.is_empty())
     };
     if has_logged_none() {
         let _lock = lock_if_there(home.disk(), folder)?;
@@ -156,7 +161,7 @@ impl Sharer {
             return Ok(None);
         };
         let state = log.state();
-        let has_expired = state.expired_before > EventSeq::default();
+        let has_expired = state.store.has_expired_contents();
         // Such a call relies on objects that no event names yet.
         if has_expired
             && state
@@ -167,10 +172,10 @@ impl Sharer {
         {
             return Ok(None);
         }
-        let store = Store::open(home.shared_disk(), folder, &state.packs);
+        let store = Store::open(home.shared_disk(), folder, &state.store.packs);
         let (mut expired, mut kept) = (Named::default(), Named::default());
         log.each_event(Place::START, |event| {
-            let named = if event.seq < state.expired_before {
+            let named = if event.seq < state.store.expired_before {
                 &mut expired
             } else {
                 &mut kept

@@ -63,9 +63,9 @@ pub fn latest_session(home: &Home, root: &Path) -> Result<Option<String>> {
             && !state.turns.is_empty()
             && latest
                 .as_ref()
-                .is_none_or(|(active, _)| state.last_active > *active)
+                .is_none_or(|(active, _)| state.activity.last_active > *active)
         {
-            latest = Some((state.last_active, header.id.clone()));
+            latest = Some((state.activity.last_active, header.id.clone()));
         }
     }
     Ok(latest.map(|(_, id)| id))

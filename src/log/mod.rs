@@ -1,32 +1,18 @@
 //! A session's append-only log, and the state that follows from its events.
+//!
+//! 1. `frame` and `file` keep checksummed frames of text in a file.
+//! 2. `event` says what each line of that text means.
+//! 3. `state` sums the events up.
+//! 4. `session_log` joins the three, as [`Log`].
 
-mod aftermath;
-mod call;
-mod calls;
 pub mod event;
 mod file;
-mod format2;
 pub mod frame;
-mod git;
-mod job;
-mod link;
-mod lookup;
-mod message_head;
-pub mod outside;
-mod places;
-mod revision;
 mod session_log;
 mod state;
-mod stayed;
-mod surface_op;
 
-pub use aftermath::Aftermath;
-pub use calls::Calls;
-pub use job::{FileUse, RunningJob};
-pub use link::Link;
-pub use places::{ActiveRewind, OpenCall, Place, Turn};
-pub use revision::Revision;
+pub use event::{Link, Revision, Stayed, SurfaceOp, outside};
 pub use session_log::{CACHE, FILE, Log, VERSION};
-pub use state::State;
-pub use stayed::Stayed;
-pub use surface_op::SurfaceOp;
+pub use state::{
+    ActiveRewind, Aftermath, Calls, FileUse, OpenCall, Place, RunningJob, State, Turn,
+};

@@ -8,10 +8,8 @@ use serde::Deserialize;
 
 use super::event::{BadLine, Body, Event, Header};
 use super::file::{Bookmark, LogFile, damaged, lines};
-use super::format2;
 use super::frame::MAX_TEXT;
-use super::places::Place;
-use super::state::State;
+use super::state::{Place, State};
 use crate::disk::{Access, Disk};
 use crate::error::{Error, ErrorKind, Result};
 use crate::model::{EventSeq, Offset, bad_json, bytes};
@@ -21,7 +19,7 @@ pub const FILE: &str = "log.zst";
 /// Holds the [`State`] at some point of the log, so that a new process need not read it all.
 pub const CACHE: &str = "history.cache";
 /// Changes with the shape of [`State`]. A cache of any other version is ignored.
-const CACHE_MAGIC: [u8; 8] = *b"tbfold\0\x18";
+const CACHE_MAGIC: [u8; 8] = *b"tbfold\0\x30";
 /// The cache is written again once the log has grown by this much, or by an eighth of the cache.
 const CACHE_AFTER: u64 = if cfg!(any(test, fuzzing)) {
     2 << 10
@@ -209,7 +207,7 @@ impl Log {
     /// Passes on each event from `start` to the end, staged ones included. Each change has its
     /// latest verdict.
     pub fn each_event(&self, start: Place, mut visit: impl FnMut(Event)) -> Result<()> {
-        let mut visit = |event| visit(self.with_latest_verdicts(event));
+        let mut visit = |event| visit(self.state.calls.with_latest_verdicts(event));
         self.file.frames().each_line(start.frame, |offset, line| {
             let event = parse(self.file.path(), offset, line)?;
             if event.seq >= start.seq {
@@ -220,15 +218,6 @@ impl Log {
         let staged = self.staged.iter().filter(|event| event.seq >= start.seq);
         staged.cloned().for_each(visit);
         Ok(())
-    }
-
-    fn with_latest_verdicts(&self, mut event: Event) -> Event {
-        let calls = &self.state.calls;
-        format2::add_verdicts(&mut event, &calls.late_starts);
-        for revision in calls.revisions.get(&event.seq).into_iter().flatten() {
-            event.revise(revision);
-        }
-        event
     }
 
     /// Passes on the JSON of every written event.
@@ -266,7 +255,7 @@ impl Log {
         lines
             .iter()
             .map(|line| parse(self.file.path(), Offset::START, line))
-            .map(|event| Ok(self.with_latest_verdicts(event?)))
+            .map(|event| Ok(self.state.calls.with_latest_verdicts(event?)))
             .collect()
     }
 }

@@ -34,7 +34,7 @@ const LARGE: u64 = 2 << 20;
 pub fn update(transaction: &mut Transaction, reach: Reach) -> Result<()> {
     let (state, settings) = (transaction.state(), transaction.settings());
     let budget = settings.protect_budget_bytes();
-    let is_due = match state.protection {
+    let is_due = match state.files.protection {
         None => {
             settings.protects()
                 && reach != Reach::Forced
@@ -42,7 +42,9 @@ pub fn update(transaction: &mut Transaction, reach: Reach) -> Result<()> {
         }
         Some(known) => {
             reach == Reach::EverywhereWithNewScope
-                && (!settings.protects() || known.budget != budget || state.wider_added > Some(0))
+                && (!settings.protects()
+                    || known.budget != budget
+                    || state.files.wider_added > Some(0))
         }
     };
     if !is_due {

@@ -24,7 +24,7 @@ pub type PutOff<'a> = &'a (dyn Fn(&RelPath) -> bool + Sync);
 
 /// Loads the known tree if it is not in memory. Returns false if there is no baseline to load.
 pub fn load_tree(transaction: &mut Transaction) -> Result<bool> {
-    if transaction.tree().is_none() && transaction.state().baseline.is_some() {
+    if transaction.tree().is_none() && transaction.state().files.baseline.is_some() {
         let Location { home, folder, .. } = transaction.location();
         let disk = home.disk();
         let store = transaction.store();
@@ -42,8 +42,12 @@ pub fn load_tree(transaction: &mut Transaction) -> Result<bool> {
 /// Logs the known tree as a new baseline after many changes, so that no process replays them all.
 pub fn renew_if_due(transaction: &mut Transaction) -> Result<()> {
     let state = transaction.state();
-    let files = state.baseline.as_ref().map_or(0, |baseline| baseline.files);
-    if state.since_baseline.len() as u64 > RENEW_AFTER.max(files / 16) {
+    let files = state
+        .files
+        .baseline
+        .as_ref()
+        .map_or(0, |baseline| baseline.files);
+    if state.files.since_baseline.len() as u64 > RENEW_AFTER.max(files / 16) {
         log_baseline(transaction, false)?;
     }
     Ok(())
@@ -57,7 +61,7 @@ pub fn take(transaction: &mut Transaction, reach: Reach, may_put_off: PutOff) ->
     let is_in_git = is_worktree(home.disk(), root)
         || header.is_some_and(|header| header.worktree_above.is_some());
     let too_wide = is_too_wide(root);
-    if transaction.state().disabled.is_some()
+    if transaction.state().files.disabled.is_some()
         && (too_wide || (!is_in_git && reach != Reach::EverywhereWithNewScope))
     {
         return Ok(());
@@ -69,7 +73,7 @@ pub fn take(transaction: &mut Transaction, reach: Reach, may_put_off: PutOff) ->
         );
         return disable(transaction, reason);
     }
-    if transaction.state().baseline.is_some() && transaction.state().awaits_changes() {
+    if transaction.state().files.baseline.is_some() && transaction.state().awaits_changes() {
         let reason =
             "the store lost its record of the workspace, and with it what a call had changed"
                 .into();
@@ -80,7 +84,7 @@ pub fn take(transaction: &mut Transaction, reach: Reach, may_put_off: PutOff) ->
         .recorder()
         .scanner
         .set_tree(Some(Tree::default()));
-    let borrowed = if transaction.state().packs.is_empty() {
+    let borrowed = if transaction.state().store.packs.is_empty() {
         borrow(transaction)
     } else {
         None
@@ -162,9 +166,9 @@ fn scan_counting(
 
 fn disable(transaction: &mut Transaction, reason: String) -> Result<()> {
     transaction.recorder().scanner.set_tree(None);
-    let logged_packs = transaction.state().packs.clone();
+    let logged_packs = transaction.state().store.packs.clone();
     transaction.store_mut().reset_to(&logged_packs);
-    if transaction.state().disabled.as_ref() != Some(&reason) {
+    if transaction.state().files.disabled.as_ref() != Some(&reason) {
         transaction.append(Body::Disabled(Explanation { reason }))?;
     }
     Ok(())

@@ -11,7 +11,7 @@ use crate::git::{Layout, worktree_of};
 use crate::home::{Location, StoredSession};
 use crate::log::State;
 use crate::log::event::Baseline;
-use crate::model::{EventSeq, RelPath};
+use crate::model::RelPath;
 use crate::scan::baseline;
 use crate::scan::stat_cache::StatCache;
 use crate::store::total_length;
@@ -90,7 +90,7 @@ fn with_baselines(
         // A first baseline of format 1 knows too little about its entries.
         let is_complete = log.header()?.log_version > 1;
         let state = log.into_state();
-        (is_complete && state.first_baseline.is_some()).then_some((session, state))
+        (is_complete && state.files.first_baseline.is_some()).then_some((session, state))
     })
 }
 
@@ -99,7 +99,7 @@ fn lendable_baseline(
     lender: &StoredSession,
     state: &State,
 ) -> Option<Baseline> {
-    let (baseline, logged_at) = state.first_baseline.clone()?;
+    let (baseline, logged_at) = state.files.first_baseline.clone()?;
     // The log's time is rounded down.
     let latest_write = logged_at.nanos() + Duration::from_millis(1);
     let is_untouched = baseline.packs.iter().all(|extent| {
@@ -109,6 +109,6 @@ fn lendable_baseline(
     let is_mostly_waste =
         total_length(&baseline.packs) / 2 > baseline.bytes.saturating_add(1 << 20);
     let is_worth_it = baseline.packs.len() <= MAX_BORROWED_PACKS && !is_mostly_waste;
-    let is_complete = !state.repaired && state.expired_before == EventSeq::default();
+    let is_complete = !state.store.repaired && !state.store.has_expired_contents();
     (is_untouched && is_worth_it && is_complete).then_some(baseline)
 }

@@ -69,7 +69,7 @@ pub fn begin(session: &Shared, call: &Call, description: &Described) -> Result<C
         transaction.note_activity()?;
         let names_any_path = !event.is_read_only() || !outside.is_empty();
         let is_protecting =
-            transaction.settings().protects() || transaction.state().protection.is_some();
+            transaction.settings().protects() || transaction.state().files.protection.is_some();
         let mut gaps = outside.clone();
         let mut to_probe = to_probe.clone();
         if let Some((made, passed)) = call.made.zip(call.passed) {
@@ -255,7 +255,7 @@ fn answer(
         report_gaps(reader, call, failure, &mut begun);
     }
     // Up to here, each warning is about something that the call may change unrecorded.
-    begun.protected = begun.warnings.is_empty() && reader.state.disabled.is_none();
+    begun.protected = begun.warnings.is_empty() && reader.state.files.disabled.is_none();
     begun.warn(notices::standing(reader));
     begun
 }

@@ -19,13 +19,13 @@ pub fn expire_if_due(transaction: &mut Transaction) -> Result<()> {
         !state.awaits_changes() && state.has_whole_baseline() && transaction.tree().is_some();
     if !transaction.reader().config.auto_gc
         || !is_settled
-        || now.since(state.expired_at.nanos()) < DAY
+        || now.since(state.store.expired_at.nanos()) < DAY
     {
         return Ok(());
     }
     let first = state
         .turns
-        .partition_point(|turn| turn.place.seq < state.expired_before);
+        .partition_point(|turn| turn.place.seq < state.store.expired_before);
     let kept = &state.turns[first..];
     // A turn has lasted until the next one began, and the newest always stays.
     let age_of = |index: usize| {
@@ -59,18 +59,18 @@ pub fn expire_if_due(transaction: &mut Transaction) -> Result<()> {
 /// A purged pack is shorter than the log says.
 fn is_over_budget(reader: Reader) -> bool {
     let location = reader.location;
-    let packs = reader.state.packs.iter();
+    let packs = reader.state.store.packs.iter();
     let stats = packs.filter_map(|pack| location.disk().stat(&pack.path(&location.folder)).ok()?);
     stats.map(|stat| stat.size).sum::<u64>() > reader.settings.max_store_bytes()
 }
 
 /// Fails if what the event `seq` replaced is no longer kept.
 pub fn require_kept(state: &State, seq: EventSeq) -> Result<()> {
-    if seq >= state.expired_before {
+    if seq >= state.store.expired_before {
         return Ok(());
     }
     Err(Error::not_recorded(format!(
         "the files from before turn {} have expired, under `keep_days` or `max_store_bytes`",
-        state.expired_before
+        state.store.expired_before
     )))
 }

@@ -24,7 +24,7 @@ pub enum Need<'a> {
 /// The paths that a scan must record, or `None` if it may leave nothing unseen.
 pub fn needed_paths(reader: Reader, need: Need) -> Option<BTreeSet<RelPath>> {
     let state = reader.state;
-    let is_protecting = reader.settings.protects() || state.protection.is_some();
+    let is_protecting = reader.settings.protects() || state.files.protection.is_some();
     if !reader.config.snapshots_in_steps || state.has_whole_baseline() || is_protecting {
         return None;
     }

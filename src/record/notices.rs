@@ -14,11 +14,11 @@ pub fn standing(reader: Reader) -> Vec<Notice> {
     if let Some(problem) = reader.settings_problem {
         notices.push(Notice::new(NoticeKind::Settings, problem.to_string()));
     }
-    if let Some(why) = &reader.state.disabled {
+    if let Some(why) = &reader.state.files.disabled {
         let message = format!("no files are recorded or restored: {why}");
         notices.push(Notice::new(NoticeKind::NotRecording, message));
     }
-    for path in &reader.state.left_by_recovery {
+    for path in &reader.state.own_writes.left_by_recovery {
         let message =
             format!("{path} could not be rolled back after an interruption, and was left as it is");
         notices.push(Notice::new(NoticeKind::RollbackIncomplete, message));

@@ -106,7 +106,8 @@ pub fn is_at_rest(location: &Location) -> bool {
         .last_prompt
         .and_then(|prompt| state.turn(prompt.seq.as_turn()));
     let has_own_news = state
-        .last_write
+        .own_writes
+        .last
         .is_some_and(|write| prompt.is_none_or(|turn| turn.place.seq < write.seq));
     let now = location.disk().now().millis();
     let has_other_news =

@@ -25,7 +25,7 @@ pub fn recent_ids(session: &Shared) -> Result<Vec<String>> {
     for sibling in session.location().siblings()? {
         if sibling.may_be_written_since(began.minus(offset).nanos())
             && let Some(log) = session.location().home.peek(&sibling.folder)
-            && log.state().last_recorded > began
+            && log.state().activity.last_recorded > began
         {
             ids.extend(log.header().map(|header| header.id.clone()));
         }
@@ -140,7 +140,7 @@ fn read_other(
 
 /// Whether `folder` is in the scope of another session.
 fn records(home: &Home, stored: &StoredSession, log: &Log, folder: &RelPath) -> bool {
-    let store = Store::open(home.shared_disk(), &stored.folder, &log.state().packs);
+    let store = Store::open(home.shared_disk(), &stored.folder, &log.state().store.packs);
     match baseline::current_tree(home.disk(), &store, log.state()) {
         Ok(Some(tree)) => !tree.get(folder).is_skipped(),
         _ => false,

@@ -126,7 +126,7 @@ pub fn objects(store: &Store, baseline: &Baseline) -> Result<Vec<ObjectId>> {
 
 /// The newest baseline with the changes since. Returns `None` if there is none, or it is lost.
 pub fn current_tree(disk: &dyn Disk, store: &Store, state: &State) -> Result<Option<Tree>> {
-    let Some(baseline) = &state.baseline else {
+    let Some(baseline) = &state.files.baseline else {
         return Ok(None);
     };
     let Some(mut tree) = load(disk, store, baseline)? else {
@@ -134,6 +134,7 @@ pub fn current_tree(disk: &dyn Disk, store: &Store, state: &State) -> Result<Opt
     };
     tree.set_all(
         state
+            .files
             .since_baseline
             .iter()
             .map(|(path, entry)| (path, entry)),

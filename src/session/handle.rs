@@ -165,7 +165,9 @@ impl Session {
     pub fn awaits_first_snapshot(&self) -> bool {
         let location = self.0.location();
         let log = location.home.peek(&location.folder);
-        log.is_none_or(|log| !log.state().has_whole_baseline() && log.state().disabled.is_none())
+        log.is_none_or(|log| {
+            !log.state().has_whole_baseline() && log.state().files.disabled.is_none()
+        })
     }
 
     /// Whether [`Session::finish`] has come since the last turn began. This never waits.

@@ -41,7 +41,11 @@ pub fn status(session: &Shared) -> Result<Status> {
             .map(|call| call.begin.id.clone())
             .collect();
         status.event_count = state.next_seq.0;
-        status.files = state.baseline.as_ref().map_or(0, |baseline| baseline.files);
+        status.files = state
+            .files
+            .baseline
+            .as_ref()
+            .map_or(0, |baseline| baseline.files);
         status.watching = reader.scanner.follows_events();
         status.warn(notices::all(reader));
         Ok(!state.warnings.is_empty())
@@ -134,7 +138,7 @@ pub fn outline(session: &Shared) -> Result<Vec<TurnOutline>> {
 
 /// Logs what is on disk now, so that the newest logged version is not the last that can be restored.
 pub fn log_current_versions(session: &Shared) -> Result<()> {
-    if session.read(|reader| Ok(reader.state.baseline.is_some()))? == Some(true) {
+    if session.read(|reader| Ok(reader.state.files.baseline.is_some()))? == Some(true) {
         // On a full disk, the earlier versions must still be listed.
         let _ = session.write(observe_known);
     }

@@ -123,7 +123,7 @@ impl<'a> Transaction<'a> {
         let journal = Journal::decode(
             &journal_bytes,
             disk.folds_names(&self.location.root),
-            self.state().intended_journal,
+            self.state().own_writes.intended_journal,
         );
         let unfinished = match journal {
             Some(journal) if journal.joint.is_some() => return Ok(Some((journal, journal_bytes))),
@@ -373,7 +373,7 @@ impl<'a> Transaction<'a> {
     /// narrow it.
     pub fn pin_scope(&mut self) -> Result<()> {
         let scope = self.lock.resident.settings.scope();
-        if scope != self.state().scope {
+        if scope != self.state().files.scope {
             self.append(Body::Scope(scope))?;
         }
         Ok(())
@@ -430,7 +430,7 @@ impl<'a> Transaction<'a> {
     /// Call this before logging a turn, a call or an undo. Should the clock have been set back, the
     /// session then still counts as the one that was last active.
     pub fn note_activity(&mut self) -> Result<()> {
-        let known = self.state().clock_offset;
+        let known = self.state().activity.clock_offset;
         let offset = note_activity(&self.location.home, &self.location.root, known);
         if offset != known {
             self.append(Body::Clock(Clock { offset }))?;

@@ -40,13 +40,13 @@ impl<'a> Recorder<'a> {
     /// Runs [`Scanner::scan`] with the scope that the settings and the log give.
     pub fn scan(&mut self, request: &ScanRequest) -> Result<Vec<Sighting>> {
         let state = self.log.state();
-        let room = match (state.protection, state.wider_added) {
+        let room = match (state.files.protection, state.files.wider_added) {
             (Some(protection), Some(added)) => protection.room.saturating_sub(added),
             _ => u64::MAX,
         };
-        let limit = state.protection.map(|protection| protection.limit);
+        let limit = state.files.protection.map(|protection| protection.limit);
         self.settings.widen(limit);
-        let earlier = self.settings.rules_if_scope_were(&state.scope);
+        let earlier = self.settings.rules_if_scope_were(&state.files.scope);
         let rules = ScanRules {
             current: self.settings.rules(),
             earlier: earlier.as_ref(),

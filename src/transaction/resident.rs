@@ -224,7 +224,7 @@ impl Loaded {
             }
             _ => {}
         })?;
-        self.store.reset_to(&self.log.state().packs);
+        self.store.reset_to(&self.log.state().store.packs);
         Ok(is_same_log)
     }
 }

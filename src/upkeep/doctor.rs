@@ -143,7 +143,7 @@ impl Survey {
             version.paths.insert(path.clone());
         };
         let mut tables = HashSet::new();
-        let expired_before = reader.state.expired_before;
+        let expired_before = reader.state.store.expired_before;
         reader.log.each_event(Place::START, |event| {
             if event.seq < expired_before && !matches!(event.body, Body::Repair(_)) {
                 return;
@@ -188,7 +188,7 @@ impl Survey {
             Some(tree) => tree
                 .below(RelPath::ROOT)
                 .for_each(|(path, entry)| need(&path, entry.content(), None)),
-            None => survey.baseline_lost = reader.state.baseline.is_some(),
+            None => survey.baseline_lost = reader.state.files.baseline.is_some(),
         }
 
         let mut needed: Vec<Needed> = needed.into_values().collect();
@@ -261,7 +261,7 @@ fn heal(transaction: &mut Transaction, survey: &Survey) -> Result<Vec<Problem>> 
         }
     }
     let packs = transaction.store().extents();
-    if !lost.is_empty() || packs != transaction.state().packs {
+    if !lost.is_empty() || packs != transaction.state().store.packs {
         transaction.append(Body::Repair(Repair { lost, packs }))?;
     }
     Ok(repaired)
@@ -291,7 +291,11 @@ fn copy_from_siblings(reader: Reader, survey: &Survey) -> Result<()> {
         let Some(log) = home.peek(&sibling.folder) else {
             continue;
         };
-        let theirs = Store::open(home.shared_disk(), &sibling.folder, &log.state().packs);
+        let theirs = Store::open(
+            home.shared_disk(),
+            &sibling.folder,
+            &log.state().store.packs,
+        );
         for (id, version) in &survey.broken {
             if let Ok(Some(bytes)) = theirs.read(id, version.content.size.min(MAX_COPIED)) {
                 reader.store.put(&bytes)?;

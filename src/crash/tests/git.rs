@@ -101,7 +101,7 @@ fn neither_version_of_a_rewritten_configuration_is_stored() {
     assert_ne!(old, new);
     let home = home(&rig.sim.bystander());
     let folder = home.session_folder(Path::new(ROOT), MAIN);
-    let packs = home.peek(&folder).unwrap().into_state().packs;
+    let packs = home.peek(&folder).unwrap().into_state().store.packs;
     let store = Store::open(home.shared_disk(), &folder, &packs);
     for bytes in [old, new] {
         assert!(!store.is_intact(Content::of(&bytes)).unwrap());

@@ -23,7 +23,7 @@ fn holds(sim: &Sim, id: ObjectId) -> bool {
 fn holds_at(sim: &Sim, root: &str, id: ObjectId) -> bool {
     let home = home(&sim.bystander());
     let folder = home.session_folder(Path::new(root), MAIN);
-    let packs = home.peek(&folder).unwrap().into_state().packs;
+    let packs = home.peek(&folder).unwrap().into_state().store.packs;
     let store = Store::open(home.shared_disk(), &folder, &packs);
     store.read(&id, u64::MAX).unwrap().is_some()
 }

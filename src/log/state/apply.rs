@@ -1,92 +1,58 @@
-//! Where a session stands after some events: its surface, turns, redo stack and open calls.
-//!
-//! The state follows from the events alone, one at a time, through [`State::apply`].
+//! The state of a session, and what each event does to it.
 
 use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
+use super::activity::LastActivity;
 use super::aftermath::Aftermath;
 use super::calls::Calls;
-use super::event::{
-    Baseline, Body, CallBegin, CallEnd, CallStatus, ChangeSet, Event, GitSeen, Message, Restore,
-    Rewind,
-};
 use super::git::GitLedger;
-use super::link::Links;
-use super::outside::Outside;
+use super::known_files::KnownFiles;
+use super::links::Links;
+use super::own_writes::OwnWrites;
 use super::places::{ActiveRewind, Place, Turn};
-use super::stayed::Stayed;
-use super::surface_op::SurfaceOp;
-use crate::model::{
-    CallSeq, Entry, EventSeq, GitChoice, Millis, Notice, ObjectId, Offset, Protection, RelPath,
-    Scope, TurnSeq, charge,
+use super::store::StoreLedger;
+use crate::log::event::outside::Outside;
+use crate::log::event::{
+    Body, CallBegin, CallEnd, CallStatus, ChangeSet, Event, GitSeen, Message, Restore, Rewind,
+    Stayed, SurfaceOp,
 };
-use crate::store::Extent;
+use crate::model::{CallSeq, EventSeq, GitChoice, Millis, Notice, Offset, TurnSeq};
 
+/// The conversation's turns and undos, and a part for each other subject that the log tells of.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct State {
     pub next_seq: EventSeq,
+    /// The log's version, if that has been raised since its header was written.
+    pub upgraded_to: Option<u32>,
+
     /// The messages that the model sees, in order.
     pub surface: Vec<Place>,
     /// Every turn, oldest first, undone ones too.
     pub turns: Vec<Turn>,
+    /// The host's further ids for the newest turn.
+    pub continued_as: Vec<String>,
+    /// What was told during the last turn, to a host that may have shown it to nobody.
+    pub warnings: Vec<Notice>,
+    /// The newest prompt that turnback did not write itself.
+    pub last_prompt: Option<Place>,
+    /// The last event that holds a change of some turn.
+    pub last_change: EventSeq,
     /// The redo stack, with the newest undo last.
     pub rewinds: Vec<ActiveRewind>,
     /// What each undo since the last prompt has left of the agent's work.
     pub stayed: Vec<(EventSeq, Stayed)>,
-    pub calls: Calls,
-    pub links: Links,
-    /// The host's further ids for the newest turn.
-    pub continued_as: Vec<String>,
-    pub packs: Vec<Extent>,
-    /// The first whole one, with the time at which it was logged.
-    pub first_baseline: Option<(Baseline, Millis)>,
-    pub baseline: Option<Baseline>,
-    /// What has changed since that baseline, in order.
-    pub since_baseline: Vec<(RelPath, Entry)>,
-    /// Why no files are recorded.
-    pub disabled: Option<String>,
-    /// What the settings files said when the last turn began.
-    pub scope: Scope,
-    /// What git has checked out, until the upgrade from format 1.
-    pub head: Option<String>,
-    pub git: GitLedger,
-    /// The one journal whose areas may be written.
-    pub intended_journal: Option<ObjectId>,
-    pub last_applied: Option<Place>,
-    /// Set while the wider scope is on.
-    pub protection: Option<Protection>,
-    /// How much of the budget new files have asked for since it was measured. `None` until the
-    /// measured ones are in.
-    pub wider_added: Option<u64>,
-    /// The last event that holds a change outside the known tree.
-    pub last_outside: EventSeq,
-    /// The last event that holds a change of some turn.
-    pub last_change: EventSeq,
-    /// The newest prompt that turnback did not write itself.
-    pub last_prompt: Option<Place>,
-    /// The last event in which turnback wrote files.
-    pub last_write: Option<Place>,
-    /// How far the clock has been set back in all, in milliseconds.
-    pub clock_offset: i64,
-    /// What was told during the last turn, to a host that may have shown it to nobody.
-    pub warnings: Vec<Notice>,
-    /// When a turn last began, or a call last began or ended, with the clock's offset.
-    pub last_recorded: Millis,
-    /// The same, or when an undo or a redo last happened.
-    pub last_active: Millis,
-    /// What a recovery could not roll back. It is reported until the next turn or undo.
-    pub left_by_recovery: Vec<RelPath>,
     /// The session is not to be offered for resuming.
     pub finished: bool,
-    /// The store has been damaged and mended.
-    pub repaired: bool,
-    /// The contents that only earlier events name are no longer kept.
-    pub expired_before: EventSeq,
-    pub expired_at: Millis,
-    /// The log's version, if that has been raised since its header was written.
-    pub upgraded_to: Option<u32>,
+
+    pub calls: Calls,
+    pub files: KnownFiles,
+    pub git: GitLedger,
+    pub store: StoreLedger,
+    pub own_writes: OwnWrites,
+    pub links: Links,
+    pub activity: LastActivity,
 }
 
 impl State {
@@ -102,7 +68,7 @@ impl State {
             seq: event.seq,
             frame,
         };
-        let order = event.time.plus(self.clock_offset);
+        let order = event.time.plus(self.activity.clock_offset);
         match &event.body {
             Body::Message(message) if message.late => {
                 // The first undo that hid anything is the one that hid the newest turn.
@@ -119,71 +85,69 @@ impl State {
             Body::Rewritten(rewritten) => self.calls.rewrite(rewritten),
             Body::CallEnd(end) => self.end_call(event, order, end),
             Body::JobsEnd(end) => self.calls.jobs.retain(|job| job.call.seq() != end.call),
-            Body::Baseline(baseline) => self.set_baseline(event.time, baseline),
+            Body::Baseline(baseline) => {
+                self.files.set_baseline(event.time, baseline);
+                self.store.packs.clone_from(&baseline.packs);
+            }
             Body::Observed(changes) => {
-                self.calls.uncaptured.clear();
-                for job in &mut self.calls.jobs {
-                    job.note_writes(&changes.changes, changes.until);
-                }
-                if let Some(newest) = self.turns.last() {
-                    self.calls
-                        .aftermath
-                        .add_files(newest.seq(), &changes.changes);
-                }
+                self.calls
+                    .observe(changes, self.turns.last().map(Turn::seq));
                 self.add_changes(event.seq, changes);
             }
             Body::Written(changes) => {
-                self.last_write = Some(place);
+                self.own_writes.last = Some(place);
                 self.add_changes(event.seq, changes);
             }
             Body::Git(seen) => self.see_git(event.seq, seen),
             Body::Protect(protection) => {
-                self.protection = *protection;
-                self.wider_added = None;
+                self.files.protection = *protection;
+                self.files.wider_added = None;
             }
             Body::Outside(logged) => self.add_outside(event.seq, logged),
             Body::Kept(kept) => self.git.keep(kept),
             Body::Intent(intent) => {
-                self.intended_journal = Some(intent.journal);
-                self.grow_pack(intent.pack);
+                self.own_writes.intended_journal = Some(intent.journal);
+                self.store.grow(intent.pack);
             }
             Body::Applied(applied) => {
-                self.last_applied = Some(place);
-                self.last_write = Some(place);
+                self.own_writes.last_applied = Some(place);
+                self.own_writes.last = Some(place);
                 self.git.last_event = event.seq;
-                self.last_outside = event.seq;
                 self.git.has_written = !applied.git.is_empty();
             }
             Body::Unrecorded(_) => self.last_change = event.seq,
-            Body::Scope(scope) => self.scope = scope.clone(),
+            Body::Scope(scope) => self.files.scope = scope.clone(),
             Body::TurnEnd(_) => {
                 self.calls.watched.clear();
                 self.calls.aftermath.since = event.time;
             }
             Body::Continue(next) => self.continued_as.push(next.id.clone()),
-            Body::Head(head) => self.head.clone_from(&head.head),
-            Body::Disabled(why) => self.disabled = Some(why.reason.clone()),
-            Body::RolledBack(rollback) => self.left_by_recovery.extend_from_slice(&rollback.left),
+            Body::Head(head) => self.git.head.clone_from(&head.head),
+            Body::Disabled(why) => self.files.disabled = Some(why.reason.clone()),
+            Body::RolledBack(rollback) => self
+                .own_writes
+                .left_by_recovery
+                .extend_from_slice(&rollback.left),
             Body::Repair(repair) => {
-                self.packs.clone_from(&repair.packs);
-                self.repaired = true;
+                self.store.packs.clone_from(&repair.packs);
+                self.store.repaired = true;
             }
             Body::Upgrade(upgrade) => {
                 self.upgraded_to = Some(upgrade.log_version);
-                self.head = None;
+                self.git.head = None;
             }
-            Body::Clock(clock) => self.clock_offset = clock.offset,
+            Body::Clock(clock) => self.activity.clock_offset = clock.offset,
             Body::Warning(notice) => self.warnings.push(notice.clone()),
             Body::Expired(expired) => {
-                self.expired_before = expired.before;
-                self.expired_at = event.time;
+                self.store.expired_before = expired.before;
+                self.store.expired_at = event.time;
             }
             Body::Finish(_) => self.finished = true,
             Body::Failed(_) | Body::Ignorable { .. } => {}
         }
-        self.last_active = match event.body {
+        self.activity.last_active = match event.body {
             Body::Rewind(_) | Body::Restore(_) => order,
-            _ => self.last_active.max(self.last_recorded),
+            _ => self.activity.last_active.max(self.activity.last_recorded),
         };
         self.next_seq = event.seq.next();
         Ok(())
@@ -210,9 +174,12 @@ impl State {
     }
 
     fn begin_turn(&mut self, place: Place, time: Millis, message: &Message) {
-        let order = time.plus(self.clock_offset);
-        let is_before_write =
-            |prompt: &Place| self.last_write.is_some_and(|write| prompt.seq < write.seq);
+        let order = time.plus(self.activity.clock_offset);
+        let is_before_write = |prompt: &Place| {
+            self.own_writes
+                .last
+                .is_some_and(|write| prompt.seq < write.seq)
+        };
         let previous = self
             .last_prompt
             .and_then(|prompt| self.turn(prompt.seq.as_turn()));
@@ -233,20 +200,20 @@ impl State {
             writes_since: self.last_prompt.filter(is_before_write),
             previous_prompt,
             id: message.id().map(Into::into),
-            head: self.head.clone(),
+            head: self.git.head.clone(),
             stayed,
             written_in,
             undone: false,
             compacted: false,
         });
-        self.last_recorded = order;
+        self.activity.last_recorded = order;
         self.warnings.clear();
-        self.wider_added.get_or_insert(0);
+        self.files.wider_added.get_or_insert(0);
         self.continued_as.clear();
         self.calls.aftermath = Aftermath::default();
         self.calls.watched.clear();
         self.finished = false;
-        self.left_by_recovery.clear();
+        self.own_writes.left_by_recovery.clear();
         if !message.is_from_turnback() {
             self.last_prompt = Some(place);
         }
@@ -260,10 +227,13 @@ impl State {
         // What an undo wrote is logged just ahead of it, in the same frame.
         let is_in_frame = |event: &Place| event.frame == place.frame;
         let written = self
-            .last_write
+            .own_writes
+            .last
             .filter(|write| write.seq.next() == place.seq);
         active.written.extend(written.filter(is_in_frame));
-        active.applied.extend(self.last_applied.filter(is_in_frame));
+        active
+            .applied
+            .extend(self.own_writes.last_applied.filter(is_in_frame));
         if active.git != Some(GitChoice::Undo) {
             active.git = rewind.git;
         }
@@ -329,15 +299,16 @@ impl State {
                 turn.undone = undone;
             }
         }
-        self.left_by_recovery.clear();
+        self.own_writes.left_by_recovery.clear();
     }
 
     fn begin_call(&mut self, place: Place, time: Millis, begin: &CallBegin) {
         self.calls.begin(place, begin);
         self.git.has_written &= begin.is_read_only();
-        self.wider_added.get_or_insert(0);
-        self.grow_pack(begin.saved.as_ref().and_then(|saved| saved.pack));
-        self.last_recorded = time;
+        self.files.wider_added.get_or_insert(0);
+        self.store
+            .grow(begin.saved.as_ref().and_then(|saved| saved.pack));
+        self.activity.last_recorded = time;
     }
 
     fn end_call(&mut self, event: &Event, order: Millis, end: &CallEnd) {
@@ -347,31 +318,13 @@ impl State {
         let newest_turn = self.turns.last().filter(|turn| !turn.undone).map(Turn::seq);
         let was_open = self.calls.end(event.seq, event.time, end, newest_turn);
         if was_open && end.status != CallStatus::Abandoned {
-            self.last_recorded = order;
-        }
-    }
-
-    fn set_baseline(&mut self, time: Millis, baseline: &Baseline) {
-        if !baseline.partial && self.first_baseline.is_none() {
-            self.first_baseline = Some((baseline.clone(), time));
-        }
-        self.baseline = Some(baseline.clone());
-        self.packs.clone_from(&baseline.packs);
-        self.since_baseline.clear();
-        self.disabled = None;
-    }
-
-    fn grow_pack(&mut self, pack: Option<Extent>) {
-        if let Some(extent) = pack {
-            self.packs.pop_if(|last| last.pack == extent.pack);
-            self.packs.push(extent);
+            self.activity.last_recorded = order;
         }
     }
 
     fn add_outside(&mut self, seq: EventSeq, logged: &Outside) {
-        self.grow_pack(logged.pack);
+        self.store.grow(logged.pack);
         self.calls.note_target_change(logged.call);
-        self.last_outside = seq;
         self.last_change = seq;
         if logged
             .changes
@@ -390,7 +343,7 @@ impl State {
     }
 
     fn see_git(&mut self, seq: EventSeq, seen: &GitSeen) {
-        self.grow_pack(seen.pack);
+        self.store.grow(seen.pack);
         self.git.see(seq, seen);
         self.calls.note_changes(|call| seen.call == Some(call));
         if seen.turn.is_some() {
@@ -399,23 +352,11 @@ impl State {
     }
 
     fn add_changes(&mut self, seq: EventSeq, changes: &ChangeSet) {
-        self.grow_pack(changes.pack);
+        self.store.grow(changes.pack);
         let may_be_of = |call| changes.changes.iter().any(|change| change.may_be_of(call));
         self.calls.note_changes(may_be_of);
-        for (path, entry) in changes.entries() {
-            self.since_baseline.push((path.clone(), entry.clone()));
-        }
-        for change in &changes.changes {
-            if let Some(added) = self
-                .wider_added
-                .as_mut()
-                .filter(|_| change.wider && !change.before.is_recorded())
-            {
-                *added = added.saturating_add(change.after.size().map_or(0, charge));
-            }
-            if change.turn.is_none() {
-                continue;
-            }
+        self.files.add_changes(changes);
+        for change in changes.changes.iter().filter(|it| it.turn.is_some()) {
             self.last_change = seq;
             // New work ends the chance to redo. A build that only touches ignored files does not,
             // since it leaves nothing for a redo to collide with.

@@ -2,11 +2,9 @@
 
 use std::ops::RangeInclusive;
 
-use super::event::Rewind;
-use super::link::Link;
+use super::apply::State;
 use super::places::Turn;
-use super::state::State;
-use super::stayed::Stayed;
+use crate::log::event::{Link, Rewind};
 use crate::model::{EventSeq, TurnSeq};
 
 impl State {
@@ -40,11 +38,7 @@ impl State {
             start,
             end: *shadowed_seqs.last()?,
             shadowed_seqs,
-            completes: None,
-            git: None,
-            stayed: Stayed::default(),
-            stopped: Vec::new(),
-            joint: None,
+            ..Rewind::default()
         })
     }
 
@@ -102,19 +96,21 @@ impl State {
     }
 
     pub fn has_whole_baseline(&self) -> bool {
-        self.baseline
+        self.files
+            .baseline
             .as_ref()
             .is_some_and(|baseline| !baseline.partial)
     }
 
     pub fn has_partial_baseline(&self) -> bool {
-        self.baseline
+        self.files
+            .baseline
             .as_ref()
             .is_some_and(|baseline| baseline.partial)
     }
 
     /// The total size of the packs.
     pub fn stored_bytes(&self) -> u64 {
-        crate::store::total_length(&self.packs)
+        crate::store::total_length(&self.store.packs)
     }
 }

@@ -6,7 +6,7 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use super::event::{Body, Event};
+use super::table::{Body, Event};
 use crate::model::{Activity, CallSeq, Change, Doubt, Micros, Verdict};
 
 /// The start of a tool was worked out from when its end was reported, which may be this late.

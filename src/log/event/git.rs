@@ -1,14 +1,12 @@
 //! The data of the events that tell of git, and of writes outside the known tree.
 
-use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Not;
 
 use serde::{Deserialize, Serialize};
 
 use super::outside::Outside;
 use crate::model::{
-    Activity, Area, CallSeq, Claim, Content, EventSeq, GitChange, Micros, ObjectId, RelPath,
-    TurnSeq,
+    Activity, Area, CallSeq, Claim, Content, GitChange, Micros, ObjectId, RelPath, TurnSeq,
 };
 use crate::store::Extent;
 
@@ -119,40 +117,5 @@ impl Applied {
         areas
             .flat_map(Area::contents)
             .chain(self.outside.iter().flat_map(Outside::contents))
-    }
-}
-
-/// What the events so far say of the repositories.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct GitLedger {
-    /// By the top of each one's worktree.
-    pub repositories: BTreeMap<RelPath, GitState>,
-    /// The last event that holds a change to one of them.
-    pub last_event: EventSeq,
-    /// The next changes to be found in them are turnback's own.
-    pub has_written: bool,
-    /// The identities of those that have a mirror.
-    pub kept: BTreeSet<u64>,
-    /// See [`Kept::basis`].
-    pub kept_basis: u64,
-}
-
-impl GitLedger {
-    pub fn see(&mut self, seq: EventSeq, seen: &GitSeen) {
-        if let Some(top) = &seen.moved_from {
-            self.repositories.remove(top);
-        }
-        match seen.state {
-            Some(state) => self.repositories.insert(seen.repository.clone(), state),
-            None => self.repositories.remove(&seen.repository),
-        };
-        self.has_written = false;
-        self.last_event = seq;
-    }
-
-    pub fn keep(&mut self, kept: &Kept) {
-        self.kept_basis = kept.basis;
-        self.kept.extend(&kept.whole);
-        self.kept.retain(|identity| !kept.failed.contains(identity));
     }
 }

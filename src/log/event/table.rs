@@ -1,4 +1,4 @@
-//! The events of a log, and their JSON lines.
+//! The table of event types, and an event as a line of JSON.
 
 use std::ops::Not;
 
@@ -6,11 +6,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use serde_json::value::RawValue;
 
-pub use super::call::{
-    Agent, CallBegin, CallEnd, CallStatus, CommandEffects, GoesOn, JobRecord, JobsEnd, Probe,
-    Rewritten, ToolRun, Unrecorded, UnrecordedChange, Watched,
-};
-pub use super::git::{Applied, GitSeen, GitState, Intent, Kept};
+use super::call::{CallBegin, CallEnd, JobsEnd, Rewritten, Unrecorded};
+use super::git::{Applied, GitSeen, Intent, Kept};
 use super::link::Link;
 use super::message_head::what_turnback_reads;
 use super::outside::Outside;
@@ -102,7 +99,8 @@ impl Message {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+/// An undo.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Rewind {
     pub start: TurnSeq,
@@ -131,12 +129,8 @@ impl Rewind {
         Self {
             start,
             end: EventSeq(start.0),
-            shadowed_seqs: Vec::new(),
             completes: Some(undo),
-            git: None,
-            stayed: Stayed::default(),
-            stopped: Vec::new(),
-            joint: None,
+            ..Self::default()
         }
     }
 
@@ -391,7 +385,7 @@ impl Event {
     }
 
     /// Gives some of its changes the claim that a later event has revised.
-    pub(super) fn revise(&mut self, revision: &Revision) {
+    pub fn revise(&mut self, revision: &Revision) {
         let changes = match &mut self.body {
             Body::Git(seen) => return seen.set_claim(&revision.claim),
             Body::Observed(logged) => &mut logged.changes,

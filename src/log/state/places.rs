@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::event::{CallBegin, ToolRun};
+use crate::log::event::{CallBegin, ToolRun};
 use crate::model::{CallSeq, EventSeq, GitChoice, Joint, Millis, ObjectId, Offset, TurnSeq};
 
 /// Where to find an event: its number, and a frame at or before the one that holds it.

@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::call::{GoesOn, JobRecord};
 use super::places::OpenCall;
+use crate::log::event::{GoesOn, JobRecord};
 use crate::model::{Change, Micros, Millis, Nanos, RelPath, Sighting, Verdict};
 
 /// For this long a job is taken to be starting up. After that it may only be waiting for the

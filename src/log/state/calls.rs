@@ -6,11 +6,12 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::aftermath::Aftermath;
-use super::call::{CallBegin, CallEnd, CallStatus, Rewritten, Watched};
-use super::format2::LateStarts;
 use super::job::RunningJob;
 use super::places::{OpenCall, Place};
-use super::revision::Revision;
+use crate::log::event::format2::{self, LateStarts};
+use crate::log::event::{
+    CallBegin, CallEnd, CallStatus, ChangeSet, Event, Revision, Rewritten, Watched,
+};
 use crate::model::{CallSeq, EventSeq, Micros, Millis, Nanos, TurnSeq};
 
 /// How many of the calls that turnback has closed may still get their late end.
@@ -34,9 +35,9 @@ pub struct Calls {
     /// Calls that turnback has closed, and whose real end may still arrive.
     pub abandoned: VecDeque<OpenCall>,
     /// The revised verdicts, by the event that they concern, oldest first.
-    pub(super) revisions: BTreeMap<EventSeq, Vec<Revision>>,
+    revisions: BTreeMap<EventSeq, Vec<Revision>>,
     /// Only the verdicts of format 2 depend on this.
-    pub(super) late_starts: LateStarts,
+    late_starts: LateStarts,
     /// The turn that each subagent works for.
     pub subagents: BTreeMap<String, TurnSeq>,
     /// The last few calls to end, each with the id of the request that ended it.
@@ -110,6 +111,26 @@ impl Calls {
     pub fn writing_jobs(&self) -> impl DoubleEndedIterator<Item = &RunningJob> {
         let jobs = self.jobs.iter();
         jobs.filter(|job| !job.call.begin.is_read_only())
+    }
+
+    /// Takes in what a capture has found.
+    pub(super) fn observe(&mut self, found: &ChangeSet, newest_turn: Option<TurnSeq>) {
+        self.uncaptured.clear();
+        for job in &mut self.jobs {
+            job.note_writes(&found.changes, found.until);
+        }
+        if let Some(turn) = newest_turn {
+            self.aftermath.add_files(turn, &found.changes);
+        }
+    }
+
+    /// Gives each change in a logged event its latest verdict.
+    pub fn with_latest_verdicts(&self, mut event: Event) -> Event {
+        format2::add_verdicts(&mut event, &self.late_starts);
+        for revision in self.revisions.get(&event.seq).into_iter().flatten() {
+            event.revise(revision);
+        }
+        event
     }
 
     /// Notes which open calls may have made some logged change.
