@@ -90,6 +90,7 @@ fn confined(sim: &Sim, work: impl FnOnce(Session)) {
 pub fn shell(bytes: &[u8]) {
     let text = String::from_utf8_lossy(bytes);
     crate::shell::verdict_of_output(&text);
+    crate::shell::without_file_text(&text, crate::shell::Dialect::Bash);
     crate::shell::WrittenInOutput::parse(&text).names(&text, true);
     let sim = recorded();
     let disk = sim.bystander();

@@ -101,6 +101,7 @@ pub fn begin(session: &Shared, call: &Call, description: &Described) -> Result<C
             event.capture_failed = true;
             gaps.push(Notice::new(NoticeKind::NotSaved, BEGAN_TOO_LATE));
         }
+        event.arguments = description.arguments(transaction.tree());
         event.probes = probes::before_call(transaction, &to_probe);
         if !event.is_read_only() {
             follow(transaction, call, description, &event);

@@ -17,8 +17,9 @@ pub fn shell_in<'a>(disk: &'a dyn Disk, folder: &Path) -> Shell<'a> {
 }
 
 /// Fills in what `script` will write if it starts in `folder`. The scripts that it runs are read
-/// for that, and only the paths that they name are kept.
-pub fn foresee(location: &Location, script: &Script, folder: &Path, event: &mut CallBegin) {
+/// for that, and only the paths that they name are kept. Returns whether
+/// [`CallBegin::named`] then has all the files that it writes.
+pub fn foresee(location: &Location, script: &Script, folder: &Path, event: &mut CallBegin) -> bool {
     let disk = location.disk();
     let folder = disk.resolve(folder).unwrap_or_else(|_| folder.to_owned());
     let foresight = script.foresee(shell_in(disk, &folder), &|path| read_script(disk, path));
@@ -54,9 +55,11 @@ pub fn foresee(location: &Location, script: &Script, folder: &Path, event: &mut 
             Coverage::Outside => {}
         }
     }
+    let names_all = effects.is_known && event.named.len() == foresight.writes.len();
     event.runs_git = foresight.writes_git;
     // Other tools have an argument named `command` too, so only a shell's is taken at its word.
     event.command = event.is_shell().then_some(effects);
+    names_all
 }
 
 fn read_script(disk: &dyn Disk, path: &Path) -> Option<String> {

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::{agent, arguments, command};
 use crate::disk::Disk;
@@ -10,9 +10,9 @@ use crate::error::{Error, Result};
 use crate::home::Location;
 use crate::log::OpenCall;
 use crate::log::event::{CallBegin, Rewritten};
-use crate::model::{Notice, NoticeKind, RelPath, ToolKind, path_to_text};
+use crate::model::{Notice, NoticeKind, RelPath, ToolKind, Tree, path_to_text};
 use crate::protocol::call::{Call, End};
-use crate::shell::{Dialect, Script, Target, command_in};
+use crate::shell::{Dialect, Script, Target, command_in, without_file_text};
 
 /// A call's first event, and where to look before it runs.
 pub struct Described {
@@ -22,6 +22,8 @@ pub struct Described {
     pub outside: Vec<Notice>,
     /// The absolute paths that the call declares, or that its command names and may change.
     pub to_probe: Vec<PathBuf>,
+    /// A shell's arguments as they came, if the event names all the files that its command writes.
+    whole_arguments: Option<Value>,
     /// The absolute paths that the call declares.
     declared: Vec<PathBuf>,
     /// Its command if that may write, with the folder in which it runs.
@@ -33,6 +35,15 @@ pub struct Described {
 }
 
 impl Described {
+    /// The arguments to log. A command keeps its text if that goes only to files that `tree` records.
+    pub fn arguments(&self, tree: Option<&Tree>) -> Value {
+        let is_recorded = |path| tree.is_some_and(|tree| tree.get(path).is_recorded());
+        match &self.whole_arguments {
+            Some(whole) if self.event.named.iter().all(is_recorded) => whole.clone(),
+            _ => self.event.arguments.clone(),
+        }
+    }
+
     /// What the call declares, and what its command visibly overwrites or deletes.
     pub fn targets(&self, disk: &dyn Disk) -> Vec<Target> {
         if let Some(targets) = &self.own_targets {
@@ -138,16 +149,20 @@ pub fn describe(location: &Location, call: Call) -> Result<Described> {
         event.paths = Some(Vec::new());
         script = None;
     }
+    let mut whole_arguments = None;
     if let Some(script) = &script {
         let written = script.written_paths(std::env::home_dir().as_deref());
         to_probe.extend(written.iter().map(|path| folder.join(path)));
-        command::foresee(location, script, &folder, &mut event);
+        if command::foresee(location, script, &folder, &mut event) && event.is_shell() {
+            whole_arguments = Some(arguments::shortened(event.arguments.clone()));
+        }
     }
     event.arguments = arguments::to_log(&event, &call.paths.unwrap_or_default());
     Ok(Described {
         event,
         outside,
         to_probe,
+        whole_arguments,
         declared,
         script: script.map(|script| (script, folder.clone())),
         folder,
@@ -160,11 +175,15 @@ pub fn rewritten(location: &Location, call: &OpenCall, end: &End) -> Result<Opti
     let Some(command) = end.command.as_ref().filter(|_| call.begin.is_shell()) else {
         return Ok(None);
     };
-    let as_logged = arguments::shortened(json!({"command": command}));
-    if OpenCall::hash_of_command(&as_logged) == call.command_hash {
+    let dialect = Dialect::of(call.begin.tool.as_deref());
+    let is_logged = |command: &str| {
+        let as_logged = arguments::shortened(json!({"command": command}));
+        OpenCall::hash_of_command(&as_logged) == call.command_hash
+    };
+    if is_logged(command) || is_logged(&without_file_text(command, dialect)) {
         return Ok(None);
     }
-    let script = Script::parse_as(command, Dialect::of(call.begin.tool.as_deref()));
+    let script = Script::parse_as(command, dialect);
     if script.only_reads() {
         return Ok(None);
     }

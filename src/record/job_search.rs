@@ -10,6 +10,7 @@ use std::time::Duration;
 use super::shared_programs::is_shared;
 use crate::disk::process::{self, Launch, Process};
 use crate::log::event::Agent;
+use crate::model::ELLIPSIS;
 use crate::shell::{Dialect, Script};
 
 /// A process shows no arguments while it starts a program. It is asked this often.
@@ -18,8 +19,9 @@ const PAUSE: Duration = Duration::from_millis(2);
 
 /// What the processes of one command look like.
 pub struct Likeness {
-    /// The command's text, as [`tokens`] gives it.
-    text: Vec<String>,
+    text: Outline,
+    /// Those of its programs of whose words the log has left out some text.
+    shortened: Vec<Outline>,
     /// The words of each program that it runs. Those that a shell expands match no process.
     programs: Vec<Vec<String>>,
     /// The first words of each program that it sends to the background.
@@ -30,8 +32,11 @@ impl Likeness {
     /// `background` has the programs that the command, or a script of it, sends to the background.
     pub fn of(command: &str, dialect: Dialect, background: &[String]) -> Self {
         let programs = Script::parse_as(command, dialect).command_words();
+        let lines = programs.iter().map(|program| program.join(" "));
+        let shortened = lines.filter(|line| line.contains(ELLIPSIS));
         Self {
-            text: tokens(command),
+            text: Outline::of(command),
+            shortened: shortened.map(|line| Outline::of(&line)).collect(),
             programs: programs.iter().map(|program| words(program)).collect(),
             background: background.chunks(1).map(words).collect(),
         }
@@ -43,9 +48,7 @@ impl Likeness {
     fn fits(&self, arguments: &[String], is_orphan: bool) -> bool {
         let scripts = shell_scripts(arguments);
         if !scripts.is_empty() {
-            return scripts
-                .iter()
-                .any(|script| contains(&tokens(script), &self.text));
+            return scripts.iter().any(|script| self.text.is_in(script));
         }
         let shown = words(arguments);
         let is_shown = |program: &[String], is_whole: bool| match program {
@@ -56,11 +59,45 @@ impl Likeness {
             _ => contains(&shown, program),
         };
         self.programs.iter().any(|program| is_shown(program, true))
+            || self
+                .shortened
+                .iter()
+                .any(|program| program.starts(arguments))
             || (is_orphan
                 && self
                     .background
                     .iter()
                     .any(|program| is_shown(program, false)))
+    }
+}
+
+/// The [`tokens`] of a logged text, in the pieces between which an ellipsis stands for more.
+struct Outline(Vec<Vec<String>>);
+
+impl Outline {
+    fn of(text: &str) -> Self {
+        // A text that was cut for its length may end in half a token.
+        let cut = text.strip_suffix(ELLIPSIS);
+        let text = cut.map_or(text, |cut| cut.trim_end_matches(char::is_alphanumeric));
+        let pieces = text.split(ELLIPSIS).map(tokens);
+        Self(pieces.filter(|piece| !piece.is_empty()).collect())
+    }
+
+    /// Whether `text` has all the pieces, in their order.
+    fn is_in(&self, text: &str) -> bool {
+        let all = tokens(text);
+        let rest = self.0.iter().try_fold(&all[..], |rest, piece| {
+            let start = rest.windows(piece.len()).position(|part| part == piece)?;
+            Some(&rest[start + piece.len()..])
+        });
+        !self.0.is_empty() && rest.is_some()
+    }
+
+    /// Whether it is the outline of these arguments, from their program on.
+    fn starts(&self, arguments: &[String]) -> bool {
+        let program = tokens(arguments.first().map_or("", String::as_str));
+        let name = self.0.first().and_then(|piece| piece.first());
+        name.is_some_and(|name| program.contains(name)) && self.is_in(&arguments.join(" "))
     }
 }
 
@@ -275,6 +312,11 @@ mod tests {
                 "bwrap|--|/bin/bash|-lc|while :; do date; done",
                 true,
             ),
+            ("echo '…' >a; sleep 9", "sh|-c|echo x y >a; sleep 9", true),
+            ("echo '…' >a; sleep 9", "sh|-c|sleep 9; echo x >a", false),
+            ("make all; sle…", "sh|-c|make all; sleep 9", true),
+            ("node -e \"put('…')\"", "/bin/node|-e|put('A/1')", true),
+            ("echo '…' >a", "node|echo.js", false),
             ("sleep 1", "sleep|10", false),
             ("docker run $IMAGE", "docker|run|-i|mcp", false),
             ("make test", "make|test|more", false),

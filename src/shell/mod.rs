@@ -3,7 +3,7 @@
 //! [`Script::parse_as`] reads the text once (`script`). Each command in it loses its wrappers
 //! (`command`) and finds its row in the one table (`programs`). The questions are methods of
 //! [`Script`], in `effects`, `foresight`, `mentions`, `targets` and `test_run`. PowerShell is
-//! first translated into bash (`powershell`).
+//! first translated into bash (`powershell`). `file_text` gives a command the form in which it is logged.
 
 mod arguments;
 mod command;
@@ -11,6 +11,7 @@ mod conditions;
 mod dialect;
 mod effects;
 mod expand;
+mod file_text;
 mod foresight;
 mod literals;
 mod makefile;
@@ -26,6 +27,7 @@ mod written_in_output;
 
 pub use dialect::Dialect;
 pub use expand::{Shell, literal};
+pub use file_text::without_file_text;
 pub use script::{Pipeline, Script, command_in};
 pub use targets::{Extent, Target};
 pub use test_output::verdict_of_output;

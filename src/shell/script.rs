@@ -11,11 +11,11 @@ use super::powershell;
 use crate::model::{ELLIPSIS, shorten};
 
 /// No more characters of a script are read.
-const MAX_LENGTH: usize = 64 << 10;
+pub(super) const MAX_LENGTH: usize = 64 << 10;
 /// Nothing that is nested deeper is read.
-const MAX_NESTING: usize = 200;
+pub(super) const MAX_NESTING: usize = 200;
 /// How many shells deep a command is followed, as in `sh -c "bash -c …"`.
-const MAX_SHELLS: usize = 4;
+pub(super) const MAX_SHELLS: usize = 4;
 
 /// The kinds of node that do nothing by themselves.
 const PLAIN_KINDS: &str = "program list pipeline subshell compound_statement negated_command \
@@ -308,7 +308,7 @@ impl Pipeline {
     }
 }
 
-fn syntax_tree(text: &str) -> Option<Tree> {
+pub(super) fn syntax_tree(text: &str) -> Option<Tree> {
     let mut parser = Parser::new();
     parser
         .set_language(&tree_sitter_bash::LANGUAGE.into())
@@ -340,7 +340,7 @@ fn has_child(node: Node, kind: &str) -> bool {
         .any(|child| child.kind() == kind)
 }
 
-fn unquote(text: &str) -> Word {
+pub(super) fn unquote(text: &str) -> Word {
     match shlex::split(text).as_deref() {
         Some([word]) => word.clone(),
         _ => text.to_owned(),

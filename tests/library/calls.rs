@@ -4,7 +4,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use turnback::{Call, End, ErrorKind, Job, OutcomeStatus, Prompt, Undo};
 
-use crate::support::{Sandbox, assert_same, done, undo, written};
+use crate::support::{Sandbox, assert_same, done, shell_call, undo, written};
 
 #[test]
 fn misuse_is_named_and_the_session_carries_on() {
@@ -280,6 +280,7 @@ fn the_log_keeps_the_paths_of_a_tool_that_writes_files_and_not_their_text() {
             r#"{"files": [{"path": ".env", "text": "hush"}]}"#,
             "",
         ),
+        ("mcp_put", "", r#"{"to": ".env", "content": "hush"}"#, ""),
         (
             "check",
             "",
@@ -307,4 +308,28 @@ fn the_log_keeps_the_paths_of_a_tool_that_writes_files_and_not_their_text() {
     }
     let log = serde_json::to_string(&session.events().unwrap()).unwrap();
     assert!(log.contains("select 1") && !log.contains("hush"), "{log}");
+}
+
+#[test]
+fn the_log_keeps_a_commands_text_only_if_that_goes_to_recorded_files() {
+    let sandbox = Sandbox::repository("");
+    let session = sandbox.open();
+    for (command, summary) in [
+        ("echo K=hush >.env", "echo '…' >.env"),
+        ("sed -i.old s/K/hush/ .env", "sed -i.old '…' .env"),
+        ("cat >../x <<E\nhush\nE", "cat >../x <<E … E"),
+        ("echo hush >$(echo .env)", "echo '…' >$(echo '…')"),
+        ("echo hush >.env & wait", "echo '…' >.env & wait"),
+        ("echo plain >a", "echo plain >a"),
+    ] {
+        session.begin_turn("work").unwrap();
+        session.begin_call(shell_call(command)).unwrap();
+        sandbox.sh(command);
+        let end = End::new("call").command(command, &sandbox.root);
+        session.end_call(end).unwrap();
+        let turn = session.turns().unwrap().pop().unwrap();
+        assert_eq!(turn.calls[0].summary, summary);
+    }
+    let log = serde_json::to_string(&session.events().unwrap()).unwrap();
+    assert!(!log.contains("hush"), "{log}");
 }

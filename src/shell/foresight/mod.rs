@@ -13,6 +13,7 @@ use std::path::{Component, Path, PathBuf};
 use super::arguments::lists;
 use super::command::{Command, Invocation};
 use super::expand::{Shell, UNKNOWN, literal};
+use super::file_text::prints_its_arguments;
 use super::literals::is_path;
 use super::program::{Changes, Effect, Runs, Targets};
 use super::script::{Pipeline, Script, Step};
@@ -138,7 +139,9 @@ impl Walk<'_, '_> {
 
     fn note_if_in_background(&mut self, program: &Invocation) {
         if self.background_depth > 0 {
-            let words = program.words.iter().take(2).map(String::as_str);
+            // These words are logged, so they must be no text for a file.
+            let count = if prints_its_arguments(program) { 1 } else { 2 };
+            let words = program.words.iter().take(count).map(String::as_str);
             let known: Vec<_> = words.take_while(|word| !word.contains(UNKNOWN)).collect();
             add(&mut self.found.background_programs, known.join(" "));
         }
