@@ -34,6 +34,8 @@ pub struct Claimant<'a> {
     /// The stretches since it began in which the agent's processes wrote to files, if they were
     /// watched.
     pub writing: Option<Vec<Span>>,
+    /// The paths that the person's own git has written meanwhile, once a call's end has told.
+    pub persons_checkout: Option<&'a HashSet<RelPath>>,
 }
 
 /// Says why a call was to be expected to make a change, if it was.
@@ -114,7 +116,7 @@ fn strongest_claim(
 fn weigh(claimant: &Claimant, changes: &[&Change], expects: Expects) -> Vec<Finding> {
     let mut facts: Vec<ChangeFacts> = changes
         .iter()
-        .map(|change| facts_of(change, claimant.call.seq(), expects(claimant, change)))
+        .map(|change| facts_of(change, claimant, expects(claimant, change)))
         .collect();
     let renames = renames(changes);
     mark_tools_changes(claimant.run, changes, &mut facts);
@@ -136,7 +138,10 @@ fn weigh(claimant: &Claimant, changes: &[&Change], expects: Expects) -> Vec<Find
 }
 
 /// The facts that a change shows by itself.
-fn facts_of(change: &Change, call: CallSeq, expected: Option<Expected>) -> ChangeFacts {
+fn facts_of(change: &Change, claimant: &Claimant, expected: Option<Expected>) -> ChangeFacts {
+    let checkout = claimant
+        .persons_checkout
+        .filter(|_| !change.declared && !change.named);
     let is_unrecorded = !change.before.is_recorded() && !change.after.is_recorded();
     ChangeFacts {
         at: change.at.unwrap_or_default().nanos(),
@@ -144,7 +149,10 @@ fn facts_of(change: &Change, call: CallSeq, expected: Option<Expected>) -> Chang
         activity: change.activity,
         is_removal: change.after.is_absent(),
         is_creation: change.before.is_absent(),
-        early: change.early.filter(|early| early.call == call),
+        early: change
+            .early
+            .filter(|early| early.call == claimant.call.seq()),
+        is_persons_checkout: checkout.is_some_and(|paths| paths.contains(&change.path)),
         may_be_output: is_unrecorded || expected == Some(Expected::Possible),
         ..ChangeFacts::default()
     }
@@ -208,6 +216,7 @@ fn mark_bursts(changes: &[&Change], renames: &[(usize, usize)], facts: &mut [Cha
         let Change { before, after, .. } = changes[index];
         (before.is_file_or_link() || after.is_file_or_link())
             && facts[index].expected.is_none()
+            && !facts[index].is_persons_checkout
             && facts[index].activity != Some(Activity::Idle)
             && !(after.is_absent() && renamed_away.contains(&index))
     };

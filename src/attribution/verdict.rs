@@ -131,6 +131,8 @@ pub struct ChangeFacts {
     pub precedes_edit: bool,
     /// Even a known command may have made it: a formatter ran on the file, or it is ignored.
     pub may_be_output: bool,
+    /// The person's own switch or pull has written its path, which no call declares or names.
+    pub is_persons_checkout: bool,
     /// Set if it was made before this call was logged.
     pub early: Option<EarlyChange>,
 }
@@ -139,6 +141,11 @@ pub struct ChangeFacts {
 ///
 /// A call that only reads, or that declares other paths, never gets this far: see `claims`.
 pub fn judge(call: &CallFacts, change: &ChangeFacts) -> Verdict {
+    // So many changes at once would otherwise pass for a tool's.
+    if change.is_persons_checkout {
+        return Verdict::Person;
+    }
+
     // 1. The tool was not running.
     if let Some(verdict) = while_not_running(call, change) {
         return verdict;

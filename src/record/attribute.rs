@@ -170,13 +170,12 @@ pub fn revise(reader: Reader, call: &OpenCall, ending: &Ending) -> Result<Vec<Re
     let expectations = Expectations::new(reader, Some(ending), &unstaged);
     let expects = |claimant: &Claimant, change: &Change| expectations.of(claimant.call, change);
     let mut revisions = Vec::new();
-    files.give_to_person(&checked_out, ending.call, &mut revisions);
     files.revise(&mut revisions, |changes| {
-        rule(
-            &claimants(reader, &observer, changes, Some(ending)),
-            changes,
-            &expects,
-        );
+        let mut claimants = claimants(reader, &observer, changes, Some(ending));
+        for claimant in &mut claimants {
+            claimant.persons_checkout = Some(&checked_out);
+        }
+        rule(&claimants, changes, &expects);
     });
     targets.revise(&mut revisions, |changes| {
         rule_on_targets(reader, &observer, changes, Some(ending));
@@ -246,31 +245,6 @@ impl Logged {
         }
     }
 
-    /// Takes from `call` what the person's own git has written at `paths`. So many changes at once
-    /// would otherwise pass for a tool's.
-    fn give_to_person(
-        &mut self,
-        paths: &HashSet<RelPath>,
-        call: CallSeq,
-        revisions: &mut Vec<Revision>,
-    ) {
-        let Self { changes, places } = std::mem::take(self);
-        for (change, (event, index)) in changes.into_iter().zip(places) {
-            if change.declared || change.named || !paths.contains(&change.path) {
-                self.changes.push(change);
-                self.places.push((event, index));
-            } else if change.call == Some(call) {
-                let claim = Claim {
-                    verdict: Verdict::Person,
-                    call: None,
-                    also: Vec::new(),
-                    ..change.claim()
-                };
-                Revision::push(revisions, event, index, claim);
-            }
-        }
-    }
-
     fn revise(mut self, revisions: &mut Vec<Revision>, rule_on: impl Fn(&mut [Change])) {
         let logged: Vec<Claim> = self.changes.iter().map(Change::claim).collect();
         rule_on(&mut self.changes);
@@ -315,6 +289,7 @@ fn claimants<'a>(
             run: Run::Finished(call.run.unwrap_or_default()),
             claimed: positions(&is_missed).filter(|_| calls.job_of(call.seq()).is_none())?,
             writing: None,
+            persons_checkout: None,
         })
     });
     running.chain(ended).collect()
@@ -339,6 +314,7 @@ fn claimant<'a>(
         run,
         claimed: Vec::new(),
         writing: samples.map(|samples| samples.file_writes_since(call.begin.began.nanos())),
+        persons_checkout: None,
     }
 }
 

@@ -53,6 +53,7 @@ pub fn claimant<'a>(
         run: Run::Hooks { watched_since },
         claimed: (0..changes.len()).filter(may_be_theirs).collect(),
         writing: own_samples.map(|samples| samples.file_writes_since(call.begin.began.nanos())),
+        persons_checkout: None,
     })
 }
 

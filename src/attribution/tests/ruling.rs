@@ -64,6 +64,7 @@ fn verdicts(named: &str, wrote_at: &[u64], changes: Vec<Change>) -> Vec<Verdict>
         run: SLOW,
         claimed: (0..changes.len()).collect(),
         writing: Some(wrote_at.iter().map(span).collect()),
+        persons_checkout: None,
     };
     let changes = ruled(&[claimant], changes);
     changes.iter().filter_map(|change| change.verdict).collect()
@@ -221,6 +222,7 @@ fn a_change_goes_to_the_call_with_the_strongest_claim() {
             run,
             claimed: vec![0],
             writing: None,
+            persons_checkout: None,
         });
         let of_both = Change {
             also: vec![(TurnSeq(0), CallSeq(2))],
@@ -252,6 +254,7 @@ fn the_hooks_after_a_call_compete_with_its_job() {
             run,
             claimed: vec![0],
             writing: None,
+            persons_checkout: None,
         };
         let claimants: Vec<Claimant> = runs.iter().map(claimant).collect();
         let unclaimed = Change {

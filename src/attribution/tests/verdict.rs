@@ -65,6 +65,7 @@ fn verdict_on(words: &str) -> Verdict {
             "writing" => change.activity = Some(Activity::Writing),
             "held" => change.activity = Some(Activity::WritingThisFile),
             "removal" => change.is_removal = true,
+            "persons-checkout" => change.is_persons_checkout = true,
             "burst" => change.is_in_burst = true,
             "tools-too" => change.has_tools_change = true,
             "may-be-output" => change.may_be_output = true,
@@ -78,6 +79,7 @@ fn verdict_on(words: &str) -> Verdict {
 fn the_first_row_that_fits_decides() {
     let [refused, early, idle] = [Doubt::Refused, Doubt::Early, Doubt::Idle].map(Verdict::Doubt);
     for (words, wanted) in [
+        ("persons-checkout burst output", Person),
         // 1. The tool was not running.
         ("refused", Person),
         ("refused burst removal", Person),
