@@ -66,7 +66,9 @@ impl HeadStart {
         };
         let may_be_tools = |found: &&Sighting| {
             let is_in_scope = !found.before.is_skipped() && !found.after.is_skipped();
-            is_in_scope
+            // Undo cannot bring back an ignored file, but must name it.
+            let is_lost = found.before.stamp().is_some() && !found.after.is_recorded();
+            (is_in_scope || is_lost)
                 && found.before != found.after
                 && found.changed_at.at_the_latest() >= self.since
                 && may_have_made(&self.call, found)
@@ -82,7 +84,7 @@ impl HeadStart {
 mod tests {
     use super::*;
     use crate::model::Entry;
-    use crate::model::samples::{file, folder, path};
+    use crate::model::samples::{file, folder, ignored, path};
 
     fn at(seconds: u64) -> Nanos {
         Nanos(1) + Duration::from_secs(seconds)
@@ -94,14 +96,15 @@ mod tests {
             Sighting::new(path(name), before, Entry::Absent, None, at(second))
         };
         for (made, passed, wanted) in [
-            (10, 10, &["d", "d/old", "new"][..]),
-            (9, 10, &["d", "d/old", "new", "recent"]),
-            (0, 10, &["d", "d/old", "new", "recent"]),
+            (10, 10, &["d", "d/old", "key", "new"][..]),
+            (9, 10, &["d", "d/old", "key", "new", "recent"]),
+            (0, 10, &["d", "d/old", "key", "new", "recent"]),
             (11, 11, &[]),
         ] {
             let mut sightings = vec![
                 removal("d", folder(0o755), 10),
                 removal("d/old", file("x"), 1),
+                removal("key", ignored(1), 10),
                 removal("new", file("x"), 10),
                 removal("old", file("x"), 1),
                 removal("recent", file("x"), 9),
@@ -110,7 +113,7 @@ mod tests {
             head_start.sift(&mut sightings);
             let held: Vec<_> = head_start.held.iter().map(RelPath::to_string).collect();
             assert_eq!(held, wanted);
-            assert_eq!(sightings.len() + held.len(), 5);
+            assert_eq!(sightings.len() + held.len(), 6);
         }
     }
 }

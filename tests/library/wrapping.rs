@@ -106,6 +106,17 @@ fn a_tool_that_starts_before_it_is_awaited_is_undone() {
 }
 
 #[test]
+fn an_ignored_file_that_such_a_tool_deletes_is_named() {
+    let (sandbox, session) = in_a_turn("echo key >.env");
+    let call = Call::shell("rm .env");
+    sandbox.sh("rm .env");
+    let recorded = block_on(session.record_async(call, async {}));
+    let unprotected = recorded.capture.unwrap().unprotected;
+    let paths: Vec<_> = unprotected.iter().map(|note| &note.path).collect();
+    assert_eq!(paths, [".env"]);
+}
+
+#[test]
 fn a_save_between_making_a_call_and_using_it_is_not_taken_back_unasked() {
     let (sandbox, session) = in_a_turn("");
     let call = Call::shell("echo tool >>new");
