@@ -5,11 +5,11 @@ use std::time::Duration;
 
 use super::attribute;
 use super::baseline;
+use super::baseline::first_snapshot::{self, Need};
+use super::baseline::upgrade::upgrade_if_due;
 use super::ending::Ending;
-use super::first_snapshot::{self, Need};
 use super::jobs;
 use super::target_changes;
-use super::upgrade::upgrade_if_due;
 use crate::attribution::Claims;
 use crate::error::{Error, Result};
 use crate::git;

@@ -8,8 +8,12 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::baseline::{MAX_FILES, is_too_large};
+use super::call;
+use super::capture;
 use super::describe::{Described, describe};
-use super::{call, capture, jobs, saves, turn};
+use super::jobs;
+use super::saves;
+use super::turn;
 use crate::error::{Error, ErrorKind, Result};
 use crate::git::{Layout, worktree_of};
 use crate::history::turn_refs;

@@ -3,7 +3,9 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use super::{capture, jobs, target_changes};
+use super::capture;
+use super::jobs;
+use super::target_changes;
 use crate::attribution::Claims;
 use crate::error::Result;
 use crate::model::RelPath;

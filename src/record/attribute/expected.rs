@@ -3,13 +3,13 @@
 use std::cell::RefCell;
 use std::collections::{HashMap, HashSet};
 
-use super::ending::Ending;
 use super::formatting::characters_changed;
 use crate::attribution::Expected;
 use crate::disk::IndexedFiles;
 use crate::git::worktree_of;
 use crate::log::OpenCall;
 use crate::model::{Activity, Change, Entry, RelPath, is_usual_output};
+use crate::record::ending::Ending;
 use crate::shell::WrittenInOutput;
 use crate::transaction::Reader;
 

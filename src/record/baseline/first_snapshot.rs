@@ -6,7 +6,7 @@
 
 use std::collections::BTreeSet;
 
-use super::baseline::log_baseline;
+use super::log_baseline;
 use crate::error::Result;
 use crate::model::{RelPath, Sighting, SkipReason};
 use crate::transaction::{Reader, Transaction};

@@ -3,7 +3,6 @@
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 
-use super::capture::observe_forcing;
 use super::unsaved::first_few;
 use crate::error::Result;
 use crate::git::mirror;
@@ -12,6 +11,7 @@ use crate::log::outside::Saved;
 use crate::model::{Notice, NoticeKind};
 use crate::protect::save::{Allowance, Saver};
 use crate::protect::targets;
+use crate::record::capture::observe_forcing;
 use crate::scan::Reach;
 use crate::shell::Target;
 use crate::transaction::Transaction;

@@ -1,6 +1,6 @@
 //! Bringing a session of an earlier format up to the current one.
 
-use super::baseline::log_baseline;
+use super::log_baseline;
 use crate::disk::Disk;
 use crate::error::Result;
 use crate::log::event::{Body, Upgrade};

@@ -2,12 +2,12 @@
 
 use std::time::Duration;
 
-use super::agent;
 use super::expected::versions;
 use super::formatting::{characters_changed, differs_only_in_layout};
 use crate::attribution::{Claimant, Observer, Run};
 use crate::log::{Aftermath, RunningJob};
 use crate::model::{Activity, Change, Nanos};
+use crate::record::agent;
 use crate::transaction::Reader;
 
 /// A job that writes this soon after a save may be reacting to it.

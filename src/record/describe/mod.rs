@@ -1,10 +1,13 @@
 //! What a request to begin a call says of the work to come.
 
+mod arguments;
+mod command;
+
 use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 
-use super::{agent, arguments, command};
+use super::agent;
 use crate::disk::Disk;
 use crate::error::{Error, Result};
 use crate::home::Location;

@@ -1,9 +1,12 @@
 //! Getting the known tree ready: loading the baseline, taking the first one, and renewing it.
 
+mod borrow;
+pub mod first_snapshot;
+pub mod upgrade;
+
 use std::collections::BTreeSet;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use super::borrow::borrow;
 use crate::error::{Error, ErrorKind, Result};
 use crate::home::{Location, is_too_wide, is_worktree};
 use crate::log::event::{Baseline, Body, Explanation};
@@ -12,6 +15,7 @@ use crate::protocol::record::Progress;
 use crate::scan::stat_cache::StatCache;
 use crate::scan::{Reach, ScanRequest, baseline};
 use crate::transaction::Transaction;
+use borrow::borrow;
 
 /// What a root outside git may hold, since more suggests a folder of documents or of many projects.
 /// It also bounds a repository that a command merely enters.

@@ -1,24 +1,28 @@
-//! Beginning and ending turns, and adding messages to the surface.
+//! Beginning and ending turns.
 
-use std::collections::{BTreeSet, HashSet};
+mod append;
+mod late_result;
+
+pub use append::append;
+
+use std::collections::BTreeSet;
 
 use serde_json::json;
 
+use super::baseline::first_snapshot::Need;
 use super::call;
 use super::capture::{capture, observe};
 use super::expiry::expire_if_due;
-use super::first_snapshot::Need;
 use super::jobs;
-use super::late_result::is_late_result;
 use super::notices::{self, capture_failed};
 use super::workspace::{put_back_by_others, put_back_in_other_workspaces};
 use crate::error::{Error, Result};
 use crate::history::{put_back_before, resumable};
 use crate::home::check_id;
-use crate::log::event::{Body, Continue, Empty, MESSAGE_TYPES, Message, OWN_PREFIXES};
-use crate::log::{OpenCall, State, SurfaceOp, Turn};
-use crate::model::{EventSeq, Notice, NoticeKind};
-use crate::protocol::record::{NewEvent, Origin, Prompt, TurnBegun, TurnEnded};
+use crate::log::event::{Body, Continue, Empty, Message};
+use crate::log::{OpenCall, State, Turn};
+use crate::model::{Notice, NoticeKind};
+use crate::protocol::record::{Origin, Prompt, TurnBegun, TurnEnded};
 use crate::protocol::upkeep::Resumable;
 use crate::scan::Reach;
 use crate::transaction::Shared;
@@ -177,88 +181,4 @@ fn close_turn(transaction: &mut Transaction, reach: Reach, failure: Option<&Erro
         .map(OpenCall::seq)
         .collect();
     call::abandon(transaction, &closing, failure.is_some())
-}
-
-pub fn append(session: &Shared, event: NewEvent) -> Result<EventSeq> {
-    let mut body = to_body(event)?;
-    if let Body::Message(message) = &body
-        && message.starts_turn()
-    {
-        if message.op != SurfaceOp::Append {
-            return Err(Error::invalid(
-                "a replacement cannot begin a turn; give it a source.kind other than \"user\"",
-            ));
-        }
-        return Ok(EventSeq(begin_with(session, message)?.seq));
-    }
-    session.write(|transaction| {
-        if let Body::Message(message) = &mut body {
-            complete_sources(transaction.state(), message)?;
-            message.late = is_late_result(transaction.log(), message)?;
-        }
-        transaction.append(body)
-    })
-}
-
-fn to_body(event: NewEvent) -> Result<Body> {
-    let NewEvent {
-        kind,
-        data,
-        surface_op,
-        source_event_seqs: sources,
-        ignorable,
-    } = event;
-    let data = data.into_recordable()?;
-    if MESSAGE_TYPES.contains(&kind.as_str()) {
-        let op = surface_op.unwrap_or(SurfaceOp::Append);
-        return Ok(Body::Message(Message {
-            kind,
-            data,
-            op,
-            sources,
-            late: false,
-        }));
-    }
-    let refusal = if OWN_PREFIXES.iter().any(|prefix| kind.starts_with(prefix)) {
-        format!("only turnback appends events like {kind:?}; choose another prefix")
-    } else if ignorable != Some(true) {
-        let known = MESSAGE_TYPES.join(", ");
-        format!("the event type {kind:?} is unknown; use {known}, or mark it ignorable")
-    } else if surface_op.is_some() || sources.is_some() {
-        format!("an event of type {kind:?} is no message, so it cannot enter the surface")
-    } else {
-        return Ok(Body::Ignorable { kind, data });
-    };
-    Err(Error::invalid(refusal))
-}
-
-/// A replacement must cite every message that it replaces. If it cites none, they are filled in.
-fn complete_sources(state: &State, message: &mut Message) -> Result<()> {
-    if let Some(seq) = message
-        .sources
-        .iter()
-        .flatten()
-        .find(|&&seq| seq >= state.next_seq)
-    {
-        return Err(Error::invalid(format!(
-            "sourceEventSeqs cites event {seq}, which does not exist"
-        )));
-    }
-    let SurfaceOp::Replace { start, end } = message.op else {
-        return Ok(());
-    };
-    let refuse = |why| Error::invalid(format!("bad replace span: {why}"));
-    let span = state.span(EventSeq(start), EventSeq(end)).map_err(refuse)?;
-    let mut replaced = state.surface[span].iter().map(|place| place.seq);
-    let Some(sources) = &message.sources else {
-        message.sources = Some(replaced.collect());
-        return Ok(());
-    };
-    let cited: HashSet<&EventSeq> = sources.iter().collect();
-    match replaced.find(|seq| !cited.contains(seq)) {
-        Some(seq) => Err(refuse(format!(
-            "it replaces event {seq}, which sourceEventSeqs leaves out"
-        ))),
-        None => Ok(()),
-    }
 }
