@@ -2,10 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
-use gix::glob::wildmatch;
-
 use super::arguments::Word;
 use super::dialect::native_path;
+use super::expand::matches_name;
 use super::program::Access::{self, Alters, Archives, Copies, Edits, Reads, Unknown};
 use super::program::Targets;
 use super::script::{Pipeline, Run, Script, Step};
@@ -115,7 +114,8 @@ impl Pipeline {
             _ => false,
         });
         let mut words = self.words(&[Reads, Edits, Copies, Archives, Unknown]);
-        takes_everything || words.any(|word| holds_name(word, name) || matches_name(word, name))
+        takes_everything
+            || words.any(|word| holds_name(word, name) || ends_in_pattern_for(word, name))
     }
 
     /// Whether it names a file or folder of this name as one that it may put content in.
@@ -157,9 +157,9 @@ fn holds_name(word: &str, name: &str) -> bool {
 }
 
 /// Whether `word` ends in a pattern that `name` matches.
-fn matches_name(word: &str, name: &str) -> bool {
+fn ends_in_pattern_for(word: &str, name: &str) -> bool {
     let pattern = word.rsplit('/').next().unwrap_or(word);
-    pattern.contains(['*', '?']) && wildmatch(pattern.into(), name.into(), wildmatch::Mode::empty())
+    pattern.contains(['*', '?']) && matches_name(pattern, name.as_bytes())
 }
 
 /// The path that a word names. Of one with a pattern or a variable, that is the folder before it.

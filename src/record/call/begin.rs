@@ -24,16 +24,12 @@ use crate::transaction::{Reader, Transaction};
 const BEGAN_TOO_LATE: &str =
     "a call cannot be undone, since its tool may have started before the workspace was saved";
 
+/// Captures the workspace, and logs that a call begins. A request that comes again gets the same answer.
 pub fn begin(session: &Shared, call: &Call, description: &Described) -> Result<CallBegun> {
     check_id("a call", &call.id)?;
     check_request_id(call.request_id.as_deref())?;
     check_request_id(call.holder.as_deref())?;
-    let Described {
-        event: described,
-        outside,
-        to_probe,
-        ..
-    } = description;
+    let (described, outside) = (&description.event, &description.outside);
     if !session.location().is_stored()? {
         return Err(no_turn());
     }
@@ -63,18 +59,8 @@ pub fn begin(session: &Shared, call: &Call, description: &Described) -> Result<C
         let is_protecting =
             transaction.settings().protects() || transaction.state().files.protection.is_some();
         let mut gaps = outside.clone();
-        let mut to_probe = to_probe.clone();
-        if let Some((made, passed)) = call.made.zip(call.passed) {
-            let head_start = HeadStart::new(event.clone(), made.file_clock, passed);
-            if let Some(agent) = event
-                .agent
-                .as_mut()
-                .filter(|_| head_start.since == made.file_clock)
-            {
-                agent.clock = made.process_clock;
-            }
-            transaction.head_start = Some(head_start);
-        }
+        let mut to_probe = description.to_probe.clone();
+        allow_for_head_start(transaction, call, &mut event);
         if !event.is_read_only() || (is_protecting && names_any_path) {
             capture_for_call(transaction, event.paths.as_deref(), None, failure)?;
             event.capture_failed = failure.is_some();
@@ -122,6 +108,20 @@ pub fn begin(session: &Shared, call: &Call, description: &Described) -> Result<C
     })
 }
 
+/// Has the next capture hold back what the call's tool may have changed already, if it may be running.
+fn allow_for_head_start(transaction: &mut Transaction, call: &Call, event: &mut CallBegin) {
+    let Some((made, passed)) = call.made.zip(call.passed) else {
+        return;
+    };
+    let head_start = HeadStart::new(event.clone(), made.file_clock, passed);
+    if let Some(agent) = &mut event.agent
+        && head_start.since == made.file_clock
+    {
+        agent.clock = made.process_clock;
+    }
+    transaction.head_start = Some(head_start);
+}
+
 /// Saves what the call may destroy. Returns a notice for whatever could not be saved.
 fn protect_call(
     transaction: &mut Transaction,
@@ -157,7 +157,8 @@ fn warn_of_losses(reader: Reader, description: &Described, event: &CallBegin) ->
     (!is_repeated_edit).then_some(warning)
 }
 
-/// The result of beginning a call. `outside` has a notice for each path that is outside the workspace, or could not be saved.
+/// The result of beginning a call. `outside` has a notice for each path that is outside the
+/// workspace, or could not be saved.
 fn answer(
     reader: Reader,
     seq: EventSeq,
@@ -188,6 +189,7 @@ fn refuse_if_open(state: &State, id: &str) -> Result<()> {
     Ok(())
 }
 
+/// The turn that a call belongs to: the one that it names, its subagent's, or else the newest.
 pub fn turn_to_join(state: &State, call: &Call, is_read_only: bool) -> Result<TurnSeq> {
     let stands = |seq: &TurnSeq| state.turn(*seq).is_some_and(|turn| !turn.undone);
     let of_subagent = call

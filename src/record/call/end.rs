@@ -5,8 +5,8 @@ use super::probes;
 use crate::attribution::Run;
 use crate::error::{Error, ErrorKind, Result};
 use crate::history::call_result;
-use crate::log::OpenCall;
 use crate::log::event::{Body, CallBegin, CallEnd, CallStatus, JobRecord, Watched};
+use crate::log::{OpenCall, State};
 use crate::model::{CallSeq, Nanos, Notice, NoticeKind};
 use crate::protocol::call::{CallEnded, End};
 use crate::record::agent;
@@ -23,6 +23,7 @@ use crate::shell::verdict_of_output;
 use crate::transaction::Shared;
 use crate::transaction::{Reader, Transaction};
 
+/// Captures what a call has changed, and logs its end. A request that comes again gets the same answer.
 pub fn end(session: &Shared, end: &End) -> Result<CallEnded> {
     check_request_id(end.request_id.as_deref())?;
     let jobs = jobs::identify(end.jobs.as_deref().unwrap_or_default())?;
@@ -97,16 +98,7 @@ fn log_end(
         probes::log_changes(transaction, &call)?;
         target_changes::log(transaction, &call, Some(&ending))?;
     }
-    // What git has removed shows in its index, which is logged after the files.
-    let checks_out = call
-        .begin
-        .command
-        .as_ref()
-        .is_some_and(|command| command.checks_out);
-    // So does what the person's git has written meanwhile.
-    let state = transaction.state();
-    let has_git_changed = state.git.last_event.min(state.last_change) > call.place.seq;
-    let revised = if (call.has_changes || checks_out || has_git_changed) && !was_closed {
+    let revised = if !was_closed && may_revise(transaction.state(), &call) {
         attribute::revise(transaction.reader(), &call, &ending)?
     } else {
         Vec::new()
@@ -146,6 +138,16 @@ fn log_end(
     }
     notices::keep(transaction, &ended.notices)?;
     Ok(ended)
+}
+
+/// Whether the end of a call may change a verdict that is logged already.
+fn may_revise(state: &State, call: &OpenCall) -> bool {
+    // What git has removed shows in its index, which is logged after the files.
+    let command = call.begin.command.as_ref();
+    let checks_out = command.is_some_and(|command| command.checks_out);
+    // So does what the person's git has written meanwhile.
+    let has_git_changed = state.git.last_event.min(state.last_change) > call.place.seq;
+    call.has_changes || checks_out || has_git_changed
 }
 
 /// The times by which a later sweep tells a call's writes, if its end may go by file events.
@@ -203,7 +205,8 @@ pub fn outlives_turn(reader: Reader, call: &OpenCall) -> bool {
         || (begin.may_outlast && agent.and_then(agent::running_tool).is_some() && is_no_job())
 }
 
-/// Closes calls whose end never came. One whose command still runs goes on as a job. Observe the workspace first, or say that this failed.
+/// Closes calls whose end never came. One whose command still runs goes on as a job.
+/// Observe the workspace first, or say that this failed.
 pub fn abandon(
     transaction: &mut Transaction,
     calls: &[CallSeq],

@@ -16,7 +16,7 @@ const MAX_ARGUMENT: usize = 4096;
 /// file's text is in the store anyway.
 pub fn to_log(call: &CallBegin, declared: &[String]) -> Value {
     let is_edit = !call.is_shell() && (call.is_edit() || !declared.is_empty());
-    if call.is_read_only() && !is_edit && declared.is_empty() {
+    if call.is_read_only() && declared.is_empty() {
         return shortened(call.arguments.clone());
     }
     // An edit's `command` is a patch. Another tool's may run tests.

@@ -28,17 +28,7 @@ impl Walk<'_, '_> {
         made.or_else(|| (self.read_file)(&path))
     }
 
-    /// Follows a script in a shell of its own.
-    pub(super) fn shell_text(&mut self, text: &str) {
-        self.shell_text_with(text, &[]);
-    }
-
-    /// The same, with the values of `$0`, `$1` and so on.
-    fn shell_text_with(&mut self, text: &str, parameters: &[String]) {
-        self.script_in_own_shell(text, Dialect::Bash, parameters);
-    }
-
-    /// The same, in any language.
+    /// Follows a script in a shell of its own. `parameters` are the values of `$0`, `$1` and so on.
     pub(super) fn script_in_own_shell(
         &mut self,
         text: &str,
@@ -65,7 +55,7 @@ impl Walk<'_, '_> {
             None => input.map(String::from),
         };
         match text {
-            Some(text) => self.shell_text_with(&text, words),
+            Some(text) => self.script_in_own_shell(&text, Dialect::Bash, words),
             None => self.give_up(),
         }
     }
@@ -137,7 +127,7 @@ impl Walk<'_, '_> {
         if names.any(|name| lists("sh bash dash zsh", name))
             || (first.rsplit('.').next() == Some("sh") && !text.is_empty())
         {
-            self.shell_text_with(&text, &program.words);
+            self.script_in_own_shell(&text, Dialect::Bash, &program.words);
         } else {
             self.other_text(&text);
         }
@@ -181,7 +171,7 @@ impl Walk<'_, '_> {
             .into_iter()
             .flatten()
         {
-            self.shell_text(text);
+            self.script_in_own_shell(text, Dialect::Bash, &[]);
         }
     }
 
@@ -217,7 +207,7 @@ impl Walk<'_, '_> {
                 }
             }
         }
-        self.shell_text(&lines.join("\n"));
+        self.script_in_own_shell(&lines.join("\n"), Dialect::Bash, &[]);
         self.finder.shell = outer;
     }
 
