@@ -48,16 +48,16 @@ fn hide_in(command: &str, dialect: Dialect, depth: usize) -> String {
         command,
         depth,
         replacements: Vec::new(),
-        has_here_document: false,
+        here_documents_end: 0,
     };
     hider.visit(tree.root_node(), Context::default());
     // The grammar does not find a here-document that lacks its end.
     if tree.root_node().has_error()
-        && !hider.has_here_document
-        && let Some(start) = command.find("<<")
-        && let Some(length) = command[start..].find('\n')
+        && let Some(rest) = command.get(hider.here_documents_end..)
+        && let Some((_, from_marker)) = rest.split_once("<<")
+        && let Some((_, text)) = from_marker.split_once('\n')
     {
-        hider.replace(start + length + 1..command.len(), ELLIPSIS);
+        hider.replace(command.len() - text.len()..command.len(), ELLIPSIS);
     }
     hider.into_text()
 }
@@ -77,7 +77,8 @@ struct Hider<'a> {
     command: &'a str,
     depth: usize,
     replacements: Vec<(Range<usize>, String)>,
-    has_here_document: bool,
+    /// Where the text of the last here-document that was found ends.
+    here_documents_end: usize,
 }
 
 impl Hider<'_> {
@@ -94,8 +95,8 @@ impl Hider<'_> {
                 return self.replace(range, HIDDEN_WORD);
             }
             "string_content" if context.is_text => return self.replace(range, ELLIPSIS),
-            "heredoc_body" => {
-                self.has_here_document = true;
+            "heredoc_body" if !range.is_empty() => {
+                self.here_documents_end = range.end;
                 return self.replace(range, format!("{ELLIPSIS}\n"));
             }
             "command" => return self.visit_command(node, context),
