@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use super::draft::Draft;
-use crate::model::{RelPath, Step};
+use crate::model::{PathNoteKind, Reason, RelPath, Step};
 
 /// Adds the other recorded names of each file that is to be written in place, so that the log
 /// tells of them too. If one of them must stay as it is, the file is replaced instead.
@@ -19,6 +19,7 @@ pub fn write_all_names_or_one(draft: &mut Draft) {
             by_inode.entry(step.old.identity()).or_default().push(step);
         }
     }
+    note_parted_names(draft, &by_inode);
     if by_inode.is_empty() {
         return;
     }
@@ -62,4 +63,24 @@ pub fn write_all_names_or_one(draft: &mut Draft) {
     }
     followers.retain(|(_, new)| !parted.contains(&new.identity()));
     draft.wanted.extend(followers);
+}
+
+/// Notes each file with several names that was both renamed and edited, unless another name of it is
+/// written `in_place`. It comes back as a new file, which the other names do not share.
+fn note_parted_names(draft: &mut Draft, in_place: &HashMap<Option<u64>, Vec<Step>>) {
+    let leaving = draft.wanted.keys().map(|path| draft.current(path));
+    let shared = leaving.filter(|old| old.aliases() > 0);
+    let contents: HashMap<_, _> = shared.map(|old| (old.identity(), old.content())).collect();
+    let mut parted = Vec::new();
+    for (path, new) in draft.wanted.iter().filter(|(_, new)| new.aliases() > 0) {
+        let now = contents.get(&new.identity());
+        let was_edited = now.is_some_and(|now| *now != new.content());
+        if was_edited && !in_place.contains_key(&new.identity()) {
+            parted.push(path.clone());
+        }
+    }
+    for path in parted {
+        let text = "it is back, but its other names (hard links) keep the later version";
+        draft.add_unprotected(&path, Reason::new(PathNoteKind::Obstructed, text));
+    }
 }

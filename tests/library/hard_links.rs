@@ -98,3 +98,23 @@ fn a_package_that_the_agent_linked_in_is_not_written_through() {
     redo(&session);
     assert_eq!(sandbox.sh("cat f ../outside/[12]"), "two\none\ntwo\n");
 }
+
+#[test]
+fn a_file_that_was_edited_in_a_renamed_folder_keeps_its_names() {
+    let sandbox = Sandbox::repository("mkdir d; echo good >d/f; ln d/f twin");
+    let session = sandbox.open();
+    sandbox.turn(&session, "mv d e; echo wrong >e/f");
+    undo(&session);
+    assert_eq!(sandbox.sh("cat twin; stat -c %h d/f"), "good\n2\n");
+}
+
+#[test]
+fn a_name_that_cannot_follow_a_renamed_file_is_told_of() {
+    for (command, told) in [("mv f g; echo wrong >g", 1), ("mv f g", 0), ("rm f", 0)] {
+        let sandbox = Sandbox::repository("echo good >f; ln f ../outside/f");
+        let session = sandbox.open();
+        sandbox.turn(&session, command);
+        assert_eq!(undo(&session).unprotected.len(), told, "{command}");
+        assert_eq!(sandbox.read("f"), "good\n");
+    }
+}

@@ -45,7 +45,8 @@ pub fn journeys(
         .filter_map(|(identity, hops)| follow(identity, hops))
         .collect();
 
-    let mut former_folders = HashMap::new();
+    // A file with several names has several folders.
+    let mut former_folders = HashSet::new();
     if of_folders && !journeys.is_empty() {
         for Reversal { change, .. } in reversals {
             let folder = change.path.parent_bytes();
@@ -59,8 +60,10 @@ pub fn journeys(
         let has_changed_scope =
             parked.holds(&journey.end) && journey.original.is_skipped() != now.is_skipped();
         let was_child = |child: &Entry| {
-            let folder = child.identity().and_then(|id| former_folders.get(&id));
-            folder.is_some_and(|folder| *folder == journey.origin.as_bytes())
+            let folder = journey.origin.as_bytes();
+            child
+                .identity()
+                .is_some_and(|id| former_folders.contains(&(id, folder)))
         };
         let is_same = if journey.original.is_folder() && now.is_folder() {
             let children = tree.children(&parked.path_now(&journey.end));
