@@ -4,15 +4,15 @@ use std::collections::{HashMap, HashSet};
 
 use super::choose::{Operation, Record};
 use super::settle::Purpose;
-use super::workspaces::{OWN, Workspaces};
+use super::workspaces::{OWN, Workspaces, left_as_it_is};
 use super::{report, run, run_across};
 use crate::error::{Error, ErrorKind, Remedy, Result};
-use crate::history::{NetChanges, Selection, UndoWrites, Work, newest_turn, turn_page};
-use crate::log::Log;
+use crate::history::{Selection, UndoWrites, Work, newest_turn};
+use crate::log::{Log, State};
 use crate::model::{Change, EventSeq, GitChoice, Notice, NoticeKind, PathNoteKind, Reason};
 use crate::plan::{Reversal, renamed_paths};
-use crate::protocol::review::{Author, Page, TurnInfo};
-use crate::protocol::rewind::{Choices, Outcome, OutcomeStatus, Redo};
+use crate::protocol::review::{Author, TurnInfo};
+use crate::protocol::rewind::{Choices, GitWork, Outcome, OutcomeStatus, Redo};
 use crate::protocol::turn::Suggestion;
 use crate::record::workspace;
 use crate::transaction::{Reader, Shared};
@@ -136,36 +136,36 @@ fn write_again(session: &Shared, seq: EventSeq, choices: &Choices) -> Result<Out
             words: format!("Brought back the changes of the undone {noun} {seq}"),
             reverts: None,
         };
-        let mut operation = Operation::of_files(record, opposites(transaction.log(), &selection)?);
+        let mut work = Work::read(transaction.log(), &selection, &[])?;
+        // Without its `.git`, a worktree would come back as a heap of files.
+        work.drop_checkouts();
+        let mut operation = Operation::of_files(record, opposites(&work));
         operation.turns = selection.turns().to_vec();
         operation.call = selection.one_call();
-        name_what_stays(transaction.log(), seq, &mut operation)?;
+        name_what_stays(transaction.state(), &selection, work, &mut operation);
         Ok(Some(operation))
     })
 }
 
 /// The opposites of the selected changes. Taking those back makes the changes again.
-fn opposites(log: &Log, selection: &Selection) -> Result<Vec<Reversal>> {
-    let made = Work::read(log, selection, &[])?.files.timed;
+fn opposites(work: &Work) -> Vec<Reversal> {
+    let made = &work.files.timed;
     let Some(end) = made.last().map(|last| last.seq.next()) else {
-        return Ok(Vec::new());
+        return Vec::new();
     };
     // Undo stopped at what was not recorded, so what came before that was never taken back.
     let mut left_by_undo = HashSet::new();
     let mut reversals: Vec<Reversal> = Vec::new();
     let mut latest = HashMap::new();
-    let mut net = NetChanges::default();
-    for timed in &made {
-        net.add(&timed.change);
-    }
+    let net = work.files.net();
     let renamed = renamed_paths(net.changes());
-    for timed in made.into_iter().rev() {
+    for timed in made.iter().rev() {
         let Change {
             path,
             before,
             after,
             ..
-        } = timed.change;
+        } = timed.change.clone();
         if (before.is_skipped() || after.is_skipped()) && !renamed.contains(&path) {
             left_by_undo.insert(path);
             continue;
@@ -184,33 +184,25 @@ fn opposites(log: &Log, selection: &Selection) -> Result<Vec<Reversal>> {
             reversals.push(Reversal::certain(Change::new(path, after, before), end));
         }
     }
-    Ok(reversals)
+    reversals
 }
 
-/// Names what the turn did outside the recorded workspace and in git, which is not brought back.
-fn name_what_stays(log: &Log, seq: EventSeq, operation: &mut Operation) -> Result<()> {
-    let mut page = turn_page(log, &Page::newest(1).before(seq.next().0), &[])?;
-    let Some(turn) = page.turns.pop().filter(|turn| turn.seq == seq.0) else {
-        return Ok(());
-    };
-    let reason = Reason::new(
-        PathNoteKind::Outside,
-        "only files in the recorded workspace are brought back",
-    );
-    operation.unrecorded = turn
-        .outside
-        .iter()
-        .map(|file| reason.at(&file.path))
-        .collect();
-    for work in turn.git {
-        let message = format!(
-            "the turn also {}; {} stays as it is",
-            work.did.join(", "),
-            work.path
-        );
+/// Names what is not brought back: the work outside the recorded workspace, in git, and in other
+/// workspaces.
+fn name_what_stays(state: &State, selection: &Selection, work: Work, operation: &mut Operation) {
+    let text = "only files in the recorded workspace are brought back";
+    let reason = Reason::new(PathNoteKind::Outside, text);
+    let outside = work.outside.files().into_iter();
+    operation.unrecorded = outside.map(|file| reason.at(&file.path)).collect();
+    for GitWork { did, path, .. } in work.git.into_summary() {
+        let (noun, did) = (selection.noun(), did.join(", "));
+        let message = format!("the {noun} also {did}; {path} stays as it is");
         operation
             .notices
             .push(Notice::new(NoticeKind::GitKept, message));
     }
-    Ok(())
+    for root in state.links.entered_by(|turn| selection.has_turn(turn)) {
+        let why = "this covers one workspace; do the same there";
+        operation.notices.push(left_as_it_is(&root, why));
+    }
 }

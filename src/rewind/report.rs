@@ -6,7 +6,7 @@ use std::path::Path;
 use super::choose::{Operation, Record};
 use super::left::add_once;
 use super::token::stale;
-use super::workspaces::left_as_it_is;
+
 use crate::apply::Inspector;
 use crate::changes::Changes;
 use crate::error::Result;
@@ -17,7 +17,7 @@ use crate::log::outside::shown;
 use crate::log::{Log, Place};
 use crate::model::{Entry, Notice, NoticeKind, PathNoteKind, Reason, Step};
 use crate::protocol::call::Job;
-use crate::protocol::review::Author;
+
 use crate::protocol::rewind::{Choices, FileChange, Outcome, OutcomeStatus};
 use crate::record::notices;
 use crate::transaction::Reader;
@@ -55,15 +55,6 @@ pub fn begin(reader: Reader, operation: &Operation) -> Result<Outcome> {
     };
     outcome.warn(notices::standing(reader));
     outcome.warn(operation.notices.clone());
-    // A revert names the files that it leaves there.
-    if matches!(operation.record, Record::Turn { by, .. } if by != Author::Revert) {
-        let entered = reader
-            .state
-            .links
-            .entered_by(|turn| operation.turns.contains(&turn));
-        let why = "this covers one workspace; do the same there";
-        outcome.warn(entered.iter().map(|root| left_as_it_is(root, why)));
-    }
     Ok(outcome)
 }
 

@@ -1,9 +1,9 @@
 //! Git's settings and reflogs, what only git holds, and repositories of less usual kinds.
 
-use turnback::{OnConflict, PathNoteKind, Undo};
+use turnback::{OnConflict, PathNoteKind, Redo, Undo};
 
 use crate::git::{GIT_BYTES, STATE, conflict, repository, round_trip, with_git};
-use crate::support::{Sandbox, done, redo, shell_call, undo};
+use crate::support::{Sandbox, done, redo, shell_call, undo, written};
 
 const REMOTE: &str = "git clone -q --bare . ../up; git remote add origin ../up; git fetch -q
     git branch -qu origin/main; git branch -q --track topic origin/main";
@@ -387,4 +387,21 @@ fn a_git_folder_with_a_new_birth_time_is_the_same_repository() {
         .unwrap();
     done(session.undo(with_git()));
     assert_eq!(sandbox.sh(STATE), before);
+}
+
+#[test]
+#[cfg_attr(windows, ignore = "a worktree must name Windows paths")]
+fn bringing_back_a_turn_or_a_call_names_git_and_makes_no_heap_of_a_worktree() {
+    for is_call in [false, true] {
+        let sandbox = repository("");
+        let session = sandbox.open();
+        let turn = sandbox.turn(&session, "git worktree add -q tree; echo changed >a");
+        let call = session.turns().unwrap()[0].calls[0].seq;
+        done(session.undo(with_git()));
+        let outcome = done(session.redo(Redo::of(if is_call { call } else { turn })));
+        assert_eq!(written(&outcome), ["a"]);
+        assert!(!sandbox.root.join("tree").exists());
+        let warnings = outcome.warnings.concat();
+        assert!(warnings.contains("added the worktree"), "{warnings}");
+    }
 }
