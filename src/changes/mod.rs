@@ -28,6 +28,21 @@ pub struct Renaming {
     pub tree: Tree,
 }
 
+impl Renaming {
+    /// Where the renames take what is now at `path`.
+    pub fn path_after(&self, path: &RelPath) -> RelPath {
+        let parking = self.renames.iter().map(|one| (&one.from, &one.via));
+        let placing = self.renames.iter().rev().map(|one| (&one.via, &one.to));
+        let mut path = path.clone();
+        for (from, to) in parking.chain(placing) {
+            if from.covers(&path) {
+                path = to.join_path(path.relative_to(from));
+            }
+        }
+        path
+    }
+}
+
 #[derive(Default)]
 pub struct Changes {
     /// What becomes of each path in the recorded workspace, sorted by path. Only a rename changes

@@ -9,6 +9,8 @@ pub const STASH: &str = "refs/stash";
 
 /// Two files in a worktree's own folder.
 pub const WORKTREE_CONFIG: &str = "config.worktree";
+/// The setting by which a submodule's data names its folder.
+pub const WORKTREE_KEY: &str = "core.worktree";
 pub const SPARSE_PATTERNS: &str = "info/sparse-checkout";
 
 /// Each operation that can be left in progress, after the file or folder that shows that it is.

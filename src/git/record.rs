@@ -89,7 +89,7 @@ struct Worktree {
     moved_from: Option<RelPath>,
 }
 
-/// Joins each worktree that is gone to the new one that has its `.git` folder, as after `mv a b`.
+/// Joins each worktree that is gone to the new one that has its data, as after `mv a b`.
 fn follow_renames(
     location: &Location,
     known: &BTreeMap<RelPath, GitState>,
@@ -107,7 +107,6 @@ fn follow_renames(
     for worktree in worktrees.iter_mut() {
         if let Some(layout) = &worktree.layout
             && layout.own == layout.shared
-            && layout.own.ends_with(".git")
             && !known.contains_key(&worktree.top)
         {
             worktree.moved_from = gone.remove(&layout.identity);

@@ -28,7 +28,7 @@ pub fn plan(
     stopping: &[JobRecord],
 ) -> Result<(Changes, Tokens)> {
     let location = transaction.location();
-    let in_git = git::undo::plan(git::undo::Request {
+    let mut in_git = git::undo::plan(git::undo::Request {
         location,
         log: transaction.log(),
         store: transaction.store(),
@@ -62,6 +62,11 @@ pub fn plan(
         stopping,
     };
     let mut changes = files::plan(transaction, operation, &reversals, choices, &limits)?;
+
+    if let Some(renaming) = &changes.renaming {
+        let tops = transaction.state().git.repositories.keys();
+        in_git.merge(git::undo::follow_renames(location, tops, renaming)?);
+    }
 
     let mut outside = Changes::default();
     if !operation.keep_files {

@@ -405,3 +405,31 @@ fn bringing_back_a_turn_or_a_call_names_git_and_makes_no_heap_of_a_worktree() {
         assert!(warnings.contains("added the worktree"), "{warnings}");
     }
 }
+
+#[test]
+fn a_moved_submodule_works_wherever_it_is_put() {
+    for script in [
+        "git mv lib/inner lib/other",
+        "git mv lib/inner other",
+        "mv lib/inner lib/other",
+        "mv lib/inner other",
+    ] {
+        let sandbox =
+            repository("git clone -q . ../up; git submodule -q add ../up lib/inner; commit");
+        let links = "cat lib/inner/.git .git/modules/lib/inner/config; git -C lib/inner status -s";
+        let state = format!("{STATE}\n{links}");
+        let session = sandbox.open();
+        let (before, linked) = (sandbox.sh(&state), sandbox.sh(links));
+        sandbox.turn(&session, script);
+        for _ in 0..2 {
+            let outcome = done(session.undo(with_git()));
+            assert_eq!(outcome.unprotected, [], "{script}");
+            assert_eq!(sandbox.sh(&state), before, "{script}");
+            assert_eq!(redo(&session).unprotected, [], "{script}");
+            let moved = script.rsplit(' ').next().unwrap();
+            assert_eq!(sandbox.sh(&format!("git -C {moved} status -s")), "");
+        }
+        undo(&session);
+        assert_eq!(sandbox.sh(links), linked, "{script}");
+    }
+}

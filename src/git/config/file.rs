@@ -49,16 +49,18 @@ impl Setting {
         if self.value.is_none() {
             return self.name.clone();
         }
-        let value = self.plain_value();
-        let needs_quotes = value.trim() != value || value.contains(['#', ';', '\r']);
-        let quote = if needs_quotes { "\"" } else { "" };
-        let value = escape_quotes(&value).replace('\n', r"\n");
-        format!(
-            "{} = {quote}{}{quote}",
-            self.name,
-            value.replace('\t', r"\t")
-        )
+        setting_line(&self.name, &self.plain_value())
     }
+}
+
+/// A setting as git writes it.
+pub fn setting_line(name: &str, value: &str) -> String {
+    let needs_quotes = value.trim() != value || value.contains(['#', ';', '\r']);
+    let quote = if needs_quotes { "\"" } else { "" };
+    let value = escape_quotes(value)
+        .replace('\n', r"\n")
+        .replace('\t', r"\t");
+    format!("{name} = {quote}{value}{quote}")
 }
 
 fn escape_quotes(text: &str) -> String {
@@ -176,6 +178,12 @@ impl ConfigFile {
     fn settings(&self) -> impl Iterator<Item = (String, &Setting)> {
         let lines = self.lines.iter();
         lines.filter_map(|line| line.key().zip(line.setting.as_ref()))
+    }
+
+    /// The value of `key` that counts, without its quotes and escapes.
+    pub fn plain_value(&self, key: &str) -> Option<String> {
+        let of_key = self.settings().filter(|(other, _)| other == key);
+        of_key.last().map(|(_, setting)| setting.plain_value())
     }
 
     /// Each key with the value to record for it. Neither holds a secret.

@@ -7,7 +7,7 @@
 mod file;
 mod secrets;
 
-pub use file::ConfigFile;
+pub use file::{ConfigFile, setting_line};
 pub use secrets::has_credential;
 
 use crate::model::GitKey;

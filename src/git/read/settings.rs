@@ -8,7 +8,7 @@ use super::layout::{Layout, MAX_FILE};
 use super::table::Table;
 use crate::disk::Disk;
 use crate::git::config::{ConfigFile, hashed};
-use crate::git::names::{SPARSE_PATTERNS, WORKTREE_CONFIG};
+use crate::git::names::{SPARSE_PATTERNS, WORKTREE_CONFIG, WORKTREE_KEY};
 use crate::model::{GitKey, MAX_TEXT_BYTES, Stat, os_name};
 
 /// The files besides hooks whose changes are only named.
@@ -35,7 +35,12 @@ pub fn add_rows(
         (GitKey::WorktreeConfig(""), layout.own.join(WORKTREE_CONFIG)),
     ] {
         let file = ConfigFile::parse(&read(&path)?.unwrap_or_default())?;
-        for (key, value) in file.values() {
+        let mut values = file.values();
+        if !layout.shared.ends_with(".git") {
+            // In a submodule this only says where its folder is, and follows a rename of that.
+            values.remove(WORKTREE_KEY);
+        }
+        for (key, value) in values {
             table.push((prefix.text() + &key).as_bytes(), value.as_bytes());
         }
     }

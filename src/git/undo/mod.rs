@@ -39,6 +39,7 @@ use crate::protocol::rewind::GitWork;
 pub use occupied::spare_occupied;
 use repository::Repository;
 pub use request::Request;
+pub use submodule::follow_renames;
 
 /// Plans the writes in each repository, and says what stands in their way.
 pub fn plan(request: Request) -> Result<Changes> {

@@ -16,6 +16,7 @@ use crate::git::history::History;
 use crate::git::mirror::{self, restore};
 use crate::git::net::net_changes;
 use crate::model::{Area, GitChange, GitChoice, GitKey, Notice, NoticeKind, PathNoteKind, RelPath};
+use crate::plan::renamed_paths;
 use crate::protocol::rewind::GitWork;
 
 /// What the work that is taken back did to the whole `.git`.
@@ -61,6 +62,12 @@ pub fn plan(
         }
         _ => None,
     };
+    // A plain `mv` can cut a submodule off from its data, and the rename back mends that.
+    let files = request.files.iter().map(|reversal| &reversal.change);
+    if submodule_data.is_some() && renamed_paths(files).contains(&path) {
+        name_earlier_work(top, history, changes);
+        return Ok(());
+    }
     if request.choice != Some(GitChoice::Undo) {
         let is_mirrored = matches!(case, Case::RemovedByCall(identity) if has_mirror(identity));
         if is_mirrored || submodule_data.is_some() {

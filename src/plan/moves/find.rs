@@ -92,9 +92,11 @@ pub fn is_same_thing(one: &Entry, other: &Entry) -> bool {
     if one.is_recorded() && other.is_recorded() {
         return one == other;
     }
+    // `git mv` rewrites the `.git` of a submodule.
+    let may_differ_in_size = one.why_skipped() == Some(SkipReason::Git);
     one.identity() == other.identity()
         && one.is_any_folder() == other.is_any_folder()
-        && one.size() == other.size()
+        && (one.size() == other.size() || may_differ_in_size)
 }
 
 /// Returns `None` unless the hops form one chain, with no doubt about any of them.
