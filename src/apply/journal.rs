@@ -15,7 +15,7 @@ use crate::model::{
 
 pub const FILE: &str = "journal";
 pub const MAGIC: [u8; 8] = *b"tbjourn\0";
-const MAX_BYTES: u64 = 1 << 30;
+pub(super) const MAX_BYTES: u64 = 1 << 30;
 /// The permissions that an owner needs to change a folder's entries and flush it.
 pub const OWNER_ALL: u16 = 0o700;
 
@@ -162,12 +162,22 @@ pub fn exists(disk: &dyn Disk, store_folder: &Path) -> Result<bool> {
 
 /// Makes `bytes` the journal, durably.
 pub fn write_and_flush(disk: &dyn Disk, store_folder: &Path, bytes: &[u8]) -> Result<()> {
+    write_durably(disk, store_folder, FILE, bytes)
+}
+
+/// Writes the file `name` in a session's folder, and flushes both.
+pub(super) fn write_durably(
+    disk: &dyn Disk,
+    store_folder: &Path,
+    name: &str,
+    bytes: &[u8],
+) -> Result<()> {
     if bytes.len() as u64 > MAX_BYTES {
         return Err(Error::invalid(
             "too many paths to write at once; take back fewer turns",
         ));
     }
-    let file = disk.open(&store_folder.join(FILE), Access::Ensure)?;
+    let file = disk.open(&store_folder.join(name), Access::Ensure)?;
     file.write_at(bytes, 0)?;
     disk.sync_folder(store_folder).map_err(Error::flush)?;
     file.flush_data().map_err(Error::flush)

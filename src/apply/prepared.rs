@@ -2,14 +2,14 @@
 
 use std::path::Path;
 
-use crate::disk::{Access, Disk};
-use crate::error::{Error, Result};
+use super::journal::{MAX_BYTES, write_durably};
+use crate::disk::Disk;
+use crate::error::Result;
 use crate::log::event::{Body, Event};
 use crate::model::{EventSeq, Joint, Millis, bad_json, bytes};
 
 const FILE: &str = "prepared";
 const MAGIC: [u8; 8] = *b"tbprepd\0";
-const MAX_BYTES: u64 = 1 << 30;
 
 /// Stores `events` durably, as a line with the operation's id and then one for each event.
 pub fn write_and_flush(
@@ -27,16 +27,8 @@ pub fn write_and_flush(
         };
         event.write(&mut text).map_err(bad_json)?;
     }
-    if text.len() as u64 >= MAX_BYTES / 2 {
-        return Err(Error::invalid(
-            "too many paths to write at once; take back fewer turns",
-        ));
-    }
     remove(disk, store_folder)?;
-    let file = disk.open(&store_folder.join(FILE), Access::Ensure)?;
-    file.write_at(&bytes::add_checksum(MAGIC, &text), 0)?;
-    disk.sync_folder(store_folder).map_err(Error::flush)?;
-    file.flush_data().map_err(Error::flush)
+    write_durably(disk, store_folder, FILE, &bytes::add_checksum(MAGIC, &text))
 }
 
 /// Returns `None` if the file is missing or torn, or belongs to another operation.

@@ -27,8 +27,11 @@ pub fn roll_back(
     let mut left = Vec::new();
     let mut steps_back = Vec::new();
     for (index, step) in journal.steps.iter().enumerate() {
-        let mut above = step.path.ancestors();
-        if untouched.contains(&step.path) || above.any(|folder| untouched.contains(&folder)) {
+        if step
+            .path
+            .and_ancestors()
+            .any(|place| untouched.contains(&place))
+        {
             continue;
         }
         let found = inspector.entry(&step.path, &[&step.old, &step.new])?;

@@ -32,7 +32,7 @@ impl UnitFinder<'_> {
         }
         let mut folders = BTreeSet::from([RelPath::default()]);
         for folder in by_folder.keys() {
-            folders.extend(folder.ancestors().chain([folder.clone()]));
+            folders.extend(folder.and_ancestors());
         }
         let moved = moved_repositories(by_folder.values().flatten().copied());
         let mut units = Units::default();

@@ -1,21 +1,35 @@
 //! Which choices would settle some conflicts. Every front shows these, and works out none itself.
 
+use super::Changes;
 use crate::model::{GitChoice, PathNote, PathNoteKind};
 use crate::plan::OnConflict;
 use crate::protocol::rewind::ConflictChoices;
 
 /// All that decides which choices there are.
+#[derive(Default)]
 pub struct Conflicts<'a> {
-    pub notes: &'a [PathNote],
+    notes: Vec<&'a PathNote>,
     /// Lines of some text file clash, so markers could be written.
-    pub has_clashes: bool,
+    has_clashes: bool,
     /// A redo takes no choice about git, so keeping its conflicts leaves git as it is too.
-    pub is_redo: bool,
+    is_redo: bool,
     /// No choice about git has been made, and nothing would refuse to take it back.
-    pub can_undo_git: bool,
+    can_undo_git: bool,
 }
 
-impl Conflicts<'_> {
+impl<'a> Conflicts<'a> {
+    /// The conflicts of these plans together.
+    pub fn of(plans: impl Iterator<Item = &'a Changes>) -> Self {
+        let mut all = Self::default();
+        for changes in plans {
+            all.notes.extend(&changes.conflicts);
+            all.has_clashes |= !changes.clashes.is_empty();
+            all.is_redo |= changes.takes_no_git_choice;
+            all.can_undo_git |= changes.can_undo_git;
+        }
+        all
+    }
+
     /// Whether `choice` lets the operation go ahead in spite of this conflict.
     fn settles(&self, choice: OnConflict, note: &PathNote) -> bool {
         match choice {
@@ -29,7 +43,8 @@ impl Conflicts<'_> {
     pub fn choices(&self, given: OnConflict) -> Option<ConflictChoices> {
         let is_open = |note: &&PathNote| !self.settles(given, note);
         let takes_git_choice = |note: &&PathNote| note.in_git && !self.is_redo;
-        let (for_git, others): (Vec<_>, Vec<_>) = self.notes.iter().partition(takes_git_choice);
+        let (for_git, others): (Vec<_>, Vec<_>) =
+            self.notes.iter().copied().partition(takes_git_choice);
         let is_git_open = for_git.iter().any(is_open);
         let are_others_open = others.iter().any(is_open);
         if !is_git_open && !are_others_open {
@@ -104,7 +119,7 @@ mod tests {
             let mut notes: Vec<_> = in_git.iter().map(|kind| note(kind, true)).collect();
             notes.extend(in_files.iter().map(|kind| note(kind, false)));
             let conflicts = Conflicts {
-                notes: &notes,
+                notes: notes.iter().collect(),
                 has_clashes: facts == "clashes",
                 is_redo: facts == "redo",
                 can_undo_git: facts == "undoable",

@@ -13,9 +13,9 @@ use crate::log::event::Applied;
 use crate::model::{
     Clash, Entry, Notice, ObjectId, PathNote, PathNoteKind, Reason, RelPath, Rename, Step, Tree,
 };
-use crate::plan::OnConflict;
-use crate::protocol::rewind::{ConflictChoices, GitWork, Moved};
-use choices::Conflicts;
+use crate::protocol::rewind::{GitWork, Moved};
+
+pub use choices::Conflicts;
 
 /// How the writes in the recorded workspace are made, if some are renames.
 pub struct Renaming {
@@ -132,21 +132,5 @@ impl Changes {
 
     pub fn writes_nothing(&self) -> bool {
         self.steps.is_empty() && self.areas.is_empty()
-    }
-
-    /// The choices that would settle the conflicts. Returns `None` if `given` settles them all.
-    pub fn choices(&self, given: OnConflict) -> Option<ConflictChoices> {
-        let conflicts = Conflicts {
-            notes: &self.conflicts,
-            has_clashes: !self.clashes.is_empty(),
-            is_redo: self.takes_no_git_choice,
-            can_undo_git: self.can_undo_git,
-        };
-        conflicts.choices(given)
-    }
-
-    /// Whether conflicts stop the whole operation, under this choice.
-    pub fn is_blocked(&self, given: OnConflict) -> bool {
-        self.choices(given).is_some()
     }
 }

@@ -25,7 +25,7 @@ pub use linked::{Linked, whole_turn_page};
 pub use put_back::{put_back_before, put_back_between};
 pub use resume::{LastGreen, last_green, resumable};
 pub use selection::{NetChanges, Selection};
-pub use timeline::{call_result, outline, turn_page, turn_refs};
+pub use timeline::{call_result, outline, turn_refs};
 pub use undo_writes::UndoWrites;
 pub use versions::{first_changes, first_changes_since, interleave, require_event, versions};
 pub use work::{OutsideReversals, Work};

@@ -105,6 +105,16 @@ impl RelPath {
             .take_while(|path| !path.is_root())
     }
 
+    /// This path, and then its [ancestors](Self::ancestors).
+    pub fn and_ancestors(&self) -> impl Iterator<Item = Self> + use<> {
+        std::iter::once(self.clone()).chain(self.ancestors())
+    }
+
+    /// Whether this path is a `.git`, or lies in one.
+    pub fn is_in_git(&self) -> bool {
+        self.names().any(|name| name == b".git")
+    }
+
     pub fn names(&self) -> impl Iterator<Item = &[u8]> {
         self.0
             .split(|&byte| byte == b'/')

@@ -66,8 +66,7 @@ impl Sorted {
     fn add_inside(&mut self, location: &Location, tree: &Tree, target: &RelPath, extent: &Extent) {
         let place = target.under(&location.root);
         // The rest of a `.git` is the repository's state, which is recorded in its own way.
-        let is_in_git = target.names().any(|name| name == b".git");
-        if is_in_git && (mirror::holds_settings(target) || mirror::holds_objects(target)) {
+        if target.is_in_git() && (mirror::holds_settings(target) || mirror::holds_objects(target)) {
             return self.add_outside(place, extent);
         }
         if tree.get(&target.parent()).why_skipped() == Some(SkipReason::Ignored) {

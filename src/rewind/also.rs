@@ -73,7 +73,7 @@ pub fn add(
         }
     }
     for (path, _) in account.differences() {
-        let why = reader.tree().and_then(|tree| tree.get(path).why_skipped());
+        let why = reader.tree_or_blank().get(path).why_skipped();
         let note = why.filter(|_| path.is_in_any(named));
         operation
             .unrecorded
@@ -112,10 +112,7 @@ fn persons_repositories(reader: Reader, first: &Turn) -> Result<Vec<RelPath>> {
 
 /// A note for each unrecorded entry of `folder`. Such an entry stays, and so does the folder.
 fn unrecorded_in(reader: Reader, folder: &RelPath) -> Vec<PathNote> {
-    let children = reader
-        .tree()
-        .into_iter()
-        .flat_map(|tree| tree.children(folder));
+    let children = reader.tree_or_blank().children(folder).iter();
     let notes =
         children.map(|(name, entry)| Some(entry.why_skipped()?.reason().at(&folder.join(name))));
     notes.flatten().collect()
@@ -125,8 +122,7 @@ fn unrecorded_in(reader: Reader, folder: &RelPath) -> Vec<PathNote> {
 fn require_known(reader: Reader, account: &Account, path: &RelPath) -> Result<()> {
     let was_recorded = |change: &Change| change.before.is_recorded() || change.after.is_recorded();
     let mut changes = account.recorded().filter(|change| was_recorded(change));
-    let now = reader.tree().map(|tree| tree.get(path).into_owned());
-    let now = now.unwrap_or_default();
+    let now = reader.tree_or_blank().get(path);
     if now.is_recorded() || changes.any(|change| path.covers(&change.path)) {
         return Ok(());
     }

@@ -9,7 +9,6 @@ use crate::log::event::{JobRecord, Rewind};
 use crate::model::{CallSeq, EventSeq, GitChoice, Notice, NoticeKind, PathNote, TurnSeq};
 use crate::plan::Reversal;
 use crate::protocol::review::Author;
-use crate::settings::Settings;
 use crate::transaction::Reader;
 
 /// The event that makes an operation count.
@@ -104,15 +103,6 @@ impl Operation {
 
     pub fn is_redo(&self) -> bool {
         matches!(self.record, Record::Redo(_))
-    }
-
-    /// What becomes of git if the request does not say. A redo takes no such choice.
-    pub fn default_git(&self, settings: &Settings) -> Option<GitChoice> {
-        if self.is_redo() {
-            self.git_choice
-        } else {
-            settings.git
-        }
     }
 
     pub fn jobs_to_stop(&self) -> &[JobRecord] {

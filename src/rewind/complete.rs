@@ -136,13 +136,13 @@ fn work_in_git(reader: Reader, last: &ActiveRewind, first: &Turn) -> Result<Oper
     let selection = Selection::of_turns(first, last.turns.clone());
     let work = Operation::of_work(reader, record, &selection, &[])?;
     let mut outside = work.outside;
-    let is_in_git = |path: &RelPath| path.names().any(|name| name == b".git");
+
     outside
         .reversals
-        .retain(|saved| is_in_git(&saved.change.path));
+        .retain(|saved| saved.change.path.is_in_git());
     outside
         .targets
-        .retain(|target| is_in_git(target.below_top()));
+        .retain(|target| target.below_top().is_in_git());
     Ok(Operation {
         turns: last.turns.clone(),
         git: work.git,

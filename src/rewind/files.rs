@@ -69,8 +69,7 @@ pub fn plan(
     let mut has_looked = matches!(operation.record, Record::Undo(_));
     // Each round that does not end it gives up some renames, whose things are then copied.
     loop {
-        let no_tree = Tree::default();
-        let tree = transaction.tree().unwrap_or(&no_tree);
+        let tree = transaction.reader().tree_or_blank();
         let (parked, rest) = plan::park(reversals, tree, &fixed, &refused);
         if !parked.is_empty() && !std::mem::replace(&mut has_looked, true) {
             observe(transaction, Reach::Changed)?;
@@ -82,7 +81,7 @@ pub fn plan(
             let unmoved = moves::not_just_carried(reversals, &rest, &parked);
             units = units::starts(transaction, &unmoved)?;
             users.mark_units(&mut units);
-            let tree = transaction.tree().unwrap_or(&no_tree);
+            let tree = transaction.reader().tree_or_blank();
             moves::drop_whole_units(&mut units, &rest, &parked, tree);
         }
         // No part of a unit is renamed without the rest.
@@ -104,12 +103,11 @@ pub fn plan(
             units: &units,
             users,
             on_conflict: choices.on_conflict,
-            keep: limits.keep,
-            leaving: &limits.leaving,
+            limits,
         };
         let verified = verified_plan(transaction, &request, &to_read)?;
         if verified.unmovable.is_empty() {
-            let tree = transaction.tree().unwrap_or(&no_tree);
+            let tree = transaction.reader().tree_or_blank();
             let mut changes = into_changes(verified, &parked, operation, tree);
             if let Some(Renaming { steps, .. }) = &changes.renaming {
                 let notes = moves::changed_inside(transaction.reader(), tree, &parked, steps);
@@ -128,8 +126,7 @@ struct Request<'a> {
     units: &'a [UnitStart],
     users: UseFinder<'a>,
     on_conflict: OnConflict,
-    keep: &'a [RelPath],
-    leaving: &'a [RelPath],
+    limits: &'a Limits<'a>,
 }
 
 struct Verified {
@@ -204,10 +201,7 @@ fn verified_plan(
         reversals,
         parked,
         units,
-        users,
-        on_conflict,
-        keep,
-        leaving,
+        ..
     } = request;
     // What only moves is not read.
     let to_force = |path: &RelPath| (!parked.is_vacated(path)).then(|| parked.path_now(path));
@@ -233,12 +227,12 @@ fn verified_plan(
             lost: &lost,
             barred: &barred,
             protected: reader.scanner.wider_paths(),
-            leaving,
+            leaving: &request.limits.leaving,
             folds_names,
             folds_case: disk.folds_case(root),
         };
-        let no_tree = Tree::default();
-        let tree = reader.tree().unwrap_or(&no_tree);
+
+        let tree = reader.tree_or_blank();
         let parts = units.iter().flat_map(|start| start.parts.keys());
         let paths = reversals.iter().map(|reversal| &reversal.change.path);
         let around = (!parked.is_empty()).then(|| parked.tree_around(tree, paths.chain(parts)));
@@ -247,8 +241,8 @@ fn verified_plan(
             units,
             tree: around.as_ref().unwrap_or(tree),
             read: &|content| reader.store.read(&content.id, content.size),
-            on_conflict,
-            keep,
+            on_conflict: request.on_conflict,
+            keep: request.limits.keep,
             workspace: Some(workspace),
         })?;
         let mut unmovable = Vec::new();
@@ -262,7 +256,7 @@ fn verified_plan(
         barred.extend(forbidden_steps(reader.location, &plan, parked));
         // Only the last plan is worth that look, and it has read all that it writes.
         if forced.len() == paths_read {
-            barred.extend(files_in_use(users, &plan, parked));
+            barred.extend(files_in_use(request.users, &plan, parked));
         }
         if forced.len() == paths_read && newly_lost.is_empty() && barred.len() == barred_before {
             return Ok(Verified {

@@ -43,7 +43,7 @@ impl Keep {
         let is_git_undone = operation.git_choice == Some(GitChoice::Undo);
         for target in &operation.outside.targets {
             let path = target.below_top();
-            if !path.names().any(|name| name == b".git") {
+            if !path.is_in_git() {
                 continue;
             }
             let holds_worktrees = path.name() == b"worktrees";

@@ -41,7 +41,6 @@ use choose::{Operation, Record};
 use keep::Keep;
 use parts::Part;
 use settle::Purpose;
-use token::Tokens;
 use workspaces::{Failed, OWN, Workspaces, left_as_it_is};
 
 pub use redo::redo;
@@ -218,41 +217,29 @@ fn carry_out(
     // 3. Plan the writes in git, in each workspace and outside.
     let stopping = parts.iter().flat_map(|part| part.operation.jobs_to_stop());
     let stopping: Vec<_> = stopping.cloned().collect();
-    let tokens = plan_all(&mut parts, &stopping)?;
+    plan_all(&mut parts, &stopping)?;
     let running = parts::running_jobs(&parts);
     let mut have_just_written = false;
     for part in &mut parts {
         have_just_written |= part.forgive_writes_of(&stopping)?;
     }
-    let token = check_token(&mut parts, choices, &tokens, &stopping, !running.is_empty())?;
+    let given = choices.plan.as_deref();
+    let token = token::check(&mut parts, given, &stopping, !running.is_empty())?;
     complete::require_redoable(&parts)?;
 
-    // 4. Stop the jobs, unless nothing will be written. What they write until then is no conflict,
-    // but more to take back, so choose and plan again.
+    // 4. Stop the jobs, unless nothing will be written.
     let is_process = |job: &Job| matches!(job, Job::Process { .. });
-    let is_blocked = parts::all_conflicts(&parts).is_blocked(choices.on_conflict);
+    let is_blocked = parts::open_choices(&parts, choices.on_conflict).is_some();
     let goes_ahead = !choices.dry_run && !is_blocked;
     effects.has_stopped_jobs = goes_ahead && running.iter().any(is_process);
     let mut not_stopped = Vec::new();
     if effects.has_stopped_jobs || (goes_ahead && have_just_written) {
-        let agreed: Vec<_> = parts.iter().map(Part::overwritten).collect();
         not_stopped = jobs::stop(&stopping);
-        for part in &mut parts {
-            capture::observe(part.transaction, Reach::Changed)?;
-            if let Some(operation) = (part.choose_again)(part.transaction)? {
-                part.operation = operation;
-            }
-        }
-        parts::share_out_git(&mut parts)?;
-        plan_all(&mut parts, &[])?;
-        let mut both = parts.iter().zip(&agreed);
-        if choices.plan.is_some() && both.any(|(part, it)| !part.overwritten().is_subset(it)) {
-            return Err(token::stale());
-        }
+        plan_after_jobs(&mut parts, choices)?;
     }
     parts::drop_removed(&mut parts);
     parts::drop_covered_notes(&mut parts);
-    let open_choices = parts::all_conflicts(&parts).choices(choices.on_conflict);
+    let open_choices = parts::open_choices(&parts, choices.on_conflict);
     let status = status_of(&parts, open_choices.is_some(), choices);
     for part in &mut parts {
         part.outcome.status = status;
@@ -294,46 +281,37 @@ fn carry_out(
     Ok(Outcome {
         jobs: running,
         choices: open_choices,
-        plan: token,
+        plan: Some(token),
         ..outcome
     })
 }
 
-/// Plans every part, and returns the tokens for all of them. The jobs in `stopping` are about to end.
-fn plan_all(parts: &mut [Part], stopping: &[JobRecord]) -> Result<Tokens> {
-    let mut tokens = Vec::new();
+/// Plans every part. The jobs in `stopping` are about to end.
+fn plan_all(parts: &mut [Part], stopping: &[JobRecord]) -> Result<()> {
     for part in parts {
-        let (changes, of_part) = part.plan(stopping)?;
-        part.changes = changes;
-        tokens.push(of_part);
+        part.changes = part.plan(stopping)?;
     }
-    Ok(Tokens::of_all(&tokens))
+    Ok(())
 }
 
-/// Fails as stale if the request has a token for some other plan. Returns this plan's token.
-///
-/// While a job runs, the token has a second half that its writes leave alone. Either half may fit.
-fn check_token(
-    parts: &mut [Part],
-    choices: &Choices,
-    tokens: &Tokens,
-    stopping: &[JobRecord],
-    has_running_job: bool,
-) -> Result<Option<String>> {
-    let second_half = has_running_job.then(|| {
-        let of_parts = parts.iter().map(Part::token_apart_from_jobs);
-        format!("-{}", of_parts.collect::<String>())
-    });
-    if let Some(given) = &choices.plan {
-        let (first_half, rest) = given.split_at(given.find('-').unwrap_or(given.len()));
-        if second_half.as_deref() != Some(rest) && tokens.precedes_git_choice(&first_half.into())? {
-            for part in parts {
-                part.require_shown_before_git_choice(stopping)?;
-            }
+/// Chooses and plans again, since what the jobs wrote until they stopped is more to take back. Under
+/// a token, the new plan may overwrite no further conflict.
+fn plan_after_jobs(parts: &mut [Part], choices: &Choices) -> Result<()> {
+    let overwritten = |part: &Part| token::overwritten(&part.changes, choices.on_conflict);
+    let agreed: Vec<_> = parts.iter().map(overwritten).collect();
+    for part in &mut *parts {
+        capture::observe(part.transaction, Reach::Changed)?;
+        if let Some(operation) = (part.choose_again)(part.transaction)? {
+            part.operation = operation;
         }
     }
-    let second_half = second_half.unwrap_or_default();
-    Ok(tokens.as_chosen().map(|token| token + &second_half))
+    parts::share_out_git(parts)?;
+    plan_all(parts, &[])?;
+    let mut both = parts.iter().zip(&agreed);
+    if choices.plan.is_some() && both.any(|(part, agreed)| !overwritten(part).is_subset(agreed)) {
+        return Err(token::stale());
+    }
+    Ok(())
 }
 
 fn status_of(parts: &[Part], is_blocked: bool, choices: &Choices) -> OutcomeStatus {

@@ -133,9 +133,7 @@ pub fn paths_related<'a>(
     let ends = ends(parked);
     let above: HashSet<_> = ends.iter().flat_map(RelPath::ancestors).collect();
     let is_related = |path: &&RelPath| {
-        ends.contains(*path)
-            || above.contains(*path)
-            || path.ancestors().any(|folder| ends.contains(&folder))
+        above.contains(*path) || path.and_ancestors().any(|place| ends.contains(&place))
     };
     paths.filter(is_related).cloned().collect()
 }
@@ -151,8 +149,7 @@ pub fn drop_whole_units(
         return;
     }
     let ends = ends(parked);
-    let is_moved =
-        |path: &RelPath| ends.contains(path) || path.ancestors().any(|up| ends.contains(&up));
+    let is_moved = |path: &RelPath| path.and_ancestors().any(|place| ends.contains(&place));
     let paths = rest.iter().map(|reversal| &reversal.change.path);
     let written: Vec<_> = paths
         .flat_map(|path| [parked.path_now(path), parked.path_after(path)])
@@ -232,8 +229,7 @@ pub fn describe(parked: &Parked, steps: &[Step]) -> Vec<Moved> {
         } else {
             parked.path_after(&step.path)
         };
-        let mut places = std::iter::once(path.clone()).chain(path.ancestors());
-        if let Some(&index) = places.find_map(|place| by_end.get(&place)) {
+        if let Some(&index) = path.and_ancestors().find_map(|place| by_end.get(&place)) {
             moved[index].written.push(path.to_string());
         }
     }

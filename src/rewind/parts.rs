@@ -1,21 +1,21 @@
 //! An operation's part in each workspace, and how the parts make one whole.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::HashSet;
 use std::path::Path;
 
 use super::choose::{Operation, Record};
 use super::keep::Keep;
-use super::token::{self, Tokens};
 use super::{left, plan};
-use crate::changes::Changes;
+use crate::changes::{Changes, Conflicts};
 use crate::error::Result;
 use crate::git::{Layout, worktree_of};
 use crate::home::Location;
 use crate::log::Stayed;
 use crate::log::event::JobRecord;
 use crate::model::{EventSeq, GitChoice, GitKey, Joint, PathNoteKind, path_to_text};
+use crate::plan::OnConflict;
 use crate::protocol::call::Job;
-use crate::protocol::rewind::{Choices, Outcome};
+use crate::protocol::rewind::{Choices, ConflictChoices, Outcome};
 use crate::record::jobs;
 use crate::transaction::Transaction;
 
@@ -41,37 +41,29 @@ impl<'a> Part<'_, 'a> {
     }
 
     /// Plans its writes. The jobs in `stopping` are about to end.
-    pub fn plan(&mut self, stopping: &[JobRecord]) -> Result<(Changes, Tokens)> {
+    pub fn plan(&mut self, stopping: &[JobRecord]) -> Result<Changes> {
         let root = &self.location().root;
         let (operation, choices) = (&self.operation, &self.choices);
         let planned = plan::plan(self.transaction, operation, choices, &self.keep, stopping);
         planned.map_err(|error| error.in_workspace(root))
     }
 
-    /// Fails as stale if it overwrites something that a preview without the choice about git does
-    /// not show.
-    pub fn require_shown_before_git_choice(&mut self, stopping: &[JobRecord]) -> Result<()> {
+    /// What becomes of git if the request does not say. A redo takes no such choice.
+    pub fn default_git(&self) -> Option<GitChoice> {
+        if self.operation.is_redo() {
+            self.operation.git_choice
+        } else {
+            self.transaction.settings().git
+        }
+    }
+
+    /// The plan that a preview shows before the choice about git is made.
+    pub fn plan_before_git_choice(&mut self, stopping: &[JobRecord]) -> Result<Changes> {
         let chosen = self.operation.git_choice;
-        self.operation.git_choice = self.operation.default_git(self.transaction.settings());
+        self.operation.git_choice = self.default_git();
         let planned = self.plan(stopping);
         self.operation.git_choice = chosen;
-        let (shown, _) = planned?;
-        token::require_shown(&self.changes, &shown, self.choices.on_conflict)
-    }
-
-    pub fn token_apart_from_jobs(&self) -> String {
-        token::apart_from_jobs(
-            self.transaction.reader(),
-            &self.operation,
-            &self.changes,
-            self.choices.on_conflict,
-            &self.keep.inside,
-        )
-    }
-
-    /// The paths of the conflicts that it writes over.
-    pub fn overwritten(&self) -> BTreeSet<String> {
-        token::overwritten(&self.changes, self.choices.on_conflict)
+        planned
     }
 
     /// Drops the conflicts at the paths that these jobs have written since the operation was chosen.
@@ -158,20 +150,12 @@ pub fn drop_removed(parts: &mut Vec<Part>) {
     parts.retain(|part| !removed.contains(&&part.location().root));
 }
 
-/// The conflicts of all the parts, for finding the choices that settle them.
-pub fn all_conflicts(parts: &[Part]) -> Changes {
-    let mut all = Changes::default();
-    let stays = |part: &&Part| !is_removed(parts, &part.location().root);
-    for Part { changes, .. } in parts.iter().filter(stays) {
-        all.merge(Changes {
-            conflicts: changes.conflicts.clone(),
-            clashes: changes.clashes.clone(),
-            takes_no_git_choice: changes.takes_no_git_choice,
-            can_undo_git: changes.can_undo_git,
-            ..Changes::default()
-        });
-    }
-    all
+/// The choices that would settle the conflicts of all the parts. Returns `None` if `given` does.
+pub fn open_choices(parts: &[Part], given: OnConflict) -> Option<ConflictChoices> {
+    let staying = parts
+        .iter()
+        .filter(|part| !is_removed(parts, &part.location().root));
+    Conflicts::of(staying.map(|part| &part.changes)).choices(given)
 }
 
 /// Drops the notes that call a place unrecorded, where another part has recorded it.

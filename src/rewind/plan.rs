@@ -7,26 +7,26 @@ use std::path::{Path, PathBuf};
 use super::choose::Operation;
 use super::files;
 use super::keep::Keep;
-use super::token::{PlanInputs, Tokens};
 use crate::changes::Changes;
 use crate::error::Result;
 use crate::history::drop_checkout;
 use crate::log::event::JobRecord;
 use crate::log::outside::shown;
 use crate::model::{GitChoice, PathNote, RelPath};
+use crate::plan::Reversal;
 use crate::protocol::rewind::Choices;
 use crate::record::jobs;
 use crate::transaction::Transaction;
 use crate::{git, protect};
 
-/// Returns the changes, and the tokens that stand for them. The jobs in `stopping` are about to end.
+/// Plans all of an operation's writes in one workspace. The jobs in `stopping` are about to end.
 pub fn plan(
     transaction: &mut Transaction,
     operation: &Operation,
     choices: &Choices,
     keep: &Keep,
     stopping: &[JobRecord],
-) -> Result<(Changes, Tokens)> {
+) -> Result<Changes> {
     let location = transaction.location();
     let mut in_git = git::undo::plan(git::undo::Request {
         location,
@@ -40,13 +40,8 @@ pub fn plan(
         is_redo: operation.is_redo(),
     })?;
 
-    // An added worktree goes whole, or stays as the call that added it left it.
+    let reversals = without_checkouts(&location.root, operation, &in_git);
     let within_root = |folder: &PathBuf| RelPath::within(&location.root, folder);
-    let mut reversals = Cow::from(&operation.files);
-    for worktree in in_git.new_worktrees().filter_map(within_root) {
-        drop_checkout(reversals.to_mut(), &worktree, |reversal| &reversal.change);
-    }
-    let concerned = files::concerned_paths(&reversals);
     let mut left = keep.inside.clone();
     if operation.git_choice == Some(GitChoice::Undo) {
         left.extend(in_git.added_worktrees.iter().filter_map(within_root));
@@ -90,10 +85,22 @@ pub fn plan(
         .sort_by(|one, other| one.path.cmp(&other.path));
     changes.merge(outside);
 
-    let inputs = PlanInputs::new(transaction.reader(), operation, &concerned, &changes);
-    let default_git = operation.default_git(transaction.settings());
-    let tokens = inputs.tokens(default_git, operation, choices, &keep.inside);
-    Ok((changes, tokens))
+    Ok(changes)
+}
+
+/// The operation's changes to files, without those that came with an added worktree. That goes
+/// whole, or stays as the call that added it left it.
+pub fn without_checkouts<'a>(
+    root: &Path,
+    operation: &'a Operation,
+    in_git: &Changes,
+) -> Cow<'a, [Reversal]> {
+    let mut reversals = Cow::from(&operation.files);
+    let worktrees = in_git.new_worktrees();
+    for worktree in worktrees.filter_map(|folder| RelPath::within(root, folder)) {
+        drop_checkout(reversals.to_mut(), &worktree, |reversal| &reversal.change);
+    }
+    reversals
 }
 
 /// The places in the workspace that the plans for git and for protected targets write in.

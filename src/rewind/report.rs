@@ -6,7 +6,6 @@ use std::path::Path;
 use super::choose::{Operation, Record};
 use super::left::add_once;
 use super::token::stale;
-
 use crate::apply::Inspector;
 use crate::changes::Changes;
 use crate::error::Result;
@@ -17,7 +16,6 @@ use crate::log::outside::shown;
 use crate::log::{Log, Place};
 use crate::model::{Entry, Notice, NoticeKind, PathNoteKind, Reason, Step};
 use crate::protocol::call::Job;
-
 use crate::protocol::rewind::{Choices, FileChange, Outcome, OutcomeStatus};
 use crate::record::notices;
 use crate::transaction::Reader;
@@ -151,4 +149,13 @@ pub fn add_refused_folders(
             outcome.unprotected.push(note);
         }
     }
+}
+
+/// The first `limit` of the `paths` in one line, and how many more there are.
+pub fn join_first(mut paths: Vec<String>, limit: usize) -> String {
+    if paths.len() > limit {
+        let more = paths.split_off(limit).len();
+        paths.push(format!("and {more} more"));
+    }
+    paths.join(", ")
 }

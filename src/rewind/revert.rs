@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::path::Path;
 
 use super::choose::{Operation, Record};
+use super::report::join_first;
 use super::run;
 use super::settle::Purpose;
 use super::units::with_other_parts;
@@ -88,12 +89,8 @@ fn work_elsewhere(reader: Reader, selection: &Selection) -> Result<Vec<Notice>> 
         let changes = [net.files(), net.folders(), work.outside.files()].concat();
         let mut paths: Vec<_> = changes.into_iter().map(|change| change.path).collect();
         paths.extend(work.git.into_summary().into_iter().map(|work| work.path));
-        if paths.len() > PATHS_NAMED {
-            let more = paths.split_off(PATHS_NAMED).len();
-            paths.push(format!("and {more} more"));
-        }
         if let Some(turn) = there.turns().first().filter(|_| !paths.is_empty()) {
-            let (paths, id) = (paths.join(", "), other.log.session_id());
+            let (paths, id) = (join_first(paths, PATHS_NAMED), other.log.session_id());
             let why = format!(
                 "a revert covers one workspace; turn {turn} of its session {id:?} has changed {paths}"
             );

@@ -1,16 +1,31 @@
 //! The token that stands for a plan, so that a request can do exactly what a preview showed.
+//!
+//! It is a hash of all that the plan depends on, and of the person's choices. A job can write faster
+//! than anyone answers, and that is only more to take back. So while one runs, the token has a second
+//! half that its writes leave alone. Either half may fit.
 
 use std::collections::{BTreeSet, HashSet};
 
 use serde::Serialize;
 
-use super::choose::{Operation, Record};
+use super::choose::Record;
+use super::files::concerned_paths;
+use super::parts::Part;
+use super::plan::without_checkouts;
 use crate::changes::Changes;
 use crate::error::{Error, ErrorKind, Result};
-use crate::model::{Change, Entry, GitChoice, RelPath, Tree};
+use crate::log::event::JobRecord;
+use crate::model::{Change, Entry, RelPath};
 use crate::plan::{OnConflict, Reversal};
-use crate::protocol::rewind::Choices;
-use crate::transaction::Reader;
+
+/// A set of the choices that a preview has left at their defaults, one bit for each.
+type LeftOpen = u8;
+const NONE: LeftOpen = 0;
+const ON_CONFLICT: LeftOpen = 1;
+const KEEP: LeftOpen = 2;
+const KEEP_JOBS: LeftOpen = 4;
+const GIT: LeftOpen = 8;
+const ALL: LeftOpen = ON_CONFLICT | KEEP | KEEP_JOBS | GIT;
 
 /// The error for a token that stands for some other plan.
 pub fn stale() -> Error {
@@ -19,48 +34,34 @@ pub fn stale() -> Error {
     Error::new(ErrorKind::Stale, message)
 }
 
-/// The tokens that a request may give for one plan.
-///
-/// The person chooses after the preview, so each choice may have been at its default then. Each list
-/// has a token for every such preview, and starts with the one in which the other choices were made.
-pub struct Tokens {
-    with_git_choice: Vec<String>,
-    before_git_choice: Vec<String>,
-}
-
-impl Tokens {
-    /// The tokens for the plans of several workspaces together.
-    pub fn of_all(parts: &[Self]) -> Self {
-        let join = |list_of: fn(&Self) -> &[String]| {
-            let count = parts.first().map_or(0, |part| list_of(part).len());
-            let joined = (0..count).map(|index| {
-                let joined: String = parts.iter().map(|part| &*list_of(part)[index]).collect();
-                blake3::hash(joined.as_bytes()).to_hex()[..32].to_owned()
-            });
-            joined.collect()
-        };
-        Self {
-            with_git_choice: join(|part| &part.with_git_choice),
-            before_git_choice: join(|part| &part.before_git_choice),
+/// Returns the token for the parts' plans. Fails as stale if the `given` one stands for others.
+pub fn check(
+    parts: &mut [Part],
+    given: Option<&str>,
+    stopping: &[JobRecord],
+    has_running_job: bool,
+) -> Result<String> {
+    let inputs = Inputs::of(parts, Inputs::add_plan);
+    let second_half = has_running_job
+        .then(|| Inputs::of(parts, Inputs::add_plan_apart_from_jobs).token(parts, NONE));
+    let mut token = inputs.token(parts, NONE);
+    token.extend(second_half.iter().map(|half| format!("-{half}")));
+    let Some(given) = given else {
+        return Ok(token);
+    };
+    let (given_first, given_second) = given.split_once('-').unwrap_or((given, ""));
+    if second_half.as_deref() == Some(given_second) {
+        return Ok(token);
+    }
+    // The person chooses after the preview, so any choice may have been at its default then.
+    let left_open = (NONE..=ALL).find(|&open| inputs.token(parts, open) == given_first);
+    if left_open.ok_or_else(stale)? & GIT != 0 {
+        for part in parts {
+            let shown = part.plan_before_git_choice(stopping)?;
+            require_shown(&part.changes, &shown, part.choices.on_conflict)?;
         }
     }
-
-    /// The token for the request's own choices.
-    pub fn as_chosen(&self) -> Option<String> {
-        self.with_git_choice.first().cloned()
-    }
-
-    /// Whether `given` is from a preview that was made before the choice about git. It fails as
-    /// stale if the token stands for some other plan.
-    pub fn precedes_git_choice(&self, given: &String) -> Result<bool> {
-        if self.with_git_choice.contains(given) {
-            Ok(false)
-        } else if self.before_git_choice.contains(given) {
-            Ok(true)
-        } else {
-            Err(stale())
-        }
-    }
+    Ok(token)
 }
 
 /// The paths of the conflicts that are written over under this choice.
@@ -72,48 +73,11 @@ pub fn overwritten(changes: &Changes, on_conflict: OnConflict) -> BTreeSet<Strin
     notes.map(|note| note.path.clone()).collect()
 }
 
-/// The token for all of a plan that a running job's own writes leave alone.
-///
-/// A job can write faster than anyone answers, and that is only more to take back. So this leaves out
-/// the job's files, unless they are conflicts that are written over. It fits only the same choices.
-pub fn apart_from_jobs(
-    reader: Reader,
-    operation: &Operation,
-    changes: &Changes,
-    on_conflict: OnConflict,
-    keep: &[RelPath],
-) -> String {
-    let mut inputs = PlanInputs::of_request(reader, operation);
-    let all = operation.files.iter().map(|reversal| &reversal.change);
-    let is_jobs = |change: &&Change| {
-        let calls = &reader.state.calls;
-        change.call.is_some_and(|call| calls.job_of(call).is_some())
-    };
-    let of_jobs = all.clone().filter(is_jobs);
-    let of_jobs: HashSet<_> = of_jobs.map(|change| &change.path).collect();
-    let no_tree = Tree::default();
-    let tree = reader.tree().unwrap_or(&no_tree);
-    for Change { path, before, .. } in all.filter(|change| !of_jobs.contains(&change.path)) {
-        inputs.add_entry(path, before);
-        inputs.add_entry(path, &tree.get(path));
-    }
-    let paths = overwritten(changes, on_conflict);
-    let notes = changes.conflicts.iter();
-    for note in notes.filter(|note| paths.contains(&note.path)) {
-        inputs.add(note);
-    }
-    let clashes = changes.clashes.iter();
-    for clash in clashes.filter(|clash| paths.contains(&clash.path)) {
-        inputs.add(clash);
-    }
-    inputs.token(on_conflict, keep, operation.keep_jobs, operation.git_choice)
-}
-
 /// Fails as stale if `changes` overwrite a file or a conflict that is not in `shown`.
 ///
 /// For example, the agent has switched branch, and the person has committed since. Their commit is a
 /// conflict only once git is to be taken back, so an earlier "overwrite" was no answer to it.
-pub fn require_shown(changes: &Changes, shown: &Changes, on_conflict: OnConflict) -> Result<()> {
+fn require_shown(changes: &Changes, shown: &Changes, on_conflict: OnConflict) -> Result<()> {
     let unseen_conflicts = &overwritten(changes, on_conflict) - &overwritten(shown, on_conflict);
     let unseen_conflict = unseen_conflicts.first();
     let written: HashSet<_> = shown.steps.iter().map(|step| &step.path).collect();
@@ -132,53 +96,78 @@ pub fn require_shown(changes: &Changes, shown: &Changes, on_conflict: OnConflict
     Err(Error::new(ErrorKind::Stale, message))
 }
 
-/// A hash of all that a plan depends on, apart from the person's choices.
+/// A hash of what some plans depend on, apart from the person's choices.
 #[derive(Clone)]
-pub struct PlanInputs(blake3::Hasher);
+struct Inputs(blake3::Hasher);
 
-impl PlanInputs {
-    /// `concerned` are the paths in the workspace on whose current state the plan depends.
-    pub fn new(
-        reader: Reader,
-        operation: &Operation,
-        concerned: &BTreeSet<RelPath>,
-        changes: &Changes,
-    ) -> Self {
-        let mut inputs = Self::of_request(reader, operation);
-        inputs.add(&changes.found_outside);
-        for Reversal { change, doubt, .. } in &operation.files {
-            inputs.add_entry(&change.path, &change.before);
-            inputs.add(doubt.is_some());
-        }
-        let no_tree = Tree::default();
-        let tree = reader.tree().unwrap_or(&no_tree);
-        for path in concerned {
-            let entry = tree.get(path);
-            inputs.add_entry(path, &entry);
-            // What a folder holds decides whether it can go. The outermost folder covers the rest.
-            if entry.is_folder() && !path.ancestors().any(|above| concerned.contains(&above)) {
-                for (path, entry) in tree.below(path) {
-                    inputs.add_entry(&path, entry);
-                }
-            }
+impl Inputs {
+    fn of(parts: &[Part], add_plan: fn(&mut Self, &Part)) -> Self {
+        let mut inputs = Self(blake3::Hasher::new());
+        for part in parts {
+            inputs.add_request(part);
+            add_plan(&mut inputs, part);
         }
         inputs
     }
 
-    /// What is asked for, and the state of the repositories that it concerns.
-    fn of_request(reader: Reader, operation: &Operation) -> Self {
-        let mut inputs = Self(blake3::Hasher::new());
-        match &operation.record {
-            Record::Undo(rewind) => {
-                inputs.add(("undo", rewind.start, rewind.end, rewind.completes));
+    /// Adds what is asked for, and the state of the repositories that it concerns.
+    fn add_request(&mut self, part: &Part) {
+        let state = part.transaction.state();
+        match &part.operation.record {
+            Record::Undo(rewind) => self.add(("undo", rewind.start, rewind.end, rewind.completes)),
+            Record::Redo(seq) => self.add(("redo", seq)),
+            Record::Turn { words, .. } => self.add((words, state.turns.len())),
+        }
+        for top in part.operation.git.by_repository.keys() {
+            self.add(state.git.repositories.get(top));
+        }
+    }
+
+    /// Adds the changes to take back, and what is at their paths now.
+    fn add_plan(&mut self, part: &Part) {
+        self.add(&part.changes.found_outside);
+        for Reversal { change, doubt, .. } in &part.operation.files {
+            self.add_entry(&change.path, &change.before);
+            self.add(doubt.is_some());
+        }
+        let tree = part.transaction.reader().tree_or_blank();
+        let reversals = without_checkouts(&part.location().root, &part.operation, &part.changes);
+        let concerned = concerned_paths(&reversals);
+        for path in &concerned {
+            let entry = tree.get(path);
+            self.add_entry(path, &entry);
+            // What a folder holds decides whether it can go. The outermost folder covers the rest.
+            if entry.is_folder() && !path.ancestors().any(|above| concerned.contains(&above)) {
+                for (path, entry) in tree.below(path) {
+                    self.add_entry(&path, entry);
+                }
             }
-            Record::Redo(seq) => inputs.add(("redo", seq)),
-            Record::Turn { words, .. } => inputs.add((words, reader.state.turns.len())),
         }
-        for top in operation.git.by_repository.keys() {
-            inputs.add(reader.state.git.repositories.get(top));
+    }
+
+    /// The same without the running jobs' files, unless those are conflicts that are written over.
+    fn add_plan_apart_from_jobs(&mut self, part: &Part) {
+        let reader = part.transaction.reader();
+        let all = part.operation.files.iter().map(|reversal| &reversal.change);
+        let is_jobs = |change: &&Change| {
+            let calls = &reader.state.calls;
+            change.call.is_some_and(|call| calls.job_of(call).is_some())
+        };
+        let of_jobs = all.clone().filter(is_jobs);
+        let of_jobs: HashSet<_> = of_jobs.map(|change| &change.path).collect();
+        for Change { path, before, .. } in all.filter(|change| !of_jobs.contains(&change.path)) {
+            self.add_entry(path, before);
+            self.add_entry(path, &reader.tree_or_blank().get(path));
         }
-        inputs
+        let paths = overwritten(&part.changes, part.choices.on_conflict);
+        let notes = part.changes.conflicts.iter();
+        for note in notes.filter(|note| paths.contains(&note.path)) {
+            self.add(note);
+        }
+        let clashes = part.changes.clashes.iter();
+        for clash in clashes.filter(|clash| paths.contains(&clash.path)) {
+            self.add(clash);
+        }
     }
 
     fn add(&mut self, value: impl Serialize) {
@@ -188,49 +177,32 @@ impl PlanInputs {
 
     /// Adds a path with its entry. A change inside something unrecorded does not change the plan.
     fn add_entry(&mut self, path: &RelPath, entry: &Entry) {
-        let entry = if entry.is_skipped() {
-            None
-        } else {
-            Some(entry)
-        };
-        self.add((path, entry));
+        self.add((path, (!entry.is_skipped()).then_some(entry)));
     }
 
-    /// The tokens for the plan, where `default_git` is the choice about git if none is made.
-    pub fn tokens(
-        &self,
-        default_git: Option<GitChoice>,
-        operation: &Operation,
-        choices: &Choices,
-        keep: &[RelPath],
-    ) -> Tokens {
-        let all_with = |git| {
-            let mut tokens = Vec::new();
-            for on_conflict in [choices.on_conflict, OnConflict::Fail] {
-                for keep in [keep, &[]] {
-                    for keep_jobs in [operation.keep_jobs, false] {
-                        tokens.push(self.token(on_conflict, keep, keep_jobs, git));
-                    }
-                }
-            }
-            tokens
-        };
-        Tokens {
-            with_git_choice: all_with(operation.git_choice),
-            before_git_choice: all_with(default_git),
+    /// The token of a preview that made the parts' choices, apart from those `left_open`.
+    fn token(&self, parts: &[Part], left_open: LeftOpen) -> String {
+        let is_made = |choice: LeftOpen| left_open & choice == 0;
+        let mut all = self.clone();
+        for part in parts {
+            all.add(if is_made(ON_CONFLICT) {
+                part.choices.on_conflict
+            } else {
+                OnConflict::Fail
+            });
+            all.add(if is_made(KEEP) {
+                &part.keep.inside[..]
+            } else {
+                &[]
+            });
+            all.add(is_made(KEEP_JOBS) && part.operation.keep_jobs);
+            all.add(if is_made(GIT) {
+                part.operation.git_choice
+            } else {
+                part.default_git()
+            });
         }
-    }
-
-    fn token(
-        &self,
-        on_conflict: OnConflict,
-        keep: &[RelPath],
-        keep_jobs: bool,
-        git: Option<GitChoice>,
-    ) -> String {
-        let mut with_choices = self.clone();
-        with_choices.add((on_conflict, keep, keep_jobs, git));
-        with_choices.0.finalize().to_hex()[..32].to_owned()
+        all.0.finalize().to_hex()[..32].to_owned()
     }
 }
 

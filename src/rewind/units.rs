@@ -6,19 +6,18 @@ use crate::apply::UnitFinder;
 use crate::error::Result;
 use crate::history::first_changes_since;
 use crate::model::unit::{Shape, Units};
-use crate::model::{Change, Entry, RelPath, Tree};
+use crate::model::{Change, Entry, RelPath};
 use crate::plan::{Reversal, UnitStart};
 use crate::record::capture::observe;
 use crate::scan::Reach;
 use crate::transaction::{Reader, Transaction};
 
 fn among<'c>(reader: Reader, changes: impl Iterator<Item = &'c Change>) -> Result<Units> {
-    let blank = Tree::default();
     let finder = UnitFinder {
         disk: reader.disk(),
         store: reader.store,
         root: &reader.location.root,
-        tree: Some(reader.tree().unwrap_or(&blank)),
+        tree: Some(reader.tree_or_blank()),
         is_tracked: &|folder| reader.scanner.tracks_folder(folder),
     };
     finder.among(changes)
@@ -64,9 +63,7 @@ pub fn starts(transaction: &mut Transaction, reversals: &[Reversal]) -> Result<V
     // The parts that the turns did not change matter too, whoever has changed them since.
     observe(transaction, Reach::Changed)?;
     let reader = transaction.reader();
-    let Some(tree) = reader.tree() else {
-        return Ok(Vec::new());
-    };
+    let tree = reader.tree_or_blank();
     let since_of = |part: &RelPath| since.get(&units.of(part)?.path).copied();
     let firsts = first_changes_since(reader.log, earliest, since_of)?;
     let mut starts = Vec::new();

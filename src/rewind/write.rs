@@ -3,11 +3,12 @@
 use serde_json::json;
 
 use super::choose::Record;
+use super::report::join_first;
 use crate::apply::Journal;
 use crate::changes::Changes;
 use crate::error::Result;
 use crate::log::event::{Body, ChangeSet, Intent, Message, Restore, Rewind};
-use crate::model::{Change, EventSeq, Joint, Move, ObjectId, Tree};
+use crate::model::{Change, EventSeq, Joint, Move, ObjectId};
 use crate::protocol::review::Author;
 use crate::protocol::rewind::FileChange;
 use crate::transaction::Transaction;
@@ -52,11 +53,10 @@ pub fn schedule(
     } = changes;
 
     let disk = transaction.location().disk();
-    let (next_seq, no_tree) = (transaction.state().next_seq, Tree::default());
-    let tree = transaction.tree().unwrap_or(&no_tree);
+    let next_seq = transaction.state().next_seq;
     let (written, tree) = match &renaming {
         Some(renaming) => (&renaming.steps, &renaming.tree),
-        None => (&steps, tree),
+        None => (&steps, transaction.reader().tree_or_blank()),
     };
     let mut journal = Journal::new(next_seq, event.kind(), disk.now().bits(), written, tree);
     journal.renames = renaming.map(|it| it.renames).unwrap_or_default();
@@ -136,18 +136,14 @@ fn announcement(
     reverts: Option<EventSeq>,
     files: &[FileChange],
 ) -> Message {
-    let mut names: Vec<String> = files
-        .iter()
-        .take(PATHS_NAMED)
-        .map(|file| file.path.clone())
-        .collect();
-    if files.len() > PATHS_NAMED {
-        names.push(format!("and {} more", files.len() - PATHS_NAMED));
-    }
+    let names = join_first(
+        files.iter().map(|file| file.path.clone()).collect(),
+        PATHS_NAMED,
+    );
     let text = if names.is_empty() {
         format!("{words}.")
     } else {
-        format!("{words}: {}", names.join(", "))
+        format!("{words}: {names}")
     };
     let mut source = json!({"kind": "user", "via": "turnback", "by": by});
     if let Some(seq) = reverts {

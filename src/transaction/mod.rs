@@ -281,9 +281,7 @@ impl<'a> Transaction<'a> {
         };
         match direction {
             Direction::Apply(events) => {
-                let root = self
-                    .tree()
-                    .map_or(Entry::Absent, |tree| tree.get(RelPath::ROOT).into_owned());
+                let root = self.reader().tree_or_blank().get(RelPath::ROOT);
                 apply(&writer, journal, &root)?;
                 let mut events = events(self.now());
                 for event in &mut events {

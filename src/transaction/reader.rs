@@ -1,5 +1,7 @@
 //! A view of a locked session that cannot append an event or schedule a write.
 
+use std::sync::LazyLock;
+
 use super::resident::{Config, Loaded, Resident};
 use crate::attribution::WriteMonitor;
 use crate::disk::Disk;
@@ -56,6 +58,12 @@ impl<'a> Reader<'a> {
     /// The known tree. It is `None` until the workspace is observed, and if no files are recorded.
     pub fn tree(&self) -> Option<&'a Tree> {
         self.scanner.tree()
+    }
+
+    /// The known tree, or an empty one if there is none.
+    pub fn tree_or_blank(&self) -> &'a Tree {
+        static BLANK: LazyLock<Tree> = LazyLock::new(Tree::default);
+        self.tree().unwrap_or(&BLANK)
     }
 
     /// The known tree, read afresh from the store.

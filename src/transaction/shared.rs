@@ -70,22 +70,17 @@ impl Shared {
     }
 
     pub fn lock(&self) -> Result<Exclusive<'_>> {
-        Exclusive::acquire(
-            &self.location,
-            &self.resident,
-            true,
-            self.config.on_wait.as_ref(),
-        )
+        self.acquire(true)
     }
 
     /// Takes the lock for work in the background, for which a first snapshot does not make way.
     pub fn lock_unannounced(&self) -> Result<Exclusive<'_>> {
-        Exclusive::acquire(
-            &self.location,
-            &self.resident,
-            false,
-            self.config.on_wait.as_ref(),
-        )
+        self.acquire(false)
+    }
+
+    fn acquire(&self, is_announced: bool) -> Result<Exclusive<'_>> {
+        let on_wait = self.config.on_wait.as_ref();
+        Exclusive::acquire(&self.location, &self.resident, is_announced, on_wait)
     }
 
     /// Runs `work` in a transaction, and commits it. The session is made if need be.

@@ -91,8 +91,10 @@ impl Parked {
 
     /// Whether what is now at `path` is parked elsewhere.
     pub fn is_vacated(&self, path: &RelPath) -> bool {
-        let is_source = |path: &RelPath| self.vacated.contains(path);
-        !self.is_empty() && (is_source(path) || path.ancestors().any(|above| is_source(&above)))
+        !self.is_empty()
+            && path
+                .and_ancestors()
+                .any(|place| self.vacated.contains(&place))
     }
 
     pub fn renames(&self) -> impl Iterator<Item = &Rename> {
@@ -101,8 +103,8 @@ impl Parked {
 
     /// The position of the innermost parked thing that is or holds `path`.
     pub fn holder(&self, path: &RelPath) -> Option<usize> {
-        let place_of = |path: &RelPath| self.by_place.get(path).copied();
-        place_of(path).or_else(|| path.ancestors().find_map(|above| place_of(&above)))
+        path.and_ancestors()
+            .find_map(|place| self.by_place.get(&place).copied())
     }
 
     pub(super) fn holds(&self, path: &RelPath) -> bool {
