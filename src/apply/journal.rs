@@ -19,7 +19,7 @@ pub(super) const MAX_BYTES: u64 = 1 << 30;
 /// The permissions that an owner needs to change a folder's entries and flush it.
 pub const OWNER_ALL: u16 = 0o700;
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Journal {
     /// The number of the operation's first event. Once the log holds it, the journal is settled.
     pub seq: EventSeq,
@@ -79,10 +79,7 @@ impl Journal {
             event: event.into(),
             nonce,
             steps,
-            renames: Vec::new(),
-            areas: Vec::new(),
-            unstored: Unstored::default(),
-            joint: None,
+            ..Self::default()
         }
     }
 
@@ -98,10 +95,7 @@ impl Journal {
             event: self.event.clone(),
             nonce: self.nonce,
             steps: area.steps.clone(),
-            renames: Vec::new(),
-            areas: Vec::new(),
-            unstored: Unstored::default(),
-            joint: None,
+            ..Self::default()
         }
     }
 
