@@ -12,11 +12,11 @@ use crate::error::Result;
 use crate::history::drop_checkout;
 use crate::log::event::JobRecord;
 use crate::log::outside::shown;
-use crate::model::{GitChoice, PathNote, RelPath};
+use crate::model::{GitChoice, PathNote, PathNoteKind, RelPath};
 use crate::plan::Reversal;
 use crate::protocol::rewind::Choices;
 use crate::record::jobs;
-use crate::transaction::Transaction;
+use crate::transaction::{Reader, Transaction};
 use crate::{git, protect};
 
 /// Plans all of an operation's writes in one workspace. The jobs in `stopping` are about to end.
@@ -46,7 +46,7 @@ pub fn plan(
     if operation.git_choice == Some(GitChoice::Undo) {
         left.extend(in_git.added_worktrees.iter().filter_map(within_root));
     }
-    let limits = files::Limits {
+    let mut limits = files::Limits {
         keep: &left,
         planned_elsewhere: planned_elsewhere(&location.root, location.top(), operation, &in_git),
         leaving: in_git
@@ -58,9 +58,12 @@ pub fn plan(
     };
     let mut changes = files::plan(transaction, operation, &reversals, choices, &limits)?;
 
-    if let Some(renaming) = &changes.renaming {
-        let tops = transaction.state().git.repositories.keys();
-        in_git.merge(git::undo::follow_renames(location, tops, renaming)?);
+    let pinned = plan_submodules(transaction.reader(), operation, &changes, &mut in_git)?;
+    if !pinned.is_empty() {
+        limits
+            .planned_elsewhere
+            .extend(pinned.iter().filter_map(within_root));
+        changes = files::plan(transaction, operation, &reversals, choices, &limits)?;
     }
 
     let mut outside = Changes::default();
@@ -86,6 +89,35 @@ pub fn plan(
     changes.merge(outside);
 
     Ok(changes)
+}
+
+/// Sees to the submodules that `changes` rename, which takes writes in git. Adds those writes, or else
+/// the question whether to make them. If git is to stay, returns the places that must not move.
+fn plan_submodules(
+    reader: Reader,
+    operation: &Operation,
+    changes: &Changes,
+    in_git: &mut Changes,
+) -> Result<Vec<PathBuf>> {
+    let last_undo = reader.state.rewinds.last();
+    let redoes_files_alone =
+        operation.is_redo() && last_undo.is_some_and(|undo| undo.git != Some(GitChoice::Undo));
+    let Some(renaming) = changes.renaming.as_ref().filter(|_| !redoes_files_alone) else {
+        return Ok(Vec::new());
+    };
+    let tops = reader.state.git.repositories.keys();
+    let writes = git::undo::follow_renames(reader.location, tops, renaming)?;
+    let can_choose = !operation.git.by_repository.is_empty();
+    match operation.git_choice {
+        Some(GitChoice::Undo) => in_git.merge(writes),
+        None if can_choose && !writes.areas.is_empty() => {
+            in_git.can_undo_git |= in_git.conflicts.is_empty();
+            let text = "the agent moved a submodule; choose whether to undo git too, or to keep it";
+            in_git.add_git_conflict(RelPath::ROOT, PathNoteKind::Git, text.into());
+        }
+        _ => return Ok(writes.whole_repositories),
+    }
+    Ok(Vec::new())
 }
 
 /// The operation's changes to files, without those that came with an added worktree. That goes

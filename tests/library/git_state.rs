@@ -1,9 +1,9 @@
 //! Git's settings and reflogs, what only git holds, and repositories of less usual kinds.
 
-use turnback::{OnConflict, PathNoteKind, Redo, Undo};
+use turnback::{GitChoice, OnConflict, PathNoteKind, Redo, Undo};
 
 use crate::git::{GIT_BYTES, STATE, conflict, repository, round_trip, with_git};
-use crate::support::{Sandbox, done, redo, shell_call, undo, written};
+use crate::support::{Sandbox, done, paths, redo, shell_call, undo, written};
 
 const REMOTE: &str = "git clone -q --bare . ../up; git remote add origin ../up; git fetch -q
     git branch -qu origin/main; git branch -q --track topic origin/main";
@@ -419,7 +419,7 @@ fn a_moved_submodule_works_wherever_it_is_put() {
         let links = "cat lib/inner/.git .git/modules/lib/inner/config; git -C lib/inner status -s";
         let state = format!("{STATE}\n{links}");
         let session = sandbox.open();
-        let (before, linked) = (sandbox.sh(&state), sandbox.sh(links));
+        let before = sandbox.sh(&state);
         sandbox.turn(&session, script);
         for _ in 0..2 {
             let outcome = done(session.undo(with_git()));
@@ -429,7 +429,19 @@ fn a_moved_submodule_works_wherever_it_is_put() {
             let moved = script.rsplit(' ').next().unwrap();
             assert_eq!(sandbox.sh(&format!("git -C {moved} status -s")), "");
         }
-        undo(&session);
-        assert_eq!(sandbox.sh(links), linked, "{script}");
     }
+}
+
+#[test]
+fn a_submodule_stays_where_git_moved_it_unless_git_is_undone() {
+    let sandbox = repository("git clone -q . ../up; git submodule -q add ../up inner; commit");
+    let session = sandbox.open();
+    sandbox.turn(&session, "git mv inner other");
+    let bytes = sandbox.sh(GIT_BYTES);
+    let choices = session.undo(Undo::last_turn()).unwrap().choices.unwrap();
+    assert_eq!(choices.git, [GitChoice::Keep, GitChoice::Undo]);
+    let kept = done(session.undo(Undo::last_turn().git(GitChoice::Keep)));
+    assert_eq!(paths(&kept.unprotected), ["inner", "other"]);
+    assert_eq!(sandbox.sh(GIT_BYTES), bytes);
+    assert_eq!(sandbox.sh("git -C other status -s"), "");
 }

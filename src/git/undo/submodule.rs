@@ -78,7 +78,7 @@ fn relative(folder: &Path, target: &Path) -> Vec<u8> {
 /// Plans the writes that keep the submodules among `tops` working when their folders are renamed.
 ///
 /// The folder and the data name each other, so `git mv` rewrites both. A rename back must do so
-/// too, whatever is chosen about git: with either left as it is, git fails in that folder.
+/// too: with either left as it is, git fails in that folder.
 pub fn follow_renames<'a>(
     location: &Location,
     tops: impl Iterator<Item = &'a RelPath>,

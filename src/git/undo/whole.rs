@@ -62,9 +62,10 @@ pub fn plan(
         }
         _ => None,
     };
-    // A plain `mv` can cut a submodule off from its data, and the rename back mends that.
+    // A `.git` that went along with its folder comes back with that. It only seemed gone, as when a
+    // plain `mv` cuts a submodule off from its data.
     let files = request.files.iter().map(|reversal| &reversal.change);
-    if submodule_data.is_some() && renamed_paths(files).contains(&path) {
+    if renamed_paths(files).contains(&path) {
         name_earlier_work(top, history, changes);
         return Ok(());
     }
