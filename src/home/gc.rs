@@ -18,6 +18,7 @@ use crate::log::{self, Log};
 use crate::model::{DAY, Notice, NoticeKind, path_from_text};
 use crate::protocol::upkeep::{Collected, Gc, SessionInfo};
 use crate::settings::Settings;
+use crate::store::is_pack_file;
 
 /// Its mtime says when sessions were last collected without being asked.
 const STAMP_FILE: &str = "last-gc";
@@ -253,9 +254,7 @@ fn is_temporary(path: &Path, folder: &Path, log: &Log) -> bool {
     let is_cookie = path
         .file_name()
         .is_some_and(|name| name.as_encoded_bytes().starts_with(b"cookie-"));
-    let is_pack = path
-        .extension()
-        .is_some_and(|extension| extension == "pack");
+
     let is_logged = || {
         log.state()
             .store
@@ -267,7 +266,7 @@ fn is_temporary(path: &Path, folder: &Path, log: &Log) -> bool {
         && (is_cookie
             || path.ends_with(DRAFT_LINK)
             || Presence::is_holder_file(path)
-            || (is_pack && !is_logged()))
+            || (is_pack_file(path) && !is_logged()))
 }
 
 /// Whether a workspace that still exists may be half written.

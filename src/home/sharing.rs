@@ -6,15 +6,13 @@ use std::path::{Path, PathBuf};
 use super::folder::Home;
 use crate::error::Result;
 use crate::model::Stat;
+use crate::store::is_pack_file;
 
 /// The pack files in a session's folder, whether or not its log lists them.
 pub fn packs_in(home: &Home, session: &Path) -> Result<Vec<(PathBuf, Stat)>> {
     let mut packs = Vec::new();
     for path in home.disk().list(session)? {
-        if path
-            .extension()
-            .is_some_and(|extension| extension == "pack")
-        {
+        if is_pack_file(&path) {
             packs.extend(home.disk().stat(&path)?.map(|stat| (path, stat)));
         }
     }

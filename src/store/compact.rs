@@ -4,8 +4,9 @@ use std::collections::HashSet;
 use std::path::Path;
 
 use super::bundle::{self, Bundle, NAMELESS};
-use super::objects::{SMALLEST_STEP, Store};
+use super::objects::Store;
 use super::pack::{self, Slot};
+use super::put::SMALLEST_STEP;
 use super::record::{Form, HEAD_SIZE, Head, Record};
 use crate::disk::{Access, Disk, File};
 use crate::error::{Error, Result};

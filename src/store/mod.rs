@@ -10,10 +10,13 @@ mod compact;
 mod objects;
 mod pack;
 mod prefetched;
+mod put;
+mod read;
 mod record;
 
 pub use compact::{Dropped, Needed, SealedPack};
-pub use objects::{PutError, Store, hash_file, is_one_piece};
-pub use pack::{Extent, total_length};
+pub use objects::Store;
+pub use pack::{Extent, is_pack_file, total_length};
+pub use put::{PutError, hash_file, is_one_piece};
 
 pub const VERSION: u32 = 2;

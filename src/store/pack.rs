@@ -37,6 +37,12 @@ impl Extent {
     }
 }
 
+/// Whether a file in a session's folder is named as a pack is.
+pub fn is_pack_file(path: &Path) -> bool {
+    path.extension()
+        .is_some_and(|extension| extension == "pack")
+}
+
 pub fn total_length(extents: &[Extent]) -> u64 {
     extents
         .iter()

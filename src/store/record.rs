@@ -14,6 +14,8 @@ pub const HEAD_SIZE: usize = 48;
 pub const MAGIC: [u8; 3] = *b"\xf7tb";
 /// The most bytes one record holds. Anything longer is split into chunks.
 pub const MAX_PIECE: usize = 256 << 10;
+/// Only the last chunk of an object is shorter than this.
+pub const MIN_CHUNK: usize = 96 << 10;
 const LEVEL: i32 = -3;
 /// Fewer and longer matches, a table that fits the nearest cache, and coded literals to win the
 /// size back. On source code this is the quickest way to the size that level 1 reaches.

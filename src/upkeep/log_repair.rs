@@ -10,6 +10,7 @@ use crate::error::{Error, ErrorKind, Result};
 use crate::home::Location;
 use crate::log::{self, Log};
 use crate::model::Offset;
+use crate::store::is_pack_file;
 
 pub struct Damage {
     /// The log is sound up to here.
@@ -44,11 +45,8 @@ pub fn back_up(location: &Location, with_packs: bool) -> Result<PathBuf> {
         .join(format!("backup-{}", disk.now().millis().0));
     disk.make_folders(&backup)?;
     for path in disk.list(&location.folder)? {
-        let is_pack = path
-            .extension()
-            .is_some_and(|extension| extension == "pack");
         let is_shared = disk.stat(&path)?.is_some_and(|stat| stat.aliases() > 0);
-        if path.ends_with(log::FILE) || (with_packs && is_pack && !is_shared) {
+        if path.ends_with(log::FILE) || (with_packs && is_pack_file(&path) && !is_shared) {
             copy_durably(
                 disk,
                 &path,

@@ -1,4 +1,4 @@
 //! Checking and repairing a session.
 
 pub mod doctor;
-pub mod log_repair;
+mod log_repair;
