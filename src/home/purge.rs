@@ -161,15 +161,10 @@ impl Sharer {
             return Ok(None);
         };
         let state = log.state();
-        let has_expired = state.store.has_expired_contents();
-        // Such a call relies on objects that no event names yet.
-        if has_expired
-            && state
-                .calls
-                .open
-                .iter()
-                .any(|call| call.begin.saved.is_some())
-        {
+        // What a running call or job has saved may rely on any pack, and no event names it yet.
+        let jobs = state.calls.jobs.iter().map(|job| &job.call);
+        let mut running = state.calls.open.iter().chain(jobs);
+        if running.any(|call| call.begin.saved.is_some()) {
             return Ok(None);
         }
         let store = Store::open(home.shared_disk(), folder, &state.store.packs);

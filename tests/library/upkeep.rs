@@ -269,6 +269,30 @@ fn a_turn_that_enters_a_worktree_shares_the_snapshot() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "Wine cannot rename over an open file")]
+fn a_removal_spares_what_a_running_call_has_saved() {
+    let (mut sandbox, _) = lender_and_worktree();
+    let before = fs::read(sandbox.root.join("own")).unwrap();
+    let copy = sandbox.top.join("outside/copy");
+    fs::write(&copy, &before).unwrap();
+    sandbox.root = sandbox.top.join("w");
+    let options = sandbox.options().protect(true);
+    let session = options.open(&sandbox.root, "chat").unwrap();
+    session.begin_turn("remove the copy").unwrap();
+
+    // The copy's bytes are in the lender's pack already, so the call stores none.
+    let recorded = session.record(turnback::Call::edit(&copy), || {
+        fs::remove_file(&copy).unwrap();
+        sandbox.home().remove(&info(&sandbox, "lender"))
+    });
+    recorded.capture.unwrap();
+    undo(&session);
+    assert_eq!(fs::read(&copy).unwrap(), before);
+    let error = recorded.value.unwrap_err();
+    assert!(error.to_string().contains("may still be in"), "{error}");
+}
+
+#[test]
 fn a_removal_names_a_damaged_session_that_still_holds_its_files() {
     for by_gc in [false, true] {
         let (mut sandbox, _) = lender_and_worktree();
