@@ -7,12 +7,13 @@ use std::sync::Arc;
 
 use crate::disk::{Access, Disk, RealDisk};
 use crate::error::{Error, Result};
+use crate::log::event::Header;
 use crate::log::{self, Log};
 use crate::model::{COARSEST_TICK, Nanos};
 
-/// All that turnback keeps in its home, as lines of an ignore file.
-const OWN_NAMES: &str =
-    "/.gitignore\n/sessions/\n/workspaces/\n/hook-failures/\n/installed/\n/last-gc\n";
+/// All that turnback keeps in its home, as lines of an ignore file. New ones go at the end, so that
+/// an earlier release's file is known as a start of this.
+const OWN_NAMES: &str = "/.gitignore\n/sessions/\n/workspaces/\n/hook-failures/\n/installed/\n/last-gc\n/conversations/\n";
 
 /// The folder that holds every session's store, readable by its owner alone.
 #[derive(Clone)]
@@ -142,7 +143,7 @@ impl Home {
             let file = folder.join(".gitignore");
             match disk.read(&file, 1 << 20)? {
                 Some(found) if found == rules.as_bytes() => break,
-                Some(found) if !found.is_empty() => {}
+                Some(found) if !rules.as_bytes().starts_with(&found) => {}
                 _ => return Ok(disk.overwrite(&file, rules.as_bytes())?),
             }
         }
@@ -182,15 +183,15 @@ impl Home {
 
     /// The ids of the sessions of one workspace.
     pub(crate) fn ids_of(&self, root: &Path) -> Result<Vec<String>> {
-        let id_of = |stored: StoredSession| {
-            let log = Log::open_uncached(self.shared_disk(), &stored.folder, Access::Read).ok()?;
-            Some(log.header()?.id.clone())
-        };
-        Ok(self
-            .sessions_of(root)?
-            .into_iter()
-            .filter_map(id_of)
-            .collect())
+        let sessions = self.sessions_of(root)?.into_iter();
+        let headers = sessions.filter_map(|stored| self.header_in(&stored.folder));
+        Ok(headers.map(|header| header.id).collect())
+    }
+
+    /// The header of the log in a session's folder, if that can be read.
+    pub(crate) fn header_in(&self, folder: &Path) -> Option<Header> {
+        let log = Log::open_uncached(self.shared_disk(), folder, Access::Read).ok()?;
+        log.header().cloned()
     }
 
     /// The log in a session's folder, read without its lock, if it has begun and is not damaged.

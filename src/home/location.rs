@@ -3,9 +3,8 @@
 use std::path::{Path, PathBuf};
 
 use super::{Home, StoredSession, is_worktree};
-use crate::disk::{Access, Disk};
+use crate::disk::Disk;
 use crate::error::{Error, Result};
-use crate::log::Log;
 use crate::model::{AbsPath, ObjectId, RelPath, os_name, path_from_text, path_to_text};
 
 const MAX_ID: usize = 4096;
@@ -75,9 +74,8 @@ impl Location {
     /// Stands for the root in the ids of linked sessions. It is made from the root in the log's
     /// header, which stays the same when the workspace is renamed.
     fn root_tag(&self) -> String {
-        let log = Log::open_uncached(self.home.shared_disk(), &self.folder, Access::Read);
-        let logged = log.ok().and_then(|log| Some(log.header()?.root.clone()));
-        let root = logged.unwrap_or_else(|| path_to_text(&self.root));
+        let header = self.home.header_in(&self.folder);
+        let root = header.map_or_else(|| path_to_text(&self.root), |header| header.root);
         let hash = ObjectId::of(root.as_bytes()).prefix();
         format!("{hash:0ROOT_TAG_DIGITS$x}")
     }

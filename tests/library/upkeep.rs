@@ -360,6 +360,19 @@ fn a_home_in_a_worktree_is_not_staged() {
 }
 
 #[test]
+fn the_ignore_file_of_an_earlier_release_gains_the_new_names() {
+    let sandbox = Sandbox::repository("");
+    sandbox.sh(
+        "mkdir -p store/conversations; echo chat >store/conversations/one
+         printf '/.gitignore\\n/sessions/\\n/workspaces/\\n' >store/.gitignore",
+    );
+    let home = turnback::Home::at(sandbox.root.join("store"));
+    let options = turnback::Options::new().home(home);
+    sandbox.turn(&options.open(&sandbox.root, "chat").unwrap(), "true");
+    assert_eq!(sandbox.sh("git status --short"), "");
+}
+
+#[test]
 fn history_follows_a_renamed_root() {
     let mut sandbox = Sandbox::repository("");
     let before = sandbox.listing();
