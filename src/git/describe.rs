@@ -70,6 +70,16 @@ pub fn summary(top: &RelPath, actions: &[GitAction]) -> Option<GitWork> {
     })
 }
 
+/// Work in the repository at `top` that is told in these words, and holds no commit.
+pub fn other_work(top: &RelPath, did: Vec<String>) -> GitWork {
+    GitWork {
+        path: top.join(b".git").to_string(),
+        did,
+        commits: 0,
+        only_commits: false,
+    }
+}
+
 /// The actions that some changes amount to. `net` has one change for each key.
 pub fn actions(net: &BTreeMap<&str, GitChange>) -> Vec<GitAction> {
     let head = net.get(&*GitKey::Head.text());
@@ -153,7 +163,7 @@ pub fn actions(net: &BTreeMap<&str, GitChange>) -> Vec<GitAction> {
 /// The new branch is at the old one's commit, or was when HEAD went from one to the other.
 fn renames<'a>(net: &'a BTreeMap<&str, GitChange>) -> Vec<(&'a GitChange, &'a GitChange)> {
     let head = net.get(&*GitKey::Head.text());
-    let branches = || net.values().filter(|it| it.key.starts_with("refs/heads/"));
+    let branches = || net.values().filter(|it| it.is_of_branch());
     let mut made: Vec<_> = branches().filter(|it| it.before.is_none()).collect();
     let mut renames = Vec::new();
     for old in branches().filter(|it| it.after.is_none()) {

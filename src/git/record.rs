@@ -8,7 +8,7 @@ use super::borrow::copy_index_table;
 use super::config::Key;
 use super::read::branch_logs::StoredLogs;
 use super::read::{
-    Layout, Part, Reading, WatchCache, branch_logs, explain, read, read_reusing, worktree_of,
+    Layout, Part, Reading, WatchCache, branch_logs, explain, read, unless_damaged, worktree_of,
 };
 use crate::disk::{Disk, process};
 use crate::error::Result;
@@ -214,7 +214,7 @@ impl Look<'_> {
             Some(table) => StoredLogs::of(self.store, table)?,
             None => StoredLogs::default(),
         };
-        let Some(Reading { table, watch }) = read_reusing(disk, layout, part, &stored)? else {
+        let Some(Reading { table, watch }) = read(disk, layout, part, &stored)? else {
             return Ok(());
         };
         let name = table.name();
@@ -264,16 +264,26 @@ fn note_change_at(seen: &mut GitSeen, time: Nanos) {
 }
 
 /// Notes what only the present tells: the pid namespace of an added worktree, and which other
-/// worktree has the branch whose settings have changed.
+/// worktree has the branch that has moved, or whose settings have changed.
 fn add_context(disk: &dyn Disk, layout: &Layout, changes: &mut [GitChange]) -> io::Result<()> {
+    let mut of_branches = Vec::new();
     for change in changes {
         if let (GitKey::Worktree(_), None) = (change.key(), &change.before) {
             change.pid_namespace = process::namespace();
+        } else if change.is_of_branch() && change.after.is_some() {
+            of_branches.push((change.key.clone(), change));
         } else if let Some(branch) = Key::of(change.key()).and_then(Key::branch) {
-            let mut heads = layout.other_heads(disk)?.into_iter();
-            let holder = heads.find(|(_, head)| branch_of(head) == Some(&branch));
-            change.elsewhere = holder.map(|(name, _)| name);
+            of_branches.push((branch, change));
         }
+    }
+    if of_branches.is_empty() {
+        return Ok(());
+    }
+    let other_heads = unless_damaged(layout.other_heads(disk))?;
+    for (branch, change) in of_branches {
+        let mut heads = other_heads.iter();
+        let holder = heads.find(|(_, head)| branch_of(head) == Some(&branch));
+        change.elsewhere = holder.map(|(name, _)| name.clone());
     }
     Ok(())
 }
@@ -286,7 +296,7 @@ pub fn store_again(location: &Location, log: &Log, store: &Store) -> Result<()> 
             continue;
         };
         for part in Part::ALL {
-            if let Some(reading) = read(disk, &layout, part)? {
+            if let Some(reading) = read(disk, &layout, part, &StoredLogs::default())? {
                 reading.table.store(store, None)?;
             }
         }

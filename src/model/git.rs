@@ -136,6 +136,10 @@ impl GitChange {
         }
     }
 
+    pub fn is_of_branch(&self) -> bool {
+        self.key.starts_with(GitKey::BRANCHES)
+    }
+
     pub fn key(&self) -> GitKey<'_> {
         GitKey::parse(&self.key)
     }

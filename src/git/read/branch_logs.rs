@@ -6,12 +6,13 @@ use std::io;
 use gix::bstr::ByteSlice;
 
 use super::layout::Layout;
+use super::reflog;
 use super::table::{pages, rows_of};
-use crate::disk::{Access, Disk};
+use crate::disk::Disk;
 use crate::error::Result;
 use crate::git::config::has_credential;
 use crate::git::reftable::Stack;
-use crate::model::{Content, GitChange, GitKey, Stat, escape, os_name};
+use crate::model::{Content, GitChange, GitKey, escape};
 use crate::store::Store;
 
 /// Only so much of a reflog's end is kept, which is some 400 entries.
@@ -58,21 +59,9 @@ pub fn read(
     stack: Option<&Stack>,
     name: &[u8],
 ) -> io::Result<Vec<u8>> {
-    let path = layout.shared.join("logs").join(os_name(name));
-    let (text, is_cut) = if let Some(stack) = stack {
-        let mut text = stack.reflog(name)?;
-        let start = text.len().saturating_sub(TAIL as usize);
-        (text.split_off(start), start > 0)
-    } else if let Some(stat) = disk.stat(&path)?.filter(Stat::is_file)
-        && let Some(file) = disk.open_existing(&path, Access::Read)?
-    {
-        let start = stat.size.saturating_sub(TAIL);
-        (file.bytes(start, stat.size - start)?, start > 0)
-    } else {
-        return Ok(Vec::new());
-    };
+    let text = reflog::tail(disk, &layout.shared, stack, name, TAIL)?;
     let mut log = Vec::with_capacity(text.len());
-    for entry in text.lines_with_terminator().skip(usize::from(is_cut)) {
+    for entry in text.lines_with_terminator() {
         // A message can have a secret, as after `git pull https://TOKEN@example.com`.
         let is_secret = entry.contains_str("://") && has_credential(&entry.to_str_lossy());
         match entry.split_once_str("\t").filter(|_| is_secret) {

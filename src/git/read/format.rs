@@ -6,6 +6,7 @@
 use std::io;
 
 use gix::bstr::BStr;
+use gix::hash::Kind;
 
 use super::layout::{Layout, MAX_FILE};
 use crate::disk::Disk;
@@ -24,18 +25,24 @@ const EXTENSIONS: [(&str, &[&str]); 10] = [
     ("worktreeConfig", &[]),
 ];
 
-/// Fails with `InvalidData`, and names the setting, if the repository has an unknown format.
-pub fn check(disk: &dyn Disk, layout: &Layout) -> io::Result<()> {
+/// The hash function that names the repository's objects. Fails with `InvalidData`, and names the
+/// setting, if the repository has an unknown format.
+pub fn object_hash(disk: &dyn Disk, layout: &Layout) -> io::Result<Kind> {
     let text = disk.read(&layout.shared.join("config"), MAX_FILE)?;
-    let Some(setting) = unknown_setting(&text.unwrap_or_default()) else {
-        return Ok(());
+    let text = text.unwrap_or_default();
+    let Ok(config) = gix::config::File::try_from(BStr::new(&text)) else {
+        return Ok(Kind::Sha1);
     };
-    let message = format!("it has a format that turnback does not know ({setting})");
-    Err(io::Error::new(io::ErrorKind::InvalidData, message))
+    if let Some(setting) = unknown_setting(&config) {
+        let message = format!("it has a format that turnback does not know ({setting})");
+        return Err(io::Error::new(io::ErrorKind::InvalidData, message));
+    }
+    let name = config.string("extensions.objectFormat");
+    let hash = name.and_then(|name| name.to_string().parse().ok());
+    Ok(hash.unwrap_or(Kind::Sha1))
 }
 
-fn unknown_setting(config: &[u8]) -> Option<String> {
-    let config = gix::config::File::try_from(BStr::new(config)).ok()?;
+fn unknown_setting(config: &gix::config::File) -> Option<String> {
     let version = config.string("core.repositoryFormatVersion")?.to_string();
     match &*version {
         // In this version git ignores the extensions that it does not know.

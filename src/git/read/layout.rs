@@ -71,22 +71,6 @@ impl Layout {
         Ok([Some(self.identity), None])
     }
 
-    /// The hash function that names the repository's objects.
-    pub fn object_hash(&self, disk: &dyn Disk) -> io::Result<gix::hash::Kind> {
-        let text = disk
-            .read(&self.shared.join("config"), MAX_FILE)?
-            .unwrap_or_default();
-        let config = gix::config::File::try_from(gix::bstr::BStr::new(&text)).ok();
-        let format = config.and_then(|config| {
-            config
-                .string("extensions.objectFormat")?
-                .to_string()
-                .parse()
-                .ok()
-        });
-        Ok(format.unwrap_or(gix::hash::Kind::Sha1))
-    }
-
     /// Keeps the changes to this worktree's own things, and to the branches that it has had checked
     /// out.
     pub fn drop_shared_changes(

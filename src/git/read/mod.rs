@@ -18,7 +18,7 @@ mod state;
 pub mod table;
 
 pub use cache::{Watch, WatchCache};
-pub use format::check as check_format;
-pub use layout::{Layout, MAX_FILE, head_in, worktree_of};
+pub use format::object_hash;
+pub use layout::{Layout, MAX_FILE, head_in, unless_damaged, worktree_of};
 pub use reflog::explain;
-pub use state::{Part, Reading, packed_ref, read, read_reusing, remote_tips};
+pub use state::{Part, Reading, packed_ref, read, remote_tips};

@@ -3,11 +3,13 @@
 use std::io;
 use std::path::Path;
 
+use gix::bstr::ByteSlice;
+
 use super::layout::{Layout, unless_damaged};
 use crate::disk::{Access, Disk};
 use crate::git::names::short_name;
 use crate::git::reftable::Stack;
-use crate::model::{GitChange, GitKey, Move, Nanos, branch_of, path_from_text, unescape};
+use crate::model::{GitChange, GitKey, Move, Nanos, Stat, branch_of, os_name, unescape};
 
 /// Only so much of a reflog's end is read.
 const TAIL: u64 = 256 << 10;
@@ -35,37 +37,55 @@ struct Line {
     time: Nanos,
 }
 
-/// Fills in `how` and `elsewhere`, for changes that have just been found. Returns when the first of
-/// the branches began to move, if their reflogs tell.
+/// The last `length` bytes of the log of the ref `name`, in whole lines, as its file would have them.
+/// `folder` is git's folder for that ref, and `stack` is that folder's.
+pub fn tail(
+    disk: &dyn Disk,
+    folder: &Path,
+    stack: Option<&Stack>,
+    name: &[u8],
+    length: u64,
+) -> io::Result<Vec<u8>> {
+    let path = folder.join("logs").join(os_name(name));
+    let (text, is_cut) = if let Some(stack) = stack {
+        let mut text = stack.reflog(name)?;
+        let start = text.len().saturating_sub(length as usize);
+        (text.split_off(start), start > 0)
+    } else if let Some(stat) = disk.stat(&path)?.filter(Stat::is_file)
+        && let Some(file) = disk.open_existing(&path, Access::Read)?
+    {
+        let start = stat.size.saturating_sub(length);
+        (file.bytes(start, stat.size - start)?, start > 0)
+    } else {
+        return Ok(Vec::new());
+    };
+    // What is left of a line that was cut may still parse.
+    let lines = text.lines_with_terminator().skip(usize::from(is_cut));
+    Ok(lines.collect::<Vec<_>>().concat())
+}
+
+/// Fills in `how`, for changes that have just been found. Returns when the first of the branches
+/// began to move, if their reflogs tell.
 pub fn explain(
     disk: &dyn Disk,
     layout: &Layout,
     changes: &mut [GitChange],
 ) -> io::Result<Option<Nanos>> {
     let mut first_moves = Vec::new();
-    let is_branch = |change: &GitChange| change.key.starts_with(GitKey::BRANCHES);
-    if changes.iter().any(is_branch) {
-        let other_heads = unless_damaged(layout.other_heads(disk))?;
-        let reflogs = Reflogs::of(disk, &layout.shared)?;
-        for change in changes
-            .iter_mut()
-            .filter(|change| is_branch(change) && change.after.is_some())
-        {
-            let mut heads = other_heads.iter();
-            let holder = heads.find(|(_, head)| branch_of(head) == Some(&change.key));
-            change.elsewhere = holder.map(|(name, _)| name.clone());
-            let log = reflogs.tail(&change.key)?;
+    let has_moved_branch = changes.iter().any(GitChange::is_of_branch);
+    if has_moved_branch {
+        let stack = unless_damaged(Stack::read(disk, &layout.shared))?;
+        let stays = |change: &&mut GitChange| change.is_of_branch() && change.after.is_some();
+        for change in changes.iter_mut().filter(stays) {
+            let log = last_lines(disk, &layout.shared, stack.as_ref(), &change.key)?;
             change.how = moves(&log, change);
             let is_first = |line: &&Line| Some(&line.old) == change.before.as_ref();
             first_moves.extend(log.iter().rfind(is_first).map(|line| line.time));
         }
     }
-    let has_moved_branch = changes.iter().any(is_branch);
-    if let Some(change) = changes
-        .iter_mut()
-        .find(|change| change.key() == GitKey::Head)
-    {
-        let log = Reflogs::of(disk, &layout.own)?.tail("HEAD")?;
+    if let Some(change) = changes.iter_mut().find(|it| it.key() == GitKey::Head) {
+        let stack = unless_damaged(Stack::read(disk, &layout.own))?;
+        let log = last_lines(disk, &layout.own, stack.as_ref(), &change.key)?;
         let reflogs_are_off = log.is_empty() && has_moved_branch;
         change.how = if reflogs_are_off {
             vec![Move::Other]
@@ -76,58 +96,26 @@ pub fn explain(
     Ok(first_moves.into_iter().min())
 }
 
-/// The reflogs in one of git's folders.
-struct Reflogs<'a> {
-    disk: &'a dyn Disk,
-    folder: &'a Path,
-    stack: Option<Stack>,
-}
-
-impl<'a> Reflogs<'a> {
-    fn of(disk: &'a dyn Disk, folder: &'a Path) -> io::Result<Self> {
-        let stack = unless_damaged(Stack::read(disk, folder))?;
-        Ok(Self {
-            disk,
-            folder,
-            stack,
-        })
-    }
-
-    /// The last entries in the log of the ref `name`, oldest first.
-    fn tail(&self, name: &str) -> io::Result<Vec<Line>> {
-        if let Some(stack) = &self.stack {
-            let text = unless_damaged(stack.reflog(&unescape(name).unwrap_or_default()))?;
-            return Ok(parse(&text, false));
+/// The last entries in the log of the ref `key`, oldest first.
+fn last_lines(
+    disk: &dyn Disk,
+    folder: &Path,
+    stack: Option<&Stack>,
+    key: &str,
+) -> io::Result<Vec<Line>> {
+    let name = unescape(key).unwrap_or_default();
+    let text = unless_damaged(tail(disk, folder, stack, &name, TAIL))?;
+    let lines = gix::refs::file::log::iter::forward(&text).flatten();
+    let lines = lines.map(|line| {
+        let next_second = line.signature.seconds().saturating_add(1);
+        Line {
+            old: line.previous_oid.to_string(),
+            new: line.new_oid.to_string(),
+            message: line.message.to_string(),
+            time: Nanos(next_second.saturating_mul(1_000_000_000)),
         }
-        let path = self
-            .folder
-            .join("logs")
-            .join(path_from_text(name).unwrap_or_default());
-        let Some(stat) = self.disk.stat(&path)?.filter(crate::model::Stat::is_file) else {
-            return Ok(Vec::new());
-        };
-        let file = self.disk.open(&path, Access::Read)?;
-        let text = file.bytes(stat.size.saturating_sub(TAIL), stat.size.min(TAIL))?;
-        Ok(parse(&text, stat.size > TAIL))
-    }
-}
-
-/// The entries in a reflog's text. If its start `is_cut` off, the first line may still parse, and so
-/// is dropped.
-fn parse(text: &[u8], is_cut: bool) -> Vec<Line> {
-    let lines = gix::refs::file::log::iter::forward(text).skip(usize::from(is_cut));
-    let lines = lines.flatten().map(|line| Line {
-        old: line.previous_oid.to_string(),
-        new: line.new_oid.to_string(),
-        message: line.message.to_string(),
-        time: Nanos(
-            line.signature
-                .seconds()
-                .saturating_add(1)
-                .saturating_mul(1_000_000_000),
-        ),
     });
-    lines.collect()
+    Ok(lines.collect())
 }
 
 /// The moves in `log` that make up the change to its ref.

@@ -42,12 +42,9 @@ pub struct Reading {
 }
 
 /// Reads one part of the state. Returns `None` if it is malformed, or this user may not read it.
-pub fn read(disk: &dyn Disk, layout: &Layout, part: Part) -> io::Result<Option<Reading>> {
-    read_reusing(disk, layout, part, &StoredLogs::default())
-}
-
-/// The same, but the table only names those of the reflogs that are among the `stored` ones.
-pub fn read_reusing(
+///
+/// The table only names those of the reflogs that are among the `stored` ones.
+pub fn read(
     disk: &dyn Disk,
     layout: &Layout,
     part: Part,
@@ -55,10 +52,10 @@ pub fn read_reusing(
 ) -> io::Result<Option<Reading>> {
     use io::ErrorKind::{FileTooLarge, InvalidData, IsADirectory, PermissionDenied};
     let mut reader = PartReader::new(disk, layout);
-    let result = format::check(disk, layout).and_then(|()| match part {
+    let result = format::object_hash(disk, layout).and_then(|hash| match part {
         Part::Own => reader.own(),
         Part::Shared => reader.shared(stored),
-        Part::Index => reader.index(),
+        Part::Index => reader.index(hash),
         Part::Settings => settings::add_rows(disk, layout, &mut reader.watch, &mut reader.table),
     });
     let PartReader { table, watch, .. } = reader;
@@ -293,10 +290,10 @@ impl<'a> PartReader<'a> {
         Ok(())
     }
 
-    fn index(&mut self) -> io::Result<()> {
+    fn index(&mut self, hash: gix::hash::Kind) -> io::Result<()> {
         let path = self.layout.own.join("index");
         let bytes = self.watched_file(&path)?;
-        let index = index::decode(bytes.as_deref(), &path, self.layout.object_hash(self.disk)?)?;
+        let index = index::decode(bytes.as_deref(), &path, hash)?;
         index::add_rows(&index, &mut self.table)
     }
 }

@@ -12,7 +12,7 @@ use crate::error::{Error, ErrorKind};
 use crate::git::history::History;
 use crate::git::mirror;
 use crate::git::names::short_name;
-use crate::git::read::{Layout, remote_tips};
+use crate::git::read::{Layout, object_hash, remote_tips};
 use crate::home::Location;
 use crate::model::{GitChange, GitKey, Notice, NoticeKind, RelPath, branch_of, path_from_text};
 
@@ -62,7 +62,7 @@ pub fn draft(request: Request, repository: &Repository, history: &History) -> Dr
     };
     let mut detached_heads = Vec::new();
     for mut change in reversed.changes {
-        if change.key() == GitKey::Head || change.key.starts_with(GitKey::BRANCHES) {
+        if change.key() == GitKey::Head || change.is_of_branch() {
             // With these moves, a redo can name the work as it first happened.
             let earlier = history.chosen_at(&change.key);
             change.how = earlier.flat_map(|earlier| earlier.how.clone()).collect();
@@ -240,7 +240,7 @@ fn add_worktree(
             areas
         }
         (_, None, Some(_)) if let Some(removed) = removed_by_turnback => {
-            let needed = worktree::objects_needed(store, layout.object_hash(disk)?, removed)?;
+            let needed = worktree::objects_needed(store, object_hash(disk, layout)?, removed)?;
             writes.objects.extend(needed);
             worktree::restoration(disk, root, removed)?
         }
@@ -276,10 +276,7 @@ fn remote_notices(
     changes: &[GitChange],
 ) -> Vec<Notice> {
     let is_branch = |key: &str| key.starts_with(GitKey::BRANCHES);
-    let branches: Vec<&GitChange> = changes
-        .iter()
-        .filter(|change| is_branch(&change.key))
-        .collect();
+    let branches: Vec<_> = changes.iter().filter(|it| it.is_of_branch()).collect();
     let is_untouched =
         |key: &String| is_branch(key) && !branches.iter().any(|change| change.key == *key);
     let mut notices = Vec::new();

@@ -26,7 +26,7 @@ mod unreadable;
 mod whole;
 mod worktree;
 
-use super::describe::{GitAction, actions, summary};
+use super::describe::{GitAction, actions, other_work, summary};
 use super::history::History;
 use super::mirror::restore::GONE;
 use super::net::net_changes;
@@ -165,12 +165,7 @@ fn name_staying(top: &RelPath, did: Vec<String>, changes: &mut Changes) {
     changes
         .notices
         .push(Notice::new(NoticeKind::GitKept, message));
-    changes.git_left.push(GitWork {
-        path,
-        did,
-        commits: 0,
-        only_commits: false,
-    });
+    changes.git_left.push(other_work(top, did));
 }
 
 /// Says what stays in git. With no choice made, anything but an addition is a conflict.

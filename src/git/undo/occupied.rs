@@ -9,12 +9,11 @@ use std::path::Path;
 use crate::changes::Changes;
 use crate::disk::{Disk, process};
 use crate::error::Result;
-use crate::git::describe::added_worktree;
+use crate::git::describe::{added_worktree, other_work};
 use crate::git::history::Histories;
 use crate::git::net::net_changes;
 use crate::git::read::Layout;
 use crate::model::{GitChange, GitKey, Notice, NoticeKind, RelPath, path_from_text};
-use crate::protocol::rewind::GitWork;
 
 const MAX_REASON_BYTES: u64 = 4096;
 
@@ -92,12 +91,8 @@ pub fn report(top: &RelPath, occupied: &[GitChange], changes: &mut Changes) {
         );
         let notice = Notice::new(NoticeKind::GitKept, message);
         changes.notices.push(notice);
-        changes.git_left.push(GitWork {
-            commits: 0,
-            only_commits: false,
-            path: top.join(b".git").to_string(),
-            did: vec![added_worktree(folder)],
-        });
+        let work = other_work(top, vec![added_worktree(folder)]);
+        changes.git_left.push(work);
     }
 }
 

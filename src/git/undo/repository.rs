@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use super::request::Request;
 use crate::error::Result;
 use crate::git::history::{History, Values};
+use crate::git::read::branch_logs::StoredLogs;
 use crate::git::read::{Layout, Part, Watch, read};
 use crate::model::{GitKey, RelPath};
 
@@ -62,7 +63,8 @@ impl Repository {
             Part::Index => keys.iter().any(is_staged),
         };
         for part in Part::ALL.into_iter().filter(is_needed) {
-            let Some(reading) = read(disk, &repository.layout, part)? else {
+            let Some(reading) = read(disk, &repository.layout, part, &StoredLogs::default())?
+            else {
                 repository.is_readable = false;
                 continue;
             };

@@ -8,7 +8,7 @@ use crate::apply::{AreaDraft, DraftResult, refusal};
 use crate::error::{Error, Result};
 use crate::git::history::Values;
 use crate::git::names::{STASH, short_name};
-use crate::git::read::{Layout, index, packed_ref};
+use crate::git::read::{Layout, index, object_hash, packed_ref};
 use crate::git::reftable::RefDraft;
 use crate::model::{GitChange, GitKey, RelPath, branch_of};
 
@@ -29,7 +29,7 @@ pub fn rewrite(
 ) -> DraftResult<()> {
     let own = RelPath::within(&layout.shared, &layout.own);
     let own = own.ok_or_else(|| refusal("its worktree's data lies apart from the rest"))?;
-    let hash = layout.object_hash(draft.disk())?;
+    let hash = object_hash(draft.disk(), layout)?;
     draft.model_on(&own.join(b"HEAD"))?;
     settings::rewrite(draft, &own, changes)?;
     let mut draft = RefDraft::new(draft, &own, hash)?;
@@ -83,19 +83,13 @@ pub fn objects_needed(changes: &[GitChange]) -> Vec<gix::ObjectId> {
             GitKey::File(name) if !name.ends_with("_HEAD") => {}
             GitKey::Head | GitKey::Ref(_) | GitKey::Stash | GitKey::File(_) => {
                 ids.extend(
-                    first_words(after).filter_map(|word| word.parse::<gix::ObjectId>().ok()),
+                    stash::commits(after).filter_map(|word| word.parse::<gix::ObjectId>().ok()),
                 );
             }
             _ => {}
         }
     }
     ids
-}
-
-fn first_words(text: Option<&str>) -> impl Iterator<Item = &str> {
-    text.unwrap_or_default()
-        .lines()
-        .filter_map(|line| line.split(' ').next())
 }
 
 fn path_of(name: &str) -> Result<RelPath> {
@@ -206,7 +200,7 @@ impl Rewriter<'_, '_> {
             let (name, unnamed): (_, Vec<&str>) = match change.key() {
                 GitKey::Ref(name) => (
                     short_name(name),
-                    first_words(change.before.as_deref()).collect(),
+                    stash::commits(change.before.as_deref()).collect(),
                 ),
                 GitKey::Stash => {
                     let kept: Vec<_> = stash::commits(change.after.as_deref()).collect();

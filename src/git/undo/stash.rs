@@ -34,7 +34,7 @@ fn entries(value: Option<&str>) -> Vec<&str> {
     value.unwrap_or_default().split_inclusive('\n').collect()
 }
 
-/// The commit of each entry, oldest first.
+/// The commit of each entry, oldest first. It serves for any value whose lines start with one.
 pub fn commits(value: Option<&str>) -> impl Iterator<Item = &str> {
     let lines = value.unwrap_or_default().lines();
     lines.filter_map(|line| line.split(' ').next())

@@ -9,7 +9,7 @@ use std::io::ErrorKind::InvalidData;
 use super::request::Request;
 use super::whole::Case;
 use crate::changes::Changes;
-use crate::git::read::{Layout, check_format, head_in, worktree_of};
+use crate::git::read::{Layout, head_in, object_hash, worktree_of};
 use crate::model::{GitChoice, Notice, NoticeKind, PathNoteKind, RelPath};
 
 /// Adds a conflict or a notice for each such repository that the work concerns. Returns the tops of
@@ -51,7 +51,7 @@ fn why_unreadable(request: Request, top: &RelPath) -> Option<String> {
     let disk = request.location.disk();
     let worktree = worktree_of(request.location, request.log, top);
     let layout = Layout::find(disk, &worktree).ok()??;
-    let head = check_format(disk, &layout).and_then(|()| head_in(disk, &layout.own));
+    let head = object_hash(disk, &layout).and_then(|_| head_in(disk, &layout.own));
     let error = head.err().filter(|error| error.kind() == InvalidData)?;
     Some(error.to_string())
 }

@@ -11,13 +11,12 @@ use super::request::Request;
 use super::submodule;
 use crate::apply::{DraftResult, Drafted, refusal};
 use crate::changes::Changes;
-use crate::git::describe::{actions, summary};
+use crate::git::describe::{actions, other_work, summary};
 use crate::git::history::History;
 use crate::git::mirror::{self, restore};
 use crate::git::net::net_changes;
 use crate::model::{Area, GitChange, GitChoice, GitKey, Notice, NoticeKind, PathNoteKind, RelPath};
 use crate::plan::renamed_paths;
-use crate::protocol::rewind::GitWork;
 
 /// What the work that is taken back did to the whole `.git`.
 #[derive(Clone, Copy)]
@@ -77,12 +76,8 @@ pub fn plan(
             );
             let notice = Notice::git_stays(request.choice, message);
             changes.notices.push(notice);
-            changes.git_left.push(GitWork {
-                commits: 0,
-                only_commits: false,
-                path: path.to_string(),
-                did: vec!["removed the repository".into()],
-            });
+            let work = other_work(top, vec!["removed the repository".into()]);
+            changes.git_left.push(work);
         }
         return Ok(());
     }
