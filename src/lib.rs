@@ -127,8 +127,6 @@ mod store;
 mod transaction;
 mod upkeep;
 
-#[doc(hidden)]
-pub use disk::{Abilities, FlushKind, full_flushes};
 pub use error::{Error, ErrorKind, Remedy, Result};
 pub use home::{Home, find_root};
 pub use log::SurfaceOp;
@@ -152,4 +150,10 @@ pub use protocol::rewind::{
 };
 pub use protocol::turn::{Suggestion, TurnRef, TurnState};
 pub use protocol::upkeep::{Collected, Doctor, Gc, Problem, Report, Resumable, SessionInfo};
-pub use session::{CallGuard, NotAFutureElseUseRecordAsync, Options, Session};
+pub use session::{CallGuard, Options, Session};
+
+/// What only the `turnback` command needs. Like every hidden item, it may change in any release.
+#[doc(hidden)]
+pub mod for_command {
+    pub use crate::disk::{Abilities, FlushKind, assume_no_posix_locks};
+}

@@ -52,7 +52,6 @@ pub use interface::{
 pub use parallel::locked;
 pub use read_errors::may_pass;
 pub use real::RealDisk;
-pub use real_file::full_flushes;
 pub use system::native;
 pub use users::User;
 pub use walk::Walk;

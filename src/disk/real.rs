@@ -9,7 +9,7 @@ use super::git::GitFacts;
 use super::guest::{Handle, Way};
 use super::helpers::absent_as_none;
 use super::interface::{Access, Disk, File, Folder, OnSave, Watcher};
-use super::real_file::{RealFile, count_full_flush};
+use super::real_file::RealFile;
 use super::real_folder::OpenFolder;
 use super::system::{self, native};
 use super::watch::SystemWatcher;
@@ -157,12 +157,10 @@ impl Disk for RealDisk {
     }
 
     fn flush_folder(&self, path: &Path) -> io::Result<()> {
-        count_full_flush();
         system::flush_folder(&native(path)).context("flush the folder", path)
     }
 
     fn flush_volume(&self, path: &Path) -> io::Result<()> {
-        count_full_flush();
         system::flush_volume(path).context("flush the file system of", path)
     }
 

@@ -2,7 +2,7 @@
 
 use std::io;
 use std::path::PathBuf;
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::SystemTime;
 
 use super::guest::Handle;
@@ -11,17 +11,6 @@ use super::interface::{File, Lock};
 use super::system;
 use crate::error::IoContext;
 use crate::model::{Attributes, Nanos, Stat};
-
-static FULL_FLUSHES: AtomicU64 = AtomicU64::new(0);
-
-/// How many full flushes this process has asked for. The benchmarks report it.
-pub fn full_flushes() -> u64 {
-    FULL_FLUSHES.load(Relaxed)
-}
-
-pub fn count_full_flush() {
-    FULL_FLUSHES.fetch_add(1, Relaxed);
-}
 
 pub struct RealFile {
     handle: Handle,
@@ -131,12 +120,10 @@ impl File for RealFile {
     }
 
     fn flush_data(&self) -> io::Result<()> {
-        count_full_flush();
         self.run("flush", system::flush_data)
     }
 
     fn flush(&self) -> io::Result<()> {
-        count_full_flush();
         let path = self.path.clone();
         self.run("flush", move |file| system::flush(file, &path).map(drop))
     }

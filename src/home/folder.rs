@@ -71,13 +71,6 @@ impl Home {
         Self::on(Arc::new(RealDisk), &absolute)
     }
 
-    /// Promises that nothing in this process takes POSIX locks, so that files need no care. It is
-    /// for the `turnback` command, which has no host.
-    #[doc(hidden)]
-    pub fn assume_no_posix_locks() {
-        crate::disk::assume_no_posix_locks();
-    }
-
     pub(crate) fn on(disk: Arc<dyn Disk>, path: &Path) -> Self {
         let path = disk.resolve(path).unwrap_or_else(|_| path.to_owned());
         Self {

@@ -15,6 +15,7 @@ const INVALID_PARAMS: i32 = -32602;
 const REFUSED: i32 = -32000;
 
 /// What carries out the requests.
+#[doc(hidden)]
 pub trait Service {
     /// Answers one of the protocol's requests.
     fn answer(&mut self, request: Request) -> Result<Response, Failure>;
@@ -94,6 +95,7 @@ pub fn reply(
 }
 
 /// As [`reply`], for a service that may have methods of its own.
+#[doc(hidden)]
 pub fn reply_with(line: &[u8], service: &mut dyn Service) -> Option<String> {
     let line = line
         .strip_prefix("\u{feff}".as_bytes())

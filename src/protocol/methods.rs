@@ -80,6 +80,7 @@ impl ListLog {
     }
 
     /// Whether it asks for the versions of a path.
+    #[doc(hidden)]
     pub fn is_for_versions(&self) -> bool {
         self.path.is_some()
     }

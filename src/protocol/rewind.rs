@@ -148,6 +148,7 @@ impl Undo {
 
     /// Says that another process has just [prepared](crate::Session::prepare) the session, so that
     /// the workspace need not be swept for [`Outcome::left`].
+    #[doc(hidden)]
     pub fn already_prepared(self, is_prepared: bool) -> Self {
         Self {
             is_observed: Some(is_prepared),

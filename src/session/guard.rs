@@ -28,8 +28,7 @@ pub struct CallGuard {
 /// [`Session::record`] would record nothing.
 ///
 /// A future fits both implementations, and the compiler then asks for type annotations. The cure
-/// is [`Session::record_async`].
-#[doc(hidden)]
+/// is [`Session::record_async`]. The trait is not exported, so its name shows only in that error.
 pub trait NotAFutureElseUseRecordAsync<Which> {}
 
 impl<T> NotAFutureElseUseRecordAsync<()> for T {}

@@ -7,7 +7,7 @@
 
 use std::fmt;
 use std::io::Write;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 
 use super::pending_ends::PendingEnds;
@@ -121,26 +121,6 @@ impl Session {
         )
     }
 
-    /// The root of the workspace from which a conversation of this id has come here, if one has.
-    #[doc(hidden)]
-    pub fn first_root(&self) -> Option<PathBuf> {
-        self.0.location().first_root()
-    }
-
-    /// Makes the session's folder before its first turn, so that a host's hooks find it here.
-    #[doc(hidden)]
-    pub fn make_store(&self) -> Result<()> {
-        let location = self.0.location();
-        location.disk().make_folders(&location.folder)?;
-        Ok(())
-    }
-
-    /// Whether this session records a conversation that began in another workspace.
-    #[doc(hidden)]
-    pub fn is_linked(&self) -> bool {
-        self.0.location().is_linked()
-    }
-
     /// Fails if a settings file is not valid. Other operations only warn of that, and go on without
     /// what is wrong.
     pub fn check_settings(&self) -> Result<()> {
@@ -151,39 +131,6 @@ impl Session {
     /// Takes the first snapshot now, so that the first turn need not wait for it.
     pub fn prepare(&self) -> Result<()> {
         prepare(&self.0)
-    }
-
-    /// Whether the beginning or the end of a turn would now have nothing to settle or to tell: no
-    /// call is open, and nothing has been put back since the last prompt. This never waits.
-    #[doc(hidden)]
-    pub fn is_at_rest(&self) -> bool {
-        workspace::is_at_rest(self.0.location())
-    }
-
-    /// Whether the first snapshot is still to be finished. This never waits.
-    #[doc(hidden)]
-    pub fn awaits_first_snapshot(&self) -> bool {
-        let location = self.0.location();
-        let log = location.home.peek(&location.folder);
-        log.is_none_or(|log| {
-            !log.state().has_whole_baseline() && log.state().files.disabled.is_none()
-        })
-    }
-
-    /// Whether [`Session::finish`] has come since the last turn began. This never waits.
-    #[doc(hidden)]
-    pub fn is_finished(&self) -> bool {
-        let location = self.0.location();
-        let log = location.home.peek(&location.folder);
-        log.is_some_and(|log| log.state().finished)
-    }
-
-    /// Makes `call` count as this process's own, even if another process begins it. Undo is then
-    /// busy for as long as the call is open and this process lives.
-    #[doc(hidden)]
-    pub fn hold(&self, mut call: Call) -> Result<Call> {
-        call.holder = Some(self.0.lock()?.resident.presence.announce()?);
-        Ok(call)
     }
 
     /// Begins a turn by appending its user message. Nothing can be redone any more. Calls that
@@ -206,7 +153,7 @@ impl Session {
     /// call is not protected.
     ///
     /// A call that declares a file in another git worktree or repository, or runs in one, is recorded
-    /// there too, in a session of the same id. Undo and redo then cover both.
+    /// there too, in a session that is linked to this one. Undo and redo then cover both.
     pub fn begin_call(&self, mut call: Call) -> Result<CallBegun> {
         // Only Linux tells what a process writes, and a simulated disk has no processes.
         let has_counters = cfg!(target_os = "linux") && self.0.location().disk().is_parallel();

@@ -14,6 +14,6 @@ mod terminal;
 mod web;
 
 fn main() -> std::process::ExitCode {
-    turnback::Home::assume_no_posix_locks();
+    turnback::for_command::assume_no_posix_locks();
     cli::main()
 }

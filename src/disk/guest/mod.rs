@@ -24,7 +24,7 @@ use super::system::{self, RealFolder, native};
 /// Locks on Windows belong to a handle, so there is nothing to protect there.
 static HOST_MAY_LOCK: AtomicBool = AtomicBool::new(cfg!(unix));
 
-/// From now on files are opened and closed plainly, in the whole process.
+/// Promises that nothing in this process takes POSIX locks, so files are opened and closed plainly.
 pub fn assume_no_posix_locks() {
     HOST_MAY_LOCK.store(false, Relaxed);
 }

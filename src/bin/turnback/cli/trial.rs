@@ -4,7 +4,8 @@ use std::path::Path;
 use std::time::Duration;
 
 use fs_err as fs;
-use turnback::{Abilities, Call, ErrorKind, Home, Options, Redo, Undo, path_to_text};
+use turnback::for_command::Abilities;
+use turnback::{Call, ErrorKind, Home, Options, Redo, Undo, path_to_text};
 
 use crate::error::{CommandError, Result};
 use crate::show::machine::Machine;

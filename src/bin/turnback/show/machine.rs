@@ -1,7 +1,7 @@
 //! What works on this machine, in a form that can be pasted into a bug report.
 
 use serde::Serialize;
-use turnback::{Abilities, FlushKind};
+use turnback::for_command::{Abilities, FlushKind};
 
 use crate::terminal::{GREEN, RED, Screen, plain};
 

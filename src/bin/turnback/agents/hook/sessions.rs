@@ -7,6 +7,7 @@ use turnback::{Home, Options, Session, path_from_text};
 use crate::agents::conversation::forks;
 use crate::agents::hosts::event::{EventKind, HostEvent};
 use crate::error::Result;
+use crate::state::file::make_private_folders;
 
 fn options(home: &Home) -> Options {
     Options::new().home(home.clone()).watch(false)
@@ -28,7 +29,8 @@ pub fn open_main(event: &HostEvent) -> Result<Session> {
     };
     let main = main_of(&options(&home).open(&event.folder, &id)?)?;
     if is_resumed {
-        let _ = main.make_store();
+        // With its folder there, later hooks find the session in this workspace.
+        let _ = make_private_folders(main.store());
     }
     Ok(main)
 }
