@@ -8,18 +8,15 @@ use std::os::fd::{AsFd, AsRawFd};
 use std::os::unix::fs::MetadataExt;
 use std::time::Duration;
 
+use libc::{F_SETLEASE, fcntl};
 use rustix::process::{FlockType, Signal};
 
 use super::linux::is_local;
 
+/// The `libc` crate lacks this one.
 const F_SETSIG: c_int = 10;
-const F_SETLEASE: c_int = 1024;
 /// A program that saves a file closes it within a moment. The pauses add up to half a second.
 const PAUSES_MS: [u64; 6] = [1, 4, 15, 50, 130, 300];
-
-unsafe extern "C" {
-    fn fcntl(file: c_int, command: c_int, ...) -> c_int;
-}
 
 fn control(file: impl AsFd, command: c_int, argument: c_int) -> io::Result<()> {
     // SAFETY: The descriptor is open, and both commands of this module take one integer.

@@ -1,7 +1,6 @@
 //! What only macOS has: its access lists, its flags and its file system.
 #![expect(unsafe_code, reason = "these are system calls")]
 
-use std::ffi::c_int;
 use std::fs::File;
 use std::io;
 use std::os::fd::AsRawFd;
@@ -14,10 +13,6 @@ use rustix::io::Errno;
 const MAY_DELETE: Access = Access::from_bits_retain(1 << 12);
 /// `UF_NODUMP` and `UF_HIDDEN`. The other flags tell of the bytes, or forbid a rename.
 const KEPT_FLAGS: u32 = 0x8001;
-
-unsafe extern "C" {
-    fn fchflags(file: c_int, flags: u32) -> c_int;
-}
 
 /// Sets the attribute that `tmutil addexclusion` does. Its value is a binary property list that
 /// holds one string.
@@ -54,7 +49,7 @@ fn copy_between(from: &File, to: &File) -> io::Result<()> {
     let kept = rustix::fs::fstat(from)?.st_flags & KEPT_FLAGS;
     if kept != 0 {
         // SAFETY: The descriptor is open. A file that cannot be hidden is restored all the same.
-        unsafe { fchflags(to.as_raw_fd(), kept) };
+        unsafe { libc::fchflags(to.as_raw_fd(), kept) };
     }
 
     let state = rustix::fs::copyfile_state_alloc()?;

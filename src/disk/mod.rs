@@ -1,8 +1,6 @@
 //! The library's only door to files, locks, clocks and other processes.
 
 mod abilities;
-#[cfg(not(target_os = "linux"))]
-mod elsewhere;
 mod flush;
 mod folding;
 mod fork;
@@ -21,6 +19,8 @@ mod linux;
 mod macos;
 #[cfg(target_os = "linux")]
 mod meter;
+#[cfg(not(target_os = "linux"))]
+mod not_linux;
 mod parallel;
 pub mod process;
 mod read_errors;

@@ -12,13 +12,13 @@ use std::path::{Path, PathBuf};
 use rustix::fs::{AtFlags, CWD, Dir, FileType, Mode, OFlags, RawMode, RenameFlags};
 use rustix::io::Errno;
 
-#[cfg(not(target_os = "linux"))]
-pub use super::elsewhere::*;
 pub use super::fsync::{flush, flush_data, flush_folder, sync, sync_folder};
 #[cfg(target_os = "linux")]
 pub use super::linux::*;
 #[cfg(target_os = "macos")]
 pub use super::macos::copy_access_list;
+#[cfg(not(target_os = "linux"))]
+pub use super::not_linux::*;
 pub use super::rights::{attributes, set_attribute, why_unchangeable};
 pub use super::users::users_of;
 use crate::model::{Kind, Nanos, Stat};

@@ -23,8 +23,8 @@ use windows_sys::Win32::Storage::FileSystem::{
     FILE_WRITE_ATTRIBUTES, READ_CONTROL, WRITE_DAC,
 };
 
-pub use super::elsewhere::*;
 use super::interface::FlushKind;
+pub use super::not_linux::*;
 use super::parallel::locked;
 use super::users::User;
 use crate::model::{Attributes, Kind, Nanos, Stat, os_name};
