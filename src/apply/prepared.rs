@@ -8,8 +8,8 @@ use crate::error::Result;
 use crate::log::event::{Body, Event};
 use crate::model::{EventSeq, Joint, Millis, bad_json, bytes};
 
-const FILE: &str = "prepared";
-const MAGIC: [u8; 8] = *b"tbprepd\0";
+pub const FILE: &str = "prepared";
+pub const MAGIC: [u8; 8] = *b"tbprepd\0";
 
 /// Stores `events` durably, as a line with the operation's id and then one for each event.
 pub fn write_and_flush(

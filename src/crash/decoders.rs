@@ -13,13 +13,13 @@ use super::files::{Edit, Name, read_all};
 use super::history::{Action, Step};
 use super::rig::Rig;
 use super::setup::{MAIN, ROOT, WORK, home, open};
-use crate::apply::journal;
+use crate::apply::{journal, prepared};
 use crate::disk::sim::Sim;
 use crate::disk::sim::Traits;
 use crate::disk::{Disk, locked};
 use crate::log::event::{Baseline, Body};
 use crate::log::{self, Log, frame};
-use crate::model::{Entry, ObjectId, Offset, RelPath, bytes};
+use crate::model::{Entry, Joint, ObjectId, Offset, RelPath, bytes};
 use crate::scan::{baseline, stat_cache};
 use crate::store::{Extent, Store};
 use crate::{Diff, Doctor, OnConflict, Redo, Session, Undo};
@@ -65,6 +65,12 @@ fn with_stored(name: &str, bytes: &[u8]) -> Sim {
     sim
 }
 
+fn write_in_root(disk: &dyn Disk, path: &str, bytes: &[u8]) -> std::io::Result<()> {
+    let file = Path::new(ROOT).join(path);
+    disk.make_folders(file.parent().unwrap_or(&file))?;
+    disk.overwrite(&file, bytes)
+}
+
 /// Runs `work` on the session, and then checks what it must never write.
 fn confined(sim: &Sim, work: impl FnOnce(Session)) {
     let forbidden = || {
@@ -86,7 +92,7 @@ fn confined(sim: &Sim, work: impl FnOnce(Session)) {
     );
 }
 
-/// The bytes as a command line, as each file that it runs, and as its output.
+/// The bytes as a command line, as each file that it runs or writes, and as its output.
 pub fn shell(bytes: &[u8]) {
     let text = String::from_utf8_lossy(bytes);
     crate::shell::verdict_of_output(&text);
@@ -109,11 +115,44 @@ pub fn shell(bytes: &[u8]) {
             .arguments(arguments);
         let _ = (session.record(call, || ()), session.turns());
     });
+    written_files(bytes);
+}
+
+/// The bytes as files that turnback looks into: a text to compare and to merge, the settings, and
+/// the parts of two databases.
+fn written_files(bytes: &[u8]) {
+    const FILES: [&str; 8] = [
+        "a",
+        ".turnback.toml",
+        "app.db",
+        "app.db-wal",
+        "pg/postmaster.pid",
+        "pg/PG_VERSION",
+        "pg/global/1",
+        "pg/base/1",
+    ];
+    let sim = recorded();
+    let write = |path, bytes: &[u8]| {
+        write_in_root(&sim.bystander(), path, bytes).expect("the disk is sound");
+    };
+    confined(&sim, |session| {
+        let _ = session.record(crate::Call::new("writes", "bash"), || {
+            for path in FILES {
+                write(path, bytes);
+            }
+        });
+        write("a", &[bytes, b"\nlater\n"].concat());
+        let _ = (
+            session.diff(Diff::last_turn()),
+            session.diff(Diff::last_turn().binary(true)),
+            session.undo(Undo::last_turn().on_conflict(OnConflict::Overwrite)),
+        );
+    });
 }
 
 /// The bytes as one of git's files, which a call has changed. The first byte says which.
 pub fn git(bytes: &[u8]) {
-    const FILES: [&str; 7] = [
+    const FILES: [&str; 17] = [
         "HEAD",
         "index",
         "packed-refs",
@@ -121,6 +160,16 @@ pub fn git(bytes: &[u8]) {
         "logs/refs/stash",
         "refs/heads/main",
         "config",
+        "config.worktree",
+        "logs/refs/heads/main",
+        "info/sparse-checkout",
+        "hooks/pre-commit",
+        "MERGE_HEAD",
+        "commondir",
+        "reftable/tables.list",
+        "worktrees/w/HEAD",
+        "worktrees/w/gitdir",
+        "worktrees/w/locked",
     ];
     let Some((choice, text)) = bytes.split_first() else {
         return;
@@ -134,10 +183,12 @@ pub fn git(bytes: &[u8]) {
     commit(20).expect("the disk is sound");
     let session = open(&sim.spawn(), MAIN).expect("the session opens");
     let _ = session.record(crate::Call::new("fuzzed", "bash"), || {
-        let file = Path::new(ROOT)
-            .join("g/.git")
-            .join(FILES[usize::from(*choice) % FILES.len()]);
-        (commit(21), disk.overwrite(&file, text))
+        let name = FILES[usize::from(*choice) % FILES.len()];
+        commit(21)?;
+        if name.starts_with("worktrees/") {
+            Edit::Git(super::git::Git::AddWorktree).apply(disk, Path::new(ROOT), 22)?;
+        }
+        write_in_root(disk, &format!("g/.git/{name}"), text)
     });
     let _ = (
         session.turns(),
@@ -208,8 +259,15 @@ pub fn with_session(work: impl FnOnce(Session)) {
     );
 }
 
-/// `bytes` as a leftover journal, and as the JSON in one.
+/// `bytes` as a leftover journal, as the JSON in one, and as the events that are prepared beside it.
 pub fn journal(bytes: &[u8]) {
+    let joint = Joint {
+        id: "joint".into(),
+        roots: Vec::new(),
+    };
+    let events = bytes::add_checksum(prepared::MAGIC, &[b"joint\n", bytes, b"\n"].concat());
+    let sim = with_stored(prepared::FILE, &events);
+    prepared::read(&sim.bystander(), &store_folder(&sim), &joint).expect("the disk is sound");
     exercise(&with_stored(journal::FILE, bytes));
     exercise(&with_stored(
         journal::FILE,
@@ -282,11 +340,21 @@ pub fn pack(bytes: &[u8]) {
     }
 }
 
-/// `bytes` as a stat cache, and as the records of one. Whatever it holds, an edit is still seen.
+/// `bytes` as a stat cache, as the records of one, and as the store's other hints. Whatever they
+/// hold, an edit is still seen.
 pub fn stat_cache(bytes: &[u8]) {
-    for cache in [bytes, &[&stored(stat_cache::FILE), bytes].concat()] {
-        let sim = with_stored(stat_cache::FILE, cache);
+    for (name, hint) in [
+        (stat_cache::FILE, bytes),
+        (
+            stat_cache::FILE,
+            &[&stored(stat_cache::FILE), bytes].concat(),
+        ),
+        ("git.cache", &bytes::add_checksum(*b"tbgit\0\0\0", bytes)),
+        ("came-from", bytes),
+    ] {
+        let sim = with_stored(name, hint);
         let session = open(&sim.spawn(), MAIN).expect("a cache is not read on opening");
+        assert_eq!(session.first_root(), None);
         let edit = || Edit::Write(Name("a"), 3).apply(&sim.bystander(), Path::new(ROOT), 7);
         match session
             .record(crate::Call::new("edit", "bash"), edit)
