@@ -26,7 +26,7 @@ const ATTRIBUTE: &str = "user.note";
 /// A mode, and extended attributes.
 type Rights = (u16, Attributes);
 
-#[derive(Clone, PartialEq, Eq)]
+#[derive(Clone, PartialEq, Eq, Hash)]
 pub enum Found {
     File(Rights, Vec<u8>),
     Link(Vec<u8>),

@@ -8,6 +8,7 @@ mod files;
 mod folders;
 mod git;
 mod history;
+mod memo;
 mod moves;
 mod oracle;
 mod replay;

@@ -1,14 +1,17 @@
 //! What must hold after every recovery. It works on forks, so asking changes nothing.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::hash::{Hash, Hasher};
 use std::path::Path;
+use std::rc::Rc;
 
 use super::files::{Edit, Files, Found, differing, is_root_empty};
+use super::memo::Memo;
 use super::moves;
 use super::setup::{Checked, MAIN, ROOT, SECOND, SIBLING, files, home, open, open_second};
 use crate::apply::moves::DISPLACED;
 use crate::disk::Disk;
-use crate::disk::sim::{Sim, Survival};
+use crate::disk::sim::{Fingerprint, Sim, Survival};
 use crate::model::{Content, RelPath};
 use crate::store::Store;
 use crate::{Doctor, ErrorKind, Event, Outcome, Session, Status, log};
@@ -54,11 +57,28 @@ pub struct View {
     pub status: Status,
     pub files: Files,
     events: Vec<Event>,
+    /// The state of the disk, from which the rest follows.
+    disk: Fingerprint,
+}
+
+impl Hash for View {
+    fn hash<H: Hasher>(&self, hasher: &mut H) {
+        self.disk.hash(hasher);
+    }
+}
+
+/// The view of each state of the disk that has been looked at.
+pub type Views = Memo<Rc<View>>;
+
+impl Views {
+    pub fn of(&self, sim: &Sim) -> Checked<Rc<View>> {
+        self.get(sim.fingerprint(), || View::of(sim).map(Rc::new))
+    }
 }
 
 impl View {
     pub fn of(sim: &Sim) -> Checked<Self> {
-        let sim = sim.fork();
+        let (sim, disk) = (sim.fork(), sim.fingerprint());
         let Some(session) = reopen(&sim, MAIN)? else {
             return Ok(Self::default());
         };
@@ -68,6 +88,7 @@ impl View {
             status,
             events,
             files: files(&sim),
+            disk,
         })
     }
 
@@ -102,7 +123,7 @@ fn related(one: &RelPath, other: &RelPath) -> bool {
 
 /// The paths that a power cut may change through no fault of turnback's, since a tool never flushed
 /// them.
-#[derive(Clone, Default)]
+#[derive(Clone, Default, Hash)]
 pub struct Unflushed {
     unflushed: BTreeSet<RelPath>,
     /// Written by turnback since.
@@ -134,10 +155,10 @@ impl Unflushed {
 
 /// The two states that an interrupted operation may end in, and the reasons why a path may be in
 /// neither.
-#[derive(Clone)]
+#[derive(Clone, Hash)]
 pub struct Expected {
-    before: View,
-    after: View,
+    before: Rc<View>,
+    after: Rc<View>,
     /// Edited before the recovery, or reported by an operation that could not read them.
     excused: BTreeSet<RelPath>,
     /// What the person wrote before the recovery.
@@ -153,7 +174,7 @@ pub struct Expected {
 
 impl Expected {
     /// `outcome` is what the operation returned although a fault struck it.
-    pub fn new(before: View, after: View, outcome: Option<&Outcome>) -> Self {
+    pub fn new(before: Rc<View>, after: Rc<View>, outcome: Option<&Outcome>) -> Self {
         let reported = outcome
             .iter()
             .flat_map(|outcome| outcome.unprotected.iter().chain(&outcome.conflicts));
@@ -345,9 +366,14 @@ fn check_second(second: &Session, main: &View) -> Checked<Option<u64>> {
 }
 
 /// The operation happened wholly or not at all. Returns the paths that it wrote.
-pub fn check(sim: &Sim, expected: &Expected, acknowledged: &[u8]) -> Checked<BTreeSet<RelPath>> {
+pub fn check(
+    sim: &Sim,
+    views: &Views,
+    expected: &Expected,
+    acknowledged: &[u8],
+) -> Checked<BTreeSet<RelPath>> {
     let Expected { before, after, .. } = expected;
-    let now = View::of(sim)?;
+    let now = views.of(sim)?;
     check_acknowledged(sim, acknowledged)?;
     // What the power cut took from the log's end may have made way for a recovery's event.
     let agreeing = now
@@ -451,12 +477,17 @@ pub fn check(sim: &Sim, expected: &Expected, acknowledged: &[u8]) -> Checked<BTr
 }
 
 /// What a recovery has settled stays so through another power cut.
-pub fn check_settled(sim: &Sim, unflushed: &Unflushed, acknowledged: &[u8]) -> Checked {
-    let settled = View::of(sim)?;
+pub fn check_settled(
+    sim: &Sim,
+    views: &Views,
+    unflushed: &Unflushed,
+    acknowledged: &[u8],
+) -> Checked {
+    let settled = views.of(sim)?;
     for survival in [Survival::Nothing, Survival::NamesOnly, Survival::DataOnly] {
         let sim = sim.fork();
         sim.cut_power(survival);
-        let then = View::of(&sim)?;
+        let then = views.of(&sim)?;
         let kept = check_acknowledged(&sim, acknowledged)
             .and_then(|()| check_files(&then.files, &settled.files, |path| unflushed.holds(path)))
             .and_then(|()| {

@@ -2,12 +2,14 @@
 
 use std::collections::BTreeSet;
 use std::path::Path;
+use std::rc::Rc;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use super::files::{Edit, Found, Name, differing, is_root_empty};
 use super::history::{Action, Injection, Step, Who};
-use super::oracle::{self, Expected, Unflushed, View};
+use super::memo::Memo;
+use super::oracle::{self, Expected, Unflushed, View, Views};
 use super::setup::{BEYOND, Checked, HOME, MAIN, ROOT, SIBLING, WORK, files, home, open};
 use crate::disk::sim::{Flushes, Process, Sim, Traits};
 use crate::disk::{Access, Disk};
@@ -161,6 +163,18 @@ impl Resident {
     }
 }
 
+/// What a rig and its forks have worked out, each for one state of the disk.
+#[derive(Default)]
+struct Known {
+    views: Views,
+    /// The view after an action that no fault strikes.
+    unharmed: Views,
+    /// The paths that the operation wrote, where the oracle had no objection.
+    passed: Memo<BTreeSet<RelPath>>,
+    /// The states that outlast a further power cut.
+    settled: Memo<()>,
+}
+
 pub struct Rig {
     pub sim: Sim,
     residents: [Option<Resident>; 2],
@@ -171,6 +185,7 @@ pub struct Rig {
     moved: Vec<RelPath>,
     edits: u64,
     pub crash_states: u64,
+    known: Rc<Known>,
 }
 
 impl Rig {
@@ -203,6 +218,7 @@ impl Rig {
             moved: Vec::new(),
             edits: 0,
             crash_states: 0,
+            known: Rc::default(),
         }
     }
 
@@ -217,8 +233,16 @@ impl Rig {
             acknowledged,
             unflushed,
             moved: self.moved.clone(),
+            known: self.known.clone(),
             ..*self
         }
+    }
+
+    /// A hash of all that a fork starts with, and of what is expected of it.
+    #[cfg(test)]
+    pub fn situation(&self, expected: &Expected) -> u128 {
+        let promises = (expected, &self.acknowledged, &self.unflushed);
+        super::memo::hash_of((self.sim.fingerprint(), promises))
     }
 
     pub fn after(mut self, steps: &[Step]) -> Checked<Self> {
@@ -269,7 +293,10 @@ impl Rig {
                 edit_durably(&disk).map_err(|error| error.to_string())?;
             }
             Step::Exit(who) => self.residents[usize::from(*who)] = None,
-            Step::Act(who, action) => drop(self.act(*who, *action, &View::of(&self.sim)?, None)?),
+            Step::Act(who, action) => {
+                let view = self.known.views.of(&self.sim)?;
+                self.act(*who, *action, &view, None)?;
+            }
             Step::Crash(who, action, crash) => {
                 let (mut expected, _) = self.interrupt(*who, *action, crash.injection)?;
                 if let Some(edit) = crash.edit {
@@ -406,19 +433,19 @@ impl Rig {
         action: Action,
         injection: Injection,
     ) -> Checked<(Expected, bool)> {
-        let before = View::of(&self.sim)?;
-        let unharmed = self.sim.fork();
-        let _ = Resident {
-            process: unharmed.spawn(),
-            session: None,
-        }
-        .perform(action, &before);
+        let before = self.known.views.of(&self.sim)?;
+        let question = (self.sim.fingerprint(), format!("{action:?}"));
+        let after = self.known.unharmed.get(question, || {
+            let unharmed = self.sim.fork();
+            let _ = Resident {
+                process: unharmed.spawn(),
+                session: None,
+            }
+            .perform(action, &before);
+            View::of(&unharmed).map(Rc::new)
+        })?;
         let (outcome, struck) = self.act(who, action, &before, Some(injection))?;
-        let mut expected = Expected::new(
-            before,
-            View::of(&unharmed)?,
-            outcome.as_ref().filter(|_| struck),
-        );
+        let mut expected = Expected::new(before, after, outcome.as_ref().filter(|_| struck));
         self.cut_power_after(injection, &mut expected);
         Ok((expected, struck))
     }
@@ -438,7 +465,7 @@ impl Rig {
         struck
     }
 
-    fn cut_power_after(&mut self, injection: Injection, expected: &mut Expected) {
+    pub fn cut_power_after(&mut self, injection: Injection, expected: &mut Expected) {
         if let Some(survival) = injection.cut {
             self.sim.cut_power(survival);
             expected.note_cut(std::mem::take(&mut self.unflushed));
@@ -457,12 +484,23 @@ impl Rig {
         if by_second.is_some_and(|by_second| by_second != files(&self.sim)) {
             return Err("a recovery that starts in the second workspace ends otherwise".into());
         }
-        let written = oracle::check(&self.sim, expected, &self.acknowledged)?;
+        let Known {
+            views,
+            passed,
+            settled,
+            ..
+        } = &*self.known;
+        let disk = self.sim.fingerprint();
+        let written = passed.get((disk, expected, &self.acknowledged), || {
+            oracle::check(&self.sim, views, expected, &self.acknowledged)
+        })?;
         if !written.is_empty() {
             self.acknowledged = oracle::log_bytes(&self.sim);
             self.unflushed.mark_durable(&written);
         }
         self.crash_states += 1;
-        oracle::check_settled(&self.sim, &self.unflushed, &self.acknowledged)
+        settled.get((disk, &self.unflushed, &self.acknowledged), || {
+            oracle::check_settled(&self.sim, views, &self.unflushed, &self.acknowledged)
+        })
     }
 }

@@ -13,7 +13,7 @@ const DEFAULT_ACCESS_LIST: &str = "system.posix_acl_default";
 const FINDER_TAGS: &str = "com.apple.metadata:_kMDItemUserTags";
 
 /// Each name with its value in Base64. Nearly all entries have none, which takes no memory.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Attributes(Option<Arc<BTreeMap<String, String>>>);
 
 impl Attributes {

@@ -29,13 +29,13 @@ impl Survival {
     }
 }
 
-#[derive(Clone)]
+#[derive(Clone, Hash)]
 enum Pending {
     Write(usize, Vec<u8>),
     Length(usize),
 }
 
-#[derive(Clone, Default)]
+#[derive(Clone, Default, Hash)]
 pub struct Content {
     pub visible: Vec<u8>,
     durable: Vec<u8>,
@@ -44,7 +44,7 @@ pub struct Content {
 }
 
 /// What a sync has put in the drive's cache. A power cut treats it like all else that is pending.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Hash)]
 struct Synced {
     /// How many of the pending changes.
     changes: usize,

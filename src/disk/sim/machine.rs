@@ -6,6 +6,7 @@ use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Duration;
 
 use super::content::Survival;
+use super::fingerprint::Fingerprint;
 use super::process::Process;
 use super::volume::{Traits, Volume};
 use super::world::{Armed, Fault, Flushes, World};
@@ -47,6 +48,10 @@ impl Sim {
             ..self.world().clone()
         };
         Self(Arc::new(Mutex::new(world)))
+    }
+
+    pub fn fingerprint(&self) -> Fingerprint {
+        self.world().volume.fingerprint()
     }
 
     /// Puts the empty folder at `path`, and all that is made in it, on a device of its own.
@@ -169,6 +174,16 @@ impl Sim {
         let volume = &mut self.world().volume;
         let inode = volume.existing(path, false).unwrap();
         volume.nodes[inode].stat.inode = number;
+    }
+
+    /// Waits for the next twentieth of a second. Runs that have made different numbers of calls then
+    /// go on from the same time, and write the same bytes.
+    #[cfg(test)]
+    pub fn round_clock_up(&self) {
+        const STEP: u64 = 50_000_000;
+        let volume = &mut self.world().volume;
+        let past = u64::try_from(volume.now.0).unwrap() % STEP;
+        volume.wait(Duration::from_nanos(STEP - past));
     }
 
     pub fn wait(&self, time: Duration) {

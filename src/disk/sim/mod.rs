@@ -2,6 +2,7 @@
 //! and the power goes.
 
 mod content;
+mod fingerprint;
 mod machine;
 mod process;
 mod volume;
@@ -9,6 +10,7 @@ mod watcher;
 mod world;
 
 pub use content::Survival;
+pub use fingerprint::Fingerprint;
 pub use machine::Sim;
 pub use process::Process;
 pub use volume::Traits;

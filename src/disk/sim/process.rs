@@ -153,8 +153,8 @@ impl Disk for Process {
     }
 
     fn open(&self, path: &Path, access: Access) -> io::Result<Box<dyn File>> {
-        let exists = locked(&self.world).volume.existing(path, true).is_ok();
-        let inode = if access == Access::Create || (access == Access::Ensure && !exists) {
+        let exists = || locked(&self.world).volume.existing(path, true).is_ok();
+        let inode = if access == Access::Create || (access == Access::Ensure && !exists()) {
             self.call(Call::Allocates, |volume| {
                 volume.create(path, Kind::File, 0o600)
             })?

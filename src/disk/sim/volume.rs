@@ -36,17 +36,17 @@ pub type Inode = usize;
 /// A name as it is written, and what it leads to.
 type Named = (Vec<u8>, Inode);
 
-const TOP: Inode = 0;
+pub const TOP: Inode = 0;
 const MAX_LINKS_FOLLOWED: usize = 40;
 
 #[derive(Clone)]
 pub struct Node {
     pub stat: Stat,
-    durable_mode: u16,
+    pub durable_mode: u16,
     pub attributes: BTreeMap<String, Vec<u8>>,
-    durable_attributes: BTreeMap<String, Vec<u8>>,
+    pub durable_attributes: BTreeMap<String, Vec<u8>>,
     /// The mode and attributes that a sync has put in the drive's cache.
-    synced: Option<(u16, BTreeMap<String, Vec<u8>>)>,
+    pub synced: Option<(u16, BTreeMap<String, Vec<u8>>)>,
     pub content: Content,
     /// What each attempt to read its content fails with.
     pub read_error: Option<ErrorKind>,
@@ -54,7 +54,7 @@ pub struct Node {
     /// By folded name.
     pub entries: BTreeMap<Vec<u8>, Named>,
     /// Each with the number of the change that set it, so that an older one never lands on top.
-    durable_entries: BTreeMap<Vec<u8>, (u64, Option<Named>)>,
+    pub durable_entries: BTreeMap<Vec<u8>, (u64, Option<Named>)>,
 }
 
 /// Where a path leads.
@@ -67,11 +67,11 @@ pub struct Lookup {
 
 /// Entries that change together: one, or the two of a rename.
 #[derive(Clone)]
-struct Relink {
-    number: u64,
+pub struct Relink {
+    pub number: u64,
     /// The device in whose cache a sync has put it.
-    synced_on: Option<u64>,
-    entries: Vec<(Inode, Vec<u8>, Option<Named>)>,
+    pub synced_on: Option<u64>,
+    pub entries: Vec<(Inode, Vec<u8>, Option<Named>)>,
 }
 
 #[derive(Clone)]
@@ -81,7 +81,7 @@ pub struct Volume {
     pub nodes: Vec<Node>,
     /// A new inode gets the lowest number that is free, and not one above all others.
     pub reuses_numbers: bool,
-    pending: Vec<Relink>,
+    pub pending: Vec<Relink>,
     relinks: u64,
 }
 
@@ -210,8 +210,7 @@ impl Volume {
             .map(|(_, inode)| *inode)
     }
 
-    /// Follows the links on the way, and with `follow` the one at the end. The sweeps spend much of
-    /// their time here, so one lookup is updated in place.
+    /// Follows the links on the way, and with `follow` the one at the end.
     pub fn find(&self, path: &Path, follow: bool) -> io::Result<Lookup> {
         let mut path = path.to_owned();
         'again: for _ in 0..MAX_LINKS_FOLLOWED {
@@ -262,7 +261,20 @@ impl Volume {
     }
 
     pub fn existing(&self, path: &Path, follow: bool) -> io::Result<Inode> {
-        Ok(self.find(path, follow)?.inode.ok_or(ErrorKind::NotFound)?)
+        let inode = match self.find_plain(path) {
+            Some(inode) => Some(inode),
+            None => self.find(path, follow)?.inode,
+        };
+        Ok(inode.ok_or(ErrorKind::NotFound)?)
+    }
+
+    /// A short cut for the usual path, which exists and has no link. It saves the sweeps much time.
+    fn find_plain(&self, path: &Path) -> Option<Inode> {
+        let mut names = path.to_str()?.strip_prefix('/')?.split('/');
+        names.try_fold(TOP, |folder, name| {
+            let inode = self.child(folder, name.as_bytes())?;
+            (self.kind(inode) != Kind::Link).then_some(inode)
+        })
     }
 
     /// Points each lookup at an inode or at nothing, in one step.

@@ -34,16 +34,16 @@ fn sweep_foreign_tail(flushes: &Arc<Mutex<Flushes>>) -> Checked {
             .map(|seed| kill(after, Some(Survival::Random(seed))))
             .collect()
     };
-    let start = || Rig::new(Traits::default(), flushes.clone()).after(&steps);
-    sweep(&start, Action::Append, &many_cuts, &|_| Vec::new()).map(drop)
+    let start = Rig::new(Traits::default(), flushes.clone());
+    sweep(&start, &steps, Action::Append, &many_cuts, &|_| Vec::new()).map(drop)
 }
 
 /// Sweeps one story with these injections.
 fn sweep_story(traits: Traits, story: Story, injections: fn(u32) -> Vec<Injection>) -> Probe {
     let (_, steps, action) = story;
     Box::new(move |flushes| {
-        let start = || Rig::new(traits, flushes.clone()).after(&steps);
-        sweep(&start, action, &injections, &|_| Vec::new()).map(drop)
+        let start = Rig::new(traits, flushes.clone());
+        sweep(&start, &steps, action, &injections, &|_| Vec::new()).map(drop)
     })
 }
 
@@ -79,7 +79,7 @@ fn passing_probes() -> Vec<(Probe, BTreeSet<FlushSite>)> {
     };
     let mut probes: Vec<_> = short_probes().into_par_iter().map(run).collect();
     let mut sweeps: Vec<_> = KILLED.iter().collect();
-    sweeps.sort_by_key(|swept| swept.states);
+    sweeps.sort_by_key(|swept| swept.tally.crashes);
     for swept in sweeps {
         let probe = sweep_story(swept.traits, swept.story.clone(), kills);
         probes.push((probe, locked(&swept.flushes).seen.clone()));

@@ -8,15 +8,15 @@ use rayon::prelude::*;
 use crate::crash::history::Injection;
 use crate::crash::rig::Rig;
 use crate::crash::tests::stories::{Story, kill, stories};
-use crate::crash::tests::sweep::{both_disks, cuts, kills, sweep};
+use crate::crash::tests::sweep::{Tally, both_disks, cuts, kills, sweep};
+use crate::disk::locked;
 use crate::disk::sim::{Fault, Flushes, Survival, Traits};
 
 /// A story that has been swept on one kind of disk.
 pub struct Swept {
     pub traits: Traits,
     pub story: Story,
-    /// How many crash states met the oracle.
-    pub states: u64,
+    pub tally: Tally,
     pub flushes: Arc<Mutex<Flushes>>,
 }
 
@@ -41,13 +41,13 @@ fn sweep_all(
     let sweep_one = |(traits, story): (Traits, Story)| {
         let (name, steps, action) = &story;
         let flushes: Arc<Mutex<Flushes>> = Arc::default();
-        let start = || Rig::new(traits, flushes.clone()).after(steps);
-        match sweep(&start, *action, injections, in_recovery) {
-            Ok(0) => Err(format!("no fault struck {name}")),
-            Ok(states) => Ok(Swept {
+        let start = Rig::new(traits, flushes.clone());
+        match sweep(&start, steps, *action, injections, in_recovery) {
+            Ok(tally) if tally.crashes == 0 => Err(format!("no fault struck {name}")),
+            Ok(tally) => Ok(Swept {
                 traits,
                 story,
-                states,
+                tally,
                 flushes,
             }),
             Err(why) => Err(format!("{name} on {traits:?}, {why}")),
@@ -62,17 +62,26 @@ fn sweep_all(
         "{}",
         objections.join("\n")
     );
-    println!("{} crash states met the oracle", count_states(&swept));
     swept
 }
 
-fn count_states(swept: &[Swept]) -> u64 {
-    swept.iter().map(|swept| swept.states).sum()
+/// Prints how many states a test has checked, and how many all the tests so far. A state that two
+/// sweeps reach counts once.
+fn report(swept: &[Swept]) {
+    static TOTAL: LazyLock<Mutex<Tally>> = LazyLock::new(Mutex::default);
+    let mut tally = Tally::default();
+    for swept in swept {
+        tally.add(&swept.tally);
+    }
+    let mut total = locked(&TOTAL);
+    total.add(&tally);
+    println!("{tally}; so far {total}");
 }
 
 #[test]
 fn a_kill_or_a_power_cut_at_every_change() {
     assert_eq!(KILLED.len(), both_disks().len() * stories().len());
+    report(&KILLED);
 }
 
 #[test]
@@ -98,12 +107,12 @@ fn a_crash_at_every_change_and_again_at_every_change_of_the_recovery() {
             kill(after, Some(Survival::Random(after))),
         ]
     };
-    sweep_all(&both_disks(), chosen, &crashes, &crashes);
+    report(&sweep_all(&both_disks(), chosen, &crashes, &crashes));
 }
 
 /// Crashes every story at every change, and again at every change of the recovery. The round's
 /// number chooses the kind of disk, the order of parallel work, and what survives each crash.
-fn crash_twice_everywhere(round: u32) -> u64 {
+fn crash_twice_everywhere(round: u32) -> Vec<Swept> {
     let traits = Traits {
         backdates_birth: false,
         coarse_clock: round & 1 != 0,
@@ -120,19 +129,22 @@ fn crash_twice_everywhere(round: u32) -> u64 {
     // Within 25 rounds, each of the five cuts is followed by each of the five.
     let first = |after| crash(after, round);
     let second = |after| crash(after, round + round / 5);
-    count_states(&sweep_all(&[traits], |_, _| true, &first, &second))
+    sweep_all(&[traits], |_, _| true, &first, &second)
 }
 
 #[test]
 #[ignore = "it is too long for every run"]
 fn two_million_crash_states() {
-    let (mut rounds, mut total) = (0, 0);
-    while total < 2_000_000 {
+    let mut rounds = 0;
+    let mut crashes = 0;
+    while crashes < 2_000_000 {
         // The longest story takes much of a round, so a single round would leave a core idle.
         let pair = (rounds..rounds + 2).into_par_iter();
-        total += pair.map(crash_twice_everywhere).sum::<u64>();
+        let swept: Vec<Swept> = pair.flat_map(crash_twice_everywhere).collect();
+        crashes += swept.iter().map(|swept| swept.tally.crashes).sum::<u64>();
         rounds += 2;
-        println!("{total} in {rounds} rounds");
+        print!("Rounds up to {rounds}: ");
+        report(&swept);
     }
 }
 
@@ -143,7 +155,7 @@ fn a_full_disk_at_every_write() {
         after,
         cut,
     };
-    sweep_all(
+    let swept = sweep_all(
         &both_disks(),
         |_, _| true,
         &|after| {
@@ -154,6 +166,7 @@ fn a_full_disk_at_every_write() {
         },
         &|_| Vec::new(),
     );
+    report(&swept);
 }
 
 #[test]
@@ -163,10 +176,11 @@ fn an_error_at_every_call() {
         after,
         cut: None,
     };
-    sweep_all(
+    let swept = sweep_all(
         &both_disks(),
         |_, traits| !traits.folds_names,
         &|after| vec![injection(after, false), injection(after, true)],
         &|_| Vec::new(),
     );
+    report(&swept);
 }
