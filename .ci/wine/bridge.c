@@ -1,15 +1,17 @@
 /*
  * Stands in for Git for Windows, which does not run under Wine. As bash.exe, sh.exe or rm.exe, it
- * runs the Linux program of that name. Wine cannot wait for such a program or give it a pipe, so
- * the job, its output and its exit code all go through files.
+ * runs the Linux program of that name. Wine cannot give such a program a pipe, so the job and its
+ * output go through files.
  */
 #include <fcntl.h>
 #include <io.h>
-#include <process.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <windows.h>
+
+/* Wine's own way to run a Linux program. If it waits, it returns the exit code. */
+typedef LONG(WINAPI *Spawn)(char *const words[], int waits);
 
 /* Writes one word for the shell. A path on Wine's drive Z: becomes a Linux path. */
 static void write_word(FILE *job, const wchar_t *word) {
@@ -31,6 +33,7 @@ static void write_word(FILE *job, const wchar_t *word) {
     free(text);
 }
 
+/* Copies one of the job's files to `to`, and removes it. */
 static void pass_on(const char *base, const char *ending, FILE *to) {
     char name[MAX_PATH], bytes[8192];
     snprintf(name, sizeof name, "Z:%s.%s", base, ending);
@@ -39,6 +42,7 @@ static void pass_on(const char *base, const char *ending, FILE *to) {
     _setmode(_fileno(to), _O_BINARY);
     for (size_t count; (count = fread(bytes, 1, sizeof bytes, from)) > 0;) fwrite(bytes, 1, count, to);
     fclose(from);
+    remove(name);
 }
 
 int wmain(int count, wchar_t **words, wchar_t **variables) {
@@ -58,19 +62,14 @@ int wmain(int count, wchar_t **words, wchar_t **variables) {
     fputs(" PATH=/usr/local/bin:/usr/bin:/bin", job);
     write_word(job, program);
     for (int at = 1; at < count; at++) write_word(job, words[at]);
-    fprintf(job, ") </dev/null >%s.out 2>%s.err\necho $? >%s.code\n", base, base, base);
+    fprintf(job, ") </dev/null >%s.out 2>%s.err\nexit $?\n", base, base);
     fclose(job);
 
-    snprintf(name, sizeof name, "%s.sh", base);
-    _spawnl(_P_NOWAIT, "Z:\\bin\\sh", "sh", name, NULL);
-    snprintf(name, sizeof name, "Z:%s.code", base);
-    int code = -1;
-    while (code < 0) {
-        Sleep(3);
-        FILE *result = fopen(name, "rb");
-        if (result && fscanf(result, "%d", &code) != 1) code = -1;
-        if (result) fclose(result);
-    }
+    Spawn spawn = (Spawn)GetProcAddress(GetModuleHandleA("ntdll"), "__wine_unix_spawnvp");
+    char *shell[] = {"/bin/sh", name + strlen("Z:"), NULL};
+    int code = spawn(shell, TRUE);
+    /* Before it makes a file, Wine searches the whole folder for that name in another case. */
+    remove(name);
     pass_on(base, "out", stdout);
     pass_on(base, "err", stderr);
     return code;
