@@ -81,7 +81,9 @@ pub fn put_back<'j>(writer: &Writer, journal: &'j Journal) -> Result<Returned<'j
                 break beside;
             }
             if !mover.is_at(rename, via)? {
-                break from.clone();
+                // A parked thing has another identity in a copy of the workspace. It stays, and is named.
+                let is_parked = writer.inspector().stat(via)?.is_some();
+                break if is_parked { via } else { from }.clone();
             }
         };
         places.push((rename, place));

@@ -184,3 +184,27 @@ fn a_renamed_repository_is_still_the_same_one() {
         }
     }
 }
+
+#[test]
+fn a_parked_folder_with_another_inode_is_named() {
+    let sandbox = Sandbox::repository("");
+    let session = sandbox.open();
+    sandbox.turn(&session, "mv src lib");
+    let journal = serde_json::json!({
+        "seq": session.status().unwrap().event_count,
+        "event": "surface/rewind",
+        "nonce": 1,
+        "steps": [],
+        "renames": [{"from": "lib", "via": ".turnback-moving-0", "to": "src", "identity": 1}],
+    })
+    .to_string();
+    let checksum = xxhash_rust::xxh3::xxh3_64(journal.as_bytes()).to_le_bytes();
+    let bytes = [b"tbjourn\0", &checksum[..], journal.as_bytes()].concat();
+    std::fs::write(session.store().join("journal"), bytes).unwrap();
+    sandbox.sh("mv lib .turnback-moving-0");
+    drop(session);
+
+    let warnings = sandbox.open().status().unwrap().warnings.concat();
+    assert!(warnings.contains(".turnback-moving-0"), "{warnings}");
+    assert_eq!(sandbox.read(".turnback-moving-0/m"), sandbox.sh("seq 20"));
+}
