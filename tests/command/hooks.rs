@@ -386,6 +386,11 @@ fn hooks_from_an_earlier_version_are_pointed_out() {
     assert!((doctor.out + &doctor.err).contains("install claude` again"));
     sandbox.ok("install claude");
     assert_eq!(sandbox.json("status")["warnings"], json!([]));
+
+    // An earlier version's /undo still works, though it has fewer files.
+    sandbox.sh("rm ~/.claude/commands/turns.md");
+    let warnings = sandbox.json("status")["warnings"].to_string();
+    assert!(warnings.contains("lacks some of the files"), "{warnings}");
 }
 
 #[test]

@@ -222,7 +222,7 @@ fn why_outdated(host: &Host, file: &Path) -> Option<String> {
         .iter()
         .any(|support| !support.path.exists())
     {
-        "has the hooks, but /undo is not installed"
+        "lacks some of the files that this version of turnback installs"
     } else if is_binary_gone(host, file) {
         "lacks a turnback to run, since that has been moved or deleted"
     } else {
