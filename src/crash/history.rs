@@ -151,7 +151,11 @@ fn edit(input: &mut Unstructured) -> Result<Step> {
 
 /// The steps of one thing that people do, most often a turn with a call.
 fn episode(input: &mut Unstructured) -> Result<Vec<Step>> {
-    use Action::*;
+    use Action::{
+        Append, BeginCall, BeginTurn, BringBack, Doctor, EndCall, EndTurn, Finish, Prepare,
+        ReadOnlyCall, Redo, RemoveSibling, Restore, Revert, SiblingTurn, SweepTemporaries, Undo,
+        UndoAlso,
+    };
     let on_conflict = *input.choose(&[
         OnConflict::Overwrite,
         OnConflict::Keep,
