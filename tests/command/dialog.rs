@@ -59,6 +59,7 @@ fn state(sandbox: &Sandbox) -> String {
     state.split_whitespace().collect::<Vec<_>>().join(" ")
 }
 
+const ASKED_AGAIN: &str = "Things have changed meanwhile. ";
 const BOTH: &str = "echo agent | tee a >b";
 const MINE: &str = "echo mine | tee a >b";
 const MINE_IN_GIT_TOO: &str = "git commit -q --allow-empty -m mine; echo mine >a";
@@ -122,7 +123,7 @@ fn an_undo_of_several_turns_lists_them_first() {
     // A turn that has come since is not taken along unseen.
     chat.work("echo new >c");
     let again = chat.choose(&asked, "undo");
-    assert_eq!(again["question"]["isAskedAgain"], true);
+    assert!(text(&again["text"]).starts_with(ASKED_AGAIN), "{again}");
     assert_eq!(again["turns"].as_array().unwrap().len(), 4);
     assert_eq!(sandbox.read("a"), "(none)");
     assert_eq!(chat.choose(&again, "undo")["prompt"], "rm a");
@@ -158,7 +159,6 @@ fn an_answer_is_void_once_the_files_have_changed() {
         sandbox.sh("echo mine >a");
         let asked = chat.open_dialog("undo");
         assert!(text(&asked["question"]["details"]).contains("- mine\n  + a"));
-        assert_eq!(asked["clashes"][0]["current"], "mine\n");
         sandbox.sh(meanwhile);
         let before = state(&sandbox);
         let again = chat.choose(&asked, "overwrite");
@@ -221,7 +221,10 @@ fn while_a_job_runs_an_answer_is_void_once_its_conflict_is_another() {
     let kept = sandbox.read("a");
     // This stops the job.
     sandbox.ok("--session chat undo --on-conflict keep");
-    assert_eq!(again["question"]["isAskedAgain"], true, "{asked} {again}");
+    assert!(
+        text(&again["text"]).starts_with(ASKED_AGAIN),
+        "{asked} {again}"
+    );
     assert_eq!(kept, "mine\0");
 }
 

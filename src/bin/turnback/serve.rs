@@ -6,10 +6,10 @@ use serde_json::{Value, json};
 use turnback::protocol::{Failure, Request, Response, json_rpc};
 use turnback::{Home, Session};
 
-use crate::agents::conversation::forks;
+use crate::agents::conversation::{Conversation, forks};
 use crate::agents::hosts::Host;
 use crate::agents::install;
-use crate::agents::plugin::{Plugin, PluginRequest};
+use crate::agents::plugin::{self, PluginRequest};
 use crate::agents::process;
 use crate::client::Client;
 use crate::error::Result;
@@ -113,12 +113,12 @@ impl Server<'_> {
         let request: PluginRequest = serde_json::from_value(request)?;
         self.follow_fork()?;
         self.follow_root();
-        let plugin = Plugin {
+        let conversation = Conversation {
             host,
             session: Client::in_process(&self.session).settled(),
-            conversation: self.given,
+            id: self.given,
         };
-        let result = plugin.answer(request);
+        let result = plugin::answer(conversation, request);
         self.follow_fork()?;
         result
     }

@@ -4,12 +4,11 @@ use std::path::PathBuf;
 
 use serde::Deserialize;
 use serde_json::{Value, json};
-use turnback::{Prompt, Session, TurnOutline, TurnState};
+use turnback::{Prompt, TurnOutline, TurnState};
 
-use super::commands::{AgentCommand, Answer, Audience, refill, words};
+use super::commands::{AgentCommand, Answer, refill, take_step, words};
 use super::conversation::step::{Comparison, Step};
-use super::conversation::{forks, own_rewind, status, turn, undone};
-use crate::agents::hosts::Host;
+use super::conversation::{Conversation, forks, own_rewind, status, turn, undone};
 use crate::agents::hosts::payload::launching_calls;
 use crate::dialog;
 use crate::error::{CommandError, Result};
@@ -75,143 +74,116 @@ pub struct View {
     transcript: Option<PathBuf>,
 }
 
-/// The plugin of one of an agent's conversations.
-pub struct Plugin<'a> {
-    pub host: &'a Host,
-    pub session: &'a Session,
-    pub conversation: &'a str,
+/// Answers the plugin of a conversation.
+pub fn answer(conversation: Conversation, request: PluginRequest) -> Result<Value> {
+    let Conversation { host, session, id } = conversation;
+    Ok(match request {
+        PluginRequest::Open {
+            parent,
+            forked_at,
+            transcript,
+            prompts,
+        } => {
+            let parent = parent.map(|conversation| forks::Parent {
+                conversation,
+                forked_at,
+                shown: None,
+            });
+            let find_parent =
+                || parent.or_else(|| forks::Parent::in_transcript(host, &transcript?));
+            json!(forks::inherit(
+                session,
+                id,
+                prompts.as_deref(),
+                find_parent
+            )?)
+        }
+        PluginRequest::Copied { copy } => json!(forks::add_copy(session, id, &copy)?),
+        PluginRequest::Prompt(prompt) => {
+            let begun = turn::begin_turn(conversation, prompt, false)?;
+            json!({
+                "seq": begun.turn.seq,
+                "forModel": begun.note_for_model(),
+                "ofOtherSessions": begun.note_of_other_sessions(),
+            })
+        }
+        PluginRequest::Command { line, can_ask } => json!(command(conversation, &line, can_ask)?),
+        PluginRequest::Answer { answer } => {
+            json!(take_step(conversation, answer).unwrap_or_else(Answer::from))
+        }
+        PluginRequest::Step { view: None } => json!(Comparison::new(session)?.is_needed()),
+        PluginRequest::Step { view: Some(view) } => step(conversation, &view)?,
+        PluginRequest::Outline {} => json!(outline(conversation)?),
+        PluginRequest::Hidden {} => {
+            let mut turns = outline(conversation)?;
+            turns.retain(|turn| turn.is_hidden);
+            json!(turns)
+        }
+        PluginRequest::Typed { text } => json!(refill::command_behind(session, &text)?),
+        PluginRequest::Notice { text } => {
+            json!(undone::why_drop_notice(session, &launching_calls(&text)))
+        }
+        PluginRequest::Status {} => json!(status::line(session)?),
+        PluginRequest::Failed { why } => json!(turn::fallback_notice(session, &why)),
+    })
 }
 
-impl Plugin<'_> {
-    pub fn answer(&self, request: PluginRequest) -> Result<Value> {
-        let Self {
-            host,
-            session,
-            conversation,
-        } = *self;
-        Ok(match request {
-            PluginRequest::Open {
-                parent,
-                forked_at,
-                transcript,
-                prompts,
-            } => {
-                let parent = parent.map(|conversation| forks::Parent {
-                    conversation,
-                    forked_at,
-                    shown: None,
-                });
-                let find_parent =
-                    || parent.or_else(|| forks::Parent::in_transcript(host, &transcript?));
-                json!(forks::inherit(
-                    session,
-                    conversation,
-                    prompts.as_deref(),
-                    find_parent
-                )?)
-            }
-            PluginRequest::Copied { copy } => json!(forks::add_copy(session, conversation, &copy)?),
-            PluginRequest::Prompt(prompt) => {
-                let begun = turn::begin_turn(host, session, conversation, prompt, false)?;
-                json!({
-                    "seq": begun.turn.seq,
-                    "forModel": begun.note_for_model(),
-                    "ofOtherSessions": begun.note_of_other_sessions(),
-                })
-            }
-            PluginRequest::Command { line, can_ask } => json!(self.command(&line, can_ask)?),
-            PluginRequest::Answer { answer } => {
-                let audience = Audience {
-                    host,
-                    session,
-                    conversation,
-                };
-                json!(audience.take(answer).unwrap_or_else(Answer::from))
-            }
-            PluginRequest::Step { view: None } => json!(Comparison::new(session)?.is_needed()),
-            PluginRequest::Step { view: Some(view) } => self.step(&view)?,
-            PluginRequest::Outline {} => json!(self.outline()?),
-            PluginRequest::Hidden {} => {
-                let mut turns = self.outline()?;
-                turns.retain(|turn| turn.is_hidden);
-                json!(turns)
-            }
-            PluginRequest::Typed { text } => json!(refill::command_behind(session, &text)?),
-            PluginRequest::Notice { text } => {
-                json!(undone::why_drop_notice(session, &launching_calls(&text)))
-            }
-            PluginRequest::Status {} => json!(status::line(session)?),
-            PluginRequest::Failed { why } => json!(turn::fallback_notice(session, &why)),
-        })
+/// Carries out a command, unless the person has one of their own by that name.
+fn command(conversation: Conversation, line: &str, can_ask: bool) -> Result<Option<Answer>> {
+    let Conversation { host, session, .. } = conversation;
+    let name = line.split_whitespace().next().unwrap_or_default();
+    if (host.has_own_command)(name, session.root()) {
+        return Ok(None);
     }
-
-    /// Carries out a command, unless the person has one of their own by that name.
-    fn command(&self, line: &str, can_ask: bool) -> Result<Option<Answer>> {
-        let Self {
-            host,
-            session,
-            conversation,
-        } = *self;
-        let name = line.split_whitespace().next().unwrap_or_default();
-        if (host.has_own_command)(name, session.root()) {
-            return Ok(None);
+    Ok(Some(match words::parse(line) {
+        Some(Ok(words)) => {
+            let command = AgentCommand {
+                conversation,
+                words,
+                can_rewind: true,
+                can_ask,
+            };
+            command.run()
         }
-        Ok(Some(match words::parse(line) {
-            Some(Ok(words)) => {
-                let command = AgentCommand {
-                    host,
-                    session,
-                    conversation,
-                    words,
-                    can_rewind: true,
-                };
-                if can_ask {
-                    command.run_asking()
-                } else {
-                    command.run()
-                }
-            }
-            Some(Err(name)) => Answer::usage(host, name),
-            None => {
-                return Err(CommandError::invalid(format!(
-                    "there is no command {name:?}"
-                )));
-            }
-        }))
-    }
-
-    /// The next step. A cut may come with a `note` for the person.
-    fn step(&self, view: &View) -> Result<Value> {
-        let transcript = view.transcript.as_ref().zip(self.host.transcripts.as_ref());
-        let prompts = match transcript {
-            Some((file, reader)) => (reader.prompts_of_rows)(file, view.prompts.clone())?,
-            None => view.prompts.clone(),
-        };
-        let mut comparison = Comparison::new(self.session)?;
-        let step = comparison.next_step(&prompts)?;
-        let mut answer = json!(step);
-        if let Step::Cut { from } = step {
-            comparison.prepare_cut(&prompts[from..], &view.place)?;
-            let rows = &view.prompts[from..];
-            let copies = transcript.and_then(|(file, reader)| (reader.copies)(file, rows));
-            let copies = copies.unwrap_or_default();
-            if let Some(note) = own_rewind::note(self.host, self.session, copies)? {
-                answer["note"] = note.into();
-            }
+        Some(Err(name)) => Answer::usage(host, name),
+        None => {
+            return Err(CommandError::invalid(format!(
+                "there is no command {name:?}"
+            )));
         }
-        Ok(answer)
-    }
+    }))
+}
 
-    /// The session's turns, and those that were undone before the conversation left its history to
-    /// another one.
-    fn outline(&self) -> Result<Vec<TurnOutline>> {
-        let mut turns = self.session.outline()?;
-        if let Some(earlier) = forks::earlier_session(self.session.home(), self.conversation) {
-            let earlier = self.session.sibling(&earlier)?.outline()?.into_iter();
-            turns.extend(
-                earlier.filter(|turn| turn.state == TurnState::Discarded && turn.id.is_some()),
-            );
+/// The next step. A cut may come with a `note` for the person.
+fn step(Conversation { host, session, .. }: Conversation, view: &View) -> Result<Value> {
+    let transcript = view.transcript.as_ref().zip(host.transcripts.as_ref());
+    let prompts = match transcript {
+        Some((file, reader)) => (reader.prompts_of_rows)(file, view.prompts.clone())?,
+        None => view.prompts.clone(),
+    };
+    let mut comparison = Comparison::new(session)?;
+    let step = comparison.next_step(&prompts)?;
+    let mut answer = json!(step);
+    if let Step::Cut { from } = step {
+        comparison.prepare_cut(&prompts[from..], &view.place)?;
+        let rows = &view.prompts[from..];
+        let copies = transcript.and_then(|(file, reader)| (reader.copies)(file, rows));
+        let copies = copies.unwrap_or_default();
+        if let Some(note) = own_rewind::note(host, session, copies)? {
+            answer["note"] = note.into();
         }
-        Ok(turns)
     }
+    Ok(answer)
+}
+
+/// The session's turns, and those that were undone before the conversation left its history to
+/// another one.
+fn outline(Conversation { session, id, .. }: Conversation) -> Result<Vec<TurnOutline>> {
+    let mut turns = session.outline()?;
+    if let Some(earlier) = forks::earlier_session(session.home(), id) {
+        let earlier = session.sibling(&earlier)?.outline()?.into_iter();
+        turns
+            .extend(earlier.filter(|turn| turn.state == TurnState::Discarded && turn.id.is_some()));
+    }
+    Ok(turns)
 }

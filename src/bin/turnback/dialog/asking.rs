@@ -8,6 +8,7 @@ use turnback::{
     PathNoteKind, Session, path_from_text,
 };
 
+use super::Reply;
 use super::answers::{Answers, Seen, with_git};
 use super::question::{OfferKind, Question, QuestionKind, shortened};
 use super::rewind::Rewind;
@@ -23,11 +24,6 @@ const CONFLICT_LINES: usize = 30;
 const DOUBTED_LINES: usize = 10;
 const FILES_LISTED: usize = 10;
 
-pub enum Progress {
-    Ask(Box<Question>),
-    Finished(Box<(Rewind, Outcome)>),
-}
-
 enum Decision {
     Ask(Box<Question>),
     /// Every question is answered. The token is that of the plan under those answers.
@@ -35,7 +31,7 @@ enum Decision {
 }
 
 /// Asks the next open question, or carries the rewind out if there is none.
-pub fn advance(session: &Session, mut rewind: Rewind, mut answers: Answers) -> Result<Progress> {
+pub fn advance(session: &Session, mut rewind: Rewind, mut answers: Answers) -> Result<Reply> {
     let seen = answers.seen.take();
     let decision = decide(session, &mut rewind, answers.clone(), seen.is_some());
     // This check comes second, so that it also covers the previews that have just been made.
@@ -46,12 +42,12 @@ pub fn advance(session: &Session, mut rewind: Rewind, mut answers: Answers) -> R
         }
     }
     let (chosen, plan) = match decision? {
-        Decision::Ask(question) => return Ok(Progress::Ask(question)),
+        Decision::Ask(question) => return Ok(Reply::Ask(question)),
         Decision::Go(chosen, plan) => (chosen, plan),
     };
     match chosen.request(session, false, plan.as_deref()) {
         Err(error) if error.kind() == ErrorKind::Stale => ask_afresh(session, rewind),
-        outcome => Ok(Progress::Finished((*chosen, outcome?).into())),
+        outcome => Ok(Reply::Finished((*chosen, outcome?).into())),
     }
 }
 
@@ -95,16 +91,15 @@ fn decide(
 }
 
 /// Starts over without any answer, and asks even if nothing is in the way any more.
-fn ask_afresh(session: &Session, rewind: Rewind) -> Result<Progress> {
+fn ask_afresh(session: &Session, rewind: Rewind) -> Result<Reply> {
     let preview = rewind.preview(session)?;
     if preview.status == OutcomeStatus::Nothing {
-        return Ok(Progress::Finished((rewind, preview).into()));
+        return Ok(Reply::Finished((rewind, preview).into()));
     }
     let asking = Asking::new(session, &rewind, &preview, Answers::default());
     let mut question = asking.first_open().unwrap_or_else(|| asking.confirm());
     question.title = format!("Things have changed meanwhile. {}", question.title);
-    question.is_asked_again = true;
-    Ok(Progress::Ask(question.into()))
+    Ok(Reply::Ask(question.into()))
 }
 
 /// A preview, and the answers that have been given about it.
@@ -192,7 +187,6 @@ impl<'a> Asking<'a> {
 
         let mut question = self.question(kind, title);
         question.details = screen.into_text();
-        question.facts.files = files;
         let mut answers = self.answers.clone();
         answers.are_turns_confirmed = true;
         question.offer(yes.0, yes.1, self.step(answers));
@@ -202,10 +196,10 @@ impl<'a> Asking<'a> {
     /// Asks about the work in git, or about what stands in the way of taking it back.
     fn git(&self) -> Option<Question> {
         let Self {
-            session,
             rewind,
             preview,
             answers,
+            ..
         } = self;
         let conflicts = preview.conflicts.iter();
         let open: Vec<_> = conflicts
@@ -239,8 +233,6 @@ impl<'a> Asking<'a> {
             .collect();
         question.details = lines.join("\n");
         question.facts.conflicts = open.iter().copied().cloned().collect();
-        let if_undone = with_git(rewind, Some(GitChoice::Undo)).preview(session);
-        question.facts.git = if_undone.map(|preview| preview.git).unwrap_or_default();
         for &choice in git {
             if rewind.git.is_some() || answers.git == Some(choice) {
                 continue;
@@ -283,7 +275,7 @@ impl<'a> Asking<'a> {
             return None;
         }
 
-        let (mut shown, mut clashes, mut lines) = (Vec::new(), Vec::new(), Vec::new());
+        let (mut shown, mut lines, mut has_clashes) = (Vec::new(), Vec::new(), false);
         for &note in &open {
             let of_file = preview.clashes.iter();
             let of_file = of_file.filter(|clash| clash.path == note.path).cloned();
@@ -296,7 +288,7 @@ impl<'a> Asking<'a> {
                 first_lines(&mut screen, "  ", DOUBTED_LINES, change.into_iter());
             }
             lines.extend(screen.into_text().lines().map(shortened));
-            clashes.extend(of_file);
+            has_clashes |= !of_file.is_empty();
             shown.push(note);
             if answers.is_file_by_file || lines.len() >= CONFLICT_LINES {
                 break;
@@ -315,7 +307,7 @@ impl<'a> Asking<'a> {
         for &choice in offered.iter().filter(|choice| is_possible(**choice)) {
             let (kind, label) = match choice {
                 OnConflict::Keep => (OfferKind::Keep, format!("Keep {them}, and do the rest")),
-                OnConflict::Markers if !clashes.is_empty() => (
+                OnConflict::Markers if has_clashes => (
                     OfferKind::Markers,
                     "Write conflict markers where lines clash".into(),
                 ),
@@ -345,7 +337,6 @@ impl<'a> Asking<'a> {
         }
         question.details = lines.join("\n");
         question.facts.conflicts = shown.into_iter().cloned().collect();
-        question.facts.clashes = clashes;
         Some(question)
     }
 

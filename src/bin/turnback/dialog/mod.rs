@@ -14,11 +14,13 @@ pub mod step;
 
 use turnback::{Outcome, Session};
 
-use self::picker::Picker;
 use self::question::Question;
 use self::rewind::Rewind;
 use self::step::Step;
 use crate::error::Result;
+
+/// What the person is told once they have cancelled.
+pub const CANCELLED: &str = "Nothing was changed.";
 
 /// What a step has led to.
 pub enum Reply {
@@ -43,24 +45,16 @@ pub struct Dialog<'a> {
 
 impl Dialog<'_> {
     pub fn take(&self, step: Step) -> Result<Reply> {
-        let picker = Picker {
-            session: self.session,
-            agent: self.agent,
-            diff_lines: self.diff_lines,
-        };
         let question = match step {
             Step::Cancel => return Ok(Reply::Cancelled),
             Step::Rewind(rewind, answers) => {
                 let session = rewind.session_beside(self.session)?;
-                return Ok(match asking::advance(&session, *rewind, answers)? {
-                    asking::Progress::Ask(question) => Reply::Ask(question),
-                    asking::Progress::Finished(result) => Reply::Finished(result),
-                });
+                return asking::advance(&session, *rewind, answers);
             }
-            Step::Turns(page) => picker.turns(page.as_ref())?,
-            Step::Turn(turn) => Some(picker.turn(&turn)?),
-            Step::Diff(turn, from) => Some(picker.diff(&turn, from)?),
-            Step::Files(turn, from) => Some(picker.files(&turn, from)?),
+            Step::Turns(page) => self.turns(page.as_ref())?,
+            Step::Turn(turn) => Some(self.turn(&turn)?),
+            Step::Diff(turn, from) => Some(self.diff(&turn, from)?),
+            Step::Files(turn, from) => Some(self.files(&turn, from)?),
         };
         Ok(question.map_or(Reply::NoTurns, |question| Reply::Ask(question.into())))
     }

@@ -1,7 +1,8 @@
 //! The picker: the list of turns, and what can be done with each.
 
-use turnback::{Diff, Page, Session, TurnInfo, TurnState};
+use turnback::{Diff, Page, TurnInfo, TurnState};
 
+use super::Dialog;
 use super::answers::{Answers, Seen};
 use super::question::{OfferKind, Question, QuestionKind, ShownTurn, shortened};
 use super::rewind::{Rewind, Target, UndoTarget, session_beside};
@@ -14,15 +15,9 @@ use crate::terminal::{Screen, count, headline, plain};
 const PAGE_LENGTH: usize = 10;
 const ONLY_FILES: &str = "only the files can go back, not the conversation";
 
-pub struct Picker<'a> {
-    pub session: &'a Session,
-    pub agent: Option<&'a str>,
-    pub diff_lines: usize,
-}
-
-impl Picker<'_> {
+impl Dialog<'_> {
     /// Lists a page of turns, newest first. Returns `None` if there is none.
-    pub fn turns(&self, page: Option<&PageStart>) -> Result<Option<Question>> {
+    pub(super) fn turns(&self, page: Option<&PageStart>) -> Result<Option<Question>> {
         let mut turns = self.turns_from(page, PAGE_LENGTH + 1)?;
         let next = turns.split_off(turns.len().min(PAGE_LENGTH)).pop();
         let mut question = Question::new(QuestionKind::Turns, "Pick a turn");
@@ -39,7 +34,6 @@ impl Picker<'_> {
             };
             let label = format!("{}  {}  ({facts})", turn.seq, headline(&turn.text));
             question.offer(OfferKind::Turn, label, Step::Turn(picked));
-            question.facts.turns.push(self.shown(turn));
         }
         if let Some(next) = next {
             let start = PageStart {
@@ -91,9 +85,9 @@ impl Picker<'_> {
     }
 
     /// Shows one turn, and offers what can be done with it.
-    pub fn turn(&self, picked: &Picked) -> Result<Question> {
+    pub(super) fn turn(&self, picked: &Picked) -> Result<Question> {
         let turn = self.find(picked)?;
-        let mut question = self.about(QuestionKind::Turn, "Turn", &turn);
+        let mut question = Self::about(QuestionKind::Turn, "Turn", &turn);
         let mut screen = Screen::default();
         history::changes(&mut screen, "", &turn);
         if self.is_earlier(&turn) {
@@ -102,8 +96,6 @@ impl Picker<'_> {
             screen.line(format!("It has been compacted, so {ONLY_FILES}."));
         }
         question.details = screen.into_text();
-        question.facts.files = [&turn.files[..], &turn.outside].concat();
-        question.facts.git.clone_from(&turn.git);
 
         let back = Step::Turns(picked.page.clone());
         if turn.files.is_empty() {
@@ -169,8 +161,8 @@ impl Picker<'_> {
     }
 
     /// Shows one page of a turn's diff.
-    pub fn diff(&self, picked: &Picked, from: usize) -> Result<Question> {
-        let mut question = self.about(QuestionKind::Diff, "Diff of turn", &self.find(picked)?);
+    pub(super) fn diff(&self, picked: &Picked, from: usize) -> Result<Question> {
+        let mut question = Self::about(QuestionKind::Diff, "Diff of turn", &self.find(picked)?);
         let session = session_beside(self.session, &picked.session)?;
         let mut screen = Screen::default();
         history::patches(&mut screen, &session.diff(Diff::of(picked.seq))?);
@@ -189,15 +181,14 @@ impl Picker<'_> {
     }
 
     /// Lists one page of a turn's files, each of which can be reverted.
-    pub fn files(&self, picked: &Picked, from: usize) -> Result<Question> {
+    pub(super) fn files(&self, picked: &Picked, from: usize) -> Result<Question> {
         let turn = self.find(picked)?;
-        let mut question = self.about(QuestionKind::File, "Revert one file of turn", &turn);
+        let mut question = Self::about(QuestionKind::File, "Revert one file of turn", &turn);
         question.offer(OfferKind::Back, "Back", Step::Turn(picked.clone()));
         for file in turn.files.iter().skip(from).take(PAGE_LENGTH) {
             let revert = Target::RevertTurn(turn.seq, Some(file.path.clone()));
             let step = Step::start(Rewind::new(&turn.session, revert));
             question.offer(OfferKind::File, plain(&file.path).to_string(), step);
-            question.facts.files.push(file.clone());
         }
         let end = from.saturating_add(PAGE_LENGTH);
         if end < turn.files.len() {
@@ -215,15 +206,11 @@ impl Picker<'_> {
     }
 
     /// A question about one turn, with no options yet.
-    fn about(&self, kind: QuestionKind, lead: &str, turn: &TurnInfo) -> Question {
+    fn about(kind: QuestionKind, lead: &str, turn: &TurnInfo) -> Question {
         let title = format!("{lead} {}: {}", turn.seq, headline(&turn.text));
         let mut question = Question::new(kind, title);
-        question.facts.turns.push(self.shown(turn));
+        question.facts.turns.push(ShownTurn { seq: turn.seq });
         question
-    }
-
-    fn shown(&self, turn: &TurnInfo) -> ShownTurn {
-        ShownTurn::with_summary(turn, self.is_earlier(turn))
     }
 
     fn is_earlier(&self, turn: &TurnInfo) -> bool {

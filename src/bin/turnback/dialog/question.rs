@@ -1,10 +1,9 @@
 //! A question, as every front gets it.
 
 use serde::Serialize;
-use turnback::{Clash, FileChange, GitWork, PathNote, TurnInfo, TurnRef, TurnState};
+use turnback::{PathNote, TurnRef};
 
 use super::step::Step;
-use crate::show::history;
 
 #[derive(Serialize)]
 pub struct Question {
@@ -15,9 +14,6 @@ pub struct Question {
     pub details: String,
     /// The first one changes nothing, so that a held Enter does no harm.
     pub options: Vec<Offer>,
-    /// The files or the session have changed since the last question, whose answer is void.
-    #[serde(rename = "isAskedAgain")]
-    pub is_asked_again: bool,
     #[serde(skip)]
     pub facts: Facts,
 }
@@ -50,9 +46,9 @@ pub struct Offer {
 #[derive(Clone, Copy, PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub enum OfferKind {
-    /// One of [`Facts::turns`], in their order.
+    /// A turn in the picker.
     Turn,
-    /// One of [`Facts::files`], in their order.
+    /// A file of a turn.
     File,
     Diff,
     Undo,
@@ -74,34 +70,16 @@ pub enum OfferKind {
     Cancel,
 }
 
-/// What a question or a result says, for a page that has words of its own.
+/// What a question or a result is about, for a plugin that stops jobs or translates it.
 #[derive(Default, Serialize)]
 pub struct Facts {
     pub turns: Vec<ShownTurn>,
     pub conflicts: Vec<PathNote>,
-    pub clashes: Vec<Clash>,
-    pub git: Vec<GitWork>,
-    pub files: Vec<FileChange>,
 }
 
 #[derive(Serialize)]
 pub struct ShownTurn {
     pub seq: u64,
-    pub id: Option<String>,
-    pub text: String,
-    /// Only the picker has this.
-    #[serde(flatten)]
-    pub summary: Option<TurnSummary>,
-}
-
-#[derive(Serialize)]
-#[serde(rename_all = "camelCase")]
-pub struct TurnSummary {
-    pub state: TurnState,
-    pub files: usize,
-    pub commits: usize,
-    /// It belongs to an earlier session, so only its files can go back.
-    pub is_earlier: bool,
 }
 
 impl Question {
@@ -111,7 +89,6 @@ impl Question {
             title: title.into(),
             details: String::new(),
             options: Vec::new(),
-            is_asked_again: false,
             facts: Facts::default(),
         }
     }
@@ -158,27 +135,6 @@ impl OfferKind {
 
 impl From<&TurnRef> for ShownTurn {
     fn from(turn: &TurnRef) -> Self {
-        Self {
-            seq: turn.seq,
-            id: turn.id.clone(),
-            text: turn.text.clone(),
-            summary: None,
-        }
-    }
-}
-
-impl ShownTurn {
-    pub fn with_summary(turn: &TurnInfo, is_earlier: bool) -> Self {
-        Self {
-            seq: turn.seq,
-            id: turn.id.clone(),
-            text: turn.text.clone(),
-            summary: Some(TurnSummary {
-                state: turn.state,
-                files: turn.files.len() + turn.outside.len(),
-                commits: history::commits(turn),
-                is_earlier,
-            }),
-        }
+        Self { seq: turn.seq }
     }
 }

@@ -115,6 +115,7 @@ pub fn listen(store: &Path) -> io::Result<(Listener, HelperInfo)> {
     Ok((listener, info))
 }
 
+/// Sixteen hex digits that nobody can guess.
 pub fn random_word() -> io::Result<String> {
     let number = getrandom::u64().map_err(|why| io::Error::other(why.to_string()))?;
     Ok(format!("{number:016x}"))

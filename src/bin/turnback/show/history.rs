@@ -62,7 +62,7 @@ pub fn changes(screen: &mut Screen, indent: &str, turn: &TurnInfo) {
 }
 
 /// How many commits a turn has made.
-pub fn commits(turn: &TurnInfo) -> usize {
+fn commits(turn: &TurnInfo) -> usize {
     turn.git.iter().map(|work| work.commits).sum()
 }
 

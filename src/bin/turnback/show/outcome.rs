@@ -187,7 +187,7 @@ fn way_back(screen: &mut Screen, verb: Verb, spelling: &Spelling, outcome: &Outc
 
 /// Lists the choices that would settle the conflicts.
 fn ways_out(screen: &mut Screen, spelling: &Spelling, outcome: &Outcome) {
-    screen.line(match spelling.again(None) {
+    screen.line(match spelling.again() {
         Some(again) => format!("Type `{again}` again with:"),
         None => "Run it again with:".into(),
     });

@@ -39,15 +39,13 @@ impl Spelling {
         }
     }
 
-    /// The command that was typed into an agent, with its choices. An `added` choice takes the place
-    /// of any that it excludes.
-    pub fn again(&self, added: Option<Choice>) -> Option<String> {
+    /// The command that was typed into an agent, with its choices.
+    pub fn again(&self) -> Option<String> {
         let Self::Agent { typed, given, .. } = self else {
             return None;
         };
-        let is_kept = |choice: &Choice| !added.is_some_and(|added| added.excludes(*choice));
         let mut line = self.command(typed);
-        for choice in given.iter().copied().filter(is_kept).chain(added) {
+        for choice in given {
             line = line + " " + choice.in_agent();
         }
         Some(line)

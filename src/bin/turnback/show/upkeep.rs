@@ -4,8 +4,7 @@ use indicatif::HumanBytes;
 use serde::Serialize;
 use turnback::{CheckpointKind, Collected, Problem, Report, Resumable, SessionInfo};
 
-use super::lists::first_few;
-use super::lists::first_lines;
+use super::lists::{first_few, first_lines};
 use super::machine::{Machine, machine};
 use super::names::session_title;
 use super::status::HostState;

@@ -11,10 +11,10 @@ use axum::http::request::Parts;
 use axum::http::{Method, StatusCode};
 use axum::response::IntoResponse;
 
-use turnback::ErrorKind;
-use turnback::Session;
+use turnback::{ErrorKind, Session};
 
 use crate::error::{CommandError, Result};
+use crate::helper::random_word;
 use api::Api;
 
 const MAX_BODY: usize = 1 << 20;
@@ -88,10 +88,8 @@ pub fn serve(session: Session, port: u16, announce: impl FnOnce(&str) -> Result<
     let listener = runtime
         .block_on(tokio::net::TcpListener::bind((Ipv4Addr::LOCALHOST, port)))
         .map_err(|why| failed(&format!("{why}; try another --port")))?;
-    let mut random = [0; 16];
-    getrandom::fill(&mut random).map_err(|why| failed(&why))?;
     let port = listener.local_addr().map_err(|why| failed(&why))?.port();
-    let token = format!("{:032x}", u128::from_le_bytes(random));
+    let token = random_word()? + &random_word()?;
     announce(&format!("http://127.0.0.1:{port}/{token}/"))?;
     let server = Server { api, port, token };
     let app = axum::Router::new()

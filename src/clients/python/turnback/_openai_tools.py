@@ -55,7 +55,7 @@ class ToolHooks(RunHooks[Any]):
                 options = _describe(request, self._session.blocking.folder)
         # Without its task the call may never end, so it must not hold up undo.
         options["detached"] = runner.task is None
-        call = self._session.blocking.new_call(tool.name, **options)
+        call = self._session.blocking.call(tool.name, **options)
         key = _key_of(context, tool)
         self._open[key] = call, runner
         try:

@@ -72,13 +72,9 @@ class Session:
         """Ends the turn, and closes its open calls. The next turn would do so too."""
         return self._ask(protocol.TurnEnded, "turn.end", {})
 
-    def new_call(self, tool: str, **options: Unpack[protocol.Call]) -> Call:
-        """A call that you begin and end yourself."""
-        return Call(self._server, tool, options)
-
     def call(self, tool: str, **options: Unpack[protocol.Call]) -> Call:
         """Records what a `with` block changes. It always runs; an exception marks it as failed."""
-        return self.new_call(tool, **options)
+        return Call(self._server, tool, options)
 
     def shell(self, command: str | Sequence[str], **options: Unpack[protocol.Call]) -> Call:
         """A `call` whose block runs this command line, or this program with its arguments."""

@@ -7,11 +7,11 @@ mod answer;
 pub mod refill;
 pub mod words;
 
-use turnback::{ErrorKind, Session};
+use turnback::ErrorKind;
 
-pub use self::answer::{Answer, Audience};
+pub use self::answer::{Answer, take_step};
 use self::words::{Name, Only, Words};
-use crate::agents::hosts::Host;
+use crate::agents::conversation::Conversation;
 use crate::dialog::last_change::{self, LastChange};
 use crate::dialog::rewind::{Rewind, Target, UndoTarget};
 use crate::dialog::step::Step;
@@ -22,52 +22,43 @@ const SIMILAR_NAMED: usize = 3;
 
 /// A command of the person's, in one of an agent's conversations.
 pub struct AgentCommand<'a> {
-    pub host: &'a Host,
-    pub session: &'a Session,
-    pub conversation: &'a str,
+    pub conversation: Conversation<'a>,
     pub words: Words,
     /// Something can make the conversation follow.
     pub can_rewind: bool,
+    /// The agent can show a question.
+    pub can_ask: bool,
 }
 
 impl AgentCommand<'_> {
-    /// Carries it out where no question can be asked.
-    pub fn run(&self) -> Answer {
-        self.answer(false).unwrap_or_else(Answer::from)
-    }
-
     /// Carries it out, or gives the first question that it raises.
-    pub fn run_asking(&self) -> Answer {
-        self.answer(true).unwrap_or_else(Answer::from)
+    pub fn run(&self) -> Answer {
+        self.answer().unwrap_or_else(Answer::from)
     }
 
-    fn answer(&self, can_ask: bool) -> Result<Answer> {
-        let words = &self.words;
-        let audience = Audience {
-            host: self.host,
-            session: self.session,
-            conversation: self.conversation,
-        };
+    fn answer(&self) -> Result<Answer> {
+        let (conversation, words, can_ask) = (self.conversation, &self.words, self.can_ask);
+        let Conversation { host, session, .. } = conversation;
         match words.name {
-            Name::Turns if can_ask => return audience.take(Step::Turns(None)),
-            Name::Turns => return audience.list_turns(),
+            Name::Turns if can_ask => return take_step(conversation, Step::Turns(None)),
+            Name::Turns => return answer::list_turns(conversation),
             _ => {}
         }
         let rewind = Rewind {
             git: words.git,
             on_conflict: words.on_conflict,
-            ..Rewind::new(self.session.id(), self.target()?)
+            ..Rewind::new(session.id(), self.target()?)
         };
         let answer = if can_ask && !words.is_preview {
-            audience.take(Step::start(rewind))
+            take_step(conversation, Step::start(rewind))
         } else {
-            let outcome = rewind.request(self.session, words.is_preview, None);
-            outcome.and_then(|outcome| audience.report(&rewind, outcome, can_ask))
+            let outcome = rewind.request(session, words.is_preview, None);
+            outcome.and_then(|outcome| answer::report(conversation, &rewind, outcome, can_ask))
         };
         answer.map_err(|error| match (error.kind(), words.name, words.turn) {
             (ErrorKind::NoTurn, Name::Undo, Some(turn)) => CommandError::invalid(format!(
                 "{turn} is no turn that can be undone; `{}turns` lists them.",
-                self.host.command_prefix
+                host.command_prefix
             )),
             _ => error,
         })
@@ -78,7 +69,7 @@ impl AgentCommand<'_> {
         if words.only == Some(Only::Conversation) && !self.can_rewind {
             return Err(CommandError::invalid(format!(
                 "turnback cannot rewind this conversation of {}, so nothing was done.",
-                self.host.title
+                self.conversation.host.title
             )));
         }
         Ok(match (words.name, &words.file) {
@@ -96,15 +87,16 @@ impl AgentCommand<'_> {
 
     /// What `/undo FILE` takes back: the change in the turn that is named, or else the last one.
     fn one_file(&self, typed: &str) -> Result<Target> {
+        let Conversation { host, session, .. } = self.conversation;
         // Agents complete a file's name after an `@`.
         let mention = typed.strip_prefix('@');
-        let mention = mention.filter(|_| !self.session.root().join(typed).exists());
+        let mention = mention.filter(|_| !session.root().join(typed).exists());
         let file = mention.unwrap_or(typed);
         let last = match self.words.turn {
             Some(turn) => LastChange::InTurn(turn),
-            None => last_change::find(self.session, file.as_ref())?,
+            None => last_change::find(session, file.as_ref())?,
         };
-        let prefix = self.host.command_prefix;
+        let prefix = host.command_prefix;
         Err(CommandError::invalid(match last {
             LastChange::InTurn(turn) => return Ok(Target::RevertTurn(turn, Some(file.into()))),
             LastChange::Elsewhere(turn) => format!(
@@ -118,10 +110,10 @@ impl AgentCommand<'_> {
                  `{prefix}undo git-keep` takes back the files alone."
             ),
             LastChange::None => {
-                let similar = last_change::paths_ending_in(self.session, file.as_ref())?;
+                let similar = last_change::paths_ending_in(session, file.as_ref())?;
                 let similar: Vec<_> = similar.into_iter().take(SIMILAR_NAMED).collect();
                 let advice = if similar.is_empty() {
-                    Answer::usage(self.host, Name::Undo).text
+                    Answer::usage(host, Name::Undo).text
                 } else {
                     format!("Did you mean {}?", similar.join(" or "))
                 };

@@ -6,26 +6,31 @@
 use std::io::Write;
 use std::process::{Command, Stdio};
 
-use turnback::Session;
-
-use super::forks;
 use super::step::{Comparison, Step};
-use crate::agents::hosts::{Host, Remote};
+use super::{Conversation, forks};
+use crate::agents::hosts::Remote;
 use crate::error::Result;
 use crate::helper;
 
 /// One conversation, and the connection through which it can be cut.
 pub struct Rewinder<'a> {
-    pub host: &'a Host,
-    pub session: &'a Session,
-    pub conversation: &'a str,
-    pub remote: Box<dyn Remote>,
+    conversation: Conversation<'a>,
+    remote: Box<dyn Remote>,
 }
 
-impl Rewinder<'_> {
+impl<'a> Rewinder<'a> {
+    /// Connects to the agent's server. The error says why the conversation cannot be rewound.
+    pub fn connect(conversation: Conversation<'a>) -> Result<Self> {
+        let remote = conversation.host.connect(conversation.id)?;
+        Ok(Self {
+            conversation,
+            remote,
+        })
+    }
+
     /// Has the conversation follow a command. Returns what is left for the person to do.
     pub fn after_command(&mut self) -> Result<Option<String>> {
-        match Comparison::new(self.session)?.next_step(&self.remote.prompts()?)? {
+        match Comparison::new(self.conversation.session)?.next_step(&self.remote.prompts()?)? {
             Step::Stay => Ok(None),
             Step::Cut { .. } => self.cut_later("").map(|()| None),
             Step::Load { place } => Ok(Some(self.remote.how_to_load(&place))),
@@ -35,23 +40,24 @@ impl Rewinder<'_> {
     /// Starts a cut that is due. Returns whether the prompt must be held back; it is then sent again
     /// after the cut.
     pub fn before_prompt(&mut self, prompt: &str) -> Result<bool> {
-        let mut comparison = Comparison::new(self.session)?;
+        let mut comparison = Comparison::new(self.conversation.session)?;
         let step = comparison.next_step(&self.remote.prompts()?)?;
         let can_wait = self.remote.can_send(prompt) && !comparison.state.has_held_prompt;
         if !can_wait || !matches!(step, Step::Cut { .. }) {
             return Ok(false);
         }
         comparison.state.has_held_prompt = true;
-        comparison.state.write(self.session.store())?;
+        comparison.state.write(self.conversation.session.store())?;
         self.cut_later(prompt)?;
         Ok(true)
     }
 
     fn cut_later(&self, prompt: &str) -> Result<()> {
+        let Conversation { host, session, id } = self.conversation;
         let mut command = Command::new(std::env::current_exe()?);
-        command.arg("-C").arg(self.session.root());
-        command.arg(format!("--session={}", self.session.id()));
-        command.args(["cut", self.host.name, "--", self.conversation]);
+        command.arg("-C").arg(session.root());
+        command.arg(format!("--session={}", session.id()));
+        command.args(["cut", host.name, "--", id]);
         command.stdin(Stdio::piped());
         let mut child = helper::spawn_detached(&mut command)?;
         if let Some(mut input) = child.stdin.take() {
@@ -72,11 +78,11 @@ impl Rewinder<'_> {
     fn cut(&mut self) -> Result<()> {
         self.remote.wait_until_idle()?;
         let prompts = self.remote.prompts()?;
-        let mut comparison = Comparison::new(self.session)?;
+        let mut comparison = Comparison::new(self.conversation.session)?;
         if let Step::Cut { from } = comparison.next_step(&prompts)? {
             let copy = self.remote.copy()?;
             comparison.prepare_cut(&prompts[from..], &copy)?;
-            forks::add_copy(self.session, self.conversation, &copy)?;
+            forks::add_copy(self.conversation.session, self.conversation.id, &copy)?;
             self.remote.cut_from(&prompts[from])?;
         }
         Ok(())

@@ -4,6 +4,7 @@ use turnback::{NoticeKind, Session, TurnState};
 
 use crate::error::Result;
 use crate::state::hook_failures;
+use crate::terminal::count;
 
 /// Says how many turns can be undone and redone, or that recording has failed.
 pub fn line(session: &Session) -> Result<String> {
@@ -16,13 +17,12 @@ pub fn line(session: &Session) -> Result<String> {
         return Ok("turnback: recording failed; see `turnback status`".into());
     }
     let turns = session.outline()?;
-    let count = |state| turns.iter().filter(|turn| turn.state == state).count();
-    let in_words = |count| format!("{count} turn{}", if count == 1 { "" } else { "s" });
-    let counts = match (count(TurnState::Visible), count(TurnState::Undone)) {
+    let in_state = |state| turns.iter().filter(|turn| turn.state == state).count();
+    let counts = match (in_state(TurnState::Visible), in_state(TurnState::Undone)) {
         (0, 0) => "on".into(),
-        (0, undone) => format!("{} to redo", in_words(undone)),
-        (standing, 0) => format!("{} to undo", in_words(standing)),
-        (standing, undone) => format!("{} to undo, {undone} to redo", in_words(standing)),
+        (0, undone) => format!("{} to redo", count(undone, "turn")),
+        (standing, 0) => format!("{} to undo", count(standing, "turn")),
+        (standing, undone) => format!("{} to undo, {undone} to redo", count(standing, "turn")),
     };
     Ok(format!("turnback: {counts}"))
 }

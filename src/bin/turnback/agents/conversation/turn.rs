@@ -3,9 +3,8 @@
 use serde_json::json;
 use turnback::{Prompt, Session, TurnBegun, TurnState};
 
-use super::forks;
 use super::step::Comparison;
-use crate::agents::hosts::Host;
+use super::{Conversation, forks};
 use crate::client::Client;
 use crate::error::Result;
 use crate::show::lists::first_few;
@@ -30,17 +29,12 @@ pub struct Begun {
 }
 
 /// Begins a turn in one of an agent's conversations.
-pub fn begin_turn(
-    host: &Host,
-    session: &Session,
-    conversation: &str,
-    prompt: Prompt,
-    may_postpone: bool,
-) -> Result<Begun> {
+pub fn begin_turn(conversation: Conversation, prompt: Prompt, may_postpone: bool) -> Result<Begun> {
+    let Conversation { host, session, id } = conversation;
     let client = Client::new(session);
     let mut state = ConversationState::read(session.store());
-    if !state.forks.is_empty() && forks::is_sharing_branch(session.home(), conversation) {
-        return begin_in_branch(host, client.settled(), conversation, prompt);
+    if !state.forks.is_empty() && forks::is_sharing_branch(session.home(), id) {
+        return begin_in_branch(conversation, prompt);
     }
     let has_nothing_to_settle =
         state.cuts.is_empty() && state.forks.len() < 2 && !state.has_held_prompt;
@@ -67,17 +61,18 @@ pub fn begin_turn(
     }
     state.cuts.clear();
     state.has_held_prompt = false;
-    forks::separate(session, &mut state, conversation, turn.seq)?;
+    forks::separate(session, &mut state, id, turn.seq)?;
     state.write(session.store())?;
     Ok(Begun { turn, back })
 }
 
-/// Begins the first turn of a branch, in a session of its own. It has shared `parents` so far.
-fn begin_in_branch(host: &Host, parents: &Session, branch: &str, prompt: Prompt) -> Result<Begun> {
+/// Begins the first turn of a branch, in a session of its own. It has shared its parent's so far.
+fn begin_in_branch(branch: Conversation, prompt: Prompt) -> Result<Begun> {
+    let parents = Client::new(branch.session).settled();
     let files = Comparison::new(parents)?.files_out_of_step()?;
     let next_seq = parents.outline()?.last().map_or(0, |turn| turn.seq + 1);
-    let own = forks::branch_off(parents, branch, next_seq)?;
-    let mut begun = begin_turn(host, &own, branch, prompt, false)?;
+    let session = &forks::branch_off(parents, branch.id, next_seq)?;
+    let mut begun = begin_turn(Conversation { session, ..branch }, prompt, false)?;
     begun.turn.undone.extend(files.undone);
     begun.back.extend(files.back);
     Ok(begun)

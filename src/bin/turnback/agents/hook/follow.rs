@@ -9,7 +9,7 @@ use turnback::{
     Call, CallBegun, End, ErrorKind, Job, Json, NoticeKind, Page, Prompt, Session, ToolKind,
 };
 
-use crate::agents::conversation::turn;
+use crate::agents::conversation::{Conversation, turn};
 use crate::agents::hosts::Host;
 use crate::agents::hosts::event::{EventKind, HostEvent, ToolResult, ToolStatus, ToolUse};
 use crate::agents::hosts::hooks::Hooks;
@@ -20,11 +20,6 @@ use crate::helper;
 use crate::state::{file, launches};
 use crate::terminal::plain;
 
-/// When a hook gives up. This is short of the timeout that `install` sets, so that the failure can
-/// still be kept.
-pub const TIME_LIMIT: Duration = Duration::from_secs(25);
-/// A hook has asked for a call to begin within this time of its own start.
-const ASKS_WITHIN: Duration = Duration::from_secs(1);
 pub const TOO_LATE: &str =
     "a call is not protected, since its tool ran before the workspace was saved";
 
@@ -49,6 +44,8 @@ pub struct Reply {
 pub struct Follower<'a> {
     pub host: &'a Host,
     pub event: &'a HostEvent,
+    /// When the hook gives up, and lets the agent go on.
+    pub deadline: SystemTime,
 }
 
 impl Follower<'_> {
@@ -105,8 +102,12 @@ impl Follower<'_> {
     }
 
     /// Begins a turn. Returns what the model must be told of undos since the last prompt.
-    fn prompt(&self, main: &Session, prompt: Prompt) -> Result<Option<String>> {
-        let begun = self.begin_turn(main, prompt)?;
+    fn prompt(&self, session: &Session, mut prompt: Prompt) -> Result<Option<String>> {
+        if let Some(id) = &self.event.prompt_id {
+            prompt = prompt.id(id);
+        }
+        let (host, id) = (self.host, &*self.event.session);
+        let begun = turn::begin_turn(Conversation { host, session, id }, prompt, true)?;
         Ok(begun.note_for_model())
     }
 
@@ -118,13 +119,6 @@ impl Follower<'_> {
 
     fn warning_file(&self, main: &Session) -> Option<PathBuf> {
         warning_file(self.host.hooks()?, main)
-    }
-
-    fn begin_turn(&self, session: &Session, mut prompt: Prompt) -> Result<turn::Begun> {
-        if let Some(id) = &self.event.prompt_id {
-            prompt = prompt.id(id);
-        }
-        turn::begin_turn(self.host, session, &self.event.session, prompt, true)
     }
 
     /// The id under which a call is logged. A subagent's calls have its id in front of their own.
@@ -175,8 +169,7 @@ impl Follower<'_> {
     }
 
     fn begin_call(&self, session: &Session, mut call: Call) -> Result<Vec<String>> {
-        let deadline = SystemTime::now() + TIME_LIMIT - ASKS_WITHIN;
-        call = call.detached(true).deadline(deadline);
+        call = call.detached(true).deadline(self.deadline);
         if let Some(pid) = process::find() {
             call = call.agent(pid);
         }
@@ -202,12 +195,12 @@ impl Follower<'_> {
         let unsaved = notices
             .into_iter()
             .filter(|notice| notice.kind == NoticeKind::NotSaved);
-        failure.map_or(
-            Ok(unsaved
+        match failure {
+            Some(failure) => Err(CommandError::new(ErrorKind::Io, failure)),
+            None => Ok(unsaved
                 .map(|notice| plain(&notice.message).to_string())
                 .collect()),
-            |failure| Err(CommandError::new(ErrorKind::Io, failure)),
-        )
+        }
     }
 
     /// What the person last asked, if the agent is still working on that.
@@ -348,12 +341,9 @@ fn end_if_open(session: &Session, end: End) -> Result<()> {
 }
 
 fn end_session(session: &Session) -> Result<()> {
-    if !Client::new(session)
-        .ask(GetStatus::default())?
-        .open_calls
-        .is_empty()
-    {
-        Client::new(session).ask(EndTurn::default())?;
+    let client = Client::new(session);
+    if !client.ask(GetStatus::default())?.open_calls.is_empty() {
+        client.ask(EndTurn::default())?;
     }
     let finished = session.finish();
     // Without the rest of the snapshot, an undo would know too little. That helper leaves by itself.

@@ -5,18 +5,23 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::sync::{Arc, OnceLock};
+use std::time::{Duration, SystemTime};
 
 use turnback::{Home, Session, ToolKind};
 
-use super::follow::{self, Follower, Reply, TIME_LIMIT};
+use super::follow::{self, Follower, Reply};
 use super::respond::{self, Responder};
 use super::sender::Sender;
 use super::{input, repeats, sessions, subagents};
-use crate::agents::conversation::forks;
+use crate::agents::conversation::{Conversation, forks};
 use crate::agents::hosts::Host;
 use crate::agents::hosts::event::EventKind;
 use crate::error::Result;
 use crate::state::hook_failures;
+
+/// When a hook gives up. This is short of the timeout that `install` sets, so that the failure can
+/// still be kept.
+const TIME_LIMIT: Duration = Duration::from_secs(25);
 
 /// Handles the event on standard input. It always succeeds, since any other exit code could make the
 /// agent refuse its tool.
@@ -36,10 +41,11 @@ pub fn handle(host: &'static Host) -> ExitCode {
         hooks,
         has_borrowed: false,
     };
+    let deadline = SystemTime::now() + TIME_LIMIT;
     let (done, receiver) = mpsc::channel();
     let worker = {
         let known = known.clone();
-        move || done.send(work(owner, &known))
+        move || done.send(work(owner, deadline, &known))
     };
     let _ = std::thread::Builder::new()
         .stack_size(64 << 20)
@@ -116,7 +122,7 @@ fn answer(text: String) -> Reply {
 }
 
 /// Reads the event, and answers it as a command or records it.
-fn work(owner: Sender, known: &Known) -> Result<Reply> {
+fn work(owner: Sender, deadline: SystemTime, known: &Known) -> Result<Reply> {
     let fields = input::read()?;
     let sender = match Sender::borrower(owner.host, &fields) {
         Some(borrower) => *known.borrower.get_or_init(|| borrower),
@@ -177,10 +183,14 @@ fn work(owner: Sender, known: &Known) -> Result<Reply> {
         let _ = known.writes_in.set(session.clone());
     }
 
-    let responder = Responder {
+    let conversation = Conversation {
         host,
-        event: &event,
         session: &session,
+        id: &event.session,
+    };
+    let responder = Responder {
+        conversation,
+        event: &event,
     };
     if let Some(command) = command.or_else(|| responder.command_behind(typed?)) {
         let _ = known.is_command.set(());
@@ -209,6 +219,7 @@ fn work(owner: Sender, known: &Known) -> Result<Reply> {
     let follower = Follower {
         host,
         event: &event,
+        deadline,
     };
     follower.follow(&session)
 }

@@ -11,15 +11,20 @@ pub const OWN_MARK: &str = "Written by `turnback install`";
 /// the installed module has the table itself instead.
 const TABLE_IMPORT: &str = "import TABLE from './commands.json' with { type: 'json' };";
 
-/// What the plugins import from outside their own folder.
-pub const CLIENT: (&str, &str) = (
-    "client.mjs",
-    include_str!("../../../../clients/js/client.mjs"),
-);
-pub const LINK: (&str, &str) = ("link.mjs", include_str!("plugin/link.mjs"));
-pub const FOLLOW: (&str, &str) = ("follow.mjs", include_str!("plugin/follow.mjs"));
-pub const DIALOG: (&str, &str) = ("dialog.mjs", include_str!("plugin/dialog.mjs"));
-pub const FRONT: (&str, &str) = ("front.mjs", include_str!("plugin/front.mjs"));
+/// A plugin's modules, each as its path from the calling file and its text.
+macro_rules! sources {
+    ($($path:literal),* $(,)?) => {
+        &[$(($path, include_str!($path))),*]
+    };
+}
+pub(super) use sources;
+
+pub type Sources<'a> = &'a [(&'a str, &'a str)];
+
+/// The modules that every plugin imports.
+pub const COMMON: Sources = sources!["plugin/dialog.mjs", "plugin/follow.mjs", "plugin/front.mjs"];
+/// Those with which a plugin that has Node.js talks to `turnback serve`.
+pub const LINK: Sources = sources!["plugin/link.mjs", "../../../../clients/js/client.mjs"];
 
 /// A file that is installed beside an agent's settings.
 pub struct SupportFile {
@@ -77,8 +82,9 @@ pub fn is_the_persons(path: &Path) -> bool {
 }
 
 /// A plugin's modules. They are installed side by side, so their imports lose their folders.
-pub fn modules(folder: &Path, sources: &[(&str, &str)]) -> Vec<SupportFile> {
-    let installed = |(name, text): &(&str, &str)| {
+pub fn modules(folder: &Path, sources: &[Sources]) -> Vec<SupportFile> {
+    let installed = |(path, text): (&str, &str)| {
+        let name = Path::new(path).file_name().unwrap_or_default();
         let text = text.replace(
             TABLE_IMPORT,
             &format!("const TABLE = {};", command_table::JSON.trim()),
@@ -86,7 +92,7 @@ pub fn modules(folder: &Path, sources: &[(&str, &str)]) -> Vec<SupportFile> {
         let pieces: Vec<_> = text.split('\'').map(without_folders).collect();
         SupportFile::own(folder.join(name), pieces.join("'"))
     };
-    sources.iter().map(installed).collect()
+    sources.concat().into_iter().map(installed).collect()
 }
 
 /// Turns `../plugin/link.mjs` into `./link.mjs`, and leaves any other text as it is.

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use serde_json::json;
 use turnback::Session;
 
+use crate::agents::conversation::Conversation;
 use crate::agents::conversation::remote::Rewinder;
 use crate::agents::hook;
 use crate::agents::hosts::{self, Host};
@@ -131,16 +132,11 @@ pub fn serve(invocation: &Invocation, host: Option<&Host>) -> Result<()> {
     serve::serve(&open, given, host)
 }
 
-pub fn cut(invocation: &Invocation, host: &Host, conversation: &str) -> Result<()> {
+pub fn cut(invocation: &Invocation, host: &Host, id: &str) -> Result<()> {
     let prompt = std::io::read_to_string(std::io::stdin())?;
     // The agent may end its hook's process group.
     #[cfg(unix)]
     let _ = rustix::process::setsid();
-    let mut rewinder = Rewinder {
-        host,
-        session: &invocation.open(Purpose::Looking)?,
-        conversation,
-        remote: host.connect(conversation)?,
-    };
-    rewinder.cut_and_send(&prompt)
+    let session = &invocation.open(Purpose::Looking)?;
+    Rewinder::connect(Conversation { host, session, id })?.cut_and_send(&prompt)
 }

@@ -11,7 +11,7 @@ use turnback::{Job, ToolKind};
 
 use super::command_table::TABLE;
 use super::event::{ToolResult, ToolStatus};
-use super::files::{self, DIALOG, FOLLOW, FRONT, SupportFile};
+use super::files::{self, COMMON, SupportFile};
 use super::hooks::{Hooks, Moment};
 use super::host::{Host, Recorder, Setup, Transcripts, folder_from_env};
 use super::payload::Payload;
@@ -115,8 +115,8 @@ fn support_files(settings_file: &Path, binary: &str) -> Vec<SupportFile> {
         &format!("BINARY = {}", json!(binary)),
     );
     let drawing = ("drawing.mjs", include_str!("drawing.mjs"));
-    let sources = [("register.mjs", &*module), drawing, DIALOG, FOLLOW, FRONT];
-    let mut files = files::modules(&folder.join("hooks"), &sources);
+    let own = &[("register.mjs", &*module), drawing];
+    let mut files = files::modules(&folder.join("hooks"), &[own, COMMON]);
     files.push(SupportFile::own(
         folder.join("hooks/hooks.json"),
         r#"{"modules": ["./register.mjs"]}"#,

@@ -6,53 +6,36 @@ use std::path::{Path, PathBuf};
 
 use serde_json::json;
 
-use super::files::{self, CLIENT, DIALOG, FOLLOW, FRONT, LINK, SupportFile};
+use super::files::{self, COMMON, LINK, Sources, SupportFile, sources};
 use super::host::{Host, Recorder, SettingsEdit, Setup, folder_from_env};
 
 const ENTRY_POINT: &str = "plugin.mjs";
-const PLUGIN: &[(&str, &str)] = &[
-    (ENTRY_POINT, include_str!("plugin.mjs")),
-    CLIENT,
-    LINK,
-    DIALOG,
-    FOLLOW,
-    FRONT,
-    ("chat.mjs", include_str!("chat_import/chat.mjs")),
-    ("commands.mjs", include_str!("commands.mjs")),
-    ("context.mjs", include_str!("context.mjs")),
-    ("conversation.mjs", include_str!("conversation.mjs")),
-    ("dimming.mjs", include_str!("dimming.mjs")),
-    ("events.mjs", include_str!("events.mjs")),
-    (
-        "export_file.mjs",
-        include_str!("chat_import/export_file.mjs"),
-    ),
-    (
-        "image_copies.mjs",
-        include_str!("image_repair/image_copies.mjs"),
-    ),
-    ("images.mjs", include_str!("image_repair/images.mjs")),
-    ("import.mjs", include_str!("chat_import/import.mjs")),
-    (
-        "import_words.mjs",
-        include_str!("chat_import/import_words.mjs"),
-    ),
-    ("observations.mjs", include_str!("observations.mjs")),
-    ("page_server.mjs", include_str!("page_server.mjs")),
-    ("phrases.mjs", include_str!("chinese/phrases.mjs")),
-    ("questions.mjs", include_str!("questions.mjs")),
-    ("recovery.mjs", include_str!("recovery.mjs")),
-    ("tools.mjs", include_str!("tools.mjs")),
-    ("translate.mjs", include_str!("chinese/translate.mjs")),
-    ("zip.mjs", include_str!("chat_import/zip.mjs")),
+const PLUGIN: Sources = sources![
+    "plugin.mjs",
+    "commands.mjs",
+    "context.mjs",
+    "conversation.mjs",
+    "dimming.mjs",
+    "events.mjs",
+    "observations.mjs",
+    "page_server.mjs",
+    "questions.mjs",
+    "recovery.mjs",
+    "tools.mjs",
+    "chat_import/chat.mjs",
+    "chat_import/export_file.mjs",
+    "chat_import/import.mjs",
+    "chat_import/import_words.mjs",
+    "chat_import/zip.mjs",
+    "chinese/phrases.mjs",
+    "chinese/translate.mjs",
+    "image_repair/image_copies.mjs",
+    "image_repair/images.mjs",
 ];
 
 /// The buttons in the harness's page. It serves a script only from a package that it finds by name.
 const PAGE_PACKAGE: &str = "turnback-page";
-const PAGE: &[(&str, &str)] = &[
-    ("package.json", include_str!("page/package.json")),
-    ("index.mjs", include_str!("page/index.mjs")),
-];
+const PAGE: Sources = sources!["page/package.json", "page/index.mjs"];
 
 /// The modules of the page's script. The last one starts it.
 const PAGE_MODULES: &[&str] = &[
@@ -102,8 +85,8 @@ fn support_files(settings_file: &Path, _binary: &str) -> Vec<SupportFile> {
     let page_folder = settings_file
         .with_file_name("node_modules")
         .join(PAGE_PACKAGE);
-    let mut all = files::modules(&plugin_folder(settings_file), PLUGIN);
-    all.extend(files::modules(&page_folder, PAGE));
+    let mut all = files::modules(&plugin_folder(settings_file), &[PLUGIN, COMMON, LINK]);
+    all.extend(files::modules(&page_folder, &[PAGE]));
     all.push(SupportFile::own(
         page_folder.join("client.js"),
         page_script(),

@@ -6,7 +6,7 @@ use std::path::Path;
 
 use serde_json::json;
 
-use super::files::{self, CLIENT, DIALOG, FOLLOW, FRONT, LINK, SupportFile};
+use super::files::{self, COMMON, LINK, SupportFile, sources};
 use super::host::{Host, Recorder, SettingsEdit, Setup, folder_from_env};
 
 pub const HOST: Host = Host {
@@ -41,20 +41,18 @@ fn edit_settings(edit: &SettingsEdit) -> Result<String, String> {
 }
 
 fn support_files(settings_file: &Path, _binary: &str) -> Vec<SupportFile> {
-    let sources = [
-        ("plugin.mjs", include_str!("plugin.mjs")),
-        ("conversation.mjs", include_str!("conversation.mjs")),
-        ("tools.mjs", include_str!("tools.mjs")),
-        ("channel.mjs", include_str!("channel.mjs")),
-        ("screen.mjs", include_str!("screen.mjs")),
-        ("screen.js", SCREEN_LOADER),
-        CLIENT,
-        DIALOG,
-        FOLLOW,
-        FRONT,
-        LINK,
+    let own = sources![
+        "plugin.mjs",
+        "conversation.mjs",
+        "tools.mjs",
+        "channel.mjs",
+        "screen.mjs"
     ];
-    let mut files = files::modules(&settings_file.with_file_name("turnback"), &sources);
+    let loader = &[("screen.js", SCREEN_LOADER)];
+    let mut files = files::modules(
+        &settings_file.with_file_name("turnback"),
+        &[own, loader, COMMON, LINK],
+    );
     let folder = settings_file.ancestors().nth(2);
     files.extend(folder.and_then(screen_settings::file));
     files

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use serde_json::json;
 
-use super::files::{self, CLIENT, DIALOG, FOLLOW, FRONT, LINK, SupportFile};
+use super::files::{self, COMMON, LINK, SupportFile, sources};
 use super::host::{Host, Recorder, SettingsEdit, Setup, folder_from_env};
 
 pub const HOST: Host = Host {
@@ -30,13 +30,6 @@ fn edit_settings(edit: &SettingsEdit) -> Result<String, String> {
 }
 
 fn support_files(settings_file: &Path, _binary: &str) -> Vec<SupportFile> {
-    let extension = ("extension.mjs", include_str!("extension.mjs"));
-    let branch = ("branch.mjs", include_str!("branch.mjs"));
-    let select = ("select.mjs", include_str!("select.mjs"));
-    files::modules(
-        &settings_file.with_file_name(""),
-        &[
-            extension, branch, select, CLIENT, DIALOG, FOLLOW, FRONT, LINK,
-        ],
-    )
+    let own = sources!["extension.mjs", "branch.mjs", "select.mjs"];
+    files::modules(&settings_file.with_file_name(""), &[own, COMMON, LINK])
 }

@@ -2,7 +2,7 @@
 
 import { Client } from '../../../../../clients/js/client.mjs';
 import TABLE from './commands.json' with { type: 'json' };
-import { converse } from './dialog.mjs';
+import { converse, NOTHING_DONE } from './dialog.mjs';
 import { messageOf } from './follow.mjs';
 import { FAILED_STATUS } from './front.mjs';
 
@@ -73,9 +73,8 @@ export class Link {
    * @returns {Promise<import('./follow.mjs').Answer>}
    */
   command(line, choose = undefined) {
-    const failure = { isRefused: true, isDone: false, turns: [], prompt: null, conflicts: [], unprotected: [] };
     const answer = choose ? converse(this.ask, line, choose) : this.ask('plugin.command', { line });
-    return answer.catch((error) => ({ ...failure, text: `turnback failed: ${messageOf(error)}` }));
+    return answer.catch((error) => ({ ...NOTHING_DONE, isRefused: true, text: `turnback failed: ${messageOf(error)}` }));
   }
 
   /** The line that shows that turnback is on, or that it has failed since the last such line. @returns {Promise<string>} */

@@ -11,7 +11,7 @@ import { PHRASES, REASONS } from './phrases.mjs';
  */
 
 /** What each kind of gap in a phrase matches. @type {Record<string, string>} */
-const GAPS = { '{n}': '(\\d+)', '{text}': '(.*?)', '{path}': '(.+?)', '{phrases}': '([^()]+?)', '(s)': 's?' };
+const GAPS = { '{n}': '(\\d+(?:,\\d{3})*)', '{text}': '(.*?)', '{path}': '(.+?)', '{phrases}': '([^()]+?)', '(s)': 's?' };
 const GAP = /(\{\w+\}|\(s\))/;
 /** A longer line is no phrase, and could take long to match. */
 const MAX_LINE = 2000;
