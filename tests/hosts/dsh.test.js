@@ -103,6 +103,17 @@ test('DeepSeek Harness', async (t) => {
     assert.deepEqual(sandbox.read('sub.txt'), [null]);
   });
 
+  await inNewSession('what the person saves while a subagent is awaited stays theirs', async () => {
+    const go = join(sandbox.top, 'go');
+    const task = model.script('task', write('sub.txt', 'sub'), bash(`until test -e ${go}; do sleep 0.05; done`));
+    await harness.send('first', ['subagent', { description: 'help', prompt: task, run_in_background: false }]);
+    await until('the subagent has written', () => sandbox.read('sub.txt')[0]);
+    sandbox.sh(`echo mine >kept.txt; touch ${go}`);
+    await harness.idle();
+    assert.match(await harness.command('/undo'), /Undid turn \d+: #first#/);
+    assert.deepEqual(sandbox.read('sub.txt', 'kept.txt'), [null, 'mine']);
+  });
+
   await inNewSession('neither a fork nor a summary holds what is undone', async () => {
     for (const name of ['first', 'second', 'third']) await harness.turn(name, bash('seq 3000'));
     await harness.command('/undo');

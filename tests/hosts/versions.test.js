@@ -33,6 +33,21 @@ for (const version of [3, 4]) {
       assert.deepEqual(sandbox.read('below/file'), [null]);
     });
 
+    await t.test('a save during a plan review, or beside an edit whose arguments are refused, stays', async () => {
+      const tooDeep = JSON.parse('['.repeat(110) + ']'.repeat(110));
+      const calls = [
+        ['exit_plan_mode', {}, 'echo mine >saved'],
+        ['write', { file_path: 'edited', tooDeep }, 'echo new >edited; echo mine >saved'],
+      ];
+      for (const call of calls) {
+        const agent = await harness.create();
+        await harness.turn(agent, 'first', call);
+        await harness.command(agent, 'undo');
+        assert.deepEqual(sandbox.read('edited', 'saved'), [null, 'mine'], call[0]);
+        sandbox.sh('rm saved');
+      }
+    });
+
     await t.test('a command that became a job stops with its turn', async () => {
       const agent = await harness.create();
       await harness.turn(agent, 'first', ['bash', { command: 'make' }, 'true', { kind: 'promoted', jobId: 'job-1' }]);

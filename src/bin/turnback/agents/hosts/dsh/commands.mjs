@@ -32,7 +32,7 @@ async function withTurnNumber({ link }, words) {
 /** An undo must not reach past a turn that was not recorded. @param {Conversation} conversation */
 async function checkLastTurn({ link, agent }) {
   /** @type {Turn[]} */
-  const turns = (await link.ask('log', { limit: 200 })).turns;
+  const turns = (await link.ask('outline')).turns;
   const last = visibleMessages(agent.session).findLast(isPrompt);
   if (last && turns.length > 0 && !turns.some(({ id }) => id === last.id)) {
     throw new Error('The last turn was not recorded. /turns lists those that were.');
@@ -64,7 +64,7 @@ class Command {
       await conversation.link.ask('plugin.open', conversation.origin);
       await conversation.recordImportedTurns();
       const line = `${name} ${await withTurnNumber(conversation, words)}`;
-      if (name === 'undo' && !/\d/.test(line)) await checkLastTurn(conversation);
+      if (name === 'undo' && !/\s\d+(\s|$)/.test(line)) await checkLastTurn(conversation);
       return line;
     });
     if (name === 'undo') this.#undo = line;

@@ -9,7 +9,7 @@ const STOP_MS = 3000;
 
 /**
  * @typedef {import('./context.mjs').Session} Session
- * @typedef {{seq: number, id: string | null, text: string, state: string, files: {path: string}[], git?: {did: string[]}[]}} Turn
+ * @typedef {{seq: number, id: string | null, state: string}} Turn
  * @typedef {object} Agent
  * @property {Session} session
  * @property {import('./events.mjs').Route} options
@@ -111,13 +111,13 @@ export class Conversation {
       const { client } = this.link;
       client.askNow('plugin.open', this.origin);
       /** @type {Turn[]} */
-      const turns = client.askNow('log').turns;
+      const turns = client.askNow('outline').turns;
       const hidden = new Set(client.askNow('plugin.hidden').map(messageId));
       const pending = turns.filter((turn) => turn.state === 'undone');
       // Redo is given up first, or a crash here could leave it able to bring back files without their messages.
       if (pending.length > 0) client.askNow('append', ownMessage('The undo is final.'));
       cut(session, new Map([...turns.map(messageId), ...hidden].map((id) => [id, hidden.has(id)])));
-      const files = pending.filter((turn) => !hidden.has(messageId(turn))).flatMap((turn) => turn.files.map(({ path }) => path));
+      const files = pending.filter((turn) => !hidden.has(messageId(turn))).flatMap((turn) => this.#details(turn).files.map(({ path }) => path));
       if (files.length > 0) tell(session, `The user undid your changes to these files: ${JSON.stringify([...new Set(files)].slice(0, 50))}`);
       void this.stopBackground(turns.filter(isUndone));
       this.observations.forget(turns.filter(isUndone));
@@ -125,6 +125,11 @@ export class Conversation {
     } catch (error) {
       this.link.complain(error);
     }
+  }
+
+  /** Fetches one turn whole. To fetch all at each prompt would slow a long session. @param {Turn} turn @returns {{text: string, files: {path: string}[]}} */
+  #details({ seq }) {
+    return this.link.client.askNow('log', { limit: 1, before: seq + 1 }).turns[0];
   }
 
   /** Tells turnback which turns were compacted, and the model which files were reverted. @param {Turn[]} turns */
@@ -136,6 +141,6 @@ export class Conversation {
       const surfaceOp = { op: 'replace', start: compacted[0].seq, end: compacted.at(-1)?.seq };
       this.link.client.askNow('append', { ...ownMessage('The harness compacted these turns.'), surfaceOp });
     }
-    for (const turn of turns) if (turn.id === null && !ever.has(messageId(turn))) tell(session, turn.text, messageId(turn));
+    for (const turn of turns) if (turn.id === null && !ever.has(messageId(turn))) tell(session, this.#details(turn).text, messageId(turn));
   }
 }

@@ -4,10 +4,12 @@ import { randomUUID } from 'node:crypto';
 import { resolve } from 'node:path';
 import { endOfOutput } from '../plugin/link.mjs';
 
-const READ_ONLY = new Set(
-  `read read_image glob grep web_search web_fetch job_list job_output todo_write skill ask_user_question get_goal
-   session_recovery`.split(/\s+/),
-);
+const ONLY_LOOK = 'read read_image glob grep web_search web_fetch job_list job_output skill get_goal list_agents';
+/** These change only the harness's own state. Some wait for the person, who may save a file meanwhile. */
+const WRITE_NO_FILE = 'todo_write ask_user_question exit_plan_mode session_recovery';
+/** These wait for subagents in the harness, whose own calls are recorded. */
+const DELEGATE = 'subagent subagent_fork workflow ralph';
+const READ_ONLY = new Set([ONLY_LOOK, WRITE_NO_FILE, DELEGATE].join(' ').split(' '));
 
 /** @typedef {{name: string, arguments: any, parent?: unknown, signal?: AbortSignal, agent: import('./conversation.mjs').Agent}} Execution */
 

@@ -153,7 +153,7 @@ export class Conversation {
     const before = new Set(prompts.filter(({ id }) => !marker || id < marker).map(turnId));
     const after = new Set(prompts.map(turnId).filter((id) => !before.has(id)));
     /** @type {{seq: number, id: string, state: string}[]} */
-    const turns = (await this.link.ask('log')).turns;
+    const turns = (await this.link.ask('outline')).turns;
     const isUndo = marker && (!earlier || marker < earlier);
     const first = turns.find(({ id, state }) => (isUndo ? state === 'visible' && after.has(id) : state === 'undone' && before.has(id)));
     if (first) {

@@ -51,6 +51,8 @@ export const plugin = (binary) => async (/** @type {{client: any, directory: str
     };
     const conversation = conversations.get(id) ?? open();
     conversations.set(id, conversation);
+    // One failed request must not leave the session unrecorded for good.
+    conversation.catch(() => conversations.delete(id));
     return conversation;
   }
 

@@ -57,14 +57,19 @@ export class Link {
 
   /** Returns whether the call has been recorded. @param {{id: string, tool: string, [more: string]: unknown}} call */
   async beginCall(call) {
-    const begun = await this.ask('call.begin', call).catch((error) => {
-      // Its turn has been undone, or its arguments are past a limit: the changes still need recording.
-      if (error.kind !== 'unavailable') return this.attempt('call.begin', { id: call.id, tool: call.tool });
-      this.complain(error);
-    });
+    // Its turn may be undone, or its arguments past a limit. Its paths go last, since it claims every change without them.
+    const begun = await this.#begin(call, { ...call, turn: undefined, arguments: undefined }, { id: call.id, tool: call.tool });
     if (begun?.failure) this.complain(begun.failure);
     for (const { kind, message } of begun?.notices ?? []) if (kind === 'notSaved') this.warn(`turnback: ${message}`);
     return Boolean(begun);
+  }
+
+  /** Begins a call with the first description that turnback accepts. @param {object} call @param {object[]} plainer @returns {Promise<any>} */
+  #begin(call, ...plainer) {
+    return this.ask('call.begin', call).catch((error) => {
+      const [next, ...rest] = plainer;
+      return next && error.kind !== 'unavailable' ? this.#begin(next, ...rest) : this.complain(error);
+    });
   }
 
   /**
