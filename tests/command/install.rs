@@ -405,3 +405,11 @@ fn a_claude_code_that_ignores_arguments_still_records() {
         );
     }
 }
+
+#[test]
+fn uninstall_leaves_no_empty_folder_for_copilots_hooks() {
+    let sandbox = Sandbox::empty();
+    sandbox.ok("install copilot");
+    sandbox.ok("uninstall copilot");
+    assert_eq!(sandbox.sh("ls -A ../user/.copilot"), "");
+}

@@ -19,7 +19,7 @@ pub struct FileEdit {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub diff: Option<String>,
     #[serde(skip)]
-    place: PathBuf,
+    pub(super) place: PathBuf,
     #[serde(skip)]
     text: Option<String>,
 }

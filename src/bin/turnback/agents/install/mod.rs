@@ -125,8 +125,8 @@ pub fn uninstall(host: &Host, project: Option<&Path>, dry_run: bool) -> Result<D
         edits.iter().try_for_each(FileEdit::apply)?;
         let _ = std::fs::remove_file(&mark);
         let _ = std::fs::remove_file(mark.with_extension("binary"));
-        for removed in &support {
-            remove_empty_folders(host, project, &removed.path);
+        for edit in &edits {
+            remove_empty_folders(host, project, &edit.place);
         }
     }
     Ok(Done::new(host, &file, edits, Vec::new()))
