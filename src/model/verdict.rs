@@ -56,7 +56,7 @@ impl Doubt {
                 "it changed while a command, a job or a hook may have run, and nothing shows who did that"
             }
             Self::Idle => {
-                "none of the agent's processes was writing, though something may have written for it"
+                "the agent's own processes were idle, but a server or container that it uses may have made the change"
             }
             Self::Refused => "it changed during a call that seems to have been refused",
             Self::Early => {

@@ -396,7 +396,7 @@ fn the_hints_complete_the_undo_and_take_no_further_turn() {
     chat.work("git branch topic; echo bad >a");
     sandbox.sh("rm -r lib; echo mine >'a note'");
     let answer = chat.command("/undo files keep");
-    let left = "Not taken back: lib/ deleted, a note added. `/undo also PATH`";
+    let left = "Other changes stay: lib/ deleted, a note added. `/undo also PATH`";
     assert!(
         answer.contains(left) && answer.contains("`/undo git-undo`."),
         "{answer}"
@@ -432,7 +432,7 @@ fn a_database_folder_is_named_once_with_what_became_of_it() {
         sandbox.sh("echo rows >db/005.ldb");
         let answer = chat.command(line);
         assert!(answer.contains(said), "{line}: {answer}");
-        assert!(!answer.contains("Not taken back"), "{line}: {answer}");
+        assert!(!answer.contains("Other changes stay"), "{line}: {answer}");
     }
 }
 

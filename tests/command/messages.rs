@@ -164,7 +164,7 @@ fn only_the_log_of_an_earlier_turns_job_goes_unnamed() {
     sandbox.ok("undo --on-conflict keep");
     assert_eq!(preview["left"][1]["path"], "server.log");
     assert!(
-        shown.contains("Not taken back: notes.log changed. "),
+        shown.contains("Other changes stay: notes.log changed. "),
         "{shown}"
     );
 }
@@ -268,6 +268,6 @@ fn undo_says_which_of_the_persons_work_stays() {
     sandbox.sh("echo mine | tee -a a >docs/mine.md; mkdir -p many/few; touch many/1 many/2 many/3 many/few/4");
     let shown = sandbox.ok("undo");
     assert!(shown.contains("Your own edits stay in a. "), "{shown}");
-    let left = "Not taken back: docs/mine.md added, many/ added. ";
+    let left = "Other changes stay: docs/mine.md added, many/ added. ";
     assert!(shown.contains(left), "{shown}");
 }

@@ -80,7 +80,8 @@ fn leaving_or_holding_enter_changes_nothing() {
         ("undo 2", "Undo these 2 turns", CTRL_C),
         ("undo 2", "Undo these 2 turns", "x\r"),
     ] {
-        drive(&sandbox, line, &[(text, keys)]);
+        let shown = drive(&sandbox, line, &[(text, keys)]);
+        assert!(!shown.contains("error"), "{shown}");
         assert_eq!(sandbox.sh("cat a b"), "one\ntwo\n", "{line} {keys:?}");
     }
 }

@@ -43,7 +43,7 @@ test('a worktree stays while Claude Code is in it, and can go once it has ended'
   await terminal.press('Escape');
   await command('/undo git-undo', /Undid turn/);
   assert.match(terminal.screen, /still\s+in\s+it/);
-  assert.doesNotMatch(terminal.screen, /Not taken back/);
+  assert.doesNotMatch(terminal.screen, /Other changes stay/);
   assert.deepEqual(files(), ['original', 'more']);
   await command('/redo', /Redid turn/);
   assert.deepEqual(files(), [null, 'more']);

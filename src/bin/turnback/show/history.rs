@@ -128,7 +128,7 @@ fn call_line(call: &CallInfo, seq: &str) -> String {
         call.status,
     ) {
         (Some(CheckpointKind::TestPass), _) => format!("  {GREEN}[test-pass]{GREEN:#}"),
-        (Some(_), _) => format!("  {CYAN}[edit-burst]{CYAN:#}"),
+        (Some(_), _) => format!("  {CYAN}(several edits in a row){CYAN:#}"),
         (_, CallStatus::Failed) => format!("  {RED}(failed){RED:#}"),
         _ if call.tests == Some(TestResult::Failed) => format!("  {RED}(tests failed){RED:#}"),
         (_, CallStatus::Refused) => "  (refused)".into(),

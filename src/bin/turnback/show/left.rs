@@ -16,7 +16,7 @@ const FEW_FILES: usize = 3;
 /// Names what still differs, deletions first, and says how to return it too.
 pub fn show_left(screen: &mut Screen, spelling: &Spelling, outcome: &Outcome) {
     let mut items = worth_naming(outcome);
-    // To call a file both restored and not taken back would read as a failure.
+    // To call a file both restored and changed would read as a failure.
     if outcome.status == OutcomeStatus::Done && outcome.call.is_none() {
         let written = outcome.files.iter().chain(&outcome.outside);
         let written: HashSet<_> = written.map(|file| plain(&file.path).to_string()).collect();
@@ -53,9 +53,9 @@ pub fn show_left(screen: &mut Screen, spelling: &Spelling, outcome: &Outcome) {
     let for_all = if is_all_here { " (`.` for all)" } else { "" };
     screen.line(if outcome.status == OutcomeStatus::Done {
         let command = spelling.command(&format!("undo {also} PATH"));
-        format!("Not taken back: {named}. `{command}` undoes that too{for_all}.")
+        format!("Other changes stay: {named}. `{command}` undoes those too{for_all}.")
     } else {
-        format!("Would leave: {named}. Add `{also} PATH` to undo that too{for_all}.")
+        format!("Other changes would stay: {named}. Add `{also} PATH` to undo those too{for_all}.")
     });
 }
 

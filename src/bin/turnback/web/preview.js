@@ -90,12 +90,15 @@ function named(notes) {
   return notes.slice(0, PATHS_NAMED).map(({ path }) => path).join(', ') + more;
 }
 
+/** The paths for `also` that cover all of `left`. The root does not cover those in other workspaces, which are absolute. @param {{path: string}[]} left */
+const allOf = (left) => [...new Set(left.map(({ path }) => (/^([A-Za-z]:)?[\\/]/.test(path) ? path : '.')))];
+
 /** The ways to complete an undo that has just been done. @param {Question} question @param {Outcome} done */
 function completions({ session, previewed }, done) {
   const left = leftBy(done);
   const offers = [];
   if (left.length > 0) {
-    offers.push({ text: `Still different from before: ${named(left)}.`, label: 'Return these too', onclick: () => preview(session, 'undo', { also: ['.'] }) });
+    offers.push({ text: `Still different from before: ${named(left)}.`, label: 'Return these too', onclick: () => preview(session, 'undo', { also: allOf(left) }) });
   }
   if (done.notices.some(({ kind }) => kind === 'gitStays') && previewed?.gitChoices.includes('undo')) {
     offers.push({ text: '', label: 'Return git too', onclick: () => preview(session, 'undo', { git: 'undo' }) });
@@ -180,12 +183,10 @@ function choices(question) {
 /** What an undo would leave. Choosing a path makes a new preview. @param {Question} question @param {Outcome} plan */
 function leftList({ key, session, method, target, isApplying }, plan) {
   const left = leftBy(plan);
-  // The root does not cover the paths in other workspaces, which are absolute.
-  const all = [...new Set(left.map(({ path }) => (/^([A-Za-z]:)?[\\/]/.test(path) ? path : '.')))];
   /** @param {string} label @param {string[]} paths */
   const button = (label, paths) => !isApplying && linkButton(label, () => preview(session, method, { ...target, also: [...(target.also ?? []), ...paths] }));
   const rows = paged(`${key} left`, left, ({ path, action }) => make('li', { key: path, className: 'row' }, badge(action), pathText(path), button('Return too', [path])));
-  return left.length > 0 && make('section', { className: 'left' }, make('h3', {}, 'Not taken back'), make('ul', {}, rows), button('Return all of these too', all));
+  return left.length > 0 && make('section', { className: 'left' }, make('h3', {}, 'Other changes, which stay'), make('ul', {}, rows), button('Return all of these too', allOf(left)));
 }
 
 /** @param {Question} question @param {Outcome} plan */

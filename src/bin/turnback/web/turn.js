@@ -14,7 +14,7 @@ const NAMES_SHOWN = 3;
 /** @type {Record<string, string>} */
 const LABELS = {
   'test-pass': 'tests passed',
-  'edit-burst': 'edit burst',
+  'edit-burst': 'several edits in a row',
   'tests-failed': 'tests failed',
   'tests-unknown': 'test result unknown',
   discarded: 'undone',

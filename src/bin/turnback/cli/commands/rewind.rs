@@ -1,8 +1,8 @@
 //! `undo`, `redo`, `revert`, `restore`, and the picker that leads to them.
 
 use std::ffi::OsStr;
-use std::fmt::Write;
-use std::io::{self, IsTerminal};
+use std::fmt::Write as _;
+use std::io::{self, IsTerminal, Write as _};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
@@ -17,10 +17,10 @@ use crate::cli::args::{
 use crate::cli::ask;
 use crate::cli::invocation::{Invocation, Purpose};
 use crate::cli::seq::Seq;
-use crate::dialog::Reply;
 use crate::dialog::last_change::{self, LastChange};
 use crate::dialog::rewind::{Rewind, Target, UndoTarget};
 use crate::dialog::step::Step;
+use crate::dialog::{self, Reply};
 use crate::error::{CommandError, Result};
 use crate::show::outcome;
 use crate::show::spelling::Spelling;
@@ -184,10 +184,12 @@ fn carry_out(
         let outcome = rewind.request(session, choices.dry_run, choices.plan.as_deref())?;
         return report(invocation, session, &rewind, &outcome);
     }
-    match ask::converse(session, Step::start(rewind))? {
-        Reply::Finished(result) => report(invocation, session, &result.0, &result.1),
-        _ => Err(CommandError::invalid("cancelled, so nothing was changed")),
+    if let Reply::Finished(result) = ask::converse(session, Step::start(rewind))? {
+        return report(invocation, session, &result.0, &result.1);
     }
+    // A cancel is no error, but `turnback undo && …` must not go on.
+    let _ = writeln!(io::stderr(), "{}", dialog::CANCELLED);
+    Ok(ExitCode::FAILURE)
 }
 
 /// Prints the outcome of a command that was started on the session `current`.

@@ -94,7 +94,7 @@ const ANSWERS = {
   'Undo keeps these, as each may be the only copy of something unrecorded:': '以下文件可能是唯一的副本，已予保留：',
   '`turnback protect` covers such files from now on.': '运行 `turnback protect` 后，此类文件也会受到保护。',
   'Your own edits stay in {text}. `{text}` undoes those too.': '你自己对 {0} 的修改已保留。可用 `{1}` 一并撤销。',
-  'Not taken back: {phrases}. `{text}` undoes that too{text}.': '未撤销：{0}。可用 `{1}` 一并撤销。',
+  'Other changes stay: {text}. `{text}` undoes those too{text}.': '其他改动已保留：{0}。可用 `{1}` 一并撤销。',
   'stopped  process {n}: {text}': '已停止进程 {0}：{1}',
   'stopped  a background job, process {n}': '已停止后台任务（进程 {0}）',
   'the background job {text} may still run; stop it in the agent': '后台任务 {0} 可能仍在运行，请在智能体中停止它',
