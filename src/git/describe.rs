@@ -20,6 +20,8 @@ pub struct GitAction {
     pub only_adds: bool,
     /// How many commits it has made.
     pub commits: usize,
+    /// The id of the newest of those.
+    pub last_commit: Option<String>,
 }
 
 /// An action such as a commit, which can stay when the files go back.
@@ -28,6 +30,7 @@ fn addition(words: String) -> GitAction {
         words,
         only_adds: true,
         commits: 0,
+        last_commit: None,
     }
 }
 
@@ -37,6 +40,7 @@ fn alteration(words: String) -> GitAction {
         words,
         only_adds: false,
         commits: 0,
+        last_commit: None,
     }
 }
 
@@ -66,6 +70,10 @@ pub fn summary(top: &RelPath, actions: &[GitAction]) -> Option<GitWork> {
         path: top.join(b".git").to_string(),
         did,
         commits: actions.iter().map(|action| action.commits).sum(),
+        last_commits: actions
+            .iter()
+            .filter_map(|action| action.last_commit.clone())
+            .collect(),
         only_commits: actions.iter().all(|action| action.commits > 0),
     })
 }
@@ -77,6 +85,7 @@ pub fn other_work(top: &RelPath, did: Vec<String>) -> GitWork {
         did,
         commits: 0,
         only_commits: false,
+        last_commits: Vec::new(),
     }
 }
 
@@ -96,7 +105,7 @@ pub fn actions(net: &BTreeMap<&str, GitChange>) -> Vec<GitAction> {
         let (from, to) = (short_name(&old.key), short_name(&new.key));
         actions.push(alteration(format!("renamed the branch {from} to {to}")));
         if old.before != new.after {
-            actions.extend(of_moves(&new.how, to));
+            actions.extend(of_moves(new, to));
         }
     }
     let new_head = head.and_then(|head| branch_of(head.after.as_deref()?));
@@ -194,7 +203,7 @@ fn of_head(head: &GitChange, net: &BTreeMap<&str, GitChange>) -> Vec<GitAction> 
     let after = head.after.as_deref().unwrap_or("nothing");
     if branch_of(before).is_none() && branch_of(after).is_none() && !head.how.contains(&Move::Other)
     {
-        return of_moves(&head.how, "the detached HEAD");
+        return of_moves(head, "the detached HEAD");
     }
     let branch = branch_of(after).and_then(|name| net.get(name));
     let is_new = branch.is_some_and(|branch| branch.before.is_none());
@@ -222,7 +231,7 @@ fn of_ref(change: &GitChange, is_switched_to: bool) -> Vec<GitAction> {
     if change.after.is_none() {
         return vec![alteration(format!("deleted the {kind} {name}"))];
     }
-    let mut actions = of_moves(&change.how, name);
+    let mut actions = of_moves(change, name);
     if change.before.is_none()
         && !is_switched_to
         && (is_tag || change.how.first() != Some(&Move::Commit))
@@ -286,7 +295,8 @@ fn of_setting(change: &GitChange, net: &BTreeMap<&str, GitChange>) -> Option<Git
     }))
 }
 
-fn of_moves(moves: &[Move], name: &str) -> Vec<GitAction> {
+fn of_moves(change: &GitChange, name: &str) -> Vec<GitAction> {
+    let moves = &change.how;
     let mut actions = Vec::new();
     let commits = moves.iter().filter(|how| **how == Move::Commit).count();
     for how in moves {
@@ -296,6 +306,7 @@ fn of_moves(moves: &[Move], name: &str) -> Vec<GitAction> {
                 let made = counted(commits, "commit", "commits");
                 GitAction {
                     commits,
+                    last_commit: change.after.clone().filter(|_| moves.last() == Some(how)),
                     ..addition(format!("made {made} on {name}"))
                 }
             }

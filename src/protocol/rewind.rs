@@ -373,6 +373,9 @@ pub struct GitWork {
     /// Nothing else was done.
     #[serde(default)]
     pub only_commits: bool,
+    /// The id of the newest commit that was made on each branch.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub last_commits: Vec<String>,
 }
 
 /// A file, link or folder that is renamed, with all that lies in it.

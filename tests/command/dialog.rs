@@ -109,6 +109,17 @@ fn each_question_comes_before_anything_is_done_and_its_answer_is_carried_out() {
 }
 
 #[test]
+fn the_question_about_git_names_the_commit() {
+    let sandbox = Sandbox::repository("");
+    let chat = Chat::new(&sandbox, "claude", "chat");
+    chat.work("echo agent >a; git commit -qam 'Mend the parser'");
+    let asked = chat.open_dialog("undo");
+    let commit = sandbox.sh("git log -1 --abbrev=7 --format='  %h %s'");
+    let details = text(&asked["question"]["details"]);
+    assert_eq!(details.lines().last(), commit.lines().next(), "{details}");
+}
+
+#[test]
 fn an_undo_of_several_turns_lists_them_first() {
     let sandbox = Sandbox::repository("");
     let chat = Chat::new(&sandbox, "claude", "chat");

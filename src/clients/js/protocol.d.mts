@@ -467,6 +467,8 @@ export interface GitWork {
   commits: number;
   /** Nothing else was done. */
   onlyCommits: boolean;
+  /** The id of the newest commit that was made on each branch. */
+  lastCommits?: string[];
 }
 
 /** A tool call. */

@@ -8,11 +8,11 @@ use turnback::{
     PathNoteKind, Session, path_from_text,
 };
 
-use super::Reply;
 use super::answers::{Answers, Seen, with_git};
 use super::question::{OfferKind, Question, QuestionKind, shortened};
 use super::rewind::Rewind;
 use super::step::Step;
+use super::{Reply, commits};
 use crate::error::{CommandError, Result};
 use crate::show::lists::{by_folder, first_lines, letter, worth_listing};
 use crate::show::next_step;
@@ -23,6 +23,8 @@ use crate::terminal::{Screen, block, count, headline, plain};
 const CONFLICT_LINES: usize = 30;
 const DOUBTED_LINES: usize = 10;
 const FILES_LISTED: usize = 10;
+/// The question about git names the commits of this many turns.
+const TURNS_WITH_COMMITS: usize = 10;
 
 enum Decision {
     Ask(Box<Question>),
@@ -227,9 +229,12 @@ impl<'a> Asking<'a> {
             .map(|notice| plain(&notice.message).to_string());
         // Several turns have been listed by a question of their own.
         let of_turn = self.turn_lines().filter(|_| preview.turns.len() == 1);
+        let newest_turns = preview.turns.iter().rev().take(TURNS_WITH_COMMITS);
+        let commits = newest_turns.flat_map(|turn| commits::made_in(self.session, turn.seq));
         let lines: Vec<_> = of_turn
             .chain(of_notices)
             .chain(open.iter().map(|note| note_line(note)))
+            .chain(commits)
             .collect();
         question.details = lines.join("\n");
         question.facts.conflicts = open.iter().copied().cloned().collect();

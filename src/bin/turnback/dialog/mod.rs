@@ -6,6 +6,7 @@
 
 mod answers;
 mod asking;
+mod commits;
 pub mod last_change;
 mod picker;
 pub mod question;

@@ -448,6 +448,8 @@ class GitWork:
     """How many commits were made."""
     only_commits: bool
     """Nothing else was done."""
+    last_commits: list[str] = field(default_factory=list)
+    """The id of the newest commit that was made on each branch."""
 
 
 @dataclass(frozen=True, kw_only=True)
