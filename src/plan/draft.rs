@@ -50,6 +50,9 @@ impl Reversal {
     }
 }
 
+/// Each path's reversals, oldest first.
+pub type ByPath<'a> = BTreeMap<&'a RelPath, Vec<&'a Reversal>>;
+
 /// A unit, and the state that it goes back to.
 pub struct UnitStart {
     pub unit: Unit,
@@ -162,6 +165,30 @@ impl<'a> Draft<'a> {
         let text = "a stored version is missing or damaged";
         let is_lost = self.request.workspace?.lost.contains(&new.content()?.id);
         is_lost.then(|| Reason::new(PathNoteKind::VersionLost, text))
+    }
+
+    /// Adds a path's new state to the draft, if it differs and can be written.
+    pub fn want(&mut self, path: &RelPath, new: Entry) {
+        let step = Step {
+            path: path.clone(),
+            old: self.current(path).into_owned(),
+            new,
+        };
+        if step.old == step.new {
+            return;
+        }
+        let workspace = self.request.workspace;
+        if workspace.is_some_and(|workspace| !step.is_allowed(workspace.folds_names)) {
+            let reason = Reason::new(
+                PathNoteKind::ReservedName,
+                "not a name that turnback writes",
+            );
+            self.add_unprotected(path, reason);
+        } else if let Some(reason) = self.why_unwritable(path, &step.new) {
+            self.plan.conflicts.insert(step.path, reason);
+        } else {
+            self.wanted.insert(step.path, step.new);
+        }
     }
 
     /// Lists `path` as a conflict. It keeps the first reason that it is given.

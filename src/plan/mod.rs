@@ -4,6 +4,7 @@
 //! so the same input always gives the same plan.
 
 mod aliases;
+mod carry;
 mod clash;
 mod draft;
 mod merge;

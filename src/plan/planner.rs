@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
-use super::draft::{Draft, Plan, PlanRequest, Reversal};
+use super::draft::{ByPath, Draft, Plan, PlanRequest, Reversal};
 use super::reverse::reverse_path;
 use super::structure;
 use super::unit::{drop_if_incomplete, keep_copies_of_what_is_left, reverse_unit};
@@ -10,9 +10,6 @@ use crate::error::Result;
 use crate::model::{
     Caveat, Entry, PathNoteKind, Reason, RelPath, SkipReason, Step, looks_like_a_log,
 };
-
-/// Each path's reversals, oldest first.
-type ByPath<'a> = BTreeMap<&'a RelPath, Vec<&'a Reversal>>;
 
 /// Works out the steps that take the reversals back, and what stands in their way.
 pub fn plan(request: &PlanRequest) -> Result<Plan> {
@@ -44,10 +41,11 @@ pub fn plan(request: &PlanRequest) -> Result<Plan> {
         }
         let unknown_start = why_start_is_unknown(&by_path, path);
         if let Some(new) = reverse_path(&mut draft, path, reversals, unknown_start)? {
-            want(&mut draft, path, new);
+            draft.want(path, new);
         }
     }
-    let mut for_units = Vec::new();
+    // Each of these is a set of writes that are made together or not at all.
+    let mut wholes = super::carry::carry_edits(&mut draft, &by_path)?;
     for (start, reversals) in request.units.iter().zip(&by_unit) {
         let first_part = start.parts.keys().next();
         let unknown_start = first_part.and_then(|part| why_start_is_unknown(&by_path, part));
@@ -55,17 +53,17 @@ pub fn plan(request: &PlanRequest) -> Result<Plan> {
         for (part, new) in &planned {
             match unknown_start {
                 Some(why) => draft.add_unprotected(part, why.reason()),
-                None => want(&mut draft, part, new.clone()),
+                None => draft.want(part, new.clone()),
             }
         }
-        for_units.push(planned);
+        wholes.push(planned);
     }
     leave_changing_logs(&mut draft);
     keep_copies_of_what_is_left(&mut draft);
     drop_needless_rescues(&mut draft, &by_path);
     super::aliases::write_all_names_or_one(&mut draft);
     structure::make_tree(&mut draft);
-    while for_units
+    while wholes
         .iter()
         .any(|planned| drop_if_incomplete(&mut draft, planned))
     {
@@ -130,30 +128,6 @@ fn why_start_is_unknown(by_path: &ByPath, path: &RelPath) -> Option<SkipReason> 
     }
     path.ancestors()
         .find_map(|folder| first_state(&folder)?.unlisted_child().why_skipped())
-}
-
-/// Adds a path's new state to the draft, if it differs and can be written.
-fn want(draft: &mut Draft, path: &RelPath, new: Entry) {
-    let step = Step {
-        path: path.clone(),
-        old: draft.current(path).into_owned(),
-        new,
-    };
-    if step.old == step.new {
-        return;
-    }
-    let workspace = draft.request.workspace;
-    if workspace.is_some_and(|workspace| !step.is_allowed(workspace.folds_names)) {
-        let reason = Reason::new(
-            PathNoteKind::ReservedName,
-            "not a name that turnback writes",
-        );
-        draft.add_unprotected(path, reason);
-    } else if let Some(reason) = draft.why_unwritable(path, &step.new) {
-        draft.plan.conflicts.insert(step.path, reason);
-    } else {
-        draft.wanted.insert(step.path, step.new);
-    }
 }
 
 /// Leaves out the only copies that need not be brought back.

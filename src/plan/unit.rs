@@ -189,7 +189,7 @@ pub fn keep_copies_of_what_is_left(draft: &mut Draft) {
     }
 }
 
-/// Drops all that is `planned` for a unit if a later stage has dropped some of it. That stage has
+/// Drops all that is `planned` together if a later stage has dropped some of it. That stage has
 /// given the reason. Returns whether anything was dropped.
 pub fn drop_if_incomplete(draft: &mut Draft, planned: &BTreeMap<RelPath, Entry>) -> bool {
     let is_dropped = |(part, new): (&RelPath, &Entry)| {

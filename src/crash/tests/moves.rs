@@ -33,9 +33,15 @@ pub fn stories() -> Vec<Story> {
     let swap = [rename("a", "b"), rename("d/a", "a"), rename("b", "d/a")];
     let out_of_a_removed_folder = [rename(SECRET.0, "b"), Edit::Remove(Name("d"))];
     let undone = [moving_house(), vec![act(UNDO)]].concat();
+    let edited_since = [
+        turn(&[rename("a", "n/m")]),
+        vec![Step::Edit(write("n/m", 1))],
+    ]
+    .concat();
     vec![
         ("undo of renames", moving_house(), UNDO),
         ("redo of renames", undone, Action::Redo(Fail)),
+        ("merge of an edit into the old name", edited_since, UNDO),
         ("undo of a swap", turn(&swap), UNDO),
         ("undo of another case", turn(&[rename("a", "A")]), UNDO),
         (
