@@ -1,5 +1,7 @@
 //! The one table of what a tool can make again: dependencies, caches, build output and logs.
 
+use super::path::RelPath;
+
 /// How much a name in the table proves, from least to most.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Generated {
@@ -71,6 +73,17 @@ impl Generated {
 /// The `._*` files of macOS are not among them, since they may hold a file's resource fork.
 pub fn is_file_managers(name: &[u8]) -> bool {
     matches!(name, b".DS_Store" | b"Thumbs.db") || (cfg!(windows) && name == b"desktop.ini")
+}
+
+/// Whether it comes of merely using its folder, and is small and holds nothing of its own: a file
+/// manager's note, or Python's byte code. Python would still import a folder that held only that.
+pub fn is_by_product(path: &RelPath, is_folder: bool) -> bool {
+    const BYTE_CODE: &[u8] = b"__pycache__";
+    if is_folder {
+        return path.name() == BYTE_CODE;
+    }
+    let is_byte_code = path.name().ends_with(b".pyc") && path.parent().name() == BYTE_CODE;
+    is_byte_code || is_file_managers(path.name())
 }
 
 /// Whether a tool can make what is at this ignored path again.

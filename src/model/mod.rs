@@ -35,8 +35,8 @@ pub use change::{Area, Caveat, Change, EarlyChange, Rename, Sighting, Step};
 pub use entry::Clue;
 pub use entry::{Entry, Owner, SkipReason};
 pub use generated::{
-    GENERATED_FOLDER_MARKERS, Generated, is_file_managers, is_regenerable, is_usual_output,
-    looks_like_a_log,
+    GENERATED_FOLDER_MARKERS, Generated, is_by_product, is_file_managers, is_regenerable,
+    is_usual_output, looks_like_a_log,
 };
 pub use git::{GitChange, GitChoice, GitKey, Move, branch_of};
 pub use joint::Joint;

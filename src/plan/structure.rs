@@ -4,7 +4,7 @@
 use std::collections::{BTreeSet, HashMap};
 
 use super::draft::Draft;
-use crate::model::{Entry, PathNoteKind, Reason, RelPath, SkipReason, fold_name, is_file_managers};
+use crate::model::{Entry, PathNoteKind, Reason, RelPath, SkipReason, fold_name, is_by_product};
 
 pub fn make_tree(draft: &mut Draft) {
     let vanishing_folders = wanted_paths(draft, |old, new| old.is_folder() && !new.is_folder());
@@ -47,21 +47,18 @@ fn may_delete<'a>(draft: &Draft, paths: impl IntoIterator<Item = &'a RelPath>) -
     draft.request.overwrites() && !paths.into_iter().any(must_stay)
 }
 
-/// Whether `path` is only a file manager's note on its folder, and no reason to keep that.
+/// Whether `path` is only a by-product of its folder's use, and no reason to keep that.
 ///
 /// An ignored one is read and stored because the plan names it, and the plan is then made again.
 fn goes_with_its_folder(draft: &Draft, path: &RelPath) -> bool {
     const MAX_SIZE: u64 = 16 << 20;
     let now = draft.current(path);
+    let is_folder = now.is_any_folder();
     let can_be_stored = now.why_skipped() == Some(SkipReason::Ignored)
-        && now.size().is_some_and(|size| size <= MAX_SIZE)
+        && (is_folder || now.size().is_some_and(|size| size <= MAX_SIZE))
         && draft.request.workspace.is_some();
-    is_file_managers(path.name())
-        && (now.is_file() || can_be_stored)
-        && draft
-            .wanted
-            .get(&path.parent())
-            .is_some_and(|folder| !folder.is_folder())
+    is_by_product(path, is_folder)
+        && (now.is_file() || now.is_folder() || can_be_stored)
         && !path.is_in_any(draft.request.keep)
         && draft.request.why_barred(path).is_none()
         && !draft.plan.conflicts.contains_key(path)

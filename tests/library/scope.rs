@@ -336,3 +336,45 @@ fn a_tracked_file_of_a_file_manager_is_a_file_like_any_other() {
     let sandbox = Sandbox::repository("echo 1 >.DS_Store; commit");
     sandbox.round_trip(false, "echo 2 >.DS_Store");
 }
+
+#[test]
+fn byte_code_goes_with_a_folder_that_the_turn_made() {
+    let compile =
+        "for d in new new/in src; do mkdir $d/__pycache__; echo 1 >$d/__pycache__/x.pyc; done";
+    let environment = "mkdir new/bin; touch new/pyvenv.cfg";
+    for (agent, person) in [
+        (compile.into(), "true"),
+        ("true".into(), compile),
+        (format!("mv a new/a; {compile}"), "true"),
+        (format!("{environment}; {compile}"), "true"),
+    ] {
+        let sandbox = Sandbox::repository("echo __pycache__/ >>.gitignore; commit");
+        let session = sandbox.open();
+        sandbox.turn(
+            &session,
+            &format!("mkdir -p new/in; echo 1 >new/in/x.py; {agent}"),
+        );
+        sandbox.sh(person);
+        let after = sandbox.listing();
+        for _ in 0..2 {
+            let outcome = undo(&session);
+            assert!(!sandbox.root.join("new").exists(), "{agent}: {outcome:?}");
+            assert_eq!(sandbox.read("src/__pycache__/x.pyc"), "1\n");
+            assert_eq!(outcome.left, [], "{agent}");
+            crate::support::redo(&session);
+            assert_same(&sandbox.listing(), &after);
+        }
+        undo(&session);
+        assert_eq!(session.begin_turn("next").unwrap().stayed, [""; 0]);
+    }
+}
+
+#[test]
+fn any_other_file_among_byte_code_keeps_its_folder() {
+    let sandbox = Sandbox::repository("echo __pycache__/ >>.gitignore; commit");
+    let session = sandbox.open();
+    sandbox.turn(&session, "mkdir -p new/__pycache__; echo 1 >new/x.py");
+    sandbox.sh("echo mine | tee new/__pycache__/x.pyc >new/__pycache__/notes");
+    assert_eq!(undo(&session).left[0].path, "new");
+    assert_eq!(sandbox.sh("cat new/__pycache__/*"), "mine\nmine\n");
+}

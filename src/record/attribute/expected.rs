@@ -10,6 +10,7 @@ use crate::git::worktree_of;
 use crate::log::OpenCall;
 use crate::model::{Activity, Change, Entry, RelPath, is_usual_output};
 use crate::record::ending::Ending;
+use crate::scan::is_made_by_a_tool;
 use crate::shell::WrittenInOutput;
 use crate::transaction::Reader;
 
@@ -80,7 +81,8 @@ impl<'a> Expectations<'a> {
             .is_some_and(|run| !run.quick);
         let may_format = before.is_file() && after.is_file() && command.may_format(path);
         let is_output = (command.builds
-            && is_usual_output(&text, before.is_file_or_link(), is_program))
+            && (is_usual_output(&text, before.is_file_or_link(), is_program)
+                || (before.is_absent() && self.is_in_tools_folder(path))))
             || (may_format && self.looks_formatted(change))
             || (command.checks_out && was_slow && self.is_as_git_left_it(change));
         if is_output {
@@ -88,6 +90,13 @@ impl<'a> Expectations<'a> {
         } else {
             may_format.then_some(Expected::Possible)
         }
+    }
+
+    /// Whether `path` is or lies in a virtual environment or a cache, whatever that is called.
+    fn is_in_tools_folder(&self, path: &RelPath) -> bool {
+        let (disk, root) = (self.reader.disk(), &self.reader.location.root);
+        let mut folders = path.and_ancestors().filter(|folder| !folder.is_root());
+        folders.any(|folder| is_made_by_a_tool(disk, &folder.under(root)))
     }
 
     /// Whether a file holds the same characters as before, apart from their order, their case and
