@@ -169,6 +169,7 @@ fn asks_for_git_left(
         tree: reader.tree(),
         histories: &work.git,
         files: &[],
+        displaced: &[],
         choice: Some(GitChoice::Keep),
         on_conflict: OnConflict::Fail,
         is_redo: false,

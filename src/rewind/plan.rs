@@ -7,13 +7,14 @@ use std::path::{Path, PathBuf};
 use super::choose::Operation;
 use super::files;
 use super::keep::Keep;
+use super::moves::note_later_renames;
 use crate::changes::Changes;
 use crate::error::Result;
-use crate::history::drop_checkout;
+use crate::history::{displaced, drop_checkout};
 use crate::log::event::JobRecord;
 use crate::log::outside::shown;
-use crate::model::{GitChoice, PathNote, PathNoteKind, RelPath};
-use crate::plan::Reversal;
+use crate::model::{Change, GitChoice, PathNote, PathNoteKind, RelPath};
+use crate::plan::{OnConflict, Reversal};
 use crate::protocol::rewind::Choices;
 use crate::record::jobs;
 use crate::transaction::{Reader, Transaction};
@@ -28,17 +29,7 @@ pub fn plan(
     stopping: &[JobRecord],
 ) -> Result<Changes> {
     let location = transaction.location();
-    let mut in_git = git::undo::plan(git::undo::Request {
-        location,
-        log: transaction.log(),
-        store: transaction.store(),
-        tree: transaction.tree(),
-        histories: &operation.git,
-        files: &operation.files,
-        choice: operation.git_choice,
-        on_conflict: choices.on_conflict,
-        is_redo: operation.is_redo(),
-    })?;
+    let mut in_git = plan_git(transaction.reader(), operation, choices, &[])?;
 
     let reversals = without_checkouts(&location.root, operation, &in_git);
     let within_root = |folder: &PathBuf| RelPath::within(&location.root, folder);
@@ -66,6 +57,15 @@ pub fn plan(
         changes = files::plan(transaction, operation, &reversals, choices, &limits)?;
     }
 
+    let reader = transaction.reader();
+    if !in_git.applied.git.is_empty() {
+        let refusals = only_copies_in_git(reader, operation, choices, &changes)?;
+        in_git.conflicts.extend(refusals);
+    }
+    if !operation.keep_files && !operation.is_redo() {
+        note_later_renames(reader.tree_or_blank(), &reversals, &mut changes);
+    }
+
     let mut outside = Changes::default();
     if !operation.keep_files {
         outside = protect::plan::plan(&protect::plan::Request {
@@ -89,6 +89,53 @@ pub fn plan(
     changes.merge(outside);
 
     Ok(changes)
+}
+
+fn plan_git(
+    reader: Reader,
+    operation: &Operation,
+    choices: &Choices,
+    displaced: &[Change],
+) -> Result<Changes> {
+    git::undo::plan(git::undo::Request {
+        location: reader.location,
+        log: reader.log,
+        store: reader.store,
+        tree: reader.tree(),
+        histories: &operation.git,
+        files: &operation.files,
+        displaced,
+        choice: operation.git_choice,
+        on_conflict: choices.on_conflict,
+        is_redo: operation.is_redo(),
+    })
+}
+
+/// A conflict for each repository that would lose the only copy of a file which the plan for the
+/// `files` leaves out: a kept one, or one whose removal counts as the person's.
+fn only_copies_in_git(
+    reader: Reader,
+    operation: &Operation,
+    choices: &Choices,
+    files: &Changes,
+) -> Result<Vec<PathNote>> {
+    let first = operation.turns.iter().min();
+    let first = first.and_then(|&turn| reader.state.turn(turn));
+    let Some(first) = first.filter(|_| !operation.is_redo()) else {
+        return Ok(Vec::new());
+    };
+    let mut displaced = displaced(reader.log, first.place, &files.steps)?;
+    if choices.on_conflict == OnConflict::Fail {
+        // These may still come back, since the person has yet to choose.
+        let open: HashSet<_> = files.conflicts.iter().map(|note| &note.path).collect();
+        displaced.retain(|change| !open.contains(&change.path.to_string()));
+    }
+    if displaced.is_empty() {
+        return Ok(Vec::new());
+    }
+    let mut conflicts = plan_git(reader, operation, choices, &displaced)?.conflicts;
+    conflicts.retain(|note| note.kind == PathNoteKind::GitBlocked);
+    Ok(conflicts)
 }
 
 /// Sees to the submodules that `changes` rename, which takes writes in git. Adds those writes, or else

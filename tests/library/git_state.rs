@@ -445,3 +445,47 @@ fn a_submodule_stays_where_git_moved_it_unless_git_is_undone() {
     assert_eq!(sandbox.sh(GIT_BYTES), bytes);
     assert_eq!(sandbox.sh("git -C other status -s"), "");
 }
+
+#[test]
+fn a_stash_is_not_dropped_while_what_it_took_away_stays_away() {
+    let keep = || with_git().on_conflict(OnConflict::Keep);
+    for (after, request, path) in [
+        ("true", with_git().keep("draft"), "draft"),
+        ("true", with_git().keep("a"), "a"),
+        ("echo other >a", keep(), "a"),
+        ("echo other >draft", keep(), "draft"),
+    ] {
+        let sandbox = repository("echo unfinished >a; echo idea >draft");
+        let session = sandbox.open();
+        sandbox.turn(&session, "git stash -qu");
+        // What a redo has taken away again counts too.
+        done(session.undo(with_git()));
+        redo(&session);
+        sandbox.sh(after);
+        let (kind, reason) = conflict(&session, request.clone());
+        assert_eq!(kind, PathNoteKind::GitBlocked);
+        assert!(
+            reason.contains(&format!("only copy of {path};")),
+            "{reason}"
+        );
+
+        sandbox.sh(&format!("tick; {}", reason.split('`').nth(1).unwrap()));
+        done(session.undo(request));
+        assert_eq!(sandbox.sh("git stash list"), "");
+    }
+}
+
+#[test]
+fn a_kept_file_stops_nothing_if_its_work_is_on_disk_or_was_given_up() {
+    for (script, after) in [
+        ("echo more >>a; commit", "true"),
+        ("git stash -q; git stash pop -q; commit", "echo later >>a"),
+        ("commit", "git checkout -q HEAD~ -- a; git reset -q"),
+    ] {
+        let sandbox = repository("echo unfinished >a");
+        let session = sandbox.open();
+        sandbox.turn(&session, script);
+        sandbox.sh(after);
+        done(session.undo(with_git().keep("a")));
+    }
+}

@@ -208,3 +208,86 @@ fn a_parked_folder_with_another_inode_is_named() {
     assert!(warnings.contains(".turnback-moving-0"), "{warnings}");
     assert_eq!(sandbox.read(".turnback-moving-0/m"), sandbox.sh("seq 20"));
 }
+
+#[test]
+fn the_persons_edit_of_a_renamed_file_goes_back_and_forth_with_it() {
+    let in_place = "echo mine >>$f";
+    let by_rename = "(cat $f; echo mine) >../saved; mv ../saved $f";
+    for (calls, person) in [
+        ("mv long new/short", in_place),
+        ("mv long new/short", by_rename),
+        (
+            "mv long new/short; perl -pi -e s/1/one/ new/short",
+            in_place,
+        ),
+        (
+            "mv long t;;perl -pi -e s/1/one/ t;;mv t new/short",
+            by_rename,
+        ),
+        ("mv long new/short; echo stub >long", in_place),
+    ] {
+        let sandbox = Sandbox::repository("seq 9 >long; commit");
+        let session = sandbox.open();
+        sandbox.turn(&session, "mkdir new");
+        for call in calls.split(";;") {
+            sandbox.call(&session, call);
+        }
+        let agents = sandbox.read("new/short");
+        sandbox.sh(&format!("f=new/short; {person}"));
+        undo(&session);
+        assert_eq!(
+            sandbox.read("long"),
+            sandbox.sh("seq 9; echo mine"),
+            "{calls}"
+        );
+        assert!(!sandbox.root.join("new").exists(), "{calls}");
+
+        sandbox.sh(&format!("f=long; {person}"));
+        if !calls.contains("stub") {
+            redo(&session);
+            assert_eq!(
+                sandbox.read("new/short"),
+                agents + "mine\nmine\n",
+                "{calls}"
+            );
+            assert!(!sandbox.root.join("long").exists(), "{calls}");
+        }
+    }
+}
+
+#[test]
+fn an_edited_file_stays_unless_it_merges_into_an_old_name_that_can_be_written() {
+    for (agent, person) in [
+        ("rm src/long; seq 8 20 >new", "echo mine >>new"),
+        (
+            "mv src/long new; echo 10 >>new",
+            "seq 9 >new; echo mine >>new",
+        ),
+        ("mv src/long new", "echo mine >>new; rm -r src; touch src"),
+    ] {
+        let sandbox = Sandbox::repository("seq 9 >src/long; commit");
+        let session = sandbox.open();
+        sandbox.turn(&session, agent);
+        sandbox.sh(person);
+        let edited = sandbox.read("new");
+        let outcome = done(session.undo(Undo::last_turn().on_conflict(turnback::OnConflict::Keep)));
+        assert_eq!(outcome.conflicts.len(), 1, "{agent}");
+        assert_eq!(sandbox.read("new"), edited, "{agent}");
+    }
+}
+
+#[test]
+fn a_file_that_the_person_has_renamed_is_named_as_holding_the_agents_work() {
+    let sandbox = Sandbox::repository("");
+    let session = sandbox.open();
+    sandbox.turn(&session, "echo edit >a; echo made >new");
+    sandbox.sh("mv a c; mv new newer");
+    let outcome = done(session.undo(Undo::last_turn().on_conflict(turnback::OnConflict::Keep)));
+    assert_eq!(
+        outcome.conflicts[0].reason,
+        "it was renamed to c afterwards"
+    );
+    assert_eq!(paths(&outcome.unprotected), ["c", "newer"]);
+    let told = session.begin_turn("next").unwrap().stayed.join("; ");
+    assert!(told.contains("newer"), "{told}");
+}

@@ -1,9 +1,10 @@
-//! Dropping nothing that holds the only copy of a file which turnback has not recorded.
+//! Dropping nothing that holds the only copy of a file which the undo does not bring back.
 //!
 //! After `git stash -u`, a large file is in the stash and nowhere else. The same goes for an ignored
 //! file that was committed on a branch, staged or moved into a new worktree, and then removed.
 //! Such a file is given back along with the undo where that is sure to be right. Otherwise the undo
-//! is refused, with the command that saves the file.
+//! is refused, with the command that saves the file. So it is where a recorded file was stashed,
+//! and the person keeps its removal.
 
 use std::collections::{BTreeMap, HashSet};
 use std::path::{Path, PathBuf};
@@ -95,7 +96,9 @@ pub fn give_back(
     // The oldest version of each path comes last, and is the one that was there before the work.
     let mut files: BTreeMap<Vec<u8>, StoredFile> = BTreeMap::new();
     let staged = changes.iter().filter_map(staged_file);
+    let mut going_blobs = HashSet::new();
     for file in staged.chain(objects.files_only_in(&going, &staying)) {
+        going_blobs.insert(file.blob);
         files.insert(file.path.clone(), file);
     }
     let lost_sizes: HashSet<u64> = losses(request)
@@ -107,12 +110,20 @@ pub fn give_back(
     let planned = request.files.iter().map(|reversal| &reversal.change);
     let planned = planned.filter(|change| change.after.is_file());
     let planned: HashSet<&RelPath> = planned.map(|change| &change.path).collect();
+    let set_aside = set_aside(request, objects, &going_blobs)?;
     let mut room = MAX_GIVEN_BACK;
     for file in files.into_values() {
         let place = repository.worktree.join(os_name(&file.path));
         let Some(path) = RelPath::within(&request.location.root, &place) else {
             continue;
         };
+        if set_aside.contains(&path) {
+            let now = request.known(&path);
+            if !blobs_of(request, objects, &now)?.contains(&file.blob) {
+                only_copies.push((file, !now.is_absent()));
+            }
+            continue;
+        }
         let start = unrecorded_at_start(request, &path);
         let size = match &start {
             Some(entry) => entry.size(),
@@ -156,6 +167,41 @@ pub fn give_back(
         paths: given_back,
         areas: areas.collect::<DraftResult<_>>()?,
     })
+}
+
+/// The paths at which uncommitted work of the person's has given way to nothing, or to a version that
+/// git keeps, as by `git stash`. `going` has the blobs that git is about to lose.
+fn set_aside<'a>(
+    request: Request<'a>,
+    objects: &GitFacts,
+    going: &HashSet<gix::ObjectId>,
+) -> Result<HashSet<&'a RelPath>> {
+    let stays_in_git = |entry: &Entry| -> Result<bool> {
+        let mut blobs = blobs_of(request, objects, entry)?.into_iter();
+        Ok(blobs.any(|blob| !going.contains(&blob) && objects.size_of(blob).is_some()))
+    };
+    let mut paths = HashSet::new();
+    for change in request.displaced {
+        let has_given_way = change.after.is_absent() || stays_in_git(&change.after)?;
+        if has_given_way && !stays_in_git(&change.before)? {
+            paths.insert(&change.path);
+        }
+    }
+    Ok(paths)
+}
+
+/// The names that git may have for a recorded file: as it is, and with its line endings converted.
+fn blobs_of(request: Request, objects: &GitFacts, entry: &Entry) -> Result<Vec<gix::ObjectId>> {
+    let Some(content) = entry.content() else {
+        return Ok(Vec::new());
+    };
+    let bytes = request.store.read(&content.id, content.size)?;
+    let forms = bytes
+        .into_iter()
+        .flat_map(|raw| [raw.replace("\r\n", "\n"), raw]);
+    let kind = objects.object_hash();
+    let hash = |form: Vec<u8>| gix::objs::compute_hash(kind, gix::objs::Kind::Blob, &form);
+    Ok(forms.flat_map(hash).collect())
 }
 
 /// Whether the worktree's main attributes file has git convert some files as it stores them.

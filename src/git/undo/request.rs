@@ -3,7 +3,7 @@
 use crate::git::history::Histories;
 use crate::home::Location;
 use crate::log::Log;
-use crate::model::{Entry, GitChoice, PathNoteKind, RelPath, Tree};
+use crate::model::{Change, Entry, GitChoice, PathNoteKind, RelPath, Tree};
 use crate::plan::{OnConflict, Reversal};
 use crate::store::Store;
 
@@ -17,6 +17,8 @@ pub struct Request<'a> {
     pub histories: &'a Histories,
     /// The changes to files that go back along with it.
     pub files: &'a [Reversal],
+    /// The changes that took away a recorded file of the person's, and that do not go back.
+    pub displaced: &'a [Change],
     pub choice: Option<GitChoice>,
     pub on_conflict: OnConflict,
     /// The work is what an undo wrote.
