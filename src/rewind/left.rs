@@ -8,7 +8,7 @@ use crate::disk::process;
 use crate::error::Result;
 use crate::history::Account;
 use crate::log::{RunningJob, Stayed};
-use crate::model::{PathNoteKind, RelPath, TurnSeq};
+use crate::model::{Entry, Generated, PathNoteKind, Reason, RelPath, Tree, TurnSeq};
 use crate::protocol::call::Job;
 use crate::protocol::rewind::{Action, FileChange, Outcome, OutcomeStatus};
 use crate::record::jobs;
@@ -59,7 +59,7 @@ fn paths_of(changes: &[FileChange]) -> HashSet<&str> {
     changes.iter().map(|change| change.path.as_str()).collect()
 }
 
-/// The differences, without the conflicts that are kept.
+/// The differences, without the conflicts that are kept, and without new caches.
 fn left(
     reader: Reader,
     account: &Account,
@@ -71,11 +71,22 @@ fn left(
     let kept: HashSet<_> = conflicts.filter(|path| !written.contains(path)).collect();
     let mut left = Vec::new();
     for (path, difference) in account.differences() {
-        if !is_in_new_worktree(reader, changes, path) && !kept.contains(difference.path.as_str()) {
+        let is_no_news = kept.contains(difference.path.as_str())
+            || (difference.action == Action::Create && is_cache(reader.tree_or_blank(), path));
+        if !is_no_news && !is_in_new_worktree(reader, changes, path) {
             left.push(difference);
         }
     }
     left
+}
+
+/// Whether `path` is a tool's folder that ignores all that is in it, as `.ruff_cache` does.
+fn is_cache(tree: &Tree, path: &RelPath) -> bool {
+    let is_unrecorded = |(_, entry): (RelPath, &Entry)| entry.is_skipped();
+    let generated = Generated::of_name(&String::from_utf8_lossy(path.name()));
+    generated > Some(Generated::IfIgnored)
+        && !tree.children(path).is_empty()
+        && tree.below(path).all(is_unrecorded)
 }
 
 /// Those of the `left` paths that a job from before the turn `first` goes on writing as its log.
@@ -123,6 +134,9 @@ fn add_what_stays(
     // Whoever rewinds the context alone means the model to start afresh.
     let taken = operation.files.iter().filter(|_| !operation.keep_files);
     let files = taken.filter(|taken| !taken.change.after.is_folder());
+    // To keep a change that is in doubt is to say that it is the person's own.
+    let is_doubt = |reason: &Reason| reason.kind == PathNoteKind::Doubt;
+    let files = files.filter(|taken| !taken.doubt.as_ref().is_some_and(is_doubt));
     let mut unwritten: HashSet<_> = files.map(|taken| &taken.change.path).collect();
     for step in &changes.steps {
         unwritten.remove(&step.path);

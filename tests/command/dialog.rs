@@ -339,3 +339,34 @@ fn undo_of_a_file_walks_back_through_the_agents_changes_to_it() {
     codex.command("undo new.txt");
     assert_eq!(sandbox.read("new.txt"), "(none)");
 }
+
+#[test]
+fn a_deletion_in_doubt_says_what_each_answer_does_and_loses_no_stash() {
+    for (script, state) in [("~Bring", "idea\n"), ("~Leave gitKeep", "stash@{0}\n")] {
+        let sandbox = Sandbox::repository("echo idea >draft");
+        let chat = Chat::new(&sandbox, "claude", "chat");
+        chat.say("go");
+        let call =
+            json!({"tool_name": "Bash", "tool_input": {"command": "./x"}, "tool_use_id": "1"});
+        chat.emit("PreToolUse", call);
+        sandbox.sh("git stash -qu");
+        chat.emit("Stop", json!({}));
+        let mut answer = chat.open_dialog("undo");
+        while answer["question"]["kind"] == "git" {
+            let is_offered = all(&answer, "kind").contains(&"gitUndo".into());
+            answer = chat.choose(&answer, if is_offered { "gitUndo" } else { "overwrite" });
+        }
+        let labels = [
+            "Cancel",
+            "Leave it deleted, and do the rest",
+            "Bring it back",
+        ];
+        assert_eq!(all(&answer, "label"), labels);
+        for wanted in script.split(' ') {
+            answer = chat.choose(&answer, wanted);
+        }
+        assert_eq!(answer["isDone"], true, "{answer}");
+        let found = sandbox.sh("test ! -e draft || cat draft; git stash list --format=%gd");
+        assert_eq!(found, state);
+    }
+}

@@ -271,3 +271,22 @@ fn undo_says_which_of_the_persons_work_stays() {
     let left = "Other changes stay: docs/mine.md added, many/ added. ";
     assert!(shown.contains(left), "{shown}");
 }
+
+#[test]
+fn a_lock_file_in_which_no_package_has_changed_needs_no_install() {
+    for (edit, is_advised) in [("s/1.0/1.1/", false), ("s/1.0/1.1/;s/abc/def/", true)] {
+        let sandbox = Sandbox::repository(
+            r#"printf '  "version": "1.0",\n  "integrity": "abc"\n' >package-lock.json; commit"#,
+        );
+        sandbox.ok(&format!("run -- perl -pi -e '{edit}' package-lock.json"));
+        assert_eq!(sandbox.ok("undo").contains("npm install"), is_advised);
+    }
+}
+
+#[test]
+fn a_new_folder_that_stays_for_its_packages_is_named() {
+    let sandbox = Sandbox::repository("echo node_modules >>.gitignore; commit");
+    sandbox.ok("run -- sh -c 'mkdir -p app/node_modules; touch app/x app/node_modules/y'");
+    let shown = sandbox.ok("undo");
+    assert!(shown.contains("app added"), "{shown}");
+}

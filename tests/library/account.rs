@@ -162,3 +162,29 @@ fn the_newest_logged_version_can_be_restored_from_any_session() {
     done(session.restore(Restore::before(newest.seq).path("long")));
     assert_eq!(sandbox.read("long"), "good\n");
 }
+
+#[test]
+fn a_cache_that_ignores_itself_is_not_among_what_is_left() {
+    let sandbox = sandbox();
+    let session = sandbox.open();
+    sandbox.turn(&session, "echo bad >long");
+    sandbox.sh("mkdir .ruff_cache own; echo '*' | tee own/.gitignore >.ruff_cache/.gitignore");
+    assert_eq!(left(&undo(&session)), [("own", Action::Create)]);
+}
+
+#[test]
+fn packages_that_stay_in_an_ignored_environment_are_told_of() {
+    let packages = ".venv/lib/python3.11/site-packages";
+    for (made, expected) in [("six", &[packages][..]), ("__pycache__", &[])] {
+        let sandbox = sandbox();
+        sandbox.sh(&format!(
+            "echo .venv >>.git/info/exclude; mkdir -p {packages}; touch .venv/pyvenv.cfg
+            echo 'mkdir {packages}/{made}' >../pip"
+        ));
+        let session = sandbox.open();
+        sandbox.turn(&session, "pip() { sh ../pip; }; pip install six");
+        assert_eq!(paths(&undo(&session).unprotected), expected);
+        let told = session.begin_turn("next").unwrap().stayed;
+        assert_eq!(told.len(), expected.len(), "{told:?}");
+    }
+}

@@ -76,6 +76,13 @@ fn without_process_evidence_the_command_and_its_output_decide() {
             "Cargo.lock out",
             "",
         ),
+        (
+            "python -m venv tools",
+            "mkdir -p tools/bin; touch tools/pyvenv.cfg tools/bin/activate; echo mine >b",
+            "",
+            "tools/bin/activate tools/pyvenv.cfg",
+            "",
+        ),
         ("make -j 6", "rm b; mv src/m src/n", "", "", ""),
         (
             "npm install left-pad",
@@ -337,4 +344,30 @@ fn a_diff_leaves_out_the_persons_lines_between_two_calls() {
         assert_eq!((diffs.len(), patch.matches("+agent").count()), (patches, 2));
         assert!(!patch.contains("+mine"), "{patch}");
     }
+}
+
+#[test]
+fn a_change_that_was_kept_at_a_doubt_is_not_called_the_models_own() {
+    let sandbox = Sandbox::repository("");
+    let session = with_slow_tools(&sandbox, false);
+    session.begin_call(shell_call("./tool")).unwrap();
+    sandbox.sh("echo mine >b");
+    session.end_call(End::new("call")).unwrap();
+    let keep = Undo::last_turn().on_conflict(turnback::OnConflict::Keep);
+    assert_eq!(paths(&session.undo(keep).unwrap().conflicts), ["b"]);
+    assert_eq!(session.begin_turn("next").unwrap().stayed, [""; 0]);
+}
+
+#[test]
+fn a_commit_is_not_dropped_if_the_removal_of_its_file_is_left_as_the_persons() {
+    let sandbox = Sandbox::repository("echo idea >draft");
+    let session = with_slow_tools(&sandbox, false);
+    let call = shell_call("git add -A; git commit -m all; make");
+    session.begin_call(call).unwrap();
+    sandbox.sh("commit; rm draft");
+    session.end_call(End::new("call")).unwrap();
+    let outcome = session.undo(Undo::last_turn().git(GitChoice::Undo));
+    let conflicts = outcome.unwrap().conflicts;
+    assert_eq!(paths(&conflicts), [".git"]);
+    assert!(conflicts[0].reason.contains("only copy of draft"));
 }

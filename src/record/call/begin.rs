@@ -80,6 +80,10 @@ pub fn begin(session: &Shared, call: &Call, description: &Described) -> Result<C
             gaps.push(Notice::new(NoticeKind::NotSaved, BEGAN_TOO_LATE));
         }
         event.arguments = description.arguments(transaction.tree());
+        let command = event.command.as_ref();
+        if command.is_some_and(|command| command.builds || !command.is_known) {
+            to_probe.extend(probes::package_folders(transaction.reader()));
+        }
         event.probes = probes::before_call(transaction, &to_probe);
         if !event.is_read_only() {
             follow(transaction, call, description, &event);

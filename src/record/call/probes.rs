@@ -11,14 +11,19 @@ use crate::home::Location;
 use crate::log::OpenCall;
 use crate::log::event::{Body, Probe, Unrecorded, UnrecordedChange};
 use crate::model::hash::{combine, fit_json};
-use crate::model::{Entry, Kind, RelPath, SkipReason, path_from_text, path_to_text};
-use crate::transaction::Transaction;
+use crate::model::{
+    Entry, Kind, ObjectId, RelPath, SkipReason, os_name, path_from_text, path_to_text,
+};
+use crate::transaction::{Reader, Transaction};
 
 /// How many of a command's words are tried as paths, and how many paths are then probed.
 const MAX_NAMED: usize = 256;
 const MAX_PROBES: usize = 64;
 /// How many entries below an ignored folder are looked at, nearest first.
 const MAX_BELOW: usize = 1000;
+/// The usual names of a virtual environment, and that of its folder of packages.
+const ENVIRONMENTS: [&str; 3] = [".venv", "venv", "env"];
+const PACKAGES: &str = "site-packages";
 /// What is in these changes by itself.
 const NOT_FILES: [&str; 3] = ["/dev", "/proc", "/sys"];
 
@@ -59,6 +64,37 @@ pub fn before_call(transaction: &mut Transaction, named: &[PathBuf]) -> Vec<Prob
         .collect()
 }
 
+/// The folders in which the root's virtual environments keep their packages. An installer writes
+/// there, although its command does not name them.
+pub fn package_folders(reader: Reader) -> Vec<PathBuf> {
+    let (disk, root) = (reader.disk(), &reader.location.root);
+    let mut folders = Vec::new();
+    for name in ENVIRONMENTS {
+        let path = RelPath::ROOT.join(name.as_bytes());
+        if !reader.tree_or_blank().get(&path).is_any_folder() {
+            continue;
+        }
+        let libraries = root
+            .join(name)
+            .join(if cfg!(windows) { "Lib" } else { "lib" });
+        for version in names_in(disk, &libraries) {
+            let place = libraries.join(os_name(&version));
+            if version == PACKAGES.as_bytes() {
+                folders.push(place);
+            } else if version.starts_with(b"python") {
+                folders.push(place.join(PACKAGES));
+            }
+        }
+    }
+    folders
+}
+
+/// Sorted. A folder that cannot be listed counts as empty.
+fn names_in(disk: &dyn Disk, folder: &Path) -> BTreeSet<Vec<u8>> {
+    let names = disk.folder(folder).and_then(|open| open.names());
+    names.into_iter().flatten().collect()
+}
+
 fn is_worth_probing_outside(location: &Location, place: &Path) -> bool {
     let is_shared_by_all =
         place == std::env::temp_dir() || Some(place) == std::env::home_dir().as_deref();
@@ -89,6 +125,14 @@ fn probe(location: &Location, path: String, why: SkipReason) -> Option<Probe> {
     let state = match &stat {
         None => Entry::Absent,
         Some(stat) if stat.kind == Kind::Special => return None,
+        // Running a program writes byte code all over it. The names tell each package's version.
+        Some(stat) if stat.is_folder() && place.ends_with(PACKAGES) => {
+            let mut names = names_in(location.disk(), &place);
+            names.remove(&b"__pycache__"[..]);
+            let hashes = names.iter().map(|name| ObjectId::of(name).prefix());
+            let stamp = hashes.fold(1, |stamp, hash| combine([stamp, hash]));
+            Entry::skipped(why, stat, true).with_stamp(fit_json(stamp))
+        }
         Some(stat) if stat.is_folder() && why != SkipReason::Outside => {
             let stamp = fit_json(fingerprint_below(location.disk(), &place));
             Entry::skipped(why, stat, true).with_stamp(stamp)

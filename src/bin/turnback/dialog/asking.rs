@@ -4,8 +4,8 @@
 //! void once the plan is no longer the one that the person saw.
 
 use turnback::{
-    Diff, ErrorKind, GitChoice, NoticeKind, OnConflict, Outcome, OutcomeStatus, PathNote,
-    PathNoteKind, Session, path_from_text,
+    ErrorKind, GitChoice, NoticeKind, OnConflict, Outcome, OutcomeStatus, PathNote, PathNoteKind,
+    Session, path_from_text,
 };
 
 use super::answers::{Answers, Seen, with_git};
@@ -14,7 +14,7 @@ use super::rewind::Rewind;
 use super::step::Step;
 use super::{Reply, commits};
 use crate::error::{CommandError, Result};
-use crate::show::lists::{by_folder, first_lines, letter, worth_listing};
+use crate::show::lists::{by_folder, changed_lines, first_lines, letter, worth_listing};
 use crate::show::next_step;
 use crate::show::outcome::Verb;
 use crate::terminal::{Screen, block, count, headline, plain};
@@ -73,6 +73,10 @@ fn decide(
     // Writing over one conflict can bring up another, such as a file in a folder that goes.
     let mut chosen = asking.answers.applied_to(rewind);
     let last = chosen.preview(session)?;
+    // Keeping one can leave git with the only copy of a file.
+    if let Some(question) = asking.git(&last) {
+        return Ok(Decision::Ask(question.into()));
+    }
     if let Some(choice) = asking.answers.way_of_writing() {
         if let Some(question) = asking.conflicts(&last, &[OnConflict::Keep, choice]) {
             return Ok(Decision::Ask(question.into()));
@@ -129,14 +133,16 @@ impl<'a> Asking<'a> {
     }
 
     fn first_open(&self) -> Option<Question> {
-        self.several_turns().or_else(|| self.git()).or_else(|| {
-            let mut offered = self.preview.choices.as_ref()?.on_conflict.clone();
-            // Once some conflict is to be written, each of the others can be kept by its path.
-            if self.answers.way_of_writing().is_some() && !offered.contains(&OnConflict::Keep) {
-                offered.insert(0, OnConflict::Keep);
-            }
-            self.conflicts(self.preview, &offered)
-        })
+        self.several_turns()
+            .or_else(|| self.git(self.preview))
+            .or_else(|| {
+                let mut offered = self.preview.choices.as_ref()?.on_conflict.clone();
+                // Once some conflict is to be written, each of the others can be kept by its path.
+                if self.answers.way_of_writing().is_some() && !offered.contains(&OnConflict::Keep) {
+                    offered.insert(0, OnConflict::Keep);
+                }
+                self.conflicts(self.preview, &offered)
+            })
     }
 
     /// A question whose first option cancels.
@@ -196,16 +202,15 @@ impl<'a> Asking<'a> {
     }
 
     /// Asks about the work in git, or about what stands in the way of taking it back.
-    fn git(&self) -> Option<Question> {
+    fn git(&self, preview: &Outcome) -> Option<Question> {
         let Self {
-            rewind,
-            preview,
-            answers,
-            ..
+            rewind, answers, ..
         } = self;
         let conflicts = preview.conflicts.iter();
+        // An earlier answer at the same `.git` can only have been to overwrite.
+        let is_open = |note: &PathNote| answers.is_open(note) || !note.kind.can_be_overwritten();
         let open: Vec<_> = conflicts
-            .filter(|note| is_about_git(rewind, note) && answers.is_open(note))
+            .filter(|note| is_about_git(rewind, note) && is_open(note))
             .collect();
         let is_undecided = rewind.takes_git_choice() && rewind.git.or(answers.git).is_none();
         let notices = preview.notices.iter();
@@ -289,8 +294,12 @@ impl<'a> Asking<'a> {
             screen.line(note_line(note));
             next_step::clashes(&mut screen, self.rewind.verb().name(), &of_file);
             if note.kind == PathNoteKind::Doubt && of_file.is_empty() {
-                let change = self.doubted_change(&note.path).unwrap_or_default();
-                first_lines(&mut screen, "  ", DOUBTED_LINES, change.into_iter());
+                // These let the person tell whether the change is theirs.
+                let change = changed_lines(self.session, &preview.turns, &note.path);
+                let change = change
+                    .iter()
+                    .map(|line| shortened(&block(line).to_string()));
+                first_lines(&mut screen, "  ", DOUBTED_LINES, change);
             }
             lines.extend(screen.into_text().lines().map(shortened));
             has_clashes |= !of_file.is_empty();
@@ -306,11 +315,23 @@ impl<'a> Asking<'a> {
         };
         let hidden = open.len() - shown.len();
         let mut question = self.question(kind, conflicts_title(&shown, hidden));
+        let are_deleted = shown.iter().all(|note| self.is_deleted(note));
         let way = answers.way_of_writing();
         let is_possible =
             |choice| choice == OnConflict::Keep || way.is_none_or(|way| way == choice);
         for &choice in offered.iter().filter(|choice| is_possible(**choice)) {
             let (kind, label) = match choice {
+                OnConflict::Keep if are_deleted => (
+                    OfferKind::Keep,
+                    format!("Leave {them} deleted, and do the rest"),
+                ),
+                OnConflict::Overwrite if are_deleted => {
+                    (OfferKind::Overwrite, format!("Bring {them} back"))
+                }
+                OnConflict::Keep if shown.iter().any(|note| self.is_deleted(note)) => (
+                    OfferKind::Keep,
+                    format!("Leave {them} as they are, and do the rest"),
+                ),
                 OnConflict::Keep => (OfferKind::Keep, format!("Keep {them}, and do the rest")),
                 OnConflict::Markers if has_clashes => (
                     OfferKind::Markers,
@@ -345,22 +366,13 @@ impl<'a> Asking<'a> {
         Some(question)
     }
 
-    /// The lines that the turns have added and removed at `path`, by which the person can tell
-    /// whether the change is theirs.
-    fn doubted_change(&self, path: &str) -> Option<Vec<String>> {
-        let turns = &self.preview.turns;
-        let diff = Diff::of(turns.first()?.seq).through(turns.last()?.seq);
-        let files = self.session.diff(diff.path(path_from_text(path).ok()?));
-        let mut changed = Vec::new();
-        for file in files.ok()? {
-            let hunks = file
-                .patch
-                .lines()
-                .skip_while(|line| !line.starts_with("@@"));
-            let lines = hunks.filter(|line| line.starts_with(['+', '-']));
-            changed.extend(lines.map(|line| shortened(&block(line).to_string())));
-        }
-        Some(changed)
+    /// Whether nothing is at a conflict's path now. To "keep" it would then read as the opposite.
+    fn is_deleted(&self, conflict: &PathNote) -> bool {
+        let is_absent = |path| self.session.root().join(path).symlink_metadata().is_err();
+        matches!(
+            conflict.kind,
+            PathNoteKind::Doubt | PathNoteKind::ChangedSince
+        ) && path_from_text(&conflict.path).is_ok_and(is_absent)
     }
 }
 

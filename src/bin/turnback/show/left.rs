@@ -71,8 +71,14 @@ fn worth_naming(outcome: &Outcome) -> Vec<(Action, String)> {
     let all_notes = outcome.unprotected.iter().chain(&outcome.conflicts);
     let on_wholes = all_notes.clone().filter(|note| covers_contents(note));
     let wholes: HashSet<_> = on_wholes.map(|note| Path::new(&note.path)).collect();
+    // A note that is not shown says nothing of why the folder around it stays.
+    let shown = all_notes
+        .clone()
+        .filter(|note| note.kind != PathNoteKind::Regenerable);
+    let holds_noted: HashSet<_> = shown
+        .flat_map(|note| Path::new(&note.path).ancestors())
+        .collect();
     let noted: HashSet<_> = all_notes.map(|note| Path::new(&note.path)).collect();
-    let holds_noted: HashSet<_> = noted.iter().flat_map(|path| path.ancestors()).collect();
     let is_explained = |path: &Path, action| {
         let is_in_noted = || path.ancestors().any(|folder| noted.contains(folder));
         noted.contains(path)

@@ -1,10 +1,12 @@
-//! Lists of changed paths.
+//! Lists of changed paths and lines.
 
 use std::collections::{HashMap, HashSet};
 use std::hash::Hash;
 use std::path::Path;
 
-use turnback::{Action, FileChange, Moved, PathNote, PathNoteKind};
+use turnback::{
+    Action, Diff, FileChange, Moved, PathNote, PathNoteKind, Session, TurnRef, path_from_text,
+};
 
 use crate::terminal::{CYAN, DIM, GREEN, RED, Screen, YELLOW, count, plain};
 
@@ -111,6 +113,26 @@ pub fn outermost(notes: &[&PathNote]) -> Vec<String> {
 pub fn worth_a_warning(notes: &[PathNote]) -> Vec<&PathNote> {
     let is_missed = |note: &&PathNote| note.kind != PathNoteKind::Regenerable;
     notes.iter().filter(is_missed).collect()
+}
+
+/// The lines that the `turns` have added and removed at `path`, each with its sign. There are none
+/// if they cannot be told.
+pub fn changed_lines(session: &Session, turns: &[TurnRef], path: &str) -> Vec<String> {
+    let (Some(first), Some(last), Ok(path)) = (turns.first(), turns.last(), path_from_text(path))
+    else {
+        return Vec::new();
+    };
+    let files = session.diff(Diff::of(first.seq).through(last.seq).path(path));
+    let mut changed = Vec::new();
+    for file in files.unwrap_or_default() {
+        let hunks = file
+            .patch
+            .lines()
+            .skip_while(|line| !line.starts_with("@@"));
+        let lines = hunks.filter(|line| line.starts_with(['+', '-']));
+        changed.extend(lines.map(String::from));
+    }
+    changed
 }
 
 /// Shows the first `limit` lines, and how many more there are.

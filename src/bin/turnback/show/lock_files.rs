@@ -1,9 +1,9 @@
-//! The command to run once a lock file has been written. Installed packages are not recorded, so
-//! they no longer match it.
+//! What to say of installed packages. They are not recorded, so they stay, and no longer match a lock
+//! file that has been written.
 
-use turnback::{Action, FileChange};
+use turnback::{Action, Outcome, Session};
 
-use super::lists::first_lines;
+use super::lists::{changed_lines, first_lines};
 use crate::terminal::{Screen, plain};
 
 const FILES_NAMED: usize = 3;
@@ -32,11 +32,39 @@ const INSTALL_COMMANDS: &[(&str, &str)] = &[
     (".terraform.lock.hcl", "terraform init"),
 ];
 
-/// Names the install command for each lock file among the written `files`.
-pub fn suggest_install(screen: &mut Screen, files: &[FileChange]) {
-    let present = files.iter().filter(|file| file.action != Action::Delete);
-    let lines: Vec<_> = present.filter_map(|file| advice(&file.path)).collect();
+/// Names the install command for each lock file that is written, and each Python environment whose
+/// packages stay changed.
+pub fn show_packages(screen: &mut Screen, session: &Session, outcome: &Outcome) {
+    let mut lines = Vec::new();
+    for note in &outcome.unprotected {
+        if note.path.ends_with("/site-packages") {
+            let folder = plain(&note.path);
+            lines.push(format!(
+                "What was installed or removed in {folder} stays so."
+            ));
+        }
+    }
+    let present = outcome
+        .files
+        .iter()
+        .filter(|file| file.action != Action::Delete);
+    for file in present {
+        let advice = advice(&file.path);
+        lines.extend(
+            advice.filter(|_| !is_own_version(&changed_lines(session, &outcome.turns, &file.path))),
+        );
+    }
     first_lines(screen, "", FILES_NAMED, lines.into_iter());
+}
+
+/// Whether these changed lines of a lock file give only the project's own version, as after
+/// `npm version patch`. Another version of a package has another address or checksum too.
+fn is_own_version(changed: &[String]) -> bool {
+    let is_version = |line: &String| {
+        let text = line.trim_start_matches(['+', '-', ' ', '\t']);
+        text.starts_with("\"version\":") || text.starts_with("version =")
+    };
+    !changed.is_empty() && changed.iter().all(is_version)
 }
 
 fn advice(path: &str) -> Option<String> {

@@ -13,7 +13,7 @@ use super::left::{covers_contents, show_left};
 use super::lists::{
     by_folder, first_lines, not_just_moved, outermost, worth_a_warning, worth_listing,
 };
-use super::lock_files::suggest_install;
+use super::lock_files::show_packages;
 use super::next_step;
 use super::spelling::Spelling;
 use crate::terminal::{BOLD, DIM, GREEN, RED, Screen, YELLOW, count, headline, plain};
@@ -134,7 +134,7 @@ pub fn outcome(
         } else if is_long {
             headings(screen, verb, outcome, is_done);
         }
-        suggest_install(screen, &outcome.files);
+        show_packages(screen, session, outcome);
         way_back(screen, verb, spelling, outcome);
     } else if outcome.status == OutcomeStatus::Conflict {
         if is_long {
@@ -351,7 +351,10 @@ pub fn unprotected(screen: &mut Screen, paths: &[PathNote]) {
     let loud = worth_a_warning(paths);
     let is_copy = |note: &&PathNote| note.kind == PathNoteKind::OnlyCopy;
     let (copies, others): (Vec<_>, Vec<_>) = loud.into_iter().partition(is_copy);
+    let is_renamed = |note: &&PathNote| note.kind == PathNoteKind::ChangedSince;
+    let (renamed, others): (Vec<_>, Vec<_>) = others.into_iter().partition(is_renamed);
     notes(screen, &heading, &others, PATHS_LISTED);
+    notes(screen, "Not taken back:", &renamed, PATHS_LISTED);
     if !copies.is_empty() {
         screen.line(format!(
             "{YELLOW}Undo keeps these, as each may be the only copy of something unrecorded:{YELLOW:#}"
