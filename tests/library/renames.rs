@@ -291,3 +291,15 @@ fn a_file_that_the_person_has_renamed_is_named_as_holding_the_agents_work() {
     let told = session.begin_turn("next").unwrap().stayed.join("; ");
     assert!(told.contains("newer"), "{told}");
 }
+
+#[test]
+fn a_folder_is_renamed_back_although_its_repository_was_seen_to_arrive_later() {
+    let sandbox = Sandbox::repository("mkdir vendor; cd vendor; init; echo 1 >v; commit; tick");
+    let session = sandbox.open();
+    let before = sandbox.listing();
+    sandbox.turn(&session, "mv vendor third; mv third/.git ../data");
+    sandbox.call(&session, "mv ../data third/.git");
+    undo(&session);
+    assert_same(&sandbox.listing(), &before);
+    assert!(sandbox.root.join("vendor/.git").exists());
+}

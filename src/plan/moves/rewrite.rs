@@ -155,8 +155,12 @@ fn without_hops(history: Vec<Inner>, is_top: bool) -> Vec<Inner> {
     };
     let mut edits: Vec<Inner> = Vec::new();
     for inner in history {
+        // A scan in mid-call sees only recorded entries, so the others are logged as new after it.
+        let is_late = inner.role == Role::Edit && inner.reversal.change.before.is_absent();
+        let has_come = inner.role == Role::Arrival || is_late;
         let is_its_departure = |last: &mut Inner| {
-            (last.role, inner.role) == (Role::Departure, Role::Arrival)
+            last.role == Role::Departure
+                && has_come
                 && is_unchanged(&last.reversal.change.before, &inner.reversal.change.after)
         };
         if edits.pop_if(is_its_departure).is_none() {
