@@ -1,13 +1,19 @@
 //! What one path should hold once its changes are taken back.
 
+use std::time::Duration;
+
 use super::clash::{Sides, text_of};
 use super::draft::{Draft, OnConflict, Reversal};
 use super::merge::{Merged, SAME_LINES, Series, changed_side, merge, merge_attributes};
 use crate::error::Result;
-use crate::model::{Content, Entry, PathNoteKind, Reason, RelPath, SkipReason};
+use crate::model::{
+    Activity, Change, Content, Doubt, Entry, PathNoteKind, Reason, RelPath, SkipReason, Verdict,
+};
 
 /// No more clashes than this are described in one plan.
 const MAX_CLASHES: usize = 100;
+/// A version that is replaced within this time may be a half-written one.
+const HALF_WRITTEN_FOR: Duration = Duration::from_millis(250);
 
 /// Takes a path's changes out of its current state, newest first. Returns `None` if a conflict
 /// leaves the path as it is. `unknown_start` says why the path was not recorded to begin with.
@@ -18,6 +24,17 @@ pub fn reverse_path(
     unknown_start: Option<SkipReason>,
 ) -> Result<Option<Entry>> {
     let mut state = draft.current(path).into_owned();
+    let is_new = unknown_start.is_none()
+        && reversals
+            .first()
+            .is_some_and(|first| first.change.before.is_absent())
+        && !reversals
+            .iter()
+            .any(|reversal| reversal.change.is_barrier());
+    if is_new && state.is_absent() && reversals.iter().any(|reversal| may_be_persons(reversal)) {
+        // It has come and gone, so it does not matter whose it was.
+        return Ok(None);
+    }
     let mut series = Series::new(&draft.plan.merged);
     // A run is a series of changes with nobody else's between them. It is reversed as one.
     let runs: Vec<_> = reversals
@@ -78,15 +95,22 @@ pub fn reverse_path(
             Merged::Conflict(text) => (target.clone(), Some(text)),
         };
         let next = merge_attributes(&last.change.after, &state, target, next);
+        let save = overwritten_save(run).filter(|_| state == last.change.after && !stops_here);
+        let is_early = |save: &Change| save.verdict == Some(Verdict::Doubt(Doubt::Early));
         let conflict = match clash {
             Some(text) => Some(Reason::new(PathNoteKind::ChangedSince, text)),
-            None if next == state => None,
+            None if next == state && !save.is_some_and(is_early) => None,
             None => doubt_in(run),
         };
-        if let Some(reason) = conflict {
+        if let Some(mut reason) = conflict {
+            let kept = save.map(|save| save.after.clone());
+            if kept.is_some() {
+                let text = reason.text.to_mut();
+                text.push_str("; keeping it takes back only the agent's later change");
+            }
             draft.add_conflict(path, reason);
             if !draft.request.overwrites() {
-                return Ok(None);
+                return Ok(kept);
             }
         }
         state = next;
@@ -161,6 +185,22 @@ fn file_with(
         file = file.with_aliases_of(earliest);
     }
     Some(file.with_attributes(state.attributes().clone()))
+}
+
+fn may_be_persons(reversal: &Reversal) -> bool {
+    let doubt = reversal.doubt.as_ref();
+    doubt.is_some_and(|reason| reason.kind == PathNoteKind::Doubt)
+}
+
+/// The last change in doubt, if it may be a save of the person's, and those after it are surely the
+/// agent's. To keep the person's work is then to return to that version.
+fn overwritten_save<'a>(run: &[&'a Reversal]) -> Option<&'a Change> {
+    let index = run.iter().rposition(|reversal| reversal.doubt.is_some())?;
+    let (save, next) = (&run[index].change, &run.get(index + 1)?.change);
+    let is_whole = save.after.content().is_some_and(|content| content.size > 0)
+        && matches!(save.activity, None | Some(Activity::Idle))
+        && next.at?.nanos().since(save.at?.nanos()) > HALF_WRITTEN_FOR;
+    (may_be_persons(run[index]) && is_whole).then_some(save)
 }
 
 fn doubt_in(run: &[&Reversal]) -> Option<Reason> {

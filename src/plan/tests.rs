@@ -5,7 +5,8 @@ use std::collections::{BTreeMap, HashSet};
 use super::{OnConflict, Plan, PlanRequest, Reversal, Workspace, plan};
 use crate::model::samples::{file, folder, path};
 use crate::model::{
-    Change, Content, Entry, EventSeq, ObjectId, PathNoteKind, Reason, RelPath, SkipReason, Tree,
+    Change, Content, Doubt, Entry, EventSeq, Micros, ObjectId, PathNoteKind, Reason, RelPath,
+    SkipReason, Tree,
 };
 
 #[derive(Default)]
@@ -132,6 +133,32 @@ fn doubt_is_a_conflict_only_if_something_would_be_written() {
     case.reversals[0].doubt = Some(Reason::new(PathNoteKind::Doubt, "who knows"));
     assert_eq!(case.conflict("a"), Some(PathNoteKind::Doubt));
     assert_eq!(case.person("a", Entry::Absent).conflict("a"), None);
+}
+
+#[test]
+fn keeping_a_save_in_doubt_takes_back_what_the_agent_wrote_over_it() {
+    for (save, millis_later, wanted) in [
+        ("mine", 900, vec![write("a", file("mine"))]),
+        ("half", 10, vec![]),
+        ("", 900, vec![]),
+    ] {
+        let case = Case::default().person("a", file("old"));
+        let mut case = case.agent("a", file(save)).agent("a", file("new"));
+        case.on_conflict = OnConflict::Keep;
+        case.reversals[0].doubt = Some(Doubt::Early.reason());
+        case.reversals[0].change.at = Some(Micros(0));
+        case.reversals[1].change.at = Some(Micros(millis_later * 1000));
+        assert_eq!(case.conflict("a"), Some(PathNoteKind::Doubt));
+        assert_eq!(case.writes(), wanted, "{save}");
+    }
+}
+
+#[test]
+fn a_file_that_has_come_and_gone_raises_no_question() {
+    let case = Case::default().agent("a", file("")).person("a", file("1"));
+    let mut case = case.agent("a", Entry::Absent);
+    case.reversals[1].doubt = Some(Doubt::NoEvidence.reason());
+    assert_eq!((case.conflict("a"), case.writes()), (None, vec![]));
 }
 
 #[test]

@@ -1,19 +1,53 @@
 //! The selected changes in the recorded workspace.
 
+use std::collections::HashMap;
 use std::path::Path;
 
 use super::calls::CallRuns;
 use crate::attribution::{Evidence, OtherSession, TimedChange, doubt_about, mark_only_copies};
 use crate::history::selection::{NetChanges, Selection};
 use crate::log::State;
-use crate::log::event::ChangeSet;
-use crate::model::{Change, EventSeq, Micros, TurnSeq};
+use crate::log::event::{Body, ChangeSet, Event};
+use crate::model::{Change, EventSeq, Micros, RelPath, TurnSeq, Verdict};
 use crate::plan::Reversal;
 
 #[derive(Default)]
 pub struct FileChanges {
     /// Oldest first, with each only copy marked.
     pub timed: Vec<TimedChange>,
+}
+
+/// The files that the person has made, each with the events that found it new.
+#[derive(Default)]
+pub(super) struct PersonsNewFiles(HashMap<RelPath, Vec<EventSeq>>);
+
+impl PersonsNewFiles {
+    pub(super) fn add(&mut self, event: &Event) {
+        let Body::Observed(logged) = &event.body else {
+            return;
+        };
+        for change in &logged.changes {
+            if change.turn.is_none() && change.before.is_absent() && change.after.is_file() {
+                let events = self.0.entry(change.path.clone()).or_default();
+                events.push(event.seq);
+            }
+        }
+    }
+
+    /// Whether a removal in doubt is that of a file which the person made since its call began,
+    /// as an editor makes a temporary one.
+    fn explain(&self, timed: &TimedChange) -> bool {
+        let change = &timed.change;
+        let is_meanwhile = |made: &EventSeq| {
+            *made < timed.seq && change.call.is_some_and(|call| call < made.as_call())
+        };
+        change.after.is_absent()
+            && change.verdict.and_then(Verdict::doubt).is_some()
+            && self
+                .0
+                .get(&change.path)
+                .is_some_and(|made| made.iter().any(is_meanwhile))
+    }
 }
 
 impl FileChanges {
@@ -55,12 +89,13 @@ impl FileChanges {
         calls: &CallRuns,
         evidence: &Evidence,
         selection: &Selection,
+        new_files: &PersonsNewFiles,
     ) {
         // This comes first, since where a file came from shows at other paths.
         let changes = self.timed.iter_mut().map(|timed| &mut timed.change);
         mark_only_copies(evidence, changes.collect());
         self.timed
-            .retain(|timed| selection.has_path(&timed.change.path));
+            .retain(|timed| selection.has_path(&timed.change.path) && !new_files.explain(timed));
 
         let stays = |&turn: &TurnSeq| {
             !selection.has_turn(turn) && state.turn(turn).is_some_and(|turn| !turn.undone)

@@ -25,6 +25,7 @@ use crate::plan::renamed_paths;
 pub use calls::CallRun;
 use calls::CallRuns;
 pub use files::FileChanges;
+use files::PersonsNewFiles;
 pub use git::GitChanges;
 pub use outside::{OutsideChanges, OutsideReversals};
 use probes::ProbedChanges;
@@ -52,6 +53,7 @@ impl Work {
     pub fn read(log: &Log, selection: &Selection, closing: &[CallSeq]) -> Result<Self> {
         let mut work = Self::since(selection.began(log.state()), closing);
         let mut is_over = false;
+        let mut new_files = PersonsNewFiles::default();
         log.each_event(selection.start(), |event| {
             is_over |= selection.ends_at(&event);
             if is_over {
@@ -60,9 +62,10 @@ impl Work {
             if event.seq >= selection.after() {
                 work.evidence.add(&event);
             }
+            new_files.add(&event);
             work.add(event, selection);
         })?;
-        work.finish(log.state(), selection);
+        work.finish(log.state(), selection, &new_files);
         Ok(work)
     }
 
@@ -77,7 +80,9 @@ impl Work {
             by_turn.insert(turn.seq(), (work, Selection::of_turn(turn)));
         }
         let mut turn_of_call = HashMap::new();
+        let mut new_files = PersonsNewFiles::default();
         log.each_event(first.place, |event| {
+            new_files.add(&event);
             let under_way = log.state().turn_at(event.seq).map(Turn::seq);
             if let Some((work, _)) = under_way.and_then(|turn| by_turn.get_mut(&turn)) {
                 work.evidence.add(&event);
@@ -92,7 +97,7 @@ impl Work {
             }
         })?;
         let finish = |(mut work, selection): (Self, Selection)| {
-            work.finish(log.state(), &selection);
+            work.finish(log.state(), &selection, &new_files);
             work
         };
         Ok(by_turn.into_values().map(finish).collect())
@@ -155,9 +160,9 @@ impl Work {
     }
 
     /// Adds what is only known once all events are in.
-    fn finish(&mut self, state: &State, selection: &Selection) {
+    fn finish(&mut self, state: &State, selection: &Selection, new_files: &PersonsNewFiles) {
         self.files
-            .finish(state, &self.calls, &self.evidence, selection);
+            .finish(state, &self.calls, &self.evidence, selection, new_files);
     }
 
     /// Drops the files that came with an added worktree, and the folders that were made for it.
