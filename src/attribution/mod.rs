@@ -29,6 +29,6 @@ pub use claims::Claims;
 pub use doubt::{ABANDONED_AFTER, OtherSession, TimedChange, doubt_about};
 pub use head_start::HeadStart;
 pub use only_copy::{Evidence, mark_only_copies};
-pub use ruling::{Claimant, rule};
+pub use ruling::{Claimant, Timing, rule};
 pub use verdict::{CallFacts, ChangeFacts, CommandKind, Expected, JobRun, Run, judge};
 pub use write_monitor::WriteMonitor;

@@ -29,6 +29,7 @@ const EDIT_TAKES: Duration = Duration::from_millis(200);
 pub struct Claimant<'a> {
     pub call: &'a OpenCall,
     pub run: Run,
+    pub timing: Timing,
     /// The positions of those changes, in order.
     pub claimed: Vec<usize>,
     /// The stretches since it began in which the agent's processes wrote to files, if they were
@@ -36,6 +37,15 @@ pub struct Claimant<'a> {
     pub writing: Option<Vec<Span>>,
     /// The paths that the person's own git has written meanwhile, once a call's end has told.
     pub persons_checkout: Option<&'a HashSet<RelPath>>,
+}
+
+/// What the end of a call tells of its tool's run, beyond what the log keeps.
+#[derive(Clone, Copy, Default)]
+pub struct Timing {
+    /// How long the tool ran, if the host says so.
+    pub duration: Option<Duration>,
+    /// Until when it had run no longer than a quick tool does.
+    pub quick_until: Option<Nanos>,
 }
 
 /// Says why a call was to be expected to make a change, if it was.
@@ -123,9 +133,25 @@ fn weigh(claimant: &Claimant, changes: &[&Change], expects: Expects) -> Vec<Find
     if claimant.call.begin.is_edit() {
         mark_earlier_versions(changes, &mut facts);
     }
-    mark_bursts(changes, &renames, &mut facts);
-    let times: Vec<Nanos> = facts.iter().map(|facts| facts.at).collect();
-    let call = claimant.facts(times);
+    if let Some(duration) = claimant.timing.duration {
+        mark_saves_before_the_run(duration, changes, &mut facts);
+    }
+    let strays = claimant.stray_writes(facts.iter().map(|facts| facts.at).collect());
+    let call = claimant.facts_given(strays.as_ref());
+    for facts in &mut facts {
+        facts.follows_quiet = strays
+            .as_ref()
+            .is_some_and(|it| it.are_rare_until(facts.at));
+    }
+    // A known command names what it renames, while tests do wipe folders that it does not name.
+    let mut unlike_it = HashSet::new();
+    if call.command == CommandKind::Known {
+        unlike_it = renames_of_older_files(changes, &renames);
+    }
+    for &index in &unlike_it {
+        facts[index].may_be_output &= !facts[index].is_in_scope;
+    }
+    mark_bursts(changes, &renames, &unlike_it, &mut facts);
     let mut verdicts: Vec<Verdict> = facts.iter().map(|facts| judge(&call, facts)).collect();
     let mut agreement = Agreement {
         changes,
@@ -143,9 +169,12 @@ fn facts_of(change: &Change, claimant: &Claimant, expected: Option<Expected>) ->
         .persons_checkout
         .filter(|_| !change.declared && !change.named);
     let is_unrecorded = !change.before.is_recorded() && !change.after.is_recorded();
+    let at = change.at.unwrap_or_default().nanos();
+    let is_possible = matches!(expected, Some(Expected::Possible | Expected::InScope));
     ChangeFacts {
-        at: change.at.unwrap_or_default().nanos(),
-        expected: expected.filter(|&expected| expected > Expected::Possible),
+        at,
+        is_first_step: is_possible && Some(at) < claimant.timing.quick_until,
+        expected: expected.filter(|&expected| expected > Expected::InScope),
         activity: change.activity,
         is_removal: change.after.is_absent(),
         is_creation: change.before.is_absent(),
@@ -153,36 +182,62 @@ fn facts_of(change: &Change, claimant: &Claimant, expected: Option<Expected>) ->
             .early
             .filter(|early| early.call == claimant.call.seq()),
         is_persons_checkout: checkout.is_some_and(|paths| paths.contains(&change.path)),
-        may_be_output: is_unrecorded || expected == Some(Expected::Possible),
+        may_be_output: is_unrecorded || is_possible,
+        is_in_scope: expected == Some(Expected::InScope),
         ..ChangeFacts::default()
     }
 }
 
+/// The writing of the agent's processes that no change accounts for.
+struct StrayWrites {
+    /// When the call began.
+    since: Nanos,
+    /// When each stretch of it started, in order.
+    starts: Vec<Nanos>,
+    /// The time of the last change or write.
+    latest: Nanos,
+}
+
+impl StrayWrites {
+    fn are_rare_until(&self, time: Nanos) -> bool {
+        let allowed = 2 + time.since(self.since).as_millis() / STRAY_WRITE_EVERY.as_millis();
+        self.starts.partition_point(|&start| start <= time) as u128 <= allowed
+    }
+}
+
 impl Claimant<'_> {
-    /// What is known of the call, given the times of the changes that it may have made.
-    pub fn facts(&self, mut times: Vec<Nanos>) -> CallFacts {
+    /// What is known of the call, apart from any changes of files.
+    pub fn facts(&self) -> CallFacts {
+        self.facts_given(self.stray_writes(Vec::new()).as_ref())
+    }
+
+    fn facts_given(&self, strays: Option<&StrayWrites>) -> CallFacts {
+        CallFacts {
+            run: self.run,
+            command: CommandKind::of(&self.call.begin, self.run),
+            is_otherwise_quiet: strays.is_some_and(|it| it.are_rare_until(it.latest)),
+        }
+    }
+
+    /// What was written at other `times` than those of the changes, if that was watched.
+    fn stray_writes(&self, mut times: Vec<Nanos>) -> Option<StrayWrites> {
+        let writing = self.writing.as_ref()?;
         times.sort_unstable();
         let is_stray = |span: &&Span| {
             let first = times.partition_point(|&time| time + SAME_MOMENT < span.start);
             let is_later = |&time: &Nanos| time > span.end + SAME_MOMENT;
             times.get(first).is_none_or(is_later)
         };
-        let is_quiet = |writing: &Vec<Span>| {
-            let latest = times
-                .last()
-                .copied()
-                .max(writing.last().map(|span| span.end));
-            let length = latest
-                .unwrap_or_default()
-                .since(self.call.begin.began.nanos());
-            let allowed = 2 + length.as_millis() / STRAY_WRITE_EVERY.as_millis();
-            writing.iter().filter(is_stray).count() as u128 <= allowed
-        };
-        CallFacts {
-            run: self.run,
-            command: CommandKind::of(&self.call.begin, self.run),
-            is_otherwise_quiet: self.writing.as_ref().is_some_and(is_quiet),
-        }
+        let last_write = writing.last().map(|span| span.end);
+        Some(StrayWrites {
+            since: self.call.begin.began.nanos(),
+            starts: writing
+                .iter()
+                .filter(is_stray)
+                .map(|span| span.start)
+                .collect(),
+            latest: times.last().copied().max(last_write).unwrap_or_default(),
+        })
     }
 }
 
@@ -209,12 +264,51 @@ fn mark_earlier_versions(changes: &[&Change], facts: &mut [ChangeFacts]) {
     }
 }
 
-/// Finds the bursts among the changes of files that nothing else explains.
-fn mark_bursts(changes: &[&Change], renames: &[(usize, usize)], facts: &mut [ChangeFacts]) {
+/// Notes which changes came too long before a write of the tool's, to the same path, for both to
+/// fit into its run. That holds however late the end of the run was reported.
+fn mark_saves_before_the_run(duration: Duration, changes: &[&Change], facts: &mut [ChangeFacts]) {
+    let mut last_write: HashMap<&RelPath, Nanos> = HashMap::new();
+    for (change, facts) in changes.iter().zip(facts).rev() {
+        facts.precedes_tools_write = last_write
+            .get(&change.path)
+            .is_some_and(|last| last.since(facts.at) > duration.saturating_add(EDIT_TAKES));
+        if matches!(
+            facts.activity,
+            Some(Activity::Writing | Activity::WritingThisFile)
+        ) {
+            last_write.entry(&change.path).or_insert(facts.at);
+        }
+    }
+}
+
+/// The positions of both halves of each rename that only gives a new name to something older than
+/// these changes. A tool that writes a temporary file and renames it makes no such rename.
+fn renames_of_older_files(changes: &[&Change], renames: &[(usize, usize)]) -> HashSet<usize> {
+    let creations = changes.iter().filter(|change| change.before.is_absent());
+    let new_paths: HashSet<&RelPath> = creations.map(|change| &change.path).collect();
+    let is_plain = |&&(from, to): &&(usize, usize)| {
+        let (from, to) = (changes[from], changes[to]);
+        from.after.is_absent()
+            && to.before.is_absent()
+            && from.before.content() == to.after.content()
+            && !new_paths.contains(&from.path)
+    };
+    let plain = renames.iter().filter(is_plain);
+    plain.flat_map(|&(from, to)| [from, to]).collect()
+}
+
+/// Finds the bursts among the changes of files that nothing else explains, without `left_out`.
+fn mark_bursts(
+    changes: &[&Change],
+    renames: &[(usize, usize)],
+    left_out: &HashSet<usize>,
+    facts: &mut [ChangeFacts],
+) {
     let renamed_away: HashSet<usize> = renames.iter().map(|&(from, _)| from).collect();
     let counts = |&index: &usize| {
         let Change { before, after, .. } = changes[index];
         (before.is_file_or_link() || after.is_file_or_link())
+            && !left_out.contains(&index)
             && facts[index].expected.is_none()
             && !facts[index].is_persons_checkout
             && facts[index].activity != Some(Activity::Idle)

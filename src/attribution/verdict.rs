@@ -102,6 +102,8 @@ impl CommandKind {
 pub enum Expected {
     /// A formatter ran on the file, but more than the formatting has changed. This is no evidence.
     Possible,
+    /// The command writes some of the files there, as `xargs sed -i` does. Nor is this evidence.
+    InScope,
     /// One of its programs is known to write such a path.
     Output,
     /// Its command, a script that this runs, or its output names the path as written.
@@ -129,8 +131,17 @@ pub struct ChangeFacts {
     pub has_tools_change: bool,
     /// The call is an edit, and its file changed again too much later for both to be one write.
     pub precedes_edit: bool,
-    /// Even a known command may have made it: a formatter ran on the file, or it is ignored.
+    /// The tool was seen to write the file later, by more than the whole of its run.
+    pub precedes_tools_write: bool,
+    /// Even a known command may have made it: a formatter ran on the file, it is in the command's
+    /// scope, or it is ignored.
     pub may_be_output: bool,
+    /// See [`Expected::InScope`].
+    pub is_in_scope: bool,
+    /// It is where the command may write, and as soon after the start as a quick tool's changes are.
+    pub is_first_step: bool,
+    /// The agent's processes had written next to nothing until then.
+    pub follows_quiet: bool,
     /// The person's own switch or pull has written its path, which no call declares or names.
     pub is_persons_checkout: bool,
     /// Set if it was made before this call was logged.
@@ -182,8 +193,10 @@ pub fn judge(call: &CallFacts, change: &ChangeFacts) -> Verdict {
 
     // 4. The moment, or the sheer number of changes, leaves little room for anyone else.
     let was_quick = call.run.finished().is_some_and(|run| run.quick);
-    let wrote_just_then = call.is_otherwise_quiet && change.activity == Some(Activity::Writing);
-    if was_quick || wrote_just_then || change.is_in_burst {
+    // In `ruff check --fix && pytest`, what the tests write later says nothing of the fixes.
+    let was_quiet = call.is_otherwise_quiet || (change.may_be_output && change.follows_quiet);
+    let wrote_just_then = was_quiet && change.activity == Some(Activity::Writing);
+    if was_quick || change.is_first_step || wrote_just_then || change.is_in_burst {
         return Verdict::Agent;
     }
 
@@ -229,12 +242,15 @@ fn while_not_running(call: &CallFacts, change: &ChangeFacts) -> Option<Verdict> 
         Run::Finished(_) => run.started().filter(|&started| change.at < started)?,
         Run::Unfinished | Run::Job(_) => return None,
     };
+    if change.precedes_tools_write && !was_writing {
+        return Some(Verdict::Person);
+    }
     // The start is only inferred from a duration. So a change that looks like the tool's work may
     // be just that, and the report late.
     let is_close = started.since(change.at) <= LATE_REPORT;
     let is_unexplained = is_expected && !change.has_tools_change;
     let may_be_its_removal = change.is_removal && call.command != CommandKind::Known;
-    if is_close && (was_writing || is_unexplained) {
+    if (was_writing && is_unexplained) || (is_close && (was_writing || is_unexplained)) {
         None
     } else if was_writing || is_unexplained || (is_close && (is_expected || may_be_its_removal)) {
         Some(Verdict::Doubt(Doubt::Early))
@@ -260,7 +276,7 @@ fn during_job(job: JobRun, command: CommandKind, change: &ChangeFacts) -> Option
     }
     let was_watched = job.watched_since.is_some_and(|since| since <= change.at);
     let is_starting = was_watched && change.at < job.started_up;
-    let is_known = command == CommandKind::Known;
+    let is_known = command == CommandKind::Known && !change.is_in_scope;
     if change.activity == Some(Activity::WritingThisFile) {
         return None;
     }
@@ -290,7 +306,7 @@ fn after_cancelling(
     change: &ChangeFacts,
 ) -> Verdict {
     let is_expected = change.expected.is_some();
-    let is_unlike_it = command == CommandKind::Known && !is_expected;
+    let is_unlike_it = command == CommandKind::Known && !is_expected && !change.is_in_scope;
     if change.at > until || change.activity == Some(Activity::Idle) || is_unlike_it {
         return Verdict::Person;
     }

@@ -246,6 +246,24 @@ impl GitFacts {
         })
     }
 
+    /// The paths that applying `stash@{number}` writes or removes, from the top of the worktree.
+    pub fn paths_in_stash(&self, number: usize) -> Option<Vec<Vec<u8>>> {
+        self.with(|local| {
+            let reference = local.find_reference("refs/stash").ok()?;
+            let stash = reference.log_iter().rev().ok()??.nth(number)?.ok()?.new_oid;
+            let commit = local.find_commit(stash).ok()?;
+            // Its parents hold what was checked out, the index, and any untracked files.
+            let mut parents = commit.parent_ids().map(|id| tree_of(local, id.detach()));
+            let (tree, base) = (tree_of(local, stash)?, parents.next()??);
+            let mut files = changed_files(local, tree, Some(base));
+            files.extend(changed_files(local, base, Some(tree)));
+            if let Some(untracked) = parents.nth(1).flatten() {
+                files.extend(changed_files(local, untracked, None));
+            }
+            Some(files.into_iter().map(|file| file.path).collect())
+        })
+    }
+
     /// The commit that the object `id` is, or that it leads to as a tag.
     pub fn commit_of(&self, id: &str) -> Option<String> {
         self.with(|local| {

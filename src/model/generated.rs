@@ -22,7 +22,7 @@ const NAMES: [(Generated, &str); 3] = [
     ),
     (
         Generated::IfIgnored,
-        ".angular .coverage .dart_tool .eslintcache .hypothesis .nox .parcel-cache \
+        ".angular .coverage .dart_tool .eslintcache .hypothesis .nox .nyc_output .parcel-cache \
          .svelte-kit .turbo .vite .zig-cache CMakeFiles DerivedData Pods _build bower_components \
          build coverage dist htmlcov obj zig-out",
     ),
@@ -36,7 +36,7 @@ pub const GENERATED_FOLDER_MARKERS: [&str; 3] = ["CACHEDIR.TAG", "pyvenv.cfg", "
 const REPORT_ENDINGS: &str = ".lock .lockb .lockfile -lock.json -lock.yaml .lock.json go.sum \
     .snap .snap.new .coverage coverage.json coverage.out coverage.xml lcov.info junit.xml -env.d.ts";
 /// The extensions of what compilers and linkers make.
-const PRODUCT_EXTENSIONS: &str = "a d dll dylib exe jar map obj out so wasm";
+const PRODUCT_EXTENSIONS: &str = "a d dll dylib exe jar map obj out so wasm whl";
 /// The words in the paths of files that running programs change all the time.
 const LOG_WORDS: &str = "cache caches lock log logs out pid temp tmp";
 

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use crate::attribution::Run;
+use crate::attribution::{Run, Timing};
 use crate::log::OpenCall;
 use crate::log::event::ToolRun;
 use crate::model::{CallSeq, Nanos};
@@ -16,6 +16,7 @@ const REPORT_DELAY: Duration = Duration::from_millis(300);
 pub struct Ending<'a> {
     pub call: CallSeq,
     pub run: Run,
+    pub timing: Timing,
     /// The end of what the tool printed.
     pub output: Option<&'a str>,
 }
@@ -27,13 +28,15 @@ impl<'a> Ending<'a> {
         let duration = end.duration_ms.map(Duration::from_millis);
         let started = duration.map(|duration| reported - duration - REPORT_DELAY);
         let started = started.filter(|&started| started > began);
+        let latest_start = duration.map_or(began, |duration| began.max(reported - duration));
+        let quick = reader.config.quick_tool;
         // A call that was taken to only read finds all that has changed since the last capture.
         let may_find_older = call.begin.capture_failed && end.command.is_some();
         let finished = Run::Finished(ToolRun {
             started: started
                 .map(Nanos::micros)
                 .or(may_find_older.then_some(call.begin.file_clock)),
-            quick: duration.unwrap_or(reported.since(began)) < reader.config.quick_tool,
+            quick: duration.unwrap_or(reported.since(began)) < quick,
         });
         Self {
             call: call.seq(),
@@ -41,6 +44,10 @@ impl<'a> Ending<'a> {
                 (Some(true), Some(true)) => Run::ProbablyRefused,
                 (Some(true), _) => Run::Refused,
                 _ => finished,
+            },
+            timing: Timing {
+                duration,
+                quick_until: (!quick.is_zero()).then(|| latest_start + quick),
             },
             output: end.output.as_deref(),
         }

@@ -32,7 +32,8 @@ pub struct Invocation {
     pub row: &'static Program,
     /// From the program's name to the end of the command.
     pub words: Vec<Word>,
-    with_values: &'static str,
+    /// The options whose value is the next word.
+    pub with_values: &'static str,
     /// Where its arguments start, after its name and its subcommand.
     start: usize,
     /// Where they end, and the command that it runs starts.

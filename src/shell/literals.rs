@@ -23,6 +23,19 @@ pub struct Literal {
     pub is_sure: bool,
 }
 
+impl Literal {
+    /// Whether it takes in all of a folder's files of a kind, as `docs/*.rst` does.
+    pub fn is_wide(&self) -> bool {
+        let pattern = &self.pattern;
+        let name = pattern.rsplit('/').next().unwrap_or(pattern);
+        let stem = name.split('.').next().unwrap_or(name);
+        let is_narrow = !pattern.starts_with('*')
+            && !pattern.contains("..")
+            && stem.contains(char::is_alphanumeric);
+        pattern.contains('*') && !is_narrow
+    }
+}
+
 /// A line, or the part of one between semicolons.
 struct Statement<'a> {
     /// Each string, with the code before it.
@@ -167,7 +180,7 @@ fn starts_with_any(name: &str, starts: &str) -> bool {
     })
 }
 
-/// The pattern for a path or a template of one, unless it takes in a folder's files of a kind.
+/// The pattern for a path or a template of one.
 fn pattern_in(template: &str) -> Option<String> {
     let text = template.replace("${", "{").replace("#{", "{");
     let mut pattern = String::new();
@@ -183,13 +196,7 @@ fn pattern_in(template: &str) -> Option<String> {
         rest = rest[at..].split_once(ends)?.1;
     }
     pattern += rest;
-    let name = pattern.rsplit('/').next()?;
-    let stem = name.split('.').next()?;
-    let is_narrow = !pattern.starts_with('*')
-        && !pattern.contains("..")
-        && stem.contains(char::is_alphanumeric);
-    let is_path = is_path(&pattern.replace('*', "x"));
-    (is_path && (is_narrow || !pattern.contains('*'))).then_some(pattern)
+    is_path(&pattern.replace('*', "x")).then_some(pattern)
 }
 
 /// Whether a text looks like a path, and unlike a key or a sentence.

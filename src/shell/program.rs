@@ -57,6 +57,13 @@ pub enum Changes {
     OtherScript,
     /// What a script in `package.json` does.
     PackageScript,
+    /// What the scripts in `package.json` that its operands name do.
+    PackageScripts,
+    /// What the shell commands that are its operands do.
+    Commands,
+    /// What the command that it runs again at each save does. That is the value of one of these
+    /// options, or else follows its own options.
+    Watches(&'static str),
     /// What the rules of a makefile do.
     Recipes,
 }

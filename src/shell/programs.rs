@@ -2,8 +2,8 @@
 
 use super::conditions::{awk_reads, has_no_goal, has_no_operand, only_checks_types, sed_reads};
 use super::program::Changes::{
-    self, ChecksOut, Creates, Fixes, Formats, Installs, Merges, OtherScript, Outputs,
-    PackageScript, Patches, Recipes, ShellScript,
+    self, ChecksOut, Commands, Creates, Fixes, Formats, Installs, Merges, OtherScript, Outputs,
+    PackageScript, PackageScripts, Patches, Recipes, ShellScript, Watches,
 };
 use super::program::Condition::{Check, Only, Without};
 use super::program::Effect::{Builds, Prepares, Reads, Tests};
@@ -168,11 +168,21 @@ pub static PROGRAMS: &[Program] = &[
     row("npm").values("-C -p -w --package --prefix --workspace").changes(PackageScript),
     row("pnpm yarn bun").values("-C -F -p --cwd --dir --filter --package --prefix")
         .changes(PackageScript),
-    row("node").sub("--test").does(Tests),
+    row("npm-run-all npm-run-all2 run-p run-s").values("--max-parallel").changes(PackageScripts),
+    row("concurrently").changes(Commands)
+        .values("-c -m -n -p -s --max-processes --names --prefix --prefix-colors --success"),
+    row("c8 nyc").sub("check-coverage, report").changes(Outputs),
+    row("c8 nyc").runs(WRAPS)
+        .values("-e -i -n -o -r -x --exclude --extension --include --report-dir --reporter \
+                 --reports-dir --require --branches --functions --lines --statements"),
+    row("node tsx").sub("--test").does(Tests),
+    row("node").sub("--watch").changes(Watches("")),
     row("node").runs(Runs::File).values("-r --require --import").changes(OtherScript),
-    row("jest mocha vitest").does(Tests),
+    row("ava jasmine jest mocha qunit tap tape uvu vitest").does(Tests),
+    row("cypress").sub("run").does(Tests),
+    row("karma").sub("run, start").does(Tests),
     row("deno playwright").sub("test").does(Tests),
-    row("eslint").does(Builds).changes(Fixes("--fix")),
+    row("eslint jshint semistandard standard ts-standard xo").does(Builds).changes(Fixes("--fix")),
     row("tsc").does(Builds).when(Check(only_checks_types)),
     row("esbuild parcel rollup tsup webpack").changes(Outputs),
     row("prettier").changes(Formats("-w --write")),
@@ -191,7 +201,7 @@ pub static PROGRAMS: &[Program] = &[
     row("conda mamba micromamba").sub("run").runs(WRAPS).moves("--cwd"),
     row("conda mamba micromamba").values("-n -p -r --name --prefix --root-prefix --cwd"),
     row("coverage").sub("run").runs(Runs::Somewhere),
-    row("nox py.test pytest tox unittest").does(Tests),
+    row("behave nose2 nox py.test pytest tox unittest").does(Tests),
     row("manage.py").sub("test").does(Tests),
     row("mypy pyright").does(Builds),
     row("ruff").sub("check").does(Builds).changes(Fixes("--fix")),
@@ -210,6 +220,18 @@ pub static PROGRAMS: &[Program] = &[
     row("flask").sub("run").changes(Outputs),
     row("vite").changes(Outputs),
     row("gunicorn http-server http.server live-server uvicorn").changes(Outputs),
+
+    // Watchers.
+    row("node-dev nodemon ts-node-dev").changes(Watches("-x --exec"))
+        .values("-d -e -i -r -s -w -x --config --delay --exec --ext --ignore --require --signal --watch"),
+    row("tsx").sub("watch").changes(Watches("")),
+    row("entr").changes(Watches("")),
+    row("watchexec").changes(Watches(""))
+        .values("-d -e -f -i -s -w --debounce --exts --filter --ignore --shell --signal --watch"),
+    row("chokidar").changes(Watches("-c --command")),
+    row("watchmedo").sub("auto-restart, shell-command").changes(Watches("-c --command")),
+    row("watchmedo").values("-c -d -i -p --command --directory --ignore-patterns --pattern --patterns"),
+    row("ptw pytest-watch pytest-watcher").changes(Outputs),
 
     // Other languages, and build systems.
     row("bazel cargo dart dotnet flutter go mix rails rake sbt swift").sub("test").does(Tests),

@@ -63,6 +63,45 @@ fn what_the_persons_git_checks_out_while_the_tests_run_is_theirs() {
 }
 
 #[test]
+fn what_git_stashes_cleans_or_brings_back_is_the_agents() {
+    let stashed = "echo 1 >draft; echo 2 >a; rm b; git stash -qu";
+    let two_stashes = format!("{stashed}; echo 3 >src/m; git stash -q");
+    // The setup, the command, what the person does meanwhile, and what undo takes and asks.
+    for (setup, command, meanwhile, taken, asked) in [
+        ("echo 1 >draft", "git stash -qu", "rm b", "draft", "b"),
+        ("echo 1 >draft", "cd src; git stash -qa", "", "draft", ""),
+        (
+            "echo 1 >draft; echo 1 >src/x",
+            "git clean -qf src",
+            "rm draft",
+            "src/x",
+            "draft",
+        ),
+        (
+            stashed,
+            "git stash pop -q",
+            "echo 1 >mine",
+            "a b draft",
+            "mine",
+        ),
+        (
+            &two_stashes,
+            "git stash apply -q 'stash@{1}'",
+            "",
+            "a b draft",
+            "",
+        ),
+    ] {
+        let sandbox = Sandbox::repository(setup);
+        let session = with_slow_tools(&sandbox, false);
+        session.begin_call(shell_call(command)).unwrap();
+        sandbox.sh(&format!("tick; ({command}); {meanwhile}"));
+        session.end_call(End::new("call")).unwrap();
+        assert_eq!(taken_and_asked(&session), [taken, asked], "{command}");
+    }
+}
+
+#[test]
 fn without_process_evidence_the_command_and_its_output_decide() {
     let setup = r#"echo "open('made.txt', 'w').write(open('b').read())" >gen.py; echo 'x=f(a,b)' >x.py
         echo 'sed -i.old s/a/c/ a; rm a.old' >fix.sh; echo {} >package.json; commit

@@ -1,8 +1,10 @@
 //! Changes that are judged together, and claims that compete.
 
+use std::time::Duration;
+
 use super::{SLOW, UNSURE, at, stat};
 use crate::attribution::samples::Span;
-use crate::attribution::{Claimant, Expected, JobRun, Run, rule};
+use crate::attribution::{Claimant, Expected, JobRun, Run, Timing, rule};
 use crate::log::event::{CallBegin, CommandEffects, ToolRun};
 use crate::log::{OpenCall, Place};
 use crate::model::samples::{file, folder, path};
@@ -62,6 +64,7 @@ fn verdicts(named: &str, wrote_at: &[u64], changes: Vec<Change>) -> Vec<Verdict>
     let claimant = Claimant {
         call: &call(1, named),
         run: SLOW,
+        timing: Timing::default(),
         claimed: (0..changes.len()).collect(),
         writing: Some(wrote_at.iter().map(span).collect()),
         persons_checkout: None,
@@ -111,6 +114,68 @@ fn removing_or_moving_a_folder_is_no_burst() {
 }
 
 #[test]
+fn a_known_command_makes_no_burst_of_renames() {
+    let mut known = call(1, "named");
+    known.begin.command.as_mut().unwrap().is_known = true;
+    let entry = |n| file("text").with_clues(&stat(n, 0));
+    let gone = |n| change(&format!("{n}.js"), entry(n), Entry::Absent, 0);
+    let come = |n| change(&format!("{n}.cjs"), Entry::Absent, entry(n), 0);
+    let renames = || (1..10).map(gone).chain((1..10).map(come)).collect();
+    for (call, changes, wanted) in [
+        (&known, renames(), Person),
+        (&known, (1..10).map(gone).collect::<Vec<_>>(), Agent),
+        (&call(1, "named"), renames(), Agent),
+    ] {
+        let claimant = Claimant {
+            call,
+            run: SLOW,
+            timing: Timing::default(),
+            claimed: (0..changes.len()).collect(),
+            writing: None,
+            persons_checkout: None,
+        };
+        for change in ruled(&[claimant], changes) {
+            assert_eq!(change.verdict, Some(wanted), "{}", change.path);
+        }
+    }
+}
+
+#[test]
+fn a_save_at_the_prompt_is_the_persons_if_the_tool_cannot_have_made_both_changes() {
+    let early = Verdict::Doubt(Doubt::Early);
+    let writing = Some(Activity::Writing);
+    for (duration, activity, wanted) in [
+        (300, writing, Person),
+        (1500, writing, early),
+        (300, None, early),
+    ] {
+        let claimant = Claimant {
+            call: &call(1, "a"),
+            run: Run::Finished(ToolRun {
+                started: Some(at(1000).micros()),
+                quick: false,
+            }),
+            timing: Timing {
+                duration: Some(Duration::from_millis(duration)),
+                quick_until: None,
+            },
+            claimed: vec![0, 1],
+            writing: None,
+            persons_checkout: None,
+        };
+        let tools = Change {
+            activity,
+            ..edit("a", 1600)
+        };
+        let found = ruled(&[claimant], vec![edit("a", 200), tools]);
+        assert_eq!(
+            [found[0].verdict, found[1].verdict],
+            [Some(wanted), Some(Agent)]
+        );
+    }
+}
+
+#[test]
 fn a_save_to_a_file_that_the_tool_changes_too_is_the_persons() {
     let save = |millis| Change {
         activity: Some(Activity::Idle),
@@ -151,6 +216,40 @@ fn writing_at_that_moment_counts_only_if_it_is_rare() {
     assert_eq!(verdicts("named", &[0, 500, 990], seen()), [Agent]);
     let all_the_time: Vec<u64> = (0..1000).step_by(50).collect();
     assert_eq!(verdicts("named", &all_the_time, seen()), [UNSURE]);
+}
+
+#[test]
+fn a_change_in_scope_is_the_tools_if_it_comes_first_or_ends_a_quiet_spell() {
+    let span = |millis| Span {
+        start: at(millis),
+        end: at(millis + 10),
+    };
+    let writing = Some(Activity::Writing);
+    // The tests that follow write all the time from the second second on.
+    for (millis, activity, wanted) in [
+        (100, None, Agent),
+        (600, None, UNSURE),
+        (600, writing, Agent),
+        (1800, writing, UNSURE),
+    ] {
+        let claimant = Claimant {
+            call: &call(1, "named"),
+            run: SLOW,
+            timing: Timing {
+                duration: None,
+                quick_until: Some(at(250)),
+            },
+            claimed: vec![0],
+            writing: Some((1000..3000).step_by(50).map(span).collect()),
+            persons_checkout: None,
+        };
+        let mut changes = [Change {
+            activity,
+            ..edit("a", millis)
+        }];
+        rule(&[claimant], &mut changes, &|_, _| Some(Expected::InScope));
+        assert_eq!(changes[0].verdict, Some(wanted), "{millis}");
+    }
 }
 
 #[test]
@@ -220,6 +319,7 @@ fn a_change_goes_to_the_call_with_the_strongest_claim() {
         let claimants = claimants.map(|(call, run)| Claimant {
             call,
             run,
+            timing: Timing::default(),
             claimed: vec![0],
             writing: None,
             persons_checkout: None,
@@ -252,6 +352,7 @@ fn the_hooks_after_a_call_compete_with_its_job() {
         let claimant = |&run| Claimant {
             call: &call,
             run,
+            timing: Timing::default(),
             claimed: vec![0],
             writing: None,
             persons_checkout: None,

@@ -69,6 +69,9 @@ fn verdict_on(words: &str) -> Verdict {
             "burst" => change.is_in_burst = true,
             "tools-too" => change.has_tools_change = true,
             "may-be-output" => change.may_be_output = true,
+            "in-scope" => (change.may_be_output, change.is_in_scope) = (true, true),
+            "quiet-so-far" => change.follows_quiet = true,
+            "tool-wrote-later" => change.precedes_tools_write = true,
             _ => panic!("{word}"),
         }
     }
@@ -105,6 +108,14 @@ fn the_first_row_that_fits_decides() {
         ("head-start quick known", Person),
         ("long-head-start declared", early),
         ("waited just-before writing", Agent),
+        ("waited long-before named writing", Agent),
+        ("waited long-before named writing tools-too", early),
+        (
+            "waited just-before named tools-too tool-wrote-later",
+            Person,
+        ),
+        ("waited long-before named tool-wrote-later", Person),
+        ("waited long-before writing tool-wrote-later", early),
         ("waited", Agent),
         // 2. The processes wrote nothing.
         ("idle", Person),
@@ -126,6 +137,9 @@ fn the_first_row_that_fits_decides() {
         ("quick removal", Agent),
         ("known quiet writing", Agent),
         ("known burst", Agent),
+        ("known in-scope quiet-so-far writing", Agent),
+        ("known in-scope writing", UNSURE),
+        ("quiet-so-far writing", UNSURE),
         // 5. The command is known.
         ("known", Person),
         ("known writing", Person),
@@ -162,6 +176,7 @@ fn a_job_or_a_hook_gets_a_change_only_on_evidence() {
         ("job daemon named idle", Verdict::Doubt(Doubt::Idle)),
         ("new-job quiet writing", UNSURE),
         ("new-job burst", Agent),
+        ("new-job known in-scope", UNSURE),
         ("new-job removal", UNSURE),
         ("new-job idle no-command", Person),
         ("new-job no-command", Person),

@@ -79,6 +79,12 @@ pub struct CommandEffects {
     /// Globs for what it may run a formatter on.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub formats: Vec<String>,
+    /// Globs for where it writes some files, without saying which.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub scope: Vec<String>,
+    /// Globs for where it has git remove the untracked files.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub cleans: Vec<String>,
     /// It has git write files in the worktree.
     #[serde(default, skip_serializing_if = "Not::not")]
     pub checks_out: bool,
@@ -102,6 +108,14 @@ pub struct CommandEffects {
 impl CommandEffects {
     pub fn writes_in_background(&self, path: &RelPath) -> bool {
         any_covers(&self.background_writes, path)
+    }
+
+    pub fn has_in_scope(&self, path: &RelPath) -> bool {
+        any_covers(&self.scope, path)
+    }
+
+    pub fn cleans(&self, path: &RelPath) -> bool {
+        any_covers(&self.cleans, path)
     }
 
     pub fn may_format(&self, path: &RelPath) -> bool {

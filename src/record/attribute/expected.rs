@@ -80,13 +80,16 @@ impl<'a> Expectations<'a> {
             .and_then(|ending| ending.run.finished())
             .is_some_and(|run| !run.quick);
         let may_format = before.is_file() && after.is_file() && command.may_format(path);
+        let is_cleaned = after.is_absent() && command.cleans(path);
         let is_output = (command.builds
             && (is_usual_output(&text, before.is_file_or_link(), is_program)
                 || (before.is_absent() && self.is_in_tools_folder(path))))
             || (may_format && self.looks_formatted(change))
-            || (command.checks_out && was_slow && self.is_as_git_left_it(change));
+            || (command.checks_out && was_slow && self.is_as_git_left_it(change, is_cleaned));
         if is_output {
             Some(Expected::Output)
+        } else if after.is_file() && command.has_in_scope(path) {
+            Some(Expected::InScope)
         } else {
             may_format.then_some(Expected::Possible)
         }
@@ -112,8 +115,9 @@ impl<'a> Expectations<'a> {
 
     /// Whether the index says of the changed path just what is on the disk now. That holds for what
     /// git has checked out or removed, and not for what the person has saved or deleted.
-    fn is_as_git_left_it(&self, change: &Change) -> bool {
-        if !change.before.is_file_or_link() && !change.after.is_file_or_link() {
+    /// `is_cleaned` says that the path is gone from where git removes all that is untracked.
+    fn is_as_git_left_it(&self, change: &Change, is_cleaned: bool) -> bool {
+        if !is_cleaned && !change.before.is_file_or_link() && !change.after.is_file_or_link() {
             return false;
         }
         let Reader {
@@ -137,7 +141,11 @@ impl<'a> Expectations<'a> {
             location.disk().stat(&place),
         ) {
             // The index lacks an untracked file too, whoever has deleted that.
-            (Some(_), Some(_), Ok(None)) if !self.unstaged.contains(&change.path) => false,
+            (Some(_), Some(_), Ok(None))
+                if !is_cleaned && !self.unstaged.contains(&change.path) =>
+            {
+                false
+            }
             (Some(index), Some(path), Ok(stat)) => index.describes(path.as_bytes(), stat.as_ref()),
             _ => false,
         }

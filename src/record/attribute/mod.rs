@@ -13,7 +13,7 @@ use std::collections::HashSet;
 use super::agent;
 use super::ending::Ending;
 use crate::attribution::{
-    ChangeFacts, Claimant, Claims, Expected, FileWrite, JobRun, Observer, Run, judge, rule,
+    ChangeFacts, Claimant, Claims, Expected, FileWrite, JobRun, Observer, Run, Timing, judge, rule,
 };
 use crate::log::event::GitSeen;
 use crate::log::{OpenCall, RunningJob};
@@ -110,7 +110,7 @@ fn claim_on_git(
     seen: &GitSeen,
     has_tools_change: bool,
 ) -> Claim {
-    let (call, facts) = (claimant.call, claimant.facts(Vec::new()));
+    let (call, facts) = (claimant.call, claimant.facts());
     let job = reader.state.calls.job_of(call.seq());
     let is_expected =
         call.begin.runs_git && job.is_none_or(|job| job.follows_its_command(seen.at.nanos()));
@@ -173,6 +173,7 @@ fn claimants<'a>(
         Some(Claimant {
             call,
             run: Run::Finished(call.run.unwrap_or_default()),
+            timing: Timing::default(),
             claimed: positions(&is_missed).filter(|_| calls.job_of(call.seq()).is_none())?,
             writing: None,
             persons_checkout: None,
@@ -198,6 +199,7 @@ fn claimant<'a>(
     Claimant {
         call,
         run,
+        timing: own_ending.map(|ending| ending.timing).unwrap_or_default(),
         claimed: Vec::new(),
         writing: samples.map(|samples| samples.file_writes_since(call.begin.began.nanos())),
         persons_checkout: None,

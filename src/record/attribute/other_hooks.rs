@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use super::expected::versions;
-use super::formatting::{characters_changed, differs_only_in_layout};
-use crate::attribution::{Claimant, Observer, Run};
+use super::formatting::{characters_changed, differs_only_in_layout, only_drops_imports};
+use crate::attribution::{Claimant, Observer, Run, Timing};
 use crate::log::{Aftermath, RunningJob};
 use crate::model::{Activity, Change, Nanos};
 use crate::record::agent;
@@ -51,6 +51,7 @@ pub fn claimant<'a>(
     Some(Claimant {
         call,
         run: Run::Hooks { watched_since },
+        timing: Timing::default(),
         claimed: (0..changes.len()).filter(may_be_theirs).collect(),
         writing: own_samples.map(|samples| samples.file_writes_since(call.begin.began.nanos())),
         persons_checkout: None,
@@ -64,7 +65,8 @@ pub fn is_formatting(reader: Reader, observer: &Observer, change: &Change) -> bo
     let was_writing =
         change.activity == Some(Activity::Writing) && were_jobs_quiet(reader, observer, at);
     versions(reader, change).is_some_and(|(old, new)| {
-        differs_only_in_layout(&old, &new) || (was_writing && characters_changed(&old, &new) == 0)
+        let is_tidied = || characters_changed(&old, &new) == 0 || only_drops_imports(&old, &new);
+        differs_only_in_layout(&old, &new) || (was_writing && is_tidied())
     })
 }
 

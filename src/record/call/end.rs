@@ -2,7 +2,7 @@
 
 use super::check_request_id;
 use super::probes;
-use crate::attribution::Run;
+use crate::attribution::{Run, Timing};
 use crate::error::{Error, ErrorKind, Result};
 use crate::history::call_result;
 use crate::log::event::{Body, CallBegin, CallEnd, CallStatus, JobRecord, Watched};
@@ -221,6 +221,7 @@ pub fn abandon(
         let ending = Ending {
             call: call.seq(),
             run: Run::Unfinished,
+            timing: Timing::default(),
             output: None,
         };
         let revised = if call.has_changes {

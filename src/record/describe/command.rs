@@ -28,6 +28,9 @@ pub fn foresee(location: &Location, script: &Script, folder: &Path, event: &mut 
         builds: foresight.builds,
         checks_out: foresight.checks_out,
         delegates: foresight.delegates,
+        formats: globs(location, &foresight.formats),
+        scope: globs(location, &foresight.scope),
+        cleans: globs(location, &foresight.cleans),
         background_programs: foresight.background_programs,
         ..CommandEffects::default()
     };
@@ -47,19 +50,22 @@ pub fn foresee(location: &Location, script: &Script, folder: &Path, event: &mut 
             Coverage::Everywhere | Coverage::Outside => {}
         }
     }
-    for pattern in &foresight.formats {
-        match Coverage::of(location, pattern) {
-            Coverage::Path(path) => effects.formats.push(literal(&path.to_string())),
-            Coverage::Glob(glob) => effects.formats.push(glob),
-            Coverage::Everywhere => effects.formats.push("*".into()),
-            Coverage::Outside => {}
-        }
-    }
     let names_all = effects.is_known && event.named.len() == foresight.writes.len();
     event.runs_git = foresight.writes_git;
     // Other tools have an argument named `command` too, so only a shell's is taken at its word.
     event.command = event.is_shell().then_some(effects);
     names_all
+}
+
+/// The globs, relative to the root, for what absolute patterns cover of the workspace.
+fn globs(location: &Location, patterns: &[String]) -> Vec<String> {
+    let glob = |pattern: &String| match Coverage::of(location, pattern) {
+        Coverage::Path(path) => Some(literal(&path.to_string())),
+        Coverage::Glob(glob) => Some(glob),
+        Coverage::Everywhere => Some("*".into()),
+        Coverage::Outside => None,
+    };
+    patterns.iter().filter_map(glob).collect()
 }
 
 fn read_script(disk: &dyn Disk, path: &Path) -> Option<String> {

@@ -3,6 +3,8 @@
 //! A pattern that is too wide makes the person's saves look like the agent's, while a missing one
 //! only raises a question. So whatever is unsure is left out, and makes the script unknown.
 
+mod git;
+mod outputs;
 mod scripts;
 #[cfg(all(test, unix))]
 mod tests;
@@ -14,7 +16,6 @@ use super::arguments::lists;
 use super::command::{Command, Invocation};
 use super::expand::{Shell, UNKNOWN, literal};
 use super::file_text::prints_its_arguments;
-use super::literals::is_path;
 use super::program::{Changes, Effect, Runs, Targets};
 use super::script::{Pipeline, Script, Step};
 use super::targets::{Extent, Finder, Target};
@@ -37,6 +38,10 @@ pub struct Foresight {
     pub writes: Vec<String>,
     /// What a formatter or a fixer may rewrite.
     pub formats: Vec<String>,
+    /// Where it writes some files, without saying which.
+    pub scope: Vec<String>,
+    /// Where git removes the untracked files.
+    pub cleans: Vec<String>,
     /// Whether git writes the worktree.
     pub checks_out: bool,
     /// Whether it runs tests, a build or an installer, which have their usual outputs.
@@ -72,6 +77,10 @@ impl Script {
             steps: 0,
             texts: 0,
             background_depth: 0,
+            script_depth: 0,
+            watcher_depth: 0,
+            searched: Vec::new(),
+            has_changed_stash: false,
         };
         walk.found.is_known = true;
         walk.script(self);
@@ -92,6 +101,14 @@ struct Walk<'a, 'r> {
     texts: usize,
     /// How many times over the current step has been sent to the background.
     background_depth: usize,
+    /// How many of the project's scripts deep the current step is.
+    script_depth: usize,
+    /// How many watchers run the current step.
+    watcher_depth: usize,
+    /// Where the current pipeline has searched for files.
+    searched: Vec<PathBuf>,
+    /// Whether the stash may no longer be as it is on the disk.
+    has_changed_stash: bool,
 }
 
 impl Walk<'_, '_> {
@@ -99,6 +116,7 @@ impl Walk<'_, '_> {
         self.found.is_known &= script.is_whole;
         self.finder.shell.dialect = script.dialect;
         for pipeline in &script.pipelines {
+            self.searched.clear();
             let mut input = self.input_of(pipeline);
             for step in &pipeline.0 {
                 self.steps += 1;
@@ -181,9 +199,10 @@ impl Walk<'_, '_> {
         };
         let builds = matches!(effect, Effect::Tests | Effect::Builds);
         self.found.builds |= builds;
-        self.name_targets(program);
+        let only_edits_scope = self.scope_edits(program);
+        self.name_targets(program, only_edits_scope);
         if effect == Effect::Reads {
-            return;
+            return self.note_searched(program);
         }
         if !builds {
             let mut words = program.words.iter();
@@ -192,22 +211,27 @@ impl Walk<'_, '_> {
         // A server is told its own address. Any other program may have a local server write for it.
         let may_serve = matches!(
             program.row.changes,
-            Changes::Outputs | Changes::PackageScript
+            Changes::Outputs | Changes::PackageScript | Changes::Watches(_)
         );
         if !may_serve && program.words.iter().any(|word| is_local_address(word)) {
             self.found.delegates = true;
             self.give_up();
         }
         let arguments = program.arguments();
-        for word in arguments.values("-o --out --outfile --output") {
-            if is_path(word) {
-                self.name_file(word);
-            }
-        }
+        let makes_outputs = matches!(program.row.changes, Changes::Outputs | Changes::Installs(_));
+        self.name_outputs(program, builds || makes_outputs);
+        self.script_depth += 1;
         match program.row.changes {
             Changes::PackageScript => self.package_script(program, builds),
             Changes::Recipes => self.make(program, builds),
-            _ if builds => {}
+            _ if builds || only_edits_scope => {}
+            Changes::PackageScripts => {
+                for pattern in arguments.operands {
+                    self.package_scripts(pattern);
+                }
+            }
+            Changes::Commands => self.commands(program),
+            Changes::Watches(options) => self.watcher(program, options),
             Changes::Targets => self.found.is_known &= !does_more_than_targets(program),
             Changes::Creates => {
                 let skipped = usize::from(!lists("mkdir touch", program.name()));
@@ -225,11 +249,12 @@ impl Walk<'_, '_> {
             Changes::OtherScript => self.other_script(program, input),
             Changes::Unknown => self.unknown_program(command),
         }
+        self.script_depth -= 1;
     }
 
     /// Adds what a program visibly overwrites or deletes, unless that is a folder which it may
-    /// change only in part.
-    fn name_targets(&mut self, program: &Invocation) {
+    /// change only in part. With `has_scope`, that accounts for the operands which are not known.
+    fn name_targets(&mut self, program: &Invocation, has_scope: bool) {
         let kind = program.row.targets;
         let arguments = program.arguments();
         self.finder.program(program);
@@ -254,7 +279,7 @@ impl Walk<'_, '_> {
         let may_write =
             program.effect() != Effect::Reads && program.row.changes == Changes::Targets;
         let takes_paths = !matches!(kind, Targets::None | Targets::ValuesOf(_));
-        if may_write && takes_paths && arguments.operands.iter().any(is_lost) {
+        if may_write && takes_paths && !has_scope && arguments.operands.iter().any(is_lost) {
             self.give_up();
         }
         if let Targets::ValuesOf(options) = kind {
@@ -328,32 +353,6 @@ impl Walk<'_, '_> {
             !paths.is_empty() && matches!(program.row.changes, Changes::Formats(_));
         for path in paths {
             self.found.is_known &= add(&mut self.found.formats, pattern_of(&path));
-        }
-    }
-
-    fn check_out(&mut self, program: &Invocation) {
-        let arguments = program.arguments();
-        let is_reset = program.invokes("git reset");
-        let is_restore = program.invokes("git restore");
-        let keeps_files = (is_reset && !arguments.has("--hard --keep --merge"))
-            || (is_restore && arguments.has("-S --staged") && !arguments.has("-W --worktree"));
-        if keeps_files {
-            return;
-        }
-        self.found.checks_out = true;
-        let has_other_source = is_restore && arguments.has("-s --source");
-        self.found.is_known &= program.row.changes == Changes::ChecksOut && !has_other_source;
-        if is_restore || program.invokes("git checkout") {
-            for word in arguments.operands {
-                if self
-                    .finder
-                    .shell
-                    .path(word)
-                    .is_some_and(|path| self.exists(&path))
-                {
-                    self.name_file(word);
-                }
-            }
         }
     }
 

@@ -2,11 +2,11 @@
 
 use serde_json::Value;
 
-use super::{Walk, is_for_other_package, names_git, pattern_of};
+use super::{Walk, add, is_for_other_package, names_git, pattern_of};
 use crate::shell::arguments::{Arguments, is_assignment, lists, past_options};
 use crate::shell::command::{Command, Invocation};
 use crate::shell::dialect::Dialect;
-use crate::shell::expand::UNKNOWN;
+use crate::shell::expand::{UNKNOWN, matches_name};
 use crate::shell::literals::{is_path, written_literals};
 use crate::shell::makefile::rules_for;
 use crate::shell::script::Script;
@@ -75,12 +75,59 @@ impl Walk<'_, '_> {
             Some(file) if !has("-") => self.read(file),
             _ => input.map(String::from),
         };
+        // Under a watcher it counts as a development server, which runs the project's code too.
+        self.found.is_known &= self.watcher_depth > 0 && text.is_some();
         self.other_text(&text.unwrap_or_default());
+    }
+
+    /// Follows the command that a watcher runs. `options` may have that as their value.
+    pub(super) fn watcher(&mut self, program: &Invocation, options: &str) {
+        let arguments = program.arguments();
+        let words = past_options(arguments.all, program.with_values);
+        let joined = match words {
+            [command] => command.clone(),
+            _ => quoted(words.iter().map(String::as_str)),
+        };
+        let is_source = |word: &String| {
+            let extension = word.rsplit_once('.').map(|(_, extension)| extension);
+            extension.is_some_and(|it| lists("cjs cts js jsx mjs mts py ts tsx", it))
+        };
+        let text = match arguments.values(options).pop() {
+            Some(command) if command.contains(' ') => command.into(),
+            Some(name) => format!("{name} {}", quoted(arguments.operands.iter().copied())),
+            None if words.first().is_some_and(is_source) => format!("node {joined}"),
+            None => joined,
+        };
+        self.watcher_depth += 1;
+        self.script_in_own_shell(&text, Dialect::Bash, &[]);
+        self.watcher_depth -= 1;
+    }
+
+    /// Follows each command that `concurrently` is given. `npm:NAME` stands for a package's script.
+    pub(super) fn commands(&mut self, program: &Invocation) {
+        for text in program.arguments().operands {
+            match text.split_once(':') {
+                Some(("bun" | "npm" | "pnpm" | "yarn", name)) => self.package_scripts(name),
+                _ => self.script_in_own_shell(text, Dialect::Bash, &[]),
+            }
+        }
+    }
+
+    /// Follows the scripts in `package.json` whose names match a pattern, such as `lint:*`.
+    pub(super) fn package_scripts(&mut self, pattern: &str) {
+        let manifest = self.read("package.json").unwrap_or_default();
+        let manifest: Value = serde_json::from_str(&manifest).unwrap_or_default();
+        let scripts = manifest["scripts"].as_object().into_iter().flatten();
+        let mut names: Vec<_> = scripts.map(|(name, _)| name.as_str()).collect();
+        names.retain(|name| matches_name(pattern, name.as_bytes()));
+        self.found.is_known &= !names.is_empty();
+        for name in names {
+            self.script_in_own_shell(&quoted(["npm", "run", name]), Dialect::Bash, &[]);
+        }
     }
 
     /// Adds the paths that a script in another language names as written.
     fn other_text(&mut self, text: &str) {
-        self.give_up();
         self.found.writes_git |= names_git(text);
         for literal in written_literals(text) {
             let Some(path) = self.finder.shell.path(&literal.pattern) else {
@@ -92,10 +139,15 @@ impl Walk<'_, '_> {
                 }
             } else if let Some(here) = self.finder.shell.path(".").filter(|_| literal.is_sure) {
                 let pattern = literal.pattern.trim_start_matches("./");
-                if pattern.starts_with('/') {
-                    self.name(pattern.into());
+                let pattern = match pattern.chars().next() {
+                    Some('/') => pattern.into(),
+                    Some('*') => format!("{}/**/{pattern}", pattern_of(&here)),
+                    _ => format!("{}/{pattern}", pattern_of(&here)),
+                };
+                if literal.is_wide() {
+                    add(&mut self.found.scope, pattern);
                 } else {
-                    self.name(format!("{}/{pattern}", pattern_of(&here)));
+                    self.name(pattern);
                 }
             }
         }
@@ -129,6 +181,7 @@ impl Walk<'_, '_> {
         {
             self.script_in_own_shell(&text, Dialect::Bash, &program.words);
         } else {
+            self.give_up();
             self.other_text(&text);
         }
     }
@@ -165,8 +218,7 @@ impl Walk<'_, '_> {
             .iter()
             .map(String::as_str)
             .filter(|word| *word != "--");
-        let arguments = shlex::try_join(arguments).unwrap_or_else(|_| "$(:)".into());
-        let main = format!("{main} {arguments}");
+        let main = format!("{main} {}", quoted(arguments));
         for text in [script("pre"), Some(&main), script("post")]
             .into_iter()
             .flatten()
@@ -239,6 +291,11 @@ impl Walk<'_, '_> {
             }
         }
     }
+}
+
+/// Words as a shell would be given them. If one is not known, neither is the result.
+fn quoted<'a>(words: impl IntoIterator<Item = &'a str>) -> String {
+    shlex::try_join(words).unwrap_or_else(|_| "$(:)".into())
 }
 
 /// A line of a recipe, in which each of make's variables is one that the shell does not know.

@@ -13,8 +13,10 @@ const FILES: &[(&str, &str)] = &[
     ),
     (
         "package.json",
-        r#"{"scripts": {"fmt": "prettier --write src/*.py", "prefmt": "rm x"}}"#,
+        r#"{"scripts": {"fmt": "prettier --write src/*.py", "prefmt": "rm x",
+            "t:a": "nyc -r lcov tape t/*.js --token=abc", "t:b": "standard; rm y"}}"#,
     ),
+    ("gen.js", "fs.writeFileSync('api.md', text)"),
 ];
 const BUILDS: &[&str] = &[
     "make",
@@ -53,7 +55,8 @@ const OTHERS: &[&str] = &[
     "tsc",
 ];
 
-/// What is foreseen of a script: its paths, with `~` before those that it formats, and its flags.
+/// What is foreseen of a script: its paths, and its flags. Before a path, `~` says that it is
+/// formatted, `?` that it is a scope, and `!` that git cleans it.
 fn foreseen(script: &str, files: &[(&str, &str)]) -> (String, String) {
     let scratch = tempfile::tempdir().unwrap();
     let top = scratch.path().canonicalize().unwrap();
@@ -63,8 +66,14 @@ fn foreseen(script: &str, files: &[(&str, &str)]) -> (String, String) {
     }
     let shell = Shell::new(&RealDisk, &top, &|_| None);
     let found = Script::parse(script).foresee(shell, &|path| std::fs::read_to_string(path).ok());
-    let formats = found.formats.iter().map(|pattern| format!("~{pattern}"));
-    let mut paths: Vec<_> = found.writes.iter().cloned().chain(formats).collect();
+    let mut paths = found.writes.clone();
+    for (sign, patterns) in [
+        ('~', &found.formats),
+        ('?', &found.scope),
+        ('!', &found.cleans),
+    ] {
+        paths.extend(patterns.iter().map(|pattern| format!("{sign}{pattern}")));
+    }
     paths.sort();
     let top = top.display().to_string();
     let flags = [
@@ -83,101 +92,124 @@ fn foreseen(script: &str, files: &[(&str, &str)]) -> (String, String) {
     (paths.replace(&top, "."), flags.join(" "))
 }
 
+/// Commands, with the paths and the flags that are [`foreseen`].
+const COMMANDS: &[(&str, &str, &str)] = &[
+    (
+        "sed -i s/a/b/ src/*.py && python3 -u -m unittest",
+        "src/a.py src/b.py",
+        "known builds",
+    ),
+    (
+        "cd src; mv a.py ../c; touch 'd*' >/dev/null",
+        "c src/a.py src/d\\*",
+        "known",
+    ),
+    ("mkdir -p src new; cp a.diff src", "new src/a.diff", "known"),
+    ("cp -r x/src .", "", ""),
+    ("env -C src rm a >b", "b", ""),
+    ("uv run --directory src sh -c 'rm a'", "", ""),
+    ("find src -name '*.o' | xargs rm", "src/**/*.o", ""),
+    ("rm $(ls)", "", ""),
+    ("echo >$OUT", "", ""),
+    ("find src -name '*.o' -delete", "src/**/*.o", "known"),
+    ("find . -name '*.py' -mtime 1 -delete", "", ""),
+    (
+        "find . -name '*.py' | xargs grep -l x | xargs sed -i s/a/b/",
+        "?.",
+        "known",
+    ),
+    ("grep -rl x src | xargs sed -i s/a/b/", "?src", "known"),
+    ("sed -i s/a/b/ $(cat list)", "?/", "known"),
+    ("rg -l x src | xargs perl -pi -e s/a/b/", "?src", ""),
+    ("pip wheel -w wheels .", "wheels", "known builds"),
+    (
+        "pytest --junitxml=a.diff --cov-report=xml:c -n 4 -q src",
+        "a.diff c",
+        "known builds",
+    ),
+    ("esbuild gen.js --outdir=src", "?src", "known builds"),
+    ("python -m venv env2", "env2", "known builds"),
+    ("run-s 't:*'", "y", "known builds"),
+    ("run-p missing", "", ""),
+    ("concurrently -n a,b npm:t:a 'rm z'", "z", "known builds"),
+    ("nodemon -e js --exec 'node gen.js'", "api.md", "known"),
+    ("tsx watch gen.js", "api.md", "known"),
+    ("node --watch gen.js", "api.md", "known"),
+    ("watchexec -e py -- black src", "~src", "known"),
+    ("watchexec ./unknown", "", ""),
+    ("git status && pytest", "", "known builds"),
+    (
+        "git switch -q other && make -B -j 6",
+        "app",
+        "known builds checkout git",
+    ),
+    (
+        "git checkout -- . src/a.py",
+        "src/a.py",
+        "known checkout git",
+    ),
+    (
+        "git add . && git commit -m x; git reset HEAD~",
+        "",
+        "known git",
+    ),
+    (
+        "git rm -r --cached .; git mv src/a.py c",
+        "c src/a.py",
+        "known git",
+    ),
+    ("git stash pop", "", "checkout git"),
+    ("git clean -fdx", "!.", "checkout git"),
+    ("git clean -n; git clean -fd src", "!src", "checkout git"),
+    ("git apply a.diff", "src/a.py", "git"),
+    ("patch -p1 <a.diff", "src/a.py", ""),
+    (
+        "gh run watch; sleep 1; curl -s https://example.com",
+        "",
+        "known",
+    ),
+    ("gh pr checkout 1", "", "known checkout git"),
+    ("rm -rf .git", ".git", "known git"),
+    ("curl localhost:3000/x", "", "delegates"),
+    ("gradle test", "", "known builds delegates"),
+    ("docker compose up", "", "delegates"),
+    (
+        "npm install --offline x.tgz",
+        "package.json x.tgz",
+        "known builds",
+    ),
+    ("npm ci; pip install x", "", "known builds"),
+    ("npm run fmt", "x ~src/a.py ~src/b.py", "known"),
+    ("npm i -w web x", "package.json web", "builds"),
+    ("npm run other", "", ""),
+    ("cargo fmt; black --check src", "~.", "known"),
+    ("ruff check --fix src", "~src", ""),
+    ("make fmt", "~src", "known"),
+    ("make gen", "g.c", ""),
+    (
+        "python -m http.server 80 --bind 127.0.0.1",
+        "",
+        "known builds",
+    ),
+    ("make test", "", "known builds"),
+    ("make check", "old.c", "known builds"),
+    ("sh build.sh x", "app x", "known builds"),
+    ("sh loop.sh", "", ""),
+    ("python3 -B test_x.py", "", "known builds"),
+    ("tar xf a.tar", "", ""),
+    ("python3 - <<E\nopen('n.py', 'w')\nE", "n.py", ""),
+    (
+        "cat >s.py <<E\nopen('n.py', 'w')\nE\npython s.py",
+        "n.py s.py",
+        "",
+    ),
+    ("node -e \"fs.writeFileSync('n.js', '')\"", "n.js", ""),
+];
+
 #[test]
 fn what_commands_will_change() {
     let mut wrong = Vec::new();
-    for (script, paths, flags) in [
-        (
-            "sed -i s/a/b/ src/*.py && python3 -u -m unittest",
-            "src/a.py src/b.py",
-            "known builds",
-        ),
-        (
-            "cd src; mv a.py ../c; touch 'd*' >/dev/null",
-            "c src/a.py src/d\\*",
-            "known",
-        ),
-        ("mkdir -p src new; cp a.diff src", "new src/a.diff", "known"),
-        ("cp -r x/src .", "", ""),
-        ("env -C src rm a >b", "b", ""),
-        ("uv run --directory src sh -c 'rm a'", "", ""),
-        ("find src -name '*.o' | xargs rm", "src/**/*.o", ""),
-        ("rm $(ls)", "", ""),
-        ("echo >$OUT", "", ""),
-        ("find src -name '*.o' -delete", "src/**/*.o", "known"),
-        ("find . -name '*.py' -mtime 1 -delete", "", ""),
-        (
-            "find . -name '*.py' | xargs grep -l x | xargs sed -i s/a/b/",
-            "",
-            "",
-        ),
-        ("git status && pytest", "", "known builds"),
-        (
-            "git switch -q other && make -B -j 6",
-            "",
-            "known builds checkout git",
-        ),
-        (
-            "git checkout -- . src/a.py",
-            "src/a.py",
-            "known checkout git",
-        ),
-        (
-            "git add . && git commit -m x; git reset HEAD~",
-            "",
-            "known git",
-        ),
-        (
-            "git rm -r --cached .; git mv src/a.py c",
-            "c src/a.py",
-            "known git",
-        ),
-        ("git stash pop", "", "checkout git"),
-        ("git clean -fdx", "", "checkout git"),
-        ("git apply a.diff", "src/a.py", "git"),
-        ("patch -p1 <a.diff", "src/a.py", ""),
-        (
-            "gh run watch; sleep 1; curl -s https://example.com",
-            "",
-            "known",
-        ),
-        ("gh pr checkout 1", "", "known checkout git"),
-        ("rm -rf .git", ".git", "known git"),
-        ("curl localhost:3000/x", "", "delegates"),
-        ("gradle test", "", "known builds delegates"),
-        ("docker compose up", "", "delegates"),
-        (
-            "npm install --offline x.tgz",
-            "package.json",
-            "known builds",
-        ),
-        ("npm ci; pip install x", "", "known builds"),
-        ("npm run fmt", "x ~src/a.py ~src/b.py", "known"),
-        ("npm i -w web x", "package.json", "builds"),
-        ("npm run other", "", ""),
-        ("cargo fmt; black --check src", "~.", "known"),
-        ("ruff check --fix src", "~src", ""),
-        ("make fmt", "~src", "known"),
-        ("make gen", "g.c", ""),
-        (
-            "python -m http.server 80 --bind 127.0.0.1",
-            "",
-            "known builds",
-        ),
-        ("make test", "", "known builds"),
-        ("make check", "old.c", "known builds"),
-        ("sh build.sh x", "x", "known builds"),
-        ("sh loop.sh", "", ""),
-        ("python3 -B test_x.py", "", "known builds"),
-        ("tar xf a.tar", "", ""),
-        ("python3 - <<E\nopen('n.py', 'w')\nE", "n.py", ""),
-        (
-            "cat >s.py <<E\nopen('n.py', 'w')\nE\npython s.py",
-            "n.py s.py",
-            "",
-        ),
-        ("node -e \"fs.writeFileSync('n.js', '')\"", "n.js", ""),
-    ] {
+    for &(script, paths, flags) in COMMANDS {
         let found = foreseen(script, FILES);
         if found != (paths.into(), flags.into()) {
             wrong.push((script, found));
@@ -203,7 +235,10 @@ fn what_scripts_in_other_languages_write() {
             "fs.writeFileSync(`src/a${n}.js`, fs.readFileSync('src/b.py'))",
             "src/a*.js",
         ),
-        ("for f in glob.glob('src/*.py'):\n  os.remove(f)", ""),
+        (
+            "for f in glob.glob('src/*.py'):\n  os.remove(f)",
+            "?src/*.py",
+        ),
         ("open('src/' + x + '.py', 'w'); os.makedirs('./src')", ""),
         ("open('src/a.py').read().replace('a', 'x')", ""),
         (

@@ -367,7 +367,7 @@ impl<'a> Finder<'a> {
 }
 
 /// Whether a program overwrites or removes the files that it is given.
-fn destroys_operands(program: &Invocation) -> bool {
+pub(super) fn destroys_operands(program: &Invocation) -> bool {
     match program.row.targets {
         Targets::Operands | Targets::Move => true,
         Targets::OperandsWith(options) => program.arguments().has(options),
