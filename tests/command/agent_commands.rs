@@ -289,13 +289,22 @@ fn a_branch_undoes_only_the_turns_that_it_shows() {
 
 #[test]
 fn the_copy_that_an_undo_has_made_keeps_the_history() {
-    let sandbox = Sandbox::repository("");
-    let [first, copy] = ["first", "copy"].map(|id| Chat::new(&sandbox, "claude", id));
-    first.work("rm a");
-    first.ask("plugin.copied", &json!({"copy": "copy"}));
-    copy.say("why?");
-    assert!(copy.command("/turns").contains("rm a"));
-    assert!(first.command("/undo").contains("another branch"));
+    for is_reported in [true, false] {
+        let sandbox = Sandbox::repository("");
+        let [first, copy] = ["first", "copy"].map(|id| Chat::new(&sandbox, "claude", id));
+        first.work("rm a");
+        first.work("touch new");
+        sandbox.ok("undo");
+        assert_eq!(first.step("first", &["first1", "first2"])["step"], "cut");
+        if is_reported {
+            first.ask("plugin.copied", &json!({"copy": "copy"}));
+        }
+        let origin = json!({"parent": "first", "prompts": ["first1"]});
+        copy.ask("plugin.open", &origin);
+        copy.say("why?");
+        assert!(copy.command("/turns").contains("rm a"), "{is_reported}");
+        assert!(first.command("/undo").contains("another branch"));
+    }
 }
 
 #[test]

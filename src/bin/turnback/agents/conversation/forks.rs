@@ -95,14 +95,17 @@ pub fn inherit(
             let history = own.sibling(&session_of(own.home(), &parent.conversation))?;
             // A fork may first be seen long after it was made.
             let later = first_turn_since(&history, parent.forked_at)?;
-            let not_shown = first_turn_not_shown(&history, shown.or(parent.shown.as_deref()))?;
+            let shown = shown.or(parent.shown.as_deref());
+            let not_shown = first_turn_not_shown(&history, shown)?;
             if let Some(turn) = later.into_iter().chain(not_shown).min()
                 && has_standing_turn(&history, turn)?
             {
                 leave(&history, turn, conversation, own, true)?;
                 return Ok(false);
             }
-            (history, Some(parent.conversation), true)
+            let is_branch = !is_copy(&history, &parent.conversation, shown)?
+                || is_sharing_branch(own.home(), &parent.conversation);
+            (history, Some(parent.conversation), is_branch)
         }
     };
     let history = Client::new(&history).settled();
@@ -112,6 +115,21 @@ pub fn inherit(
     let holder = holder.as_deref().unwrap_or(conversation);
     share(history, holder, conversation, is_branch)?;
     Ok(true)
+}
+
+/// Whether a fork that has these prompts is a copy: it lacks the turns that turnback has set out to
+/// cut from its `parent`. The plugin reports each copy too, but it may fail between making and
+/// reporting one.
+fn is_copy(session: &Session, parent: &str, shown: Option<&[String]>) -> Result<bool> {
+    let Some(shown) = shown else {
+        return Ok(false);
+    };
+    let mut cuts = ConversationState::read(session.store()).cuts;
+    cuts.retain(|_, cut| cut.place == parent);
+    let turns = Client::new(session).settled().outline()?;
+    let cut_turns = turns.iter().filter(|turn| cuts.contains_key(&turn.seq));
+    let mut cut_prompts = cut_turns.filter_map(|turn| turn.id.as_ref());
+    Ok(!cuts.is_empty() && !cut_prompts.any(|id| shown.contains(id)))
 }
 
 /// The first standing turn after the last one that is `shown`. An undo of any that is shown would
