@@ -250,7 +250,7 @@ fn while_not_running(call: &CallFacts, change: &ChangeFacts) -> Option<Verdict> 
     let is_close = started.since(change.at) <= LATE_REPORT;
     let is_unexplained = is_expected && !change.has_tools_change;
     let may_be_its_removal = change.is_removal && call.command != CommandKind::Known;
-    if (was_writing && is_unexplained) || (is_close && (was_writing || is_unexplained)) {
+    if is_close && (was_writing || is_unexplained) {
         None
     } else if was_writing || is_unexplained || (is_close && (is_expected || may_be_its_removal)) {
         Some(Verdict::Doubt(Doubt::Early))

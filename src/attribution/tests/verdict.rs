@@ -108,7 +108,7 @@ fn the_first_row_that_fits_decides() {
         ("head-start quick known", Person),
         ("long-head-start declared", early),
         ("waited just-before writing", Agent),
-        ("waited long-before named writing", Agent),
+        ("waited long-before named writing", early),
         ("waited long-before named writing tools-too", early),
         (
             "waited just-before named tools-too tool-wrote-later",
