@@ -11,7 +11,7 @@ use super::arguments::{Arguments, lists};
 use super::command::{Command, Invocation};
 use super::dialect::Dialect;
 use super::literals::{is_path, written_literals};
-use super::program::Changes;
+use super::program::{Changes, Runs};
 use super::script::{MAX_LENGTH, MAX_NESTING, MAX_SHELLS, syntax_tree, unquote};
 use crate::model::{ELLIPSIS, shorten};
 
@@ -121,7 +121,11 @@ impl Hider<'_> {
         nodes.extend(node.children_by_field_name("argument", &mut node.walk()));
         let text_of = |node: &Node| self.command.get(node.byte_range()).unwrap_or_default();
         let words: Vec<_> = nodes.iter().map(|node| unquote(text_of(node))).collect();
-        let command = Command::new(&words);
+        let mut command = Command::new(&words);
+        let runs_for_each_input = command.program.row.runs == Runs::ForEachInput;
+        if runs_for_each_input && !command.program.rest().is_empty() {
+            command = Command::new(command.program.rest());
+        }
         let first_argument = words.len() - command.program.words.len() + 1;
 
         for (index, (&node, word)) in nodes.iter().zip(&words).enumerate() {
@@ -224,6 +228,8 @@ mod tests {
             ("tee a <<<K=1", "tee a <<<'…'"),
             ("export K=1; A=2 env >a", "export K='…'; A=2 env >a"),
             ("sed -i '' s/a/1/ f", "sed -i '' '…' f"),
+            ("ls | xargs sed -i s/a/1/", "ls | xargs sed -i '…'"),
+            ("ls | xargs", "ls | xargs"),
             ("perl -pi -e s/a/1/ f", "perl -pi -e '…' f"),
             ("sed -n 1p f; cp .env b", "sed -n 1p f; cp .env b"),
             ("bash -lc 'echo 1 >a'", "bash -lc \"echo '…' >a\""),

@@ -319,6 +319,10 @@ fn the_log_keeps_a_commands_text_only_if_that_goes_to_recorded_files() {
         ("sed -i.old s/K/hush/ .env", "sed -i.old '…' .env"),
         ("cat >../x <<E\nhush\nE", "cat >../x <<E … E"),
         ("echo hush >$(echo .env)", "echo '…' >$(echo '…')"),
+        (
+            "sed -i.old s/K/hush/ $(find . -name .env)",
+            "sed -i.old '…' $(find . -name .env)",
+        ),
         ("echo hush >.env & wait", "echo '…' >.env & wait"),
         ("echo plain >a", "echo plain >a"),
     ] {

@@ -50,7 +50,9 @@ pub fn foresee(location: &Location, script: &Script, folder: &Path, event: &mut 
             Coverage::Everywhere | Coverage::Outside => {}
         }
     }
-    let names_all = effects.is_known && event.named.len() == foresight.writes.len();
+    let names_all = effects.is_known
+        && foresight.scope.is_empty()
+        && event.named.len() == foresight.writes.len();
     event.runs_git = foresight.writes_git;
     // Other tools have an argument named `command` too, so only a shell's is taken at its word.
     event.command = event.is_shell().then_some(effects);
