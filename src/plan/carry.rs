@@ -14,6 +14,10 @@ use crate::model::{Entry, PathNoteKind, RelPath};
 /// Lines are compared only among this many files that come back, and only in files of this size.
 const MAX_COMPARED: usize = 100;
 const MAX_COMPARED_BYTES: u64 = 1 << 20;
+/// The share of lines that must agree, in percent, in two files that have the same inode.
+const ALIKE_WITH_INODE: usize = 50;
+/// Others need more, since a licence header can be half of a short file.
+const ALIKE_WITHOUT_INODE: usize = 80;
 
 /// Plans each such file's return. Gives the two writes for each, which must be made together.
 pub fn carry_edits(draft: &mut Draft, by_path: &ByPath) -> Result<Vec<BTreeMap<RelPath, Entry>>> {
@@ -97,11 +101,15 @@ impl<'a> Origins<'a> {
             let deleted = paths.filter(|path| draft.current(path).is_absent());
             candidates.extend(deleted.take(MAX_COMPARED));
         }
+        let enough = match same_inode {
+            Some(_) => ALIKE_WITH_INODE,
+            None => ALIKE_WITHOUT_INODE,
+        };
         let mut best = None;
         for path in candidates {
             if let Some(file) = self.files.get(path) {
                 let percent = likeness(draft, file, arrived)?;
-                best = best.max((percent >= 50).then_some((percent, path)));
+                best = best.max((percent >= enough).then_some((percent, path)));
             }
         }
         Ok(best.and_then(|(_, path)| self.files.remove_entry(path)))

@@ -31,7 +31,7 @@ pub fn reverse_path(
         && !reversals
             .iter()
             .any(|reversal| reversal.change.is_barrier());
-    if is_new && state.is_absent() && reversals.iter().any(|reversal| may_be_persons(reversal)) {
+    if is_new && state.is_absent() && looks_temporary(reversals) {
         // It has come and gone, so it does not matter whose it was.
         return Ok(None);
     }
@@ -185,6 +185,15 @@ fn file_with(
         file = file.with_aliases_of(earliest);
     }
     Some(file.with_attributes(state.attributes().clone()))
+}
+
+/// Whether all of a path's changes fall in one call, and the last may be the person's. So it is with
+/// an editor's temporary file. One that has outlived a call may hold real work.
+fn looks_temporary(reversals: &[&Reversal]) -> bool {
+    reversals.last().is_some_and(|last| {
+        let is_same_call = |reversal: &&Reversal| reversal.change.call == last.change.call;
+        may_be_persons(last) && reversals.iter().all(is_same_call)
+    })
 }
 
 fn may_be_persons(reversal: &Reversal) -> bool {

@@ -159,6 +159,25 @@ fn a_file_that_has_come_and_gone_raises_no_question() {
     let mut case = case.agent("a", Entry::Absent);
     case.reversals[1].doubt = Some(Doubt::NoEvidence.reason());
     assert_eq!((case.conflict("a"), case.writes()), (None, vec![]));
+
+    // One that has outlived its call is asked about.
+    case.reversals[1].change.call = Some(EventSeq(7).as_call());
+    assert!(case.conflict("a").is_some());
+}
+
+#[test]
+fn an_edit_is_not_carried_into_a_file_that_only_has_the_same_header() {
+    let texts = ["1\n2\n3\nold\n", "1\n2\n3\nnew\n", "0\n1\n2\n3\nnew\n"];
+    let case = Case {
+        texts: texts.map(String::from).into(),
+        ..Case::default()
+    };
+    let case = case
+        .person("old", file(texts[0]))
+        .agent("old", Entry::Absent)
+        .agent("new", file(texts[1]))
+        .person("new", file(texts[2]));
+    assert!(case.conflict("new").is_some());
 }
 
 #[test]
