@@ -15,11 +15,11 @@ use crate::support::{Listing, Sandbox, assert_same, done, seeded};
 
 const NAMES: [&str; 8] = ["a", "b", "d", "d/a", "d/b", "d/e", "d/e/a", "n/a"];
 
-/// A file's three parts change independently: its first line, its last line, and whether it is
-/// executable.
+/// A file's first three parts change independently: its first line, its last line, and whether it is
+/// executable. The fourth is its body, which no other file has. So a renamed file can be told.
 #[derive(Clone, Copy, Debug, PartialEq)]
 enum Node {
-    File([u32; 3]),
+    File([u32; 4]),
     Link(u32),
     Folder,
 }
@@ -107,29 +107,55 @@ fn three_way<T: Copy + PartialEq>(base: T, current: T, target: T) -> Option<T> {
     }
 }
 
-/// `files` without `changes`; `None` for a conflict.
-fn reversed(files: &Files, changes: &[Change]) -> Option<Files> {
-    let mut runs: Vec<Change> = Vec::new();
-    for (path, before, after) in changes {
-        match runs
-            .iter_mut()
-            .rfind(|run| run.0 == *path)
-            .filter(|run| run.2 == *before)
-        {
-            Some(run) => run.2 = *after,
-            None => runs.push((path.clone(), *before, *after)),
-        }
-    }
+/// `files` without the `changes` to one path; `None` for a conflict.
+fn reversed_at(path: &str, files: &Files, changes: &[Change]) -> Option<Files> {
+    let own: Vec<_> = changes.iter().filter(|change| change.0 == path).collect();
     let mut files = files.clone();
-    for (path, target, base) in runs.into_iter().rev() {
-        let merged = match (base, files.remove(&path), target) {
+    for run in own.chunk_by(|earlier, later| earlier.2 == later.1).rev() {
+        let merged = match (run[run.len() - 1].2, files.remove(path), run[0].1) {
             (Some(Node::File(base)), Some(Node::File(now)), Some(Node::File(target))) => {
                 let part = |index: usize| three_way(base[index], now[index], target[index]);
-                Some(Node::File([part(0)?, part(1)?, part(2)?]))
+                Some(Node::File([part(0)?, part(1)?, part(2)?, part(3)?]))
             }
             (base, now, target) => three_way(base, now, target)?,
         };
-        files.extend(merged.map(|node| (path, node)));
+        files.extend(merged.map(|node| (path.into(), node)));
+    }
+    Some(files)
+}
+
+/// `files` with the renamed file at `path` under its old name, and with the edits made since. That
+/// name has been given back its file already. `None` for a conflict.
+fn carried_back(path: &str, files: &Files, changes: &[Change]) -> Option<Files> {
+    let arrival = changes.iter().position(|change| change.0 == path)?;
+    let (_, None, Some(Node::File([.., body]))) = changes[arrival] else {
+        return None;
+    };
+    let mut others = changes.iter().map(|change| &change.0);
+    let origin = others.find(|other| {
+        *other != path && matches!(files.get(*other), Some(Node::File(parts)) if parts[3] == body)
+    })?;
+    let mut changes = changes.to_vec();
+    changes[arrival].1 = Some(files[origin]);
+    let mut files = reversed_at(path, files, &changes)?;
+    let merged = files.remove(path)?;
+    files.insert(origin.clone(), merged);
+    Some(files)
+}
+
+/// `files` without `changes`; `None` for a conflict.
+fn reversed(files: &Files, changes: &[Change], follows_renames: bool) -> Option<Files> {
+    let mut files = files.clone();
+    let mut conflicts = Vec::new();
+    let paths: BTreeSet<_> = changes.iter().map(|change| &change.0).collect();
+    for path in paths {
+        match reversed_at(path, &files, changes) {
+            Some(reversed) => files = reversed,
+            None => conflicts.push(path),
+        }
+    }
+    for path in conflicts {
+        files = carried_back(path, &files, changes).filter(|_| follows_renames)?;
     }
     let folders = files
         .keys()
@@ -143,10 +169,14 @@ fn reversed(files: &Files, changes: &[Change]) -> Option<Files> {
 
 fn rendered(node: Node) -> (String, Vec<u8>) {
     match node {
-        Node::File([first, last, runs]) => (
-            format!("file {}", ["644", "755"][runs as usize]),
-            format!("top {first}\n1\n2\n3\nend {last}\n").into(),
-        ),
+        Node::File([first, last, runs, body]) => {
+            let lines: Vec<_> = (0..16).map(|line| format!("{body}.{line}")).collect();
+            let body = lines.join("\n");
+            (
+                format!("file {}", ["644", "755"][runs as usize]),
+                format!("top {first}\n1\n2\n{body}\n3\n4\nend {last}\n").into(),
+            )
+        }
         Node::Link(target) => ("link".into(), format!("nowhere-{target}").into()),
         Node::Folder => ("folder 755".into(), Vec::new()),
     }
@@ -193,7 +223,7 @@ impl World {
         let bytes = rendered(node).1;
         let set_mode = |mode| fs::set_permissions(&path, Permissions::from_mode(mode));
         match node {
-            Node::File([.., runs]) => {
+            Node::File([.., runs, _]) => {
                 fs::write(&path, bytes).and_then(|()| set_mode([0o644, 0o755][runs as usize]))
             }
             Node::Link(_) => symlink(String::from_utf8(bytes).unwrap(), &path),
@@ -210,7 +240,7 @@ impl World {
                 let mut parts = if let Some(Node::File(parts)) = self.files.get(name) {
                     *parts
                 } else {
-                    [0; 3]
+                    [0, 0, 0, self.stamp]
                 };
                 parts[part] = if part == 2 { 1 - parts[2] } else { self.stamp };
                 self.put(name, Node::File(parts));
@@ -280,12 +310,10 @@ impl World {
     /// Checks `outcome` against the model's own reversal. Returns what it wrote, unless it was
     /// refused.
     fn take_back(&mut self, outcome: &Outcome, taken: &[Change]) -> Option<Vec<Change>> {
-        let files = reversed(&self.files, taken);
-        assert_eq!(
-            outcome.status == OutcomeStatus::Conflict,
-            files.is_none(),
-            "{outcome:?}"
-        );
+        let is_refused = outcome.status == OutcomeStatus::Conflict;
+        // Where only following a rename would settle a conflict, asking is right too.
+        let files = reversed(&self.files, taken, !is_refused);
+        assert_eq!(is_refused, files.is_none(), "{outcome:?}");
         let before = std::mem::replace(&mut self.files, files?);
         Some(changes(&before, &self.files))
     }
