@@ -106,7 +106,7 @@ pub fn reverse_path(
             let kept = save.map(|save| save.after.clone());
             if kept.is_some() {
                 let text = reason.text.to_mut();
-                text.push_str("; keeping it takes back only the agent's later change");
+                text.push_str("; if all conflicts are kept, only the agent's later change goes");
             }
             draft.add_conflict(path, reason);
             if !draft.request.overwrites() {
