@@ -6,6 +6,8 @@
 
 mod commands;
 pub mod conversation;
+#[cfg(test)]
+mod garbled;
 pub mod hook;
 pub mod hosts;
 pub mod install;

@@ -303,7 +303,7 @@ fn behind_pnpms_link(real: &Path) -> Option<PathBuf> {
 }
 
 /// `text` with turnback in it, or without.
-fn edited(host: &Host, file: &Path, text: &str, install: bool) -> Result<String> {
+pub(super) fn edited(host: &Host, file: &Path, text: &str, install: bool) -> Result<String> {
     let binary = &own_binary()?;
     let bom = if text.starts_with(BOM) { BOM } else { "" };
     let edit = SettingsEdit {
