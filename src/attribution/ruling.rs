@@ -37,6 +37,8 @@ pub struct Claimant<'a> {
     pub writing: Option<Vec<Span>>,
     /// The paths that the person's own git has written meanwhile, once a call's end has told.
     pub persons_checkout: Option<&'a HashSet<RelPath>>,
+    /// Says whether a change is one of formatting alone. That is only asked at a call's end.
+    pub is_formatting: Option<&'a dyn Fn(&Change) -> bool>,
 }
 
 /// What the end of a call tells of its tool's run, beyond what the log keeps.
@@ -136,6 +138,7 @@ fn weigh(claimant: &Claimant, changes: &[&Change], expects: Expects) -> Vec<Find
     if let Some(duration) = claimant.timing.duration {
         mark_saves_before_the_run(duration, changes, &mut facts);
     }
+    mark_formatted_later(claimant, changes, &mut facts);
     let strays = claimant.stray_writes(facts.iter().map(|facts| facts.at).collect());
     let call = claimant.facts_given(strays.as_ref());
     for facts in &mut facts {
@@ -277,6 +280,20 @@ fn mark_saves_before_the_run(duration: Duration, changes: &[&Change], facts: &mu
             Some(Activity::Writing | Activity::WritingThisFile)
         ) {
             last_write.entry(&change.path).or_insert(facts.at);
+        }
+    }
+}
+
+/// Notes which of the changes from before the tool's start were only formatted afterwards.
+fn mark_formatted_later(claimant: &Claimant, changes: &[&Change], facts: &mut [ChangeFacts]) {
+    let Some(is_formatting) = claimant.is_formatting else {
+        return;
+    };
+    for (index, (change, facts)) in changes.iter().zip(facts).enumerate() {
+        if facts.has_tools_change && Some(facts.at) < claimant.run.started() {
+            let mut later = changes[index + 1..].iter();
+            facts.precedes_formatting =
+                later.all(|later| later.path != change.path || is_formatting(later));
         }
     }
 }

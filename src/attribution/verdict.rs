@@ -133,6 +133,8 @@ pub struct ChangeFacts {
     pub precedes_edit: bool,
     /// The tool was seen to write the file later, by more than the whole of its run.
     pub precedes_tools_write: bool,
+    /// The file changed again, but only in its formatting.
+    pub precedes_formatting: bool,
     /// Even a known command may have made it: a formatter ran on the file, it is in the command's
     /// scope, or it is ignored.
     pub may_be_output: bool,
@@ -242,7 +244,11 @@ fn while_not_running(call: &CallFacts, change: &ChangeFacts) -> Option<Verdict> 
         Run::Finished(_) => run.started().filter(|&started| change.at < started)?,
         Run::Unfinished | Run::Job(_) => return None,
     };
-    if change.precedes_tools_write && !was_writing {
+    // A hook that runs before the end is reported makes the start seem later by all that it takes.
+    // Its write then passes for the tool's, above all where that edits in the agent's own process.
+    let may_precede_hook =
+        is_expected && (change.expected == Some(Expected::Declared) || change.precedes_formatting);
+    if change.precedes_tools_write && !was_writing && !may_precede_hook {
         return Some(Verdict::Person);
     }
     // The start is only inferred from a duration. So a change that looks like the tool's work may
@@ -252,7 +258,11 @@ fn while_not_running(call: &CallFacts, change: &ChangeFacts) -> Option<Verdict> 
     let may_be_its_removal = change.is_removal && call.command != CommandKind::Known;
     if is_close && (was_writing || is_unexplained) {
         None
-    } else if was_writing || is_unexplained || (is_close && (is_expected || may_be_its_removal)) {
+    } else if was_writing
+        || is_unexplained
+        || may_precede_hook
+        || (is_close && (is_expected || may_be_its_removal))
+    {
         Some(Verdict::Doubt(Doubt::Early))
     } else {
         Some(Verdict::Person)

@@ -68,6 +68,7 @@ fn verdicts(named: &str, wrote_at: &[u64], changes: Vec<Change>) -> Vec<Verdict>
         claimed: (0..changes.len()).collect(),
         writing: Some(wrote_at.iter().map(span).collect()),
         persons_checkout: None,
+        is_formatting: None,
     };
     let changes = ruled(&[claimant], changes);
     changes.iter().filter_map(|change| change.verdict).collect()
@@ -133,6 +134,7 @@ fn a_known_command_makes_no_burst_of_renames() {
             claimed: (0..changes.len()).collect(),
             writing: None,
             persons_checkout: None,
+            is_formatting: None,
         };
         for change in ruled(&[claimant], changes) {
             assert_eq!(change.verdict, Some(wanted), "{}", change.path);
@@ -162,6 +164,7 @@ fn a_save_at_the_prompt_is_the_persons_if_the_tool_cannot_have_made_both_changes
             claimed: vec![0, 1],
             writing: None,
             persons_checkout: None,
+            is_formatting: None,
         };
         let tools = Change {
             activity,
@@ -242,6 +245,7 @@ fn a_change_in_scope_is_the_tools_if_it_comes_first_or_ends_a_quiet_spell() {
             claimed: vec![0],
             writing: Some((1000..3000).step_by(50).map(span).collect()),
             persons_checkout: None,
+            is_formatting: None,
         };
         let mut changes = [Change {
             activity,
@@ -323,6 +327,7 @@ fn a_change_goes_to_the_call_with_the_strongest_claim() {
             claimed: vec![0],
             writing: None,
             persons_checkout: None,
+            is_formatting: None,
         });
         let of_both = Change {
             also: vec![(TurnSeq(0), CallSeq(2))],
@@ -356,6 +361,7 @@ fn the_hooks_after_a_call_compete_with_its_job() {
             claimed: vec![0],
             writing: None,
             persons_checkout: None,
+            is_formatting: None,
         };
         let claimants: Vec<Claimant> = runs.iter().map(claimant).collect();
         let unclaimed = Change {

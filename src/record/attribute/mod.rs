@@ -177,6 +177,7 @@ fn claimants<'a>(
             claimed: positions(&is_missed).filter(|_| calls.job_of(call.seq()).is_none())?,
             writing: None,
             persons_checkout: None,
+            is_formatting: None,
         })
     });
     running.chain(ended).collect()
@@ -203,6 +204,7 @@ fn claimant<'a>(
         claimed: Vec::new(),
         writing: samples.map(|samples| samples.file_writes_since(call.begin.began.nanos())),
         persons_checkout: None,
+        is_formatting: None,
     }
 }
 

@@ -55,6 +55,7 @@ pub fn claimant<'a>(
         claimed: (0..changes.len()).filter(may_be_theirs).collect(),
         writing: own_samples.map(|samples| samples.file_writes_since(call.begin.began.nanos())),
         persons_checkout: None,
+        is_formatting: None,
     })
 }
 

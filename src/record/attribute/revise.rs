@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use super::expected::Expectations;
-use super::{claim_on_git, claimant, claimants, observer, rule_on_targets};
+use super::{claim_on_git, claimant, claimants, observer, other_hooks, rule_on_targets};
 use crate::attribution::{Claimant, rule};
 use crate::error::Result;
 use crate::git::worktree_of;
@@ -42,11 +42,13 @@ pub fn revise(reader: Reader, call: &OpenCall, ending: &Ending) -> Result<Vec<Re
     let observer = observer(reader);
     let expectations = Expectations::new(reader, Some(ending), &unstaged);
     let expects = |claimant: &Claimant, change: &Change| expectations.of(claimant.call, change);
+    let is_formatting = |change: &Change| other_hooks::is_formatting(reader, &observer, change);
     let mut revisions = Vec::new();
     files.revise(&mut revisions, |changes| {
         let mut claimants = claimants(reader, &observer, changes, Some(ending));
         for claimant in &mut claimants {
             claimant.persons_checkout = Some(&checked_out);
+            claimant.is_formatting = Some(&is_formatting);
         }
         rule(&claimants, changes, &expects);
     });
