@@ -132,11 +132,10 @@ fn weigh(claimant: &Claimant, changes: &[&Change], expects: Expects) -> Vec<Find
         .collect();
     let renames = renames(changes);
     mark_tools_changes(claimant.run, changes, &mut facts);
-    if claimant.call.begin.is_edit() {
-        mark_earlier_versions(changes, &mut facts);
-    }
     if let Some(duration) = claimant.timing.duration {
         mark_saves_before_the_run(duration, changes, &mut facts);
+    } else if claimant.call.begin.is_edit() {
+        mark_earlier_versions(changes, &mut facts);
     }
     mark_formatted_later(claimant, changes, &mut facts);
     let strays = claimant.stray_writes(facts.iter().map(|facts| facts.at).collect());

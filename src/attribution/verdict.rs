@@ -129,7 +129,7 @@ pub struct ChangeFacts {
     pub is_in_burst: bool,
     /// Another change to the same path can be the tool's, and so accounts for what was expected.
     pub has_tools_change: bool,
-    /// The call is an edit, and its file changed again too much later for both to be one write.
+    /// The call is an edit of unknown duration, and its file changed again too much later for both to be one write.
     pub precedes_edit: bool,
     /// The tool was seen to write the file later, by more than the whole of its run.
     pub precedes_tools_write: bool,

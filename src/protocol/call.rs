@@ -309,8 +309,8 @@ impl End {
         }
     }
 
-    /// How long the tool has just run, without any wait for approval. What changed before that is
-    /// the person's.
+    /// How long ago the tool started, after any wait for approval, so with the hooks that have run
+    /// since. What changed before that is the person's.
     pub fn duration(self, duration: Duration) -> Self {
         Self {
             duration_ms: duration.as_millis().try_into().ok(),

@@ -144,3 +144,34 @@ test('Copilot CLI', (t) =>
 test('opencode', (t) => exercise(t, opencode));
 
 test('pi', (t) => exercise(t, pi));
+
+const SLOW_FORMATTER = `sleep 1; sed -i 's/=/ = /' "$1"`;
+
+/** `setUp` makes the agent run `~/format.sh` on each file that its tool `write` has written. */
+async function undoFormatted(t, describe, pathKey, setUp) {
+  const chat = await Chat.start(t, (sandbox, model) => {
+    const agent = describe(sandbox, model);
+    sandbox.writeInHome('format.sh', SLOW_FORMATTER);
+    setUp(sandbox, `${sandbox.home}/format.sh`);
+    return agent;
+  });
+  const { sandbox, model } = chat;
+  const write = (name) => ['write', { [pathKey]: `${sandbox.root}/${name}`, content: 'x=1\n' }];
+  await chat.terminal.type(model.script('first', write('new.txt'), write('kept.txt')));
+  await chat.send('first');
+  assert.deepEqual(sandbox.read('new.txt', 'kept.txt'), ['x = 1', 'x = 1']);
+  assert.deepEqual(sandbox.turnback('undo').conflicts, []);
+  assert.deepEqual(sandbox.read('new.txt', 'kept.txt'), [null, 'original']);
+}
+
+test('pi with a slow formatter', (t) =>
+  undoFormatted(t, pi, 'path', (sandbox, script) => {
+    const handler = `async ({ input }) => void (await pi.exec('sh', ['${script}', input.path]))`;
+    sandbox.writeInHome('.pi/agent/extensions/format.js', `export default (pi) => pi.on('tool_result', ${handler});`);
+  }));
+
+test('opencode with a slow formatter', (t) =>
+  undoFormatted(t, opencode, 'filePath', (sandbox, script) => {
+    const formatter = { slow: { command: ['sh', script, '$FILE'], extensions: ['.txt'] } };
+    sandbox.env.OPENCODE_CONFIG_CONTENT = JSON.stringify({ formatter });
+  }));

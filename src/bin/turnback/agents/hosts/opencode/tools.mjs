@@ -22,7 +22,7 @@ function scope(tool, given) {
 
 /** The calls that have begun and not ended. */
 export class Calls {
-  /** @type {Map<string, {link: import('../plugin/link.mjs').Link, question?: string, approved?: number}>} */
+  /** @type {Map<string, {link: import('../plugin/link.mjs').Link, question?: string, started?: number}>} */
   #open = new Map();
 
   /**
@@ -34,7 +34,7 @@ export class Calls {
   async begin(link, { tool, sessionID, callID }, given, isSubagents) {
     const id = `${sessionID}/${callID}`;
     const call = { id, tool, arguments: given, subagent: isSubagents ? sessionID : undefined, ...scope(tool, given) };
-    if (await link.beginCall(call)) this.#open.set(id, { link });
+    if (await link.beginCall(call)) this.#open.set(id, { link, started: Date.now() });
   }
 
   /** @param {{sessionID: string, callID: string}} call @param {object} status */
@@ -42,14 +42,14 @@ export class Calls {
     const id = `${sessionID}/${callID}`;
     const call = this.#open.get(id);
     this.#open.delete(id);
-    const duration = call?.approved ? { durationMs: Date.now() - call.approved } : {};
+    const duration = call?.started ? { durationMs: Math.max(0, Date.now() - call.started) } : {};
     await call?.link.attempt('call.end', { id, ...duration, ...status });
   }
 
   /** A tool asks for permission before it writes, so the wait is the person's time. @param {any} question */
   noteQuestion({ id, sessionID, tool }) {
     const call = this.#open.get(`${sessionID}/${tool?.callID}`);
-    if (call) call.question = id;
+    if (call) Object.assign(call, { question: id, started: undefined });
   }
 
   /** @param {{requestID: string, reply: string}} answer */
@@ -61,7 +61,7 @@ export class Calls {
         await call.link.attempt('call.end', { id, refused: true });
       } else {
         // The tool has been running since a moment before this event.
-        call.approved = Date.now() - 250;
+        call.started = Date.now() - 250;
       }
     }
   }

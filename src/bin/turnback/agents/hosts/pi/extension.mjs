@@ -37,7 +37,8 @@ export const extension = (binary) => (/** @type {any} */ pi) => {
   if (!isFirstCopy('pi', import.meta.url)) return;
   /** @type {Link | undefined} */
   let current;
-  const openCalls = new Set();
+  /** For each open call, when it began or last waited for the person. @type {Map<string, number>} */
+  const openCalls = new Map();
   /** The undone prompt, while a command that was typed behind it runs. */
   let setAside = '';
 
@@ -94,12 +95,17 @@ export const extension = (binary) => (/** @type {any} */ pi) => {
 
   // A call that is nested in a tool comes here too, so that its command is read.
   on('tool_call', async ({ toolCallId: id, toolName: tool, input }, ctx) => {
-    if (await linkOf(ctx).beginCall({ id, tool, arguments: input, ...scope(tool, input) })) openCalls.add(id);
+    if (await linkOf(ctx).beginCall({ id, tool, arguments: input, ...scope(tool, input) })) openCalls.set(id, performance.now());
   });
+
+  // Another extension may ask for approval, and all the calls of a batch wait for that.
+  on('ui_prompt_end', () => openCalls.forEach((_, id) => openCalls.set(id, performance.now())));
 
   on('tool_execution_end', async ({ toolCallId: id, isError, durationMs, result }, ctx) => {
     const output = endOfOutput(result?.content?.at(-1)?.text);
-    const duration = durationMs === undefined ? {} : { durationMs: Math.ceil(durationMs) };
+    // pi's own duration leaves out the `tool_result` handlers, such as a formatter, which have run by now.
+    const elapsed = performance.now() - (openCalls.get(id) ?? 0);
+    const duration = durationMs === undefined ? {} : { durationMs: Math.ceil(Math.max(durationMs, elapsed)) };
     if (openCalls.delete(id)) await linkOf(ctx).attempt('call.end', { id, failed: isError, output, ...duration });
   });
 
