@@ -95,7 +95,7 @@ impl<'a> Claims<'a> {
         let jobs = self.calls.jobs.iter().map(|job| &job.call);
         let ended = self.calls.watched.iter().map(|(call, _)| call);
         let all = self.unsettled.iter().copied().chain(jobs).chain(ended);
-        all.chain(&self.calls.aftermath.call)
+        all.chain(&self.calls.aftermath.calls)
             .find(|call| call.seq() == seq)
     }
 

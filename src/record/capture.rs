@@ -166,7 +166,7 @@ pub fn capture_for_call(
     let mut to_check = declared.to_vec();
     if !transaction.reader().scanner.is_watching() {
         // A format hook has a claim on the turn's files only in the moments after a call.
-        to_check.extend(calls.aftermath.files.iter().cloned());
+        to_check.extend(calls.aftermath.files.keys().cloned());
     }
     transaction.recorder().scanner.check_next_time(to_check);
     let reach = Reach::Declared(&of_open_calls);

@@ -246,6 +246,29 @@ fn without_process_counters_no_save_after_a_call_is_taken_back_unasked() {
     }
 }
 
+#[test]
+fn a_hooks_change_goes_to_the_turn_that_wrote_the_file() {
+    let sandbox = Sandbox::repository("");
+    let session = sandbox.open();
+    let first = session.begin_turn("launch").unwrap().seq;
+    let second = session.begin_turn("later").unwrap().seq;
+    for (turn, path) in [(second, "a"), (first, "b")] {
+        let call = Call::new("1", "write").path(path).turn(turn).agent(0);
+        session.begin_call(call.detached(true)).unwrap();
+        sandbox.sh(&format!("echo x=1 >{path}"));
+        session.end_call("1").unwrap();
+    }
+    sandbox.sh("tick; echo 'x = 1' | tee a >b");
+    session.end_turn().unwrap();
+    // Without process counters, formatting is in doubt.
+    for (turn, asked) in [(second, vec!["a"]), (first, vec!["a", "b"])] {
+        let conflicts = session.undo(Undo::turn(turn)).unwrap().conflicts;
+        assert_eq!(paths(&conflicts), asked);
+        let mut kinds = conflicts.iter().map(|note| note.kind);
+        assert!(kinds.all(|kind| kind == turnback::PathNoteKind::Doubt));
+    }
+}
+
 /// This runs the real sampler. Nothing tells when it has begun, so each try gives it longer.
 #[test]
 fn what_a_hook_is_seen_to_format_is_the_turns_in_any_file() {

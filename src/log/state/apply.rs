@@ -315,8 +315,13 @@ impl State {
         if !end.revised.is_empty() {
             self.last_change = event.seq;
         }
-        let newest_turn = self.turns.last().filter(|turn| !turn.undone).map(Turn::seq);
-        let was_open = self.calls.end(event.seq, event.time, end, newest_turn);
+        let stands = |seq| {
+            self.turns
+                .iter()
+                .rev()
+                .any(|turn| turn.seq() == seq && !turn.undone)
+        };
+        let was_open = self.calls.end(event.seq, event.time, end, stands);
         if was_open && end.status != CallStatus::Abandoned {
             self.activity.last_recorded = order;
         }

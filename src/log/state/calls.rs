@@ -119,9 +119,9 @@ impl Calls {
         for job in &mut self.jobs {
             job.note_writes(&found.changes, found.until);
         }
-        if let Some(turn) = newest_turn {
-            self.aftermath.add_files(turn, &found.changes);
-        }
+        let has_call = |turn| self.open.iter().any(|call| call.begin.turn == turn);
+        let at_work = |turn| Some(turn) == newest_turn || has_call(turn);
+        self.aftermath.add_files(&found.changes, at_work);
     }
 
     /// Gives each change in a logged event its latest verdict.
@@ -155,7 +155,7 @@ impl Calls {
         seq: EventSeq,
         time: Millis,
         end: &CallEnd,
-        newest_turn: Option<TurnSeq>,
+        stands: impl Fn(TurnSeq) -> bool,
     ) -> bool {
         let Some(index) = self.open.iter().position(|call| call.seq() == end.call) else {
             let index = self
@@ -175,9 +175,8 @@ impl Calls {
             saved.targets.clear();
         }
         let is_from_hooks = call.begin.holder.is_none() && end.run.is_some();
-        if is_from_hooks && !call.begin.is_read_only() && Some(call.begin.turn) == newest_turn {
-            self.aftermath.call = Some(call.clone());
-            self.aftermath.since = time;
+        if is_from_hooks && !call.begin.is_read_only() && stands(call.begin.turn) {
+            self.aftermath.add_call(call.clone(), time);
         }
         for revision in &end.revised {
             let of_event = self.revisions.entry(revision.event).or_default();

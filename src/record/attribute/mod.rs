@@ -38,7 +38,8 @@ pub fn files(
     let claims = Claims::of(reader.state, ending.map(|ending| ending.call));
     claims.attribute(sightings, |changes| {
         let mut claimants = claimants(reader, &observer, changes, ending);
-        claimants.extend(other_hooks::claimant(reader, &observer, changes, turn_ends));
+        let of_hooks = |call| other_hooks::claimant(reader, &observer, call, changes, turn_ends);
+        claimants.extend(reader.state.calls.aftermath.calls.iter().map(of_hooks));
         let no_paths = HashSet::new();
         let expectations = Expectations::new(reader, ending, &no_paths);
         rule(

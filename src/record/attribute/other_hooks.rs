@@ -5,7 +5,7 @@ use std::time::Duration;
 use super::expected::versions;
 use super::formatting::{characters_changed, differs_only_in_layout, only_drops_imports};
 use crate::attribution::{Claimant, Observer, Run, Timing};
-use crate::log::{Aftermath, RunningJob};
+use crate::log::{Aftermath, OpenCall, RunningJob};
 use crate::model::{Activity, Change, Nanos};
 use crate::record::agent;
 use crate::transaction::Reader;
@@ -13,17 +13,17 @@ use crate::transaction::Reader;
 /// A job that writes this soon after a save may be reacting to it.
 const REACTS_WITHIN: Duration = Duration::from_millis(50);
 
-/// Their claim on `changes`. With `turn_ends`, the turn's end has been reported, and is not in the
-/// log yet.
+/// The claim on `changes` of the hooks after `call`. With `turn_ends`, the turn's end has been
+/// reported, and is not in the log yet.
 pub fn claimant<'a>(
     reader: Reader<'a>,
     observer: &Observer,
+    call: &'a OpenCall,
     changes: &[Change],
     turn_ends: bool,
-) -> Option<Claimant<'a>> {
+) -> Claimant<'a> {
     let calls = &reader.state.calls;
     let aftermath = &calls.aftermath;
-    let call = aftermath.call.as_ref()?;
     let samples = observer
         .samples
         .as_ref()
@@ -43,12 +43,18 @@ pub fn claimant<'a>(
                 && change.activity != Some(Activity::Idle)
                 && is_formatting(reader, observer, change)
         };
-        (aftermath.covers(at) || (turn_ends && Aftermath::is_near(now, at)))
+        let is_turns_file = aftermath.files.contains_key(path);
+        // On the turn's own files, a call of another turn only competes with them.
+        let comes_first = |open: &OpenCall| {
+            open.begin.may_change(path) && (open.begin.turn == call.begin.turn || !is_turns_file)
+        };
+        aftermath.call_for(path).map(OpenCall::seq) == Some(call.seq())
+            && (aftermath.covers(at) || (turn_ends && Aftermath::is_near(now, at)))
             && (before.is_file() && after.is_file() && before.content() != after.content())
-            && !calls.open.iter().any(|call| call.begin.may_change(path))
-            && (aftermath.files.contains(path) || is_seen_formatting())
+            && !calls.open.iter().any(comes_first)
+            && (is_turns_file || is_seen_formatting())
     };
-    Some(Claimant {
+    Claimant {
         call,
         run: Run::Hooks { watched_since },
         timing: Timing::default(),
@@ -56,7 +62,7 @@ pub fn claimant<'a>(
         writing: own_samples.map(|samples| samples.file_writes_since(call.begin.began.nanos())),
         persons_checkout: None,
         is_formatting: None,
-    })
+    }
 }
 
 /// Whether a change is a formatter's, going by its text. No formatter is known to run, so more than

@@ -70,7 +70,7 @@ fn at_stake(location: &Location, description: &Described) -> Vec<RelPath> {
 pub fn follow_other_hooks(transaction: &mut Transaction) {
     let location = transaction.location();
     let aftermath = &transaction.state().calls.aftermath;
-    let call = aftermath.call.as_ref().filter(|_| aftermath.has_files());
+    let call = aftermath.calls.last().filter(|_| aftermath.has_files());
     let agent = call.and_then(|call| call.begin.agent.clone());
     let recorder = transaction.recorder();
     if let Some(agent) = agent
