@@ -1,6 +1,6 @@
 //! What differs from before a turn, whoever changed it.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use crate::error::Result;
 use crate::log::{Log, Place};
@@ -9,15 +9,23 @@ use crate::protocol::rewind::FileChange;
 
 /// For each path that has changed since some turn began, one change from its state then to its
 /// latest.
-pub struct Account(BTreeMap<RelPath, Change>);
+#[derive(Default)]
+pub struct Account {
+    changes: BTreeMap<RelPath, Change>,
+    /// The paths that an earlier turn's job or subagent has changed since.
+    pub of_earlier_turns: BTreeSet<RelPath>,
+}
 
 impl Account {
     /// Sums up every change from `start` on: the agent's, the person's and turnback's own.
     pub fn since(log: &Log, start: Place) -> Result<Self> {
-        let mut account = Self(BTreeMap::new());
+        let mut account = Self::default();
         log.each_event(start, |event| {
             for change in event.changes().iter().filter(|_| event.seq > start.seq) {
                 account.add(&change.path, &change.before, &change.after);
+                if change.turn.is_some_and(|turn| turn < start.seq.as_turn()) {
+                    account.of_earlier_turns.insert(change.path.clone());
+                }
             }
         })?;
         Ok(account)
@@ -33,17 +41,17 @@ impl Account {
 
     fn add(&mut self, path: &RelPath, before: &Entry, after: &Entry) {
         let first = || Change::new(path.clone(), before.clone(), Entry::Absent);
-        self.0.entry(path.clone()).or_insert_with(first).after = after.clone();
+        self.changes.entry(path.clone()).or_insert_with(first).after = after.clone();
     }
 
     /// The changes of the paths whose state at the start is known, sorted by path. Some may have
     /// changed back.
     pub fn recorded(&self) -> impl Iterator<Item = &Change> {
         let hid_its_contents = |folder: RelPath| {
-            let change = self.0.get(&folder);
+            let change = self.changes.get(&folder);
             change.is_some_and(|change| change.before.unlisted_child().is_skipped())
         };
-        self.0.values().filter(move |change| {
+        self.changes.values().filter(move |change| {
             !change.before.is_skipped() && !change.path.ancestors().any(hid_its_contents)
         })
     }
@@ -64,7 +72,10 @@ impl Account {
 
     /// The recorded paths to which something unrecorded has been moved.
     pub fn moved_into_scope(&self) -> Vec<RelPath> {
-        let unrecorded = self.0.values().filter(|change| change.before.is_skipped());
+        let unrecorded = self
+            .changes
+            .values()
+            .filter(|change| change.before.is_skipped());
         let moved: HashSet<u64> = unrecorded
             .filter(|change| change.before.identity() != change.after.identity())
             .filter_map(|change| change.before.identity())

@@ -302,6 +302,9 @@ pub struct Outcome {
     /// The paths in `left` that are the logs of an earlier turn's jobs, and so no news.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub job_logs: Vec<String>,
+    /// The paths in `left` that an earlier turn's job or subagent has changed.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub earlier_work: Vec<String>,
     /// The paths whose later changes could not be merged, or that may not be the agent's.
     pub conflicts: Vec<PathNote>,
     /// The lines behind those conflicts: up to 5 places in each file, and about 100 in all.

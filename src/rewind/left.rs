@@ -39,6 +39,9 @@ pub fn account_for(
     let account = Account::since(reader.log, first.place)?.after(&changes.steps);
     outcome.left = left(reader, &account, changes, outcome);
     outcome.job_logs = job_logs(reader, rewind.start, &outcome.left);
+    let left = paths_of(&outcome.left);
+    let earlier = account.of_earlier_turns.iter().map(RelPath::to_string);
+    outcome.earlier_work = earlier.filter(|path| left.contains(&**path)).collect();
 
     let mut stayed = Stayed::default();
     let mut earlier = reader.state.stayed.iter();

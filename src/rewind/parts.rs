@@ -240,6 +240,7 @@ pub fn merge_outcomes(own: &Location, mut outcomes: Vec<(&Path, Outcome)>) -> Ou
         whole.outside.extend(part.outside);
         whole.git.extend(part.git);
         whole.left.extend(part.left);
+        whole.earlier_work.extend(part.earlier_work);
         whole.conflicts.extend(part.conflicts);
         whole.clashes.extend(part.clashes);
         whole.unprotected.extend(part.unprotected);
@@ -264,6 +265,7 @@ fn show_from(own: &Location, root: &Path, outcome: &mut Outcome) {
     let notes = [&mut outcome.conflicts, &mut outcome.unprotected];
     let paths = (changes.into_iter().flatten().map(|change| &mut change.path))
         .chain(notes.into_iter().flatten().map(|note| &mut note.path))
+        .chain(&mut outcome.earlier_work)
         .chain(outcome.clashes.iter_mut().map(|clash| &mut clash.path))
         .chain(
             outcome

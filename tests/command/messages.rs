@@ -290,3 +290,19 @@ fn a_new_folder_that_stays_for_its_packages_is_named() {
     let shown = sandbox.ok("undo");
     assert!(shown.contains("app added"), "{shown}");
 }
+
+#[test]
+fn an_earlier_turns_work_is_not_called_the_persons_own() {
+    let sandbox = Sandbox::repository("");
+    let session = sandbox.open();
+    let first = session.begin_turn("launch").unwrap().seq;
+    sandbox.turn(&session, "perl -pi -e 's/^1$/later/' src/m");
+    let call = turnback::Call::new("1", "edit").path("src/m").turn(first);
+    let edit = || sandbox.sh("echo subagent >>src/m");
+    session.record(call, edit).capture.unwrap();
+    let shown = sandbox.ok("undo");
+    assert!(
+        shown.contains("Other changes stay: src/m changed."),
+        "{shown}"
+    );
+}

@@ -605,6 +605,8 @@ export interface Outcome {
   left?: FileChange[];
   /** The paths in `left` that are the logs of an earlier turn's jobs, and so no news. */
   jobLogs?: string[];
+  /** The paths in `left` that an earlier turn's job or subagent has changed. */
+  earlierWork?: string[];
   /** The paths whose later changes could not be merged, or that may not be the agent's. */
   conflicts: PathNote[];
   /** The lines behind those conflicts: up to 5 places in each file, and about 100 in all. */

@@ -16,9 +16,11 @@ const FEW_FILES: usize = 3;
 /// Names what still differs, deletions first, and says how to return it too.
 pub fn show_left(screen: &mut Screen, spelling: &Spelling, outcome: &Outcome) {
     let mut items = worth_naming(outcome);
-    // To call a file both restored and changed would read as a failure.
+    // To call a file both restored and changed would read as a failure. But what an earlier turn
+    // has done there is not the person's own.
     if outcome.status == OutcomeStatus::Done && outcome.call.is_none() {
         let written = outcome.files.iter().chain(&outcome.outside);
+        let written = written.filter(|file| !outcome.earlier_work.contains(&file.path));
         let written: HashSet<_> = written.map(|file| plain(&file.path).to_string()).collect();
         let is_own_edit = |(action, path): &mut (Action, String)| {
             *action != Action::Delete && written.contains(path)

@@ -586,6 +586,8 @@ class Outcome:
     """After an undo: each recorded file, link and folder that still differs from before its first turn, apart from the conflicts that were kept. The action is what has happened to it since."""
     job_logs: list[str] = field(default_factory=list)
     """The paths in `left` that are the logs of an earlier turn's jobs, and so no news."""
+    earlier_work: list[str] = field(default_factory=list)
+    """The paths in `left` that an earlier turn's job or subagent has changed."""
     conflicts: list[PathNote]
     """The paths whose later changes could not be merged, or that may not be the agent's."""
     clashes: list[Clash] = field(default_factory=list)
