@@ -25,6 +25,6 @@ mod wide;
 
 pub use request::{Reach, ScanRequest};
 pub use rules::Rules;
-pub use save_recorder::{RecordSaves, SaveRecorder};
+pub use save_recorder::{RecordSaves, SETTLE, SaveRecorder};
 pub use scanner::{ScanRules, Scanner};
 pub use wide::is_made_by_a_tool;

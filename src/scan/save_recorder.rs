@@ -14,7 +14,7 @@ use crate::model::{Nanos, RelPath};
 /// While no file is saved, what raises no file events is looked at this often.
 const LOOK_EVERY: Duration = Duration::from_millis(250);
 /// Where no event says that a writer is done, it is given this long.
-const SETTLE: Duration = Duration::from_millis(100);
+pub const SETTLE: Duration = Duration::from_millis(100);
 /// More saves than this at one time are a tool's. The rest of them wait for the call's end.
 const MAX_WAITING: usize = 256;
 /// After so many versions of one file, some program is writing it all the time. From then on it is

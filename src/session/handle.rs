@@ -76,7 +76,7 @@ impl Session {
     /// Does what the thread that records saves does a few times a second.
     #[cfg(test)]
     pub(crate) fn look_for_saves(&self) {
-        saves::record(&self.0, &std::collections::BTreeSet::new()).unwrap();
+        saves::record(&self.0, &std::collections::BTreeSet::new(), None).unwrap();
     }
 
     pub(super) fn pending_ends(&self) -> &PendingEnds {
