@@ -264,6 +264,19 @@ impl GitFacts {
         })
     }
 
+    /// Whether the commit that is checked out has just these bytes at `path`.
+    pub fn has_in_head(&self, path: &[u8], bytes: &[u8]) -> bool {
+        let blob = self.with(|local| {
+            let tree = local.head_tree().ok()?;
+            let entry = tree.lookup_entry(path.split(|&byte| byte == b'/')).ok()??;
+            Some(entry.object_id())
+        });
+        blob.is_some_and(|blob| {
+            self.size_of(blob) == Some(bytes.len() as u64)
+                && self.bytes_of(blob).is_some_and(|stored| stored == bytes)
+        })
+    }
+
     /// The commit that the object `id` is, or that it leads to as a tag.
     pub fn commit_of(&self, id: &str) -> Option<String> {
         self.with(|local| {

@@ -102,6 +102,27 @@ fn what_git_stashes_cleans_or_brings_back_is_the_agents() {
 }
 
 #[test]
+fn a_stash_and_its_pop_raise_no_question_but_a_save_that_is_reverted_does() {
+    for (away, back, wanted) in [
+        ("git stash -q", "git stash pop -q", ["a", ""]),
+        ("echo mine >a", "echo agent >a", ["", "a"]),
+    ] {
+        let sandbox = Sandbox::repository("");
+        let session = with_slow_tools(&sandbox, false);
+        sandbox.call(&session, "echo agent >a");
+        let call = shell_call("git stash && pytest; git stash pop");
+        session.begin_call(call).unwrap();
+        for step in [away, back] {
+            sandbox.sh(&format!("tick; {step}"));
+            // A preview records that, as the helper would.
+            preview(&session);
+        }
+        session.end_call("call").unwrap();
+        assert_eq!(taken_and_asked(&session), wanted, "{away}");
+    }
+}
+
+#[test]
 fn without_process_evidence_the_command_and_its_output_decide() {
     let setup = r#"echo "open('made.txt', 'w').write(open('b').read())" >gen.py; echo 'x=f(a,b)' >x.py
         echo 'sed -i.old s/a/c/ a; rm a.old' >fix.sh; echo {} >package.json; commit

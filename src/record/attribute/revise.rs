@@ -1,16 +1,16 @@
 //! Judging a call's changes once more at its end, when they can be seen together.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashMap, HashSet};
 
-use super::expected::Expectations;
+use super::expected::{Expectations, LONGEST_COMPARED};
 use super::{claim_on_git, claimant, claimants, observer, other_hooks, rule_on_targets};
-use crate::attribution::{Claimant, rule};
+use crate::attribution::{Claimant, Expected, rule};
 use crate::error::Result;
 use crate::git::worktree_of;
 use crate::log::event::{Body, GitSeen};
 use crate::log::{OpenCall, Revision};
 use crate::model::{
-    CallSeq, Change, Claim, EventSeq, GitKey, Move, RelPath, path_from_text, unescape,
+    CallSeq, Change, Claim, EventSeq, GitKey, Micros, Move, RelPath, path_from_text, unescape,
 };
 use crate::record::ending::Ending;
 use crate::transaction::Reader;
@@ -41,7 +41,13 @@ pub fn revise(reader: Reader, call: &OpenCall, ending: &Ending) -> Result<Vec<Re
         .collect();
     let observer = observer(reader);
     let expectations = Expectations::new(reader, Some(ending), &unstaged);
-    let expects = |claimant: &Claimant, change: &Change| expectations.of(claimant.call, change);
+    let stashed = stashed_and_popped(reader, call, &files.changes);
+    let expects = |claimant: &Claimant, change: &Change| {
+        let is_gits = claimant.call.seq() == ending.call
+            && stashed.contains(&(change.path.clone(), change.at));
+        let expected = expectations.of(claimant.call, change);
+        expected.max(is_gits.then_some(Expected::Output))
+    };
     let is_formatting = |change: &Change| other_hooks::is_formatting(reader, &observer, change);
     let mut revisions = Vec::new();
     files.revise(&mut revisions, |changes| {
@@ -66,6 +72,48 @@ pub fn revise(reader: Reader, call: &OpenCall, ending: &Ending) -> Result<Vec<Re
         }
     }
     Ok(revisions)
+}
+
+/// The paths and times of the changes by which git, if the call has it write files, took a file to
+/// its committed version and back, as in `git stash; pytest; git stash pop`. The index no longer
+/// shows that. A save of the person's that the tool then reverts is no committed version.
+fn stashed_and_popped(
+    reader: Reader,
+    call: &OpenCall,
+    changes: &[Change],
+) -> BTreeSet<(RelPath, Option<Micros>)> {
+    let mut found = BTreeSet::new();
+    if !call.begin.command.as_ref().is_some_and(|it| it.checks_out) {
+        return found;
+    }
+    let mut previous: HashMap<&RelPath, &Change> = HashMap::new();
+    for back in changes {
+        if let Some(away) = previous.insert(&back.path, back)
+            && (&away.before, &away.after) == (&back.after, &back.before)
+            && is_committed(reader, away) == Some(true)
+        {
+            found.extend([away, back].map(|change| (change.path.clone(), change.at)));
+        }
+    }
+    found
+}
+
+/// Whether a change leaves its file as HEAD has it. `None` if that cannot be told.
+fn is_committed(reader: Reader, change: &Change) -> Option<bool> {
+    let tops = reader.state.git.repositories.keys();
+    let top = tops.filter(|top| top.covers(&change.path)).max()?;
+    let worktree = worktree_of(reader.location, reader.log, top);
+    let path = RelPath::within(&worktree, &change.path.under(&reader.location.root))?;
+    let bytes = reader
+        .store
+        .read(&change.after.content()?.id, LONGEST_COMPARED);
+    let bytes = bytes.ok()??;
+    Some(
+        reader
+            .disk()
+            .git(&worktree)?
+            .has_in_head(path.as_bytes(), &bytes),
+    )
 }
 
 /// The paths that have left a repository's index.
