@@ -35,6 +35,18 @@ pub fn reverse_path(
         // It has come and gone, so it does not matter whose it was.
         return Ok(None);
     }
+    let is_only_folder = reversals.iter().all(|it| it.change.after.is_folder());
+    if is_new
+        && is_only_folder
+        && state.is_folder()
+        && reversals.iter().any(|it| may_be_persons(it))
+    {
+        let mut contents = draft.request.tree.below(path);
+        if contents.all(|(_, entry)| entry.is_folder()) {
+            // An empty folder is not worth a question. If it stays, the account names it.
+            return Ok(draft.request.overwrites().then_some(Entry::Absent));
+        }
+    }
     let mut series = Series::new(&draft.plan.merged);
     // A run is a series of changes with nobody else's between them. It is reversed as one.
     let runs: Vec<_> = reversals

@@ -207,6 +207,23 @@ fn without_process_evidence_the_command_and_its_output_decide() {
 }
 
 #[test]
+fn a_new_empty_folder_raises_no_question() {
+    for (command, left) in [
+        ("pytest", "mine mine/sub"),
+        ("./tool", ".cases mine mine/sub"),
+    ] {
+        let sandbox = Sandbox::repository("");
+        let session = with_slow_tools(&sandbox, false);
+        session.begin_call(shell_call(command)).unwrap();
+        sandbox.sh("mkdir -p .cases mine/sub");
+        session.end_call("call").unwrap();
+        let named = undo(&session).left.into_iter();
+        let named: Vec<_> = named.map(|change| change.path).collect();
+        assert_eq!(named.join(" "), left, "{command}");
+    }
+}
+
+#[test]
 fn the_end_of_a_call_revises_what_was_logged_while_it_ran() {
     let sandbox = Sandbox::repository("");
     let session = with_slow_tools(&sandbox, false);
