@@ -277,6 +277,40 @@ fn work_in_another_worktree_is_undone_with_its_turn() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "a worktree must name Windows paths")]
+fn a_launch_owns_its_subagents_worktree_and_nothing_that_the_person_does_meanwhile() {
+    for folder in ["build", "trees"] {
+        let sandbox = Sandbox::repository("");
+        let claude = without_helper(&sandbox);
+        claude.prompt("1");
+        let launch = |id: &str| {
+            let input = json!({"isolation": "worktree", "run_in_background": id == "x"});
+            json!({"tool_name": "Agent", "tool_input": input, "tool_use_id": id})
+        };
+        claude.emit("PreToolUse", launch("x"));
+        claude.emit("PreToolUse", launch("y"));
+        sandbox.sh(&format!("tick; git worktree add -q {folder}/x"));
+        claude.emit("PostToolUse", launch("x"));
+        claude.emit("SubagentStart", json!({"agent_id": "x"}));
+        sandbox.sh(&format!("git worktree add -q {folder}/y"));
+        claude.emit("SubagentStart", json!({"agent_id": "y"}));
+        sandbox.sh("tick; echo mine >b; git branch mine");
+        let cwd = sandbox.root.join(folder).join("y");
+        claude.shell(
+            "rm a; git commit -qam y",
+            json!({"agent_id": "y", "cwd": cwd}),
+        );
+        claude.emit("SubagentStop", json!({"agent_id": "y"}));
+        claude.emit("PostToolUse", launch("y"));
+        claude.emit("Stop", json!({}));
+
+        assert_eq!(sandbox.json("undo --git undo")["status"], "done");
+        let state = "cat b; git branch --list mine x y; find . -mindepth 2 -name .git";
+        assert_eq!(sandbox.sh(state), "mine\n  mine\n");
+    }
+}
+
+#[test]
 fn a_command_that_goes_into_another_worktree_is_undone_with_its_turn() {
     let sandbox = Sandbox::repository("git worktree add -q ../beside");
     let claude = without_helper(&sandbox);

@@ -6,13 +6,14 @@ use std::time::{Duration, Instant, SystemTime};
 
 use turnback::protocol::{EndTurn, GetStatus};
 use turnback::{
-    Call, CallBegun, End, ErrorKind, Job, Json, NoticeKind, Page, Prompt, Session, ToolKind,
+    Call, CallBegun, CallInfo, CallStatus, End, ErrorKind, Job, Json, NoticeKind, Page, Prompt,
+    Session, ToolKind,
 };
 
 use crate::agents::conversation::{Conversation, turn};
 use crate::agents::hosts::Host;
 use crate::agents::hosts::event::{EventKind, HostEvent, ToolResult, ToolStatus, ToolUse};
-use crate::agents::hosts::hooks::Hooks;
+use crate::agents::hosts::hooks::{ADD_WORKTREE, Hooks};
 use crate::agents::process;
 use crate::client::Client;
 use crate::error::{CommandError, Result};
@@ -24,6 +25,8 @@ pub const TOO_LATE: &str =
     "a call is not protected, since its tool ran before the workspace was saved";
 
 const SUBAGENT: &str = "subagent:";
+/// The tool of the call that marks a subagent's start.
+const SUBAGENT_START: &str = "subagent";
 const NOTE_FILE: &str = "note";
 const WARNING_FILE: &str = "warning";
 const NO_PROMPT: &str = "(no prompt was seen)";
@@ -82,8 +85,9 @@ impl Follower<'_> {
             EventKind::SubagentStart => {
                 // This ties the subagent to the turn that launched it.
                 let id = self.call_id("launch");
-                self.begin_call(main, Call::new(&id, "subagent").kind(ToolKind::Read))?;
+                self.begin_call(main, Call::new(&id, SUBAGENT_START).kind(ToolKind::Read))?;
                 end_if_open(main, End::new(id))?;
+                self.end_adding_worktrees(main)?;
             }
             EventKind::AfterTool(tool, result) => {
                 self.after_tool(main, tool, result)?;
@@ -149,6 +153,37 @@ impl Follower<'_> {
             && !self.open_calls(session)?.is_empty()
         {
             std::thread::sleep(ASK_EVERY);
+        }
+        Ok(())
+    }
+
+    /// Ends the calls that have added a worktree for a subagent. They would stay open while it runs,
+    /// and claim what the person does meanwhile. No event says which call launched which subagent,
+    /// so they end once as many have started as were launched.
+    fn end_adding_worktrees(&self, main: &Session) -> Result<()> {
+        let launchers = self.host.hooks().map(|hooks| hooks.isolating_launchers);
+        let Some(launchers) = launchers.filter(|tools| !tools.is_empty()) else {
+            return Ok(());
+        };
+        let turn = main.turn_page(Page::newest(1))?.turns.pop();
+        let calls = turn.map(|turn| turn.calls).unwrap_or_default();
+        let of = |tools: &[&str]| -> Vec<&CallInfo> {
+            let is_of = |call: &&CallInfo| {
+                call.tool.as_deref().is_some_and(|it| tools.contains(&it))
+                    && matches!(
+                        call.status,
+                        CallStatus::Open | CallStatus::Succeeded | CallStatus::Unknown
+                    )
+            };
+            calls.iter().filter(is_of).collect()
+        };
+        let launches = of(launchers);
+        if of(&[SUBAGENT_START]).len() >= launches.len() {
+            for call in launches {
+                if call.status == CallStatus::Open && call.summary.contains(ADD_WORKTREE) {
+                    end_if_open(main, End::new(&call.id))?;
+                }
+            }
         }
         Ok(())
     }

@@ -13,6 +13,8 @@ use super::payload::{Fields, Payload, launching_calls, unpack};
 
 /// How long an agent is asked to wait for a hook.
 pub const TIMEOUT_SECONDS: u32 = 30;
+/// The command that a call is recorded as, if it adds a worktree for the subagent that it launches.
+pub const ADD_WORKTREE: &str = "git worktree add";
 
 /// What an agent's event means.
 #[derive(Clone, Copy, PartialEq)]
@@ -92,6 +94,8 @@ pub struct Hooks {
     /// The tool that launches a subagent, if a subagent's events come as those of a conversation of
     /// its own, and name no parent.
     pub anonymous_launcher: Option<&'static str>,
+    /// The tools that launch a subagent, and first add a worktree for it if their `isolation` says so.
+    pub isolating_launchers: &'static [&'static str],
     /// Whether a hook that is in two settings files runs twice, with the same ids.
     pub runs_each_copy: bool,
     /// Set if the agent loads another one's hooks too.
@@ -145,6 +149,7 @@ impl Hooks {
         ended_jobs: Payload::ended_jobs,
         commands_outlast_turns: false,
         anonymous_launcher: None,
+        isolating_launchers: &[],
         runs_each_copy: false,
         borrows: None,
         can_answer: |_| true,
@@ -205,6 +210,10 @@ impl Hooks {
         };
         let kind = match moment {
             Moment::BeforeTool => EventKind::BeforeTool(self.tool_use(&payload)),
+            // What runs on is the subagent, whose calls are hooked, and no job of this one.
+            Moment::AfterTool if self.adds_worktree(&payload) => {
+                EventKind::AfterTool(self.tool_use(&payload), ToolStatus::Succeeded.into())
+            }
             Moment::AfterTool => {
                 EventKind::AfterTool(self.tool_use(&payload), (self.tool_result)(&payload))
             }
@@ -257,6 +266,11 @@ impl Hooks {
         }))
     }
 
+    fn adds_worktree(&self, payload: &Payload) -> bool {
+        self.isolating_launchers.contains(&&*payload.tool_name)
+            && payload.argument("isolation") == Some("worktree")
+    }
+
     fn tool_use(&self, payload: &Payload) -> ToolUse {
         let mut names = (self.edited_files)(payload);
         // The agent may expand or trim such a name, so it could mean some other file.
@@ -266,8 +280,12 @@ impl Hooks {
         {
             names.clear();
         }
-        // Hooks that were installed without the matcher still hear of these.
-        let kind = if self.unhooked_tools.contains(&payload.tool_name.as_str()) {
+        let mut arguments = payload.tool_input.clone();
+        let kind = if self.adds_worktree(payload) {
+            arguments = json!({"command": ADD_WORKTREE});
+            ToolKind::Shell
+        } else if self.unhooked_tools.contains(&payload.tool_name.as_str()) {
+            // Hooks that were installed without the matcher still hear of these.
             ToolKind::Read
         } else {
             (self.tool_kind)(&payload.tool_name)
@@ -294,7 +312,7 @@ impl Hooks {
                 String::new()
             },
             may_outlast_turn: self.commands_outlast_turns && kind == ToolKind::Shell,
-            arguments: payload.tool_input.clone(),
+            arguments,
             folder: payload.resolve(folder.unwrap_or_default()),
             paths: names
                 .into_iter()

@@ -85,6 +85,7 @@ const HOOKS: Hooks = Hooks {
     tool_kind,
     edited_files,
     tool_result,
+    isolating_launchers: &["Agent", "Task"],
     // An unknown agent that runs these hooks may drop their output. Claude Code sends no time.
     can_answer: |payload| payload.timestamp.is_null(),
     takes_arguments: true,
