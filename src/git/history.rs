@@ -2,12 +2,14 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::RangeInclusive;
+use std::time::Duration;
 
 use super::names::short_name;
 use super::net::net_changes;
 use crate::model::{
     AbsPath, Area, Change, Entry, GitChange, GitKey, Move, Nanos, RelPath, branch_of,
 };
+use crate::plan::Reversal;
 
 /// A repository's state by [`GitKey`], or as much of it as matters.
 pub type Values = BTreeMap<String, String>;
@@ -23,7 +25,8 @@ pub struct Histories {
     pub starts: BTreeMap<RelPath, Entry>,
     /// When the chosen work began.
     pub since: Nanos,
-    /// When its calls ran, and when turnback wrote. What changed at other times is the person's.
+    /// When its calls ran, when its hooks and jobs wrote, and when turnback did. What changed at other
+    /// times is the person's.
     pub busy: Vec<RangeInclusive<Nanos>>,
 }
 
@@ -41,6 +44,17 @@ impl Histories {
             let start = self.starts.entry(change.path.clone());
             start.or_insert_with(|| change.before.clone());
         }
+    }
+
+    /// Adds to [`Self::busy`] the moments at which the work surely wrote a file.
+    pub fn note_writes(&mut self, files: &[Reversal]) {
+        const PRECISION: Duration = Duration::from_micros(1);
+        let sure = files
+            .iter()
+            .filter(|it| it.doubt.is_none() && it.change.after.is_file());
+        let times = sure.filter_map(|it| Some(it.change.at?.nanos()));
+        self.busy
+            .extend(times.map(|at| at - PRECISION..=at + PRECISION));
     }
 
     pub fn is_busy_at(&self, time: Nanos) -> bool {

@@ -84,6 +84,7 @@ impl Operation {
         let files = work.files.into_reversals(&reader.location.root, &others);
         let mut git = work.git.into_histories(&work.calls, selection);
         git.note_starts(files.iter().map(|reversal| &reversal.change));
+        git.note_writes(&files);
         spare_occupied(reader.disk(), &mut git)?;
         Ok(Self {
             git,

@@ -99,11 +99,17 @@ pub fn running_jobs(parts: &[Part]) -> Vec<Job> {
 }
 
 /// Leaves each change to a ref, the stash or a setting with the first part that has it, since all worktrees of
-/// a repository see those.
+/// a repository see those. The first part may remove the others' worktrees, so it learns when the
+/// agent wrote there.
 pub fn share_out_git(parts: &mut [Part]) -> Result<()> {
-    if parts.len() < 2 {
+    let [first, others @ ..] = parts else {
+        return Ok(());
+    };
+    if others.is_empty() {
         return Ok(());
     }
+    let busy = others.iter().flat_map(|other| &other.operation.git.busy);
+    first.operation.git.busy.extend(busy.cloned());
     let mut taken = HashSet::new();
     for part in parts {
         let location = part.location();

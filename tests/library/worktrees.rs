@@ -1,9 +1,9 @@
 //! A turn that adds a worktree and enters it, as Claude Code does.
 #![cfg(unix)]
 
-use turnback::{Diff, GitChoice, OutcomeStatus, Page, Session, Undo};
+use turnback::{Diff, End, GitChoice, Job, OutcomeStatus, Page, Session, Undo};
 
-use crate::support::{Sandbox, assert_same, done, redo, written};
+use crate::support::{Sandbox, assert_same, done, redo, shell_call, written};
 
 /// One worktree that the session records, and one that is a workspace of its own.
 const PLACES: [&str; 2] = ["trees/feat", "build/feat"];
@@ -65,5 +65,30 @@ fn a_lock_keeps_a_worktree_unless_its_process_has_ended() {
         sandbox.sh(&format!("echo '{ENDED}' >.git/worktrees/feat/locked"));
         done(with_git());
         assert_same(&sandbox.listing(), &before);
+    }
+}
+
+#[test]
+fn what_the_agent_writes_in_its_worktree_between_calls_is_not_the_persons_work() {
+    for place in PLACES {
+        let sandbox = Sandbox::repository("");
+        let session = enter_and_work(&sandbox, place, ENDED);
+        let job = format!("cd {place}; echo 1 >new");
+        session.begin_call(shell_call(&job).detached(true)).unwrap();
+        session
+            .end_call(End::new("call").job(Job::hosted("job")))
+            .unwrap();
+        sandbox.sh(&format!("tick; {job}"));
+        session.end_job("job").unwrap();
+        sandbox.sh(&format!(
+            "tick; cd {place}; mkdir .ruff_cache; echo 1 >.ruff_cache/a"
+        ));
+        let preview = || {
+            let undo = Undo::last_turn().git(GitChoice::Undo).dry_run(true);
+            session.undo(undo).unwrap().conflicts
+        };
+        assert_eq!(preview(), []);
+        sandbox.sh(&format!("tick; echo mine >{place}/b"));
+        assert!(preview()[0].reason.contains("worked in since"));
     }
 }

@@ -11,7 +11,9 @@ use crate::disk::Disk;
 use crate::error::{Error, Result};
 use crate::git::read::{Layout, index};
 use crate::git::reftable::Stack;
-use crate::model::{Area, GitChange, GitKey, Nanos, RelPath, Step, path_from_text};
+use crate::model::{
+    Area, Generated, GitChange, GitKey, Nanos, RelPath, Step, is_by_product, path_from_text,
+};
 use crate::store::Store;
 
 /// The folder that goes with each worktree that `changes` added.
@@ -77,13 +79,22 @@ pub fn removal(
             // Git rewrites its other files when it is only asked for the status.
             match file.name() {
                 b"HEAD" | b"tables.list" if place == data => times.push(stat.mtime),
-                name if place == folder && name != b".git" => times.push(stat.ctime),
+                name if place == folder && name != b".git" && !is_cached(&file) => {
+                    times.push(stat.ctime)
+                }
                 _ => {}
             }
         }
         areas.push(draft.finish()?);
     }
     Ok((areas, times))
+}
+
+/// Whether a tool keeps this file for itself, as a format hook does in `.ruff_cache`. That is nobody's work.
+fn is_cached(file: &RelPath) -> bool {
+    let mut names = file.names().map(String::from_utf8_lossy);
+    is_by_product(file, false)
+        || names.any(|name| name.ends_with("_cache") && Generated::of_name(&name).is_some())
 }
 
 /// The areas that bring back what `removed` took away.
