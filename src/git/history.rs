@@ -75,6 +75,8 @@ pub struct History {
     pub(super) earlier_others: Option<usize>,
     /// What HEAD was at the start, if it has changed since.
     pub first_head: Option<String>,
+    /// Somebody else may have moved HEAD to another commit.
+    pub(super) has_left_commit: bool,
     /// Some chosen change may not be its call's.
     pub in_doubt: bool,
     /// The identity of the repository, if the chosen calls went on to remove it.
@@ -109,6 +111,7 @@ impl History {
     pub fn add_others(&mut self, mut changes: Vec<GitChange>) {
         if self.removed.is_none() {
             self.note_first_head(&changes);
+            self.has_left_commit |= leaves_commit(&changes);
             changes.retain(|change| !matches!(change.key(), GitKey::Staged(_)));
             self.others.extend(changes);
         }
@@ -192,6 +195,19 @@ impl History {
         !self.chosen.iter().any(|change| change.key == key)
             && net_changes(later).contains_key(&*key)
     }
+}
+
+/// Whether HEAD may have gone to another commit in these changes. With no entry in the reflog, any
+/// switch seems to stay. So the branch must have been made for it, or the index be as it was.
+fn leaves_commit(changes: &[GitChange]) -> bool {
+    let Some(head) = changes.iter().find(|it| it.key() == GitKey::Head) else {
+        return false;
+    };
+    let branch = head.after.as_deref().and_then(branch_of);
+    let is_made =
+        |it: &GitChange| Some(&*it.key) == branch && it.how.first() == Some(&Move::Create);
+    let is_staged = |it: &GitChange| matches!(it.key(), GitKey::Staged(_));
+    head.how != [Move::Stay] || (changes.iter().any(is_staged) && !changes.iter().any(is_made))
 }
 
 /// Whether a change fits only the commit that was checked out when it was made.

@@ -265,6 +265,41 @@ fn the_persons_later_work_stays_or_is_a_conflict() {
 }
 
 #[test]
+fn a_switch_that_stays_at_its_commit_stops_only_an_undo_of_work_in_git() {
+    let no_reflog = "git config core.logAllRefUpdates false; rm -r .git/logs";
+    for (setup, work, switch, stops) in [
+        ("", "", "git switch -qc mine", false),
+        ("", "", "git switch -qc mine; commit", false),
+        ("git branch same", "", "git switch -q same", false),
+        ("", "git tag v1", "git switch -qc mine", true),
+        (TOPIC, "", "git switch -qc mine topic", true),
+        (
+            &format!("{TOPIC}{no_reflog}"),
+            "",
+            "git switch -q topic",
+            true,
+        ),
+        ("", "", "commit; git switch -q --orphan mine", true),
+    ] {
+        let sandbox = repository(setup);
+        let session = sandbox.open();
+        sandbox.turn(&session, &format!("echo 2 >src/m; {work}"));
+        sandbox.sh(switch);
+        if stops {
+            let (_, reason) = conflict(&session, Undo::last_turn());
+            assert!(
+                reason.contains("has since been switched"),
+                "{switch}: {reason}"
+            );
+        } else {
+            undo(&session);
+            sandbox.sh("git switch -qc again");
+            redo(&session);
+        }
+    }
+}
+
+#[test]
 fn no_commit_becomes_unreachable() {
     let sandbox = repository("");
     let session = sandbox.open();

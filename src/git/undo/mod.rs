@@ -134,7 +134,7 @@ fn plan_repository(
 
     if let Some(switch) = history.switch_since(&repository.now)
         && choice != Some(GitChoice::Keep)
-        && (!actions.is_empty() || request.has_files_in(top))
+        && (!actions.is_empty() || (history.has_left_commit && request.has_files_in(top)))
     {
         let why = format!("{switch}; switch back first, or keep git as it is");
         return Err(refusal(why));
