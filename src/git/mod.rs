@@ -31,7 +31,7 @@ pub mod undo;
 
 pub use describe::{actions, added_worktree, summary};
 pub use history::Histories;
-pub use net::{net_changes, without_other_worktrees};
+pub use net::{added_worktrees, net_changes, without_other_worktrees};
 #[cfg(any(test, fuzzing))]
 pub use read::index;
 pub use read::{Layout, WatchCache, table, worktree_of};

@@ -1,8 +1,9 @@
 //! Summing up a series of changes to a repository.
 
 use std::collections::BTreeMap;
+use std::path::PathBuf;
 
-use crate::model::{GitChange, GitKey};
+use crate::model::{GitChange, GitKey, path_from_text};
 
 /// For each key, one change from its first value to its last, unless they are the same.
 pub fn net_changes(changes: &[GitChange]) -> BTreeMap<&str, GitChange> {
@@ -18,6 +19,17 @@ pub fn net_changes(changes: &[GitChange]) -> BTreeMap<&str, GitChange> {
     }
     net.retain(|_, sum| sum.before != sum.after);
     net
+}
+
+/// The folders of the worktrees that these changes have added, and not removed again.
+pub fn added_worktrees<'a>(changes: impl Iterator<Item = &'a GitChange>) -> Vec<PathBuf> {
+    let of_worktrees = changes.filter(|change| matches!(change.key(), GitKey::Worktree(_)));
+    let of_worktrees: Vec<_> = of_worktrees.cloned().collect();
+    let net = net_changes(&of_worktrees).into_values();
+    let added = net.filter(|change| change.before.is_none());
+    added
+        .filter_map(|change| path_from_text(&change.after?).ok())
+        .collect()
 }
 
 /// Leaves out the branches that moved in another worktree, unless these changes added that one.

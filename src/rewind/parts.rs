@@ -8,7 +8,7 @@ use super::keep::Keep;
 use super::{left, plan};
 use crate::changes::{Changes, Conflicts};
 use crate::error::Result;
-use crate::git::{Layout, worktree_of};
+use crate::git::{Layout, added_worktrees, worktree_of};
 use crate::home::Location;
 use crate::log::Stayed;
 use crate::log::event::JobRecord;
@@ -110,6 +110,8 @@ pub fn share_out_git(parts: &mut [Part]) -> Result<()> {
     }
     let busy = others.iter().flat_map(|other| &other.operation.git.busy);
     first.operation.git.busy.extend(busy.cloned());
+    let histories = first.operation.git.by_repository.values();
+    let added = added_worktrees(histories.flat_map(|history| &history.chosen));
     let mut taken = HashSet::new();
     for part in parts {
         let location = part.location();
@@ -119,6 +121,13 @@ pub fn share_out_git(parts: &mut [Part]) -> Result<()> {
             let Some(Layout { shared, .. }) = Layout::find(location.disk(), &worktree)? else {
                 continue;
             };
+            // An added worktree's index goes or stays with it. Without the commits, which the first
+            // part tells of, its changes would pass for staging.
+            if added.contains(&location.root) {
+                history
+                    .chosen
+                    .retain(|change| !matches!(change.key(), GitKey::Staged(_)));
+            }
             history.chosen.retain(|change| {
                 let (GitKey::Ref(_)
                 | GitKey::Stash

@@ -304,7 +304,17 @@ fn a_launch_owns_its_subagents_worktree_and_nothing_that_the_person_does_meanwhi
         claude.emit("PostToolUse", launch("y"));
         claude.emit("Stop", json!({}));
 
-        assert_eq!(sandbox.json("undo --git undo")["status"], "done");
+        let asked = sandbox.json("undo --dry-run").to_string();
+        assert!(
+            asked.contains("1 commit on y") && !asked.contains("staged"),
+            "{asked}"
+        );
+        let ran = feed(&mut sandbox.command("undo --git undo"), "");
+        assert!(
+            ran.code == Some(0) && !ran.out.contains("no files"),
+            "{}",
+            ran.out
+        );
         let state = "cat b; git branch --list mine x y; find . -mindepth 2 -name .git";
         assert_eq!(sandbox.sh(state), "mine\n  mine\n");
     }

@@ -10,9 +10,7 @@ use crate::attribution::{CallFacts, ChangeFacts, CommandKind, Expected, Run, jud
 use crate::git::{self, Histories};
 use crate::history::selection::Selection;
 use crate::log::event::{CallStatus, GitSeen};
-use crate::model::{
-    EventSeq, GitChange, GitKey, Millis, Nanos, RelPath, TurnSeq, Verdict, path_from_text,
-};
+use crate::model::{EventSeq, GitChange, Millis, Nanos, RelPath, TurnSeq, Verdict};
 use crate::protocol::rewind::GitWork;
 
 /// Files are stamped by a clock that lags this much at most.
@@ -198,14 +196,7 @@ impl GitChanges {
     pub(super) fn added_worktrees(&self) -> Vec<PathBuf> {
         let is_selected = |event: &&GitEvent| matches!(event.origin, Origin::Selected { .. });
         let events = self.events.iter().filter(is_selected);
-        let changes = events.flat_map(|event| &event.changes);
-        let of_worktrees = changes.filter(|change| matches!(change.key(), GitKey::Worktree(_)));
-        let of_worktrees: Vec<_> = of_worktrees.cloned().collect();
-        let net = git::net_changes(&of_worktrees).into_values();
-        let added = net.filter(|change| change.before.is_none());
-        added
-            .filter_map(|change| path_from_text(&change.after?).ok())
-            .collect()
+        git::added_worktrees(events.flat_map(|event| &event.changes))
     }
 
     /// The selected work in words, for each repository in which it has done anything.

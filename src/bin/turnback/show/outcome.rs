@@ -286,7 +286,10 @@ fn paths(screen: &mut Screen, verb: Verb, outcome: &Outcome, is_done: bool) {
     moves(screen, verb, &outcome.moved, is_done, limit);
     let folders = not_just_moved(&outcome.folders, &outcome.moved);
     let written = by_folder(&worth_listing(&files, &folders), limit);
-    if written.is_empty() && outcome.outside.is_empty() && outcome.moved.is_empty() {
+    // Work in git may take files along, as a worktree does.
+    let has_more =
+        !outcome.outside.is_empty() || !outcome.moved.is_empty() || !outcome.git.is_empty();
+    if written.is_empty() && !has_more {
         screen.line(format!("  {DIM}no files{DIM:#}"));
     }
     let line = |(action, path): &(Action, String)| {
