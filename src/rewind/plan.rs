@@ -1,7 +1,7 @@
 //! The third stage: planning the writes in git, in the workspace and outside it, as one [`Changes`].
 
 use std::borrow::Cow;
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use super::choose::Operation;
@@ -13,7 +13,9 @@ use crate::error::Result;
 use crate::history::{displaced, drop_checkout};
 use crate::log::event::JobRecord;
 use crate::log::outside::shown;
-use crate::model::{Change, GitChoice, PathNote, PathNoteKind, RelPath};
+use crate::model::{
+    Change, GitChoice, Notice, NoticeKind, PathNote, PathNoteKind, RelPath, path_from_text,
+};
 use crate::plan::{OnConflict, Reversal};
 use crate::protocol::rewind::Choices;
 use crate::record::jobs;
@@ -61,6 +63,10 @@ pub fn plan(
     if !in_git.applied.git.is_empty() {
         let refusals = only_copies_in_git(reader, operation, choices, &changes)?;
         in_git.conflicts.extend(refusals);
+    } else if !operation.is_redo() {
+        in_git
+            .notices
+            .extend(still_committed(reader, operation, &changes));
     }
     if !operation.keep_files && !operation.is_redo() {
         note_later_renames(reader.tree_or_blank(), &reversals, &mut changes);
@@ -136,6 +142,29 @@ fn only_copies_in_git(
     let mut conflicts = plan_git(reader, operation, choices, &displaced)?.conflicts;
     conflicts.retain(|note| note.kind == PathNoteKind::GitBlocked);
     Ok(conflicts)
+}
+
+/// Says so if somebody else has since committed a change that the plan for the `files` takes back.
+fn still_committed(reader: Reader, operation: &Operation, files: &Changes) -> Option<Notice> {
+    let mut committed = HashMap::new();
+    for (top, history) in &operation.git.by_repository {
+        let worktree = git::worktree_of(reader.location, reader.log, top);
+        committed.extend(history.committed.iter().filter_map(|(path, seq)| {
+            let place = worktree.join(path_from_text(path).ok()?);
+            Some((RelPath::within(&reader.location.root, &place)?, *seq))
+        }));
+    }
+    let is_held = |it: &&Reversal| committed.get(&it.change.path) > Some(&it.seq);
+    let held = operation.files.iter().filter(is_held);
+    let held: HashSet<_> = held.map(|it| &it.change.path).collect();
+    let paths = files.steps.iter().map(|step| &step.path);
+    let mut paths = paths.filter(|path| held.contains(path));
+    let changes = match (paths.next()?, paths.count()) {
+        (path, 0) => format!("change to {path}"),
+        (_, more) => format!("changes to {} files", more + 1),
+    };
+    let message = format!("a later commit stays, and still holds the {changes}");
+    Some(Notice::new(NoticeKind::GitKept, message))
 }
 
 /// Sees to the submodules that `changes` rename, which takes writes in git. Adds those writes, or else

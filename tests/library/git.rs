@@ -300,6 +300,28 @@ fn a_switch_that_stays_at_its_commit_stops_only_an_undo_of_work_in_git() {
 }
 
 #[test]
+fn an_undo_says_when_the_persons_commit_holds_what_it_takes_back() {
+    for (between, afterwards, held) in [
+        ("", "commit", Some("changes to 2 files")),
+        ("", "git commit -qm mine b", Some("change to b")),
+        ("", "git add a", None),
+        ("echo mine >b; git commit -qm mine b", "", None),
+    ] {
+        let sandbox = repository("");
+        let session = sandbox.open();
+        let first = sandbox.turn(&session, "echo 2 >a");
+        sandbox.sh(between);
+        sandbox.turn(&session, "echo 2 >b");
+        sandbox.sh(afterwards);
+        let notices = done(session.undo(Undo::turn(first))).notices;
+        let told = notices
+            .iter()
+            .find_map(|it| it.message.split_once("still holds the "));
+        assert_eq!(told.map(|(_, what)| what), held, "{between}{afterwards}");
+    }
+}
+
+#[test]
 fn no_commit_becomes_unreachable() {
     let sandbox = repository("");
     let session = sandbox.open();

@@ -127,6 +127,8 @@ const STATUS = {
 const GIT = {
   'this stays in {path} unless you choose to undo git too: the agent {phrases}': '智能体{1}。如不同时撤销，这会留在 {0} 中',
   'this stays in {path}: the agent {phrases}': '智能体{1}，这仍留在 {0} 中',
+  'a later commit stays, and still holds the change to {path}': '之后的提交保持不变，其中仍包含对 {0} 的改动',
+  'a later commit stays, and still holds the changes to {n} files': '之后的提交保持不变，其中仍包含对 {0} 个文件的改动',
   'commits that {text} loses are on a remote too, and stay there': '{0} 撤销的提交已在远程仓库中，仍会留在那里',
   'To take back the work in git too: `{text}`.': '如需同时撤销 git 操作：`{0}`。',
   'took back in {path}: {phrases}': '已在 {0} 中撤销：{1}',
