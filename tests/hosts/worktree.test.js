@@ -54,3 +54,20 @@ test('a worktree stays while Claude Code is in it, and can go once it has ended'
   assert.deepEqual(files(), [null, null]);
   assert.equal(sandbox.sh('git branch --list "worktree-*"'), '');
 });
+
+test('the worktree of an isolated subagent goes with its turn', async (t) => {
+  const [sandbox, model] = [new Sandbox(t), await Model.start(t)];
+  const git = 'git -c user.name=a -c user.email=a@example.com';
+  sandbox.sh(`echo .claude/ >.gitignore; git add -A; ${git} commit -qm start`);
+  const launch = (name, command) => {
+    const prompt = model.script(name, ['Bash', { command }]);
+    return ['Agent', { description: name, prompt, subagent_type: 'general-purpose', isolation: 'worktree', run_in_background: false }];
+  };
+  // Claude Code itself removes a worktree in which nothing was changed.
+  const prompt = model.script('work', launch('idle', 'true'), launch('busy', `rm kept.txt && ${git} commit -qam gone`));
+  await sandbox.finish(setUpClaude(sandbox, model), ['--allowedTools', 'Bash,Agent', '-p', prompt]);
+  const left = () => sandbox.sh('git branch --list "worktree-*"; git worktree list | grep agent- || true');
+  assert.match(left(), /agent-/);
+  sandbox.turnback('undo', '--git', 'undo');
+  assert.equal(left(), '');
+});
