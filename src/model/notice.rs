@@ -145,6 +145,8 @@ pub struct Clash {
 pub enum PathNoteKind {
     /// It was changed afterwards, in a way that cannot be merged.
     ChangedSince,
+    /// The file has been given this name since. As a conflict, overwriting takes the change back there.
+    Renamed,
     /// The change may not be the agent's.
     Doubt,
     /// Something else has taken its place, or the place of its folder.

@@ -6,7 +6,7 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
-use super::draft::{ByPath, Draft, Reversal};
+use super::draft::{ByPath, Draft, ReadContent, Reversal};
 use super::reverse::reverse_path;
 use crate::error::Result;
 use crate::model::{Entry, PathNoteKind, RelPath};
@@ -108,7 +108,7 @@ impl<'a> Origins<'a> {
         let mut best = None;
         for path in candidates {
             if let Some(file) = self.files.get(path) {
-                let percent = likeness(draft, file, arrived)?;
+                let percent = likeness(draft.request.read, file, arrived)?;
                 best = best.max((percent >= enough).then_some((percent, path)));
             }
         }
@@ -116,13 +116,18 @@ impl<'a> Origins<'a> {
     }
 }
 
+/// Whether two files with the same inode are alike enough to be one, and not a number used again.
+pub fn is_same_file(read: ReadContent, one: &Entry, other: &Entry) -> Result<bool> {
+    Ok(likeness(read, one, other)? >= ALIKE_WITH_INODE)
+}
+
 /// How many in a hundred of the longer file's distinct lines the other one has too.
-fn likeness(draft: &Draft, one: &Entry, other: &Entry) -> Result<usize> {
+fn likeness(read: ReadContent, one: &Entry, other: &Entry) -> Result<usize> {
     if one.content() == other.content() {
         return Ok(100);
     }
     let read = |file: &Entry| match file.content() {
-        Some(content) if content.size <= MAX_COMPARED_BYTES => (draft.request.read)(content),
+        Some(content) if content.size <= MAX_COMPARED_BYTES => read(content),
         _ => Ok(None),
     };
     let (Some(one), Some(other)) = (read(one)?, read(other)?) else {

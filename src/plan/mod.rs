@@ -16,6 +16,7 @@ mod structure;
 mod tests;
 mod unit;
 
+pub use carry::is_same_file;
 pub use draft::{OnConflict, Plan, PlanRequest, Reversal, UnitStart, Workspace};
 pub use merge::{Merged, Series, merge};
 pub use moves::{MoveBack, Parked, park, renamed_paths};

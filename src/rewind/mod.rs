@@ -15,6 +15,7 @@ pub mod other_sessions;
 mod parts;
 mod plan;
 mod redo;
+mod renamed;
 mod report;
 mod restore;
 mod revert;
@@ -179,8 +180,13 @@ fn settle_and_choose<'t, 'a, Found: Clone + 't>(
         // 1. Settle: log what the open calls have done so far, and close them.
         let closed = settle::settle(transaction, &choices, purpose).map_err(blame)?;
         // 2. Choose the changes to take back.
-        let choose =
-            move |transaction: &mut Transaction| choose(transaction, found.clone(), &closed);
+        let choose = move |transaction: &mut Transaction| -> Result<_> {
+            let mut chosen = choose(transaction, found.clone(), &closed)?;
+            if let Some(operation) = &mut chosen {
+                renamed::follow(transaction, operation)?;
+            }
+            Ok(chosen)
+        };
         let operation = match choose(transaction).map_err(blame)? {
             Some(operation) => operation,
             None if index == OWN => return Ok(Vec::new()),

@@ -3,13 +3,10 @@
 use std::borrow::Cow;
 use std::collections::{HashMap, HashSet};
 
-use crate::changes::Changes;
 use crate::disk::Walk;
 use crate::error::Result;
 use crate::model::hash::fit_json;
-use crate::model::{
-    Entry, Nanos, PathNote, PathNoteKind, Reason, RelPath, SkipReason, Stat, Step, Tree,
-};
+use crate::model::{Entry, Nanos, PathNote, Reason, RelPath, SkipReason, Stat, Step, Tree};
 use crate::plan::{MoveBack, Parked, Reversal, UnitStart};
 use crate::protocol::rewind::Moved;
 use crate::transaction::Reader;
@@ -206,39 +203,6 @@ pub fn drop_settled_notes(notes: &mut Vec<PathNote>, net: &[Step], reversals: &[
     let back = net.iter().filter(is_back);
     let settled: HashSet<_> = back.map(|step| step.path.to_string()).collect();
     notes.retain(|note| !settled.contains(&note.path));
-}
-
-/// Says where the work stays, for each file that the `reversals` wrote and that was renamed afterwards.
-pub fn note_later_renames(tree: &Tree, reversals: &[Reversal], changes: &mut Changes) {
-    let mut last = HashMap::new();
-    for Reversal { change, .. } in reversals {
-        last.insert(&change.path, &change.after);
-    }
-    let is_gone =
-        |(path, left): &(&&RelPath, &&Entry)| left.is_file() && tree.get(path).is_absent();
-    let gone = last.iter().filter(is_gone);
-    let gone: HashMap<_, _> = gone
-        .filter_map(|(path, left)| Some((left.identity()?, (path.to_string(), left.content()))))
-        .collect();
-    if gone.is_empty() {
-        return;
-    }
-    let written: HashSet<_> = changes.steps.iter().map(|step| &step.path).collect();
-    for (path, now) in tree.below(RelPath::ROOT) {
-        let Some((old_name, content)) = now.identity().and_then(|inode| gone.get(&inode)) else {
-            continue;
-        };
-        if *content != now.content() || last.contains_key(&path) || written.contains(&path) {
-            continue;
-        }
-        let mut conflicts = changes.conflicts.iter_mut();
-        if let Some(conflict) = conflicts.find(|note| note.path == *old_name) {
-            conflict.reason = format!("it was renamed to {path} afterwards");
-        }
-        let text = "it has been renamed since, so the agent's work stays in it";
-        let reason = Reason::new(PathNoteKind::ChangedSince, text);
-        changes.unprotected.push(reason.at(&path));
-    }
 }
 
 /// The renames as results tell them, each with those of the `steps` that concern its paths.

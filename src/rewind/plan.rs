@@ -7,7 +7,6 @@ use std::path::{Path, PathBuf};
 use super::choose::Operation;
 use super::files;
 use super::keep::Keep;
-use super::moves::note_later_renames;
 use crate::changes::Changes;
 use crate::error::Result;
 use crate::history::{displaced, drop_checkout};
@@ -67,9 +66,6 @@ pub fn plan(
         in_git
             .notices
             .extend(still_committed(reader, operation, &changes));
-    }
-    if !operation.keep_files && !operation.is_redo() {
-        note_later_renames(reader.tree_or_blank(), &reversals, &mut changes);
     }
 
     let mut outside = Changes::default();

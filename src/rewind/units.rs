@@ -12,7 +12,8 @@ use crate::record::capture::observe;
 use crate::scan::Reach;
 use crate::transaction::{Reader, Transaction};
 
-fn among<'c>(reader: Reader, changes: impl Iterator<Item = &'c Change>) -> Result<Units> {
+/// The units that the changes touch.
+pub fn among<'c>(reader: Reader, changes: impl Iterator<Item = &'c Change>) -> Result<Units> {
     let finder = UnitFinder {
         disk: reader.disk(),
         store: reader.store,

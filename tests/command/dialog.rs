@@ -179,6 +179,18 @@ fn an_answer_is_void_once_the_files_have_changed() {
 }
 
 #[test]
+fn the_question_about_a_file_that_was_renamed_since_offers_its_new_name() {
+    let sandbox = Sandbox::repository("");
+    let chat = Chat::new(&sandbox, "claude", "chat");
+    chat.work("echo agent >a");
+    sandbox.sh("git mv a c");
+    let asked = chat.open_dialog("undo");
+    let done = chat.choose(&asked, "~the new name and later edits stay");
+    assert!(text(&done["text"]).contains("a deleted, c added"), "{done}");
+    assert_eq!([sandbox.read("a"), sandbox.read("c")], ["(none)", "a\n"]);
+}
+
+#[test]
 fn a_change_in_doubt_is_shown_with_its_question() {
     let sandbox = Sandbox::repository("");
     let chat = Chat::new(&sandbox, "claude", "chat");

@@ -2,7 +2,7 @@
 
 use std::time::SystemTime;
 
-use turnback::{GitChoice, OutcomeStatus, Redo, Revert, Undo};
+use turnback::{GitChoice, OnConflict, OutcomeStatus, PathNoteKind, Redo, Revert, Undo};
 
 use crate::support::{Sandbox, assert_same, done, paths, redo, undo, written};
 
@@ -108,7 +108,7 @@ fn a_conflict_in_a_renamed_folder_is_named_where_it_is() {
     assert_eq!(outcome.status, OutcomeStatus::Conflict);
     assert_eq!(paths(&outcome.conflicts), ["lib/m"]);
 
-    let keep = Undo::last_turn().on_conflict(turnback::OnConflict::Keep);
+    let keep = Undo::last_turn().on_conflict(OnConflict::Keep);
     let outcome = done(session.undo(keep));
     assert_eq!(sandbox.read("src/m"), "mine\n");
     assert_eq!(paths(&outcome.conflicts), ["lib/m"]);
@@ -278,18 +278,66 @@ fn an_edited_file_stays_unless_it_merges_into_an_old_name_that_can_be_written() 
 
 #[test]
 fn a_file_that_the_person_has_renamed_is_named_as_holding_the_agents_work() {
-    let sandbox = Sandbox::repository("");
+    let sandbox = Sandbox::repository("mkdir db; seq 9 | tee db/CURRENT db/MANIFEST-1 >db/3.ldb");
     let session = sandbox.open();
-    sandbox.turn(&session, "echo edit >a; echo made >new");
-    sandbox.sh("mv a c; mv new newer");
-    let outcome = done(session.undo(Undo::last_turn().on_conflict(turnback::OnConflict::Keep)));
-    assert_eq!(
-        outcome.conflicts[0].reason,
-        "it was renamed to c afterwards"
+    sandbox.turn(
+        &session,
+        "echo edit >a; echo made >new; echo 1 >>db/CURRENT",
     );
-    assert_eq!(paths(&outcome.unprotected), ["c", "newer"]);
+    sandbox.sh("mv a c; mv new newer; mv db data");
+    let outcome = done(session.undo(Undo::last_turn().on_conflict(OnConflict::Keep)));
+    assert_eq!(outcome.conflicts[0].path, "c");
+    assert_eq!(outcome.conflicts[0].kind, PathNoteKind::Renamed);
+    assert_eq!(paths(&outcome.unprotected), ["data/CURRENT", "newer"]);
+    assert_eq!(sandbox.read("c"), "edit\n");
     let told = session.begin_turn("next").unwrap().stayed.join("; ");
     assert!(told.contains("newer"), "{told}");
+}
+
+#[test]
+fn edits_are_taken_back_under_the_name_that_the_person_has_given_since() {
+    let overwrite = OnConflict::Overwrite;
+    for (person, added) in [
+        ("mv src/long new", ""),
+        ("git mv src/long new; echo mine >>new", "mine\n"),
+        ("mv src lib;;mv lib/long new", ""),
+        (
+            "mv src/long new;;(cat new; echo mine) >t; mv t new",
+            "mine\n",
+        ),
+    ] {
+        let sandbox = Sandbox::repository("seq 9 >src/long; commit");
+        let session = sandbox.open();
+        sandbox.turn(&session, "perl -pi -e s/1/one/ src/long");
+        let first = sandbox.read("src/long") + added;
+        sandbox.turn(&session, "perl -pi -e s/5/five/ src/long");
+        let second = sandbox.read("src/long") + added;
+        for script in person.split(";;") {
+            sandbox.sh(script);
+            session.versions("new").unwrap();
+        }
+        for wanted in [first, sandbox.sh("seq 9") + added] {
+            let asked = session.undo(Undo::last_turn()).unwrap();
+            assert_eq!(paths(&asked.conflicts), ["new"], "{person}");
+            done(session.undo(Undo::last_turn().on_conflict(overwrite)));
+            assert_eq!(sandbox.read("new"), wanted, "{person}");
+        }
+        redo(&session);
+        redo(&session);
+        assert_eq!(sandbox.read("new"), second, "{person}");
+        assert!(!sandbox.root.join("src/long").exists(), "{person}");
+    }
+}
+
+#[test]
+fn a_revert_follows_a_rename_that_nothing_has_seen_yet() {
+    let sandbox = Sandbox::repository("");
+    let session = sandbox.open();
+    let turn = sandbox.turn(&session, "echo edit >a");
+    sandbox.sh("mv a src/c");
+    done(session.revert(Revert::of(turn).on_conflict(OnConflict::Overwrite)));
+    assert_eq!(sandbox.read("src/c"), "a\n");
+    assert!(!sandbox.root.join("a").exists());
 }
 
 #[test]

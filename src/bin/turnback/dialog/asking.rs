@@ -337,7 +337,11 @@ impl<'a> Asking<'a> {
                     OfferKind::Markers,
                     "Write conflict markers where lines clash".into(),
                 ),
-                OnConflict::Overwrite if is_doubt(&shown) => (
+                OnConflict::Overwrite if are_all(&shown, PathNoteKind::Renamed) => (
+                    OfferKind::Overwrite,
+                    "Take the change back; the new name and later edits stay".into(),
+                ),
+                OnConflict::Overwrite if are_all(&shown, PathNoteKind::Doubt) => (
                     OfferKind::Overwrite,
                     format!("Take {them} back too; what is there now is stored first"),
                 ),
@@ -385,8 +389,8 @@ fn note_line(note: &PathNote) -> String {
     format!("{}: {}", plain(&note.path), plain(&note.reason))
 }
 
-fn is_doubt(notes: &[&PathNote]) -> bool {
-    notes.iter().all(|note| note.kind == PathNoteKind::Doubt)
+fn are_all(notes: &[&PathNote], kind: PathNoteKind) -> bool {
+    notes.iter().all(|note| note.kind == kind)
 }
 
 fn conflicts_title(shown: &[&PathNote], hidden: usize) -> String {
@@ -394,8 +398,10 @@ fn conflicts_title(shown: &[&PathNote], hidden: usize) -> String {
         [only] => plain(&only.path).to_string(),
         _ => count(shown.len(), "path"),
     };
-    let title = if is_doubt(shown) {
+    let title = if are_all(shown, PathNoteKind::Doubt) {
         format!("The change to {paths} may be yours. What now?")
+    } else if are_all(shown, PathNoteKind::Renamed) {
+        format!("A rename has taken the change to {paths}. What now?")
     } else {
         format!("There is a conflict in {paths}. What now?")
     };

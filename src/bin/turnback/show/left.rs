@@ -23,7 +23,7 @@ pub fn show_left(screen: &mut Screen, spelling: &Spelling, outcome: &Outcome) {
         let written = written.filter(|file| !outcome.earlier_work.contains(&file.path));
         let written: HashSet<_> = written.map(|file| plain(&file.path).to_string()).collect();
         let is_own_edit = |(action, path): &mut (Action, String)| {
-            *action != Action::Delete && written.contains(path)
+            *action == Action::Modify && written.contains(path)
         };
         let edited: Vec<_> = items
             .extract_if(.., is_own_edit)

@@ -354,7 +354,7 @@ pub fn unprotected(screen: &mut Screen, paths: &[PathNote]) {
     let loud = worth_a_warning(paths);
     let is_copy = |note: &&PathNote| note.kind == PathNoteKind::OnlyCopy;
     let (copies, others): (Vec<_>, Vec<_>) = loud.into_iter().partition(is_copy);
-    let is_renamed = |note: &&PathNote| note.kind == PathNoteKind::ChangedSince;
+    let is_renamed = |note: &&PathNote| note.kind == PathNoteKind::Renamed;
     let (renamed, others): (Vec<_>, Vec<_>) = others.into_iter().partition(is_renamed);
     notes(screen, &heading, &others, PATHS_LISTED);
     notes(screen, "Not taken back:", &renamed, PATHS_LISTED);
