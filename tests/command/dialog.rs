@@ -331,6 +331,7 @@ fn undo_of_a_file_walks_back_through_the_agents_changes_to_it() {
     chat.command("/undo @a");
     assert_eq!(sandbox.sh("cat a b"), "a\nthree\n");
     assert!(chat.command("/undo a").contains("nothing was done"));
+    assert!(chat.command("/redo").contains("`/undo` takes back turn"));
     chat.command("/undo");
     assert_eq!(sandbox.sh("cat a b"), "one\nthree\n");
     assert!(chat.command("/undo git").contains("`/undo git-undo`"));

@@ -1,6 +1,6 @@
 //! What the person can do next, after an operation that did not do what they meant.
 
-use turnback::{Clash, Outcome, Session, TurnState};
+use turnback::{Clash, Outcome, Page, Session, TurnState};
 
 use super::names::Names;
 use super::spelling::Spelling;
@@ -55,6 +55,18 @@ pub fn suggestion(screen: &mut Screen, session: &Session, spelling: &Spelling, o
         }
         _ => format!("`{}` {effect}.", spelling.command(&words)),
     });
+}
+
+/// Names the way back if the last turn is turnback's own, as after `undo FILE`. That is what someone
+/// means who then finds nothing to redo.
+pub fn undo_of_own_turn(screen: &mut Screen, session: &Session, spelling: &Spelling) {
+    let newest = session.turn_page(Page::newest(1)).unwrap_or_default();
+    for turn in newest.turns {
+        if turn.state == TurnState::Visible && turn.calls.is_empty() && turn.has_changes() {
+            let (undo, text) = (spelling.command("undo"), headline(&turn.text));
+            screen.line(format!("`{undo}` takes back turn {}: {text}", turn.seq));
+        }
+    }
 }
 
 /// Whether an agent drives `session`, and the session `other` is not that agent's.

@@ -83,6 +83,8 @@ pub fn outcome(
         screen.line(format!("Nothing to {}.", verb.name()));
         if verb == Verb::BringBack {
             screen.line("Its changes are there already, or it made none.");
+        } else if verb == Verb::Redo {
+            next_step::undo_of_own_turn(screen, session, spelling);
         }
     }
 

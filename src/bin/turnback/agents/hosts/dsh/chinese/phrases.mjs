@@ -107,6 +107,7 @@ const ANSWERS = {
   'stopped  a background job, process {n}': '已停止后台任务（进程 {0}）',
   'the background job {text} may still run; stop it in the agent': '后台任务 {0} 可能仍在运行，请在智能体中停止它',
   '`{text}` takes this back.': '可用 `{0}` 取消此操作。',
+  '`{text}` takes back turn {n}: {text}': '可用 `{0}` 撤销轮次 {1}：{2}',
   'Usage: {text}': '用法：{0}',
   'A turn is running. Stop it, or wait, and try {text} again.': '对话正在进行。请先停止或等待结束，再试 {0}。',
   'That message is already undone.': '这条消息已被撤销。',
