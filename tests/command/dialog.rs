@@ -213,6 +213,32 @@ fn a_change_in_doubt_is_shown_with_its_question() {
 }
 
 #[test]
+fn a_rename_in_doubt_is_one_line_with_one_answer() {
+    for (script, name) in [
+        ("conflict:keep conflict:overwrite", "c"),
+        ("conflict:overwrite conflict:keep", "a"),
+    ] {
+        let sandbox = Sandbox::repository("");
+        let chat = Chat::new(&sandbox, "claude", "chat");
+        chat.say("go");
+        let input = json!({"command": "./x"});
+        let call = json!({"tool_name": "Bash", "tool_input": input, "tool_use_id": "1"});
+        chat.emit("PreToolUse", call);
+        sandbox.sh("mv a c; rm src/m");
+        chat.emit("Stop", json!({}));
+        let asked = chat.open_dialog("undo");
+        let details = text(&asked["question"]["details"]);
+        let mut lines = details.lines();
+        assert!(lines.next().unwrap().starts_with("a → c: "), "{details}");
+        assert!(lines.next().unwrap().starts_with("src/m: "), "{details}");
+
+        let done = chat.converse("undo", &format!("conflicts:eachFile {script}"));
+        assert!(text(&done["text"]).contains("\n  a → c: "), "{done}");
+        assert_eq!(sandbox.sh("echo [ac]").trim(), name);
+    }
+}
+
+#[test]
 #[cfg(target_os = "linux")]
 fn an_answer_holds_although_a_job_of_the_turn_keeps_writing() {
     let sandbox = Sandbox::repository("");

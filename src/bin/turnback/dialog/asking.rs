@@ -14,7 +14,9 @@ use super::rewind::Rewind;
 use super::step::Step;
 use super::{Reply, commits};
 use crate::error::{CommandError, Result};
-use crate::show::lists::{by_folder, changed_lines, first_lines, letter, worth_listing};
+use crate::show::lists::{
+    by_folder, changed_lines, first_lines, join_renames, letter, worth_listing,
+};
 use crate::show::next_step;
 use crate::show::outcome::Verb;
 use crate::terminal::{Screen, block, count, headline, plain};
@@ -286,14 +288,16 @@ impl<'a> Asking<'a> {
         }
 
         let (mut shown, mut lines, mut has_clashes) = (Vec::new(), Vec::new(), false);
-        for &note in &open {
+        let joined = join_renames(self.session, &preview.turns, &open);
+        let mut answered = Vec::new();
+        for (note, halves) in &joined {
             let of_file = preview.clashes.iter();
             let of_file = of_file.filter(|clash| clash.path == note.path).cloned();
             let of_file: Vec<_> = of_file.collect();
             let mut screen = Screen::default();
             screen.line(note_line(note));
             next_step::clashes(&mut screen, self.rewind.verb().name(), &of_file);
-            if note.kind == PathNoteKind::Doubt && of_file.is_empty() {
+            if note.kind == PathNoteKind::Doubt && of_file.is_empty() && halves.len() == 1 {
                 // These let the person tell whether the change is theirs.
                 let change = changed_lines(self.session, &preview.turns, &note.path);
                 let change = change
@@ -304,6 +308,7 @@ impl<'a> Asking<'a> {
             lines.extend(screen.into_text().lines().map(shortened));
             has_clashes |= !of_file.is_empty();
             shown.push(note);
+            answered.extend_from_slice(halves);
             if answers.is_file_by_file || lines.len() >= CONFLICT_LINES {
                 break;
             }
@@ -313,9 +318,12 @@ impl<'a> Asking<'a> {
             1 => (QuestionKind::Conflict, "it".into()),
             number => (QuestionKind::Conflicts, format!("these {number}")),
         };
-        let hidden = open.len() - shown.len();
+        let hidden = joined.len() - shown.len();
         let mut question = self.question(kind, conflicts_title(&shown, hidden));
-        let are_deleted = shown.iter().all(|note| self.is_deleted(note));
+        let are_deleted = answered.iter().all(|note| self.is_deleted(note));
+        let is_deleted =
+            |(_, halves): &(_, Vec<_>)| matches!(halves[..], [only] if self.is_deleted(only));
+        let has_deleted = joined[..shown.len()].iter().any(is_deleted);
         let way = answers.way_of_writing();
         let is_possible =
             |choice| choice == OnConflict::Keep || way.is_none_or(|way| way == choice);
@@ -328,7 +336,7 @@ impl<'a> Asking<'a> {
                 OnConflict::Overwrite if are_deleted => {
                     (OfferKind::Overwrite, format!("Bring {them} back"))
                 }
-                OnConflict::Keep if shown.iter().any(|note| self.is_deleted(note)) => (
+                OnConflict::Keep if has_deleted => (
                     OfferKind::Keep,
                     format!("Leave {them} as they are, and do the rest"),
                 ),
@@ -351,7 +359,7 @@ impl<'a> Asking<'a> {
                 ),
                 _ => continue,
             };
-            question.offer(kind, label, self.step(answers.with(&shown, choice)));
+            question.offer(kind, label, self.step(answers.with(&answered, choice)));
         }
         // Git's state cannot be kept by its path while other conflicts are written.
         if shown.len() > 1 && offered.len() > 1 && !open.iter().any(|note| note.in_git) {
@@ -366,7 +374,7 @@ impl<'a> Asking<'a> {
             question.offer(OfferKind::KeepAll, label, self.step(answers));
         }
         question.details = lines.join("\n");
-        question.facts.conflicts = shown.into_iter().cloned().collect();
+        question.facts.conflicts = answered.into_iter().cloned().collect();
         Some(question)
     }
 

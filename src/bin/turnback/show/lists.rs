@@ -5,13 +5,16 @@ use std::hash::Hash;
 use std::path::Path;
 
 use turnback::{
-    Action, Diff, FileChange, Moved, PathNote, PathNoteKind, Session, TurnRef, path_from_text,
+    Action, Diff, FileChange, FileDiff, Moved, PathNote, PathNoteKind, Session, TurnRef,
+    path_from_text,
 };
 
 use crate::terminal::{CYAN, DIM, GREEN, RED, Screen, YELLOW, count, plain};
 
 /// A folder gets a line of its own only in place of at least this many.
 const WORTH_SUMMING_UP: usize = 4;
+/// Renames are looked for among this many conflicts in doubt, since that takes a diff of them.
+const MAX_PAIRED: usize = 200;
 
 /// The letter that git would give a change.
 pub fn letter(action: Action) -> String {
@@ -115,16 +118,54 @@ pub fn worth_a_warning(notes: &[PathNote]) -> Vec<&PathNote> {
     notes.iter().filter(is_missed).collect()
 }
 
+/// What the `turns` have done at these `paths`. It is empty if that cannot be told.
+fn diff_at(session: &Session, turns: &[TurnRef], paths: &[&str], stat: bool) -> Vec<FileDiff> {
+    let (Some(first), Some(last), [_, ..]) = (turns.first(), turns.last(), paths) else {
+        return Vec::new();
+    };
+    let diff = Diff::of(first.seq).through(last.seq).stat(stat);
+    let paths: Result<Vec<_>, _> = paths.iter().map(|path| path_from_text(path)).collect();
+    let files = paths.and_then(|paths| session.diff(paths.into_iter().fold(diff, Diff::path)));
+    files.unwrap_or_default()
+}
+
+/// The `conflicts` as they are shown, each with those that it stands for. The two halves of a rename
+/// in doubt make one, whose path reads `old → new`.
+pub fn join_renames<'a>(
+    session: &Session,
+    turns: &[TurnRef],
+    conflicts: &[&'a PathNote],
+) -> Vec<(PathNote, Vec<&'a PathNote>)> {
+    let in_doubt = conflicts
+        .iter()
+        .filter(|note| note.kind == PathNoteKind::Doubt)
+        .take(MAX_PAIRED);
+    let in_doubt: HashMap<_, _> = in_doubt.map(|note| (note.path.as_str(), *note)).collect();
+    let paths: Vec<_> = in_doubt.keys().copied().collect();
+    let mut sources = HashMap::new();
+    for FileDiff { from, path, .. } in diff_at(session, turns, &paths, true) {
+        let source = from.and_then(|from| in_doubt.get(from.as_str()));
+        let source = source.filter(|_| in_doubt.contains_key(path.as_str()));
+        sources.extend(source.map(|source| (path, *source)));
+    }
+    let joined: HashSet<_> = sources.values().map(|source| &source.path).collect();
+    let rest = conflicts.iter().filter(|note| !joined.contains(&note.path));
+    let shown = |&note: &&'a PathNote| {
+        let (mut shown, mut halves) = (note.clone(), vec![note]);
+        if let Some(source) = sources.get(&note.path) {
+            shown.path = format!("{} → {}", source.path, note.path);
+            halves.push(source);
+        }
+        (shown, halves)
+    };
+    rest.map(shown).collect()
+}
+
 /// The lines that the `turns` have added and removed at `path`, each with its sign. There are none
 /// if they cannot be told.
 pub fn changed_lines(session: &Session, turns: &[TurnRef], path: &str) -> Vec<String> {
-    let (Some(first), Some(last), Ok(path)) = (turns.first(), turns.last(), path_from_text(path))
-    else {
-        return Vec::new();
-    };
-    let files = session.diff(Diff::of(first.seq).through(last.seq).path(path));
     let mut changed = Vec::new();
-    for file in files.unwrap_or_default() {
+    for file in diff_at(session, turns, &[path], false) {
         let hunks = file
             .patch
             .lines()

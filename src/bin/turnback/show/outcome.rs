@@ -11,7 +11,7 @@ use turnback::{
 use super::choices::{self, GIT_UNDO};
 use super::left::{covers_contents, show_left};
 use super::lists::{
-    by_folder, first_lines, not_just_moved, outermost, worth_a_warning, worth_listing,
+    by_folder, first_lines, join_renames, not_just_moved, outermost, worth_a_warning, worth_listing,
 };
 use super::lock_files::show_packages;
 use super::next_step;
@@ -114,13 +114,12 @@ pub fn outcome(
         .conflicts
         .iter()
         .partition(|note| is_done && is_written(note));
-    notes(
-        screen,
-        &format!("{YELLOW}Conflicts, settled as you chose:{YELLOW:#}"),
-        &settled,
-        limit,
-    );
-    notes(screen, &heading, &left, limit);
+    let chosen = format!("{YELLOW}Conflicts, settled as you chose:{YELLOW:#}");
+    for (heading, conflicts) in [(chosen, settled), (heading, left)] {
+        let joined = join_renames(session, &outcome.turns, &conflicts);
+        let shown: Vec<_> = joined.iter().map(|(note, _)| note).collect();
+        notes(screen, &heading, &shown, limit);
+    }
     // An agent may upload what it shows, so nothing is quoted there.
     if !is_done && matches!(spelling, Spelling::Shell { .. }) {
         next_step::clashes(screen, verb.name(), &outcome.clashes);
