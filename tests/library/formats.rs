@@ -130,6 +130,40 @@ fn a_store_of_format_2_gives_back_each_version() {
     assert_eq!(sandbox.read("src/main"), "one\n");
 }
 
+/// Never change this test or its store.
+#[test]
+fn a_store_of_format_3_recovers_undoes_and_redoes_in_a_new_place() {
+    let sandbox = unpack("format-3");
+    sandbox.sh("mv dot-git .git");
+    assert!(!sandbox.read(".git/config").contains("quotepath"));
+    let session = sandbox.open_as("fixture");
+    assert_eq!(session.status().unwrap().warnings, [""; 0]);
+    assert!(sandbox.read(".git/config").contains("quotepath"));
+    assert_eq!(sandbox.sh("find . -name '.turnback-*'; rm -r .git"), "");
+    assert!(session.doctor(Doctor::new()).unwrap().problems.is_empty());
+
+    let turns = session.turns().unwrap();
+    let undone = turns.iter().filter(|turn| turn.state.is_undone());
+    let undone: Vec<_> = undone.map(|turn| &*turn.text).collect();
+    assert_eq!(undone, ["jobs", "git", "elsewhere"]);
+
+    let state = || sandbox.sh("grep -r '' . | LC_ALL=C sort | grep -v ':[2-8]$' | xargs");
+    let last = "./alias:again ./alias:last ./alias:linked ./lib/main:two ./mine:mine ./notes:new \
+        ./poem:agent ./poem:agent ./saved:saved ./shared:again ./shared:last ./shared:linked \
+        ./unclear:maybe\n";
+    assert_eq!(state(), last);
+    let all = || Undo::turn(turns[0].seq).git(turnback::GitChoice::Keep);
+    let asked = session.undo(all()).unwrap();
+    assert_eq!(crate::support::paths(&asked.conflicts), ["unclear"]);
+    done(session.undo(all().on_conflict(turnback::OnConflict::Overwrite)));
+    assert_eq!(
+        state(),
+        "./alias:linked ./mine:mine ./poem:1 ./poem:9 ./saved:saved ./shared:linked ./src/main:one\n"
+    );
+    redo(&session);
+    assert_eq!(state(), last);
+}
+
 /// A frame as `docs/formats.md` describes it.
 fn frame(line: &str, offset: usize) -> Vec<u8> {
     let payload = zstd::bulk::compress(format!("{line}\n").as_bytes(), 1).unwrap();
