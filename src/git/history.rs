@@ -153,7 +153,7 @@ impl History {
         for how in own.flat_map(|change| &change.how) {
             match how {
                 Move::Commit | Move::Amend => {
-                    self.committed.extend(std::mem::take(&mut self.staged))
+                    self.committed.extend(std::mem::take(&mut self.staged));
                 }
                 Move::Reset => self.committed.clear(),
                 _ => {}

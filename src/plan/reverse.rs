@@ -35,17 +35,12 @@ pub fn reverse_path(
         // It has come and gone, so it does not matter whose it was.
         return Ok(None);
     }
-    let is_only_folder = reversals.iter().all(|it| it.change.after.is_folder());
     if is_new
-        && is_only_folder
-        && state.is_folder()
+        && is_empty_folder(draft, path, reversals)
         && reversals.iter().any(|it| may_be_persons(it))
     {
-        let mut contents = draft.request.tree.below(path);
-        if contents.all(|(_, entry)| entry.is_folder()) {
-            // An empty folder is not worth a question. If it stays, the account names it.
-            return Ok(draft.request.overwrites().then_some(Entry::Absent));
-        }
+        // It is not worth a question. If it stays, the account names it.
+        return Ok(draft.request.overwrites().then_some(Entry::Absent));
     }
     let mut series = Series::new(&draft.plan.merged);
     // A run is a series of changes with nobody else's between them. It is reversed as one.
@@ -132,6 +127,14 @@ pub fn reverse_path(
         }
     }
     Ok(Some(state))
+}
+
+/// Whether `path` has been a folder throughout its changes, and has no file below it now.
+fn is_empty_folder(draft: &Draft, path: &RelPath, reversals: &[&Reversal]) -> bool {
+    let mut contents = draft.request.tree.below(path);
+    reversals.iter().all(|it| it.change.after.is_folder())
+        && draft.current(path).is_folder()
+        && contents.all(|(_, entry)| entry.is_folder())
 }
 
 /// Describes the lines that keep `runs` from being taken out of `state`. Returns the file with

@@ -80,7 +80,7 @@ pub fn removal(
             match file.name() {
                 b"HEAD" | b"tables.list" if place == data => times.push(stat.mtime),
                 name if place == folder && name != b".git" && !is_cached(&file) => {
-                    times.push(stat.ctime)
+                    times.push(stat.ctime);
                 }
                 _ => {}
             }

@@ -177,9 +177,9 @@ impl Follower<'_> {
             };
             calls.iter().filter(is_of).collect()
         };
-        let launches = of(launchers);
-        if of(&[SUBAGENT_START]).len() >= launches.len() {
-            for call in launches {
+        let launching_calls = of(launchers);
+        if of(&[SUBAGENT_START]).len() >= launching_calls.len() {
+            for call in launching_calls {
                 if call.status == CallStatus::Open && call.summary.contains(ADD_WORKTREE) {
                     end_if_open(main, End::new(&call.id))?;
                 }
