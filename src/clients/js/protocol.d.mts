@@ -287,7 +287,7 @@ export interface PathNote {
 }
 
 /** Why a `PathNote` lists its path. */
-export type PathNoteKind = "changedSince" | "doubt" | "obstructed" | "versionLost" | "ignored" | "regenerable" | "outside" | "database" | "inUse" | "excluded" | "tooLarge" | "unreadable" | "special" | "git" | "gitBlocked" | "store" | "onlyCopy" | "captureFailed" | "reservedName" | "notPermitted" | "other";
+export type PathNoteKind = "changedSince" | "renamed" | "doubt" | "obstructed" | "versionLost" | "ignored" | "regenerable" | "outside" | "database" | "inUse" | "excluded" | "tooLarge" | "unreadable" | "special" | "git" | "gitBlocked" | "store" | "onlyCopy" | "captureFailed" | "reservedName" | "notPermitted" | "other";
 
 /** The result of appending an event. */
 export interface Appended {
