@@ -7,7 +7,7 @@ use std::time::Duration;
 use super::names::short_name;
 use super::net::net_changes;
 use crate::model::{
-    AbsPath, Area, Change, Entry, EventSeq, GitChange, GitKey, Move, Nanos, RelPath, branch_of,
+    AbsPath, Area, Change, Entry, GitChange, GitKey, Move, Nanos, RelPath, branch_of,
 };
 use crate::plan::Reversal;
 
@@ -75,10 +75,6 @@ pub struct History {
     pub(super) earlier_others: Option<usize>,
     /// What HEAD was at the start, if it has changed since.
     pub first_head: Option<String>,
-    /// The paths that somebody else has staged and not committed, each with the event that found it.
-    pub(super) staged: BTreeMap<String, EventSeq>,
-    /// The same for those that they went on to commit.
-    pub committed: BTreeMap<String, EventSeq>,
     /// Somebody else may have moved HEAD to another commit.
     pub(super) has_left_commit: bool,
     /// Some chosen change may not be its call's.
@@ -111,11 +107,10 @@ impl History {
         }
     }
 
-    /// Adds changes that are to stay, which the event `seq` has found.
-    pub fn add_others(&mut self, seq: EventSeq, mut changes: Vec<GitChange>) {
+    /// Adds changes that are to stay.
+    pub fn add_others(&mut self, mut changes: Vec<GitChange>) {
         if self.removed.is_none() {
             self.note_first_head(&changes);
-            self.note_commits(seq, &changes);
             self.has_left_commit |= leaves_commit(&changes);
             changes.retain(|change| !matches!(change.key(), GitKey::Staged(_)));
             self.others.extend(changes);
@@ -143,22 +138,11 @@ impl History {
         self.chosen.iter().filter(move |change| change.key == key)
     }
 
-    fn note_commits(&mut self, seq: EventSeq, changes: &[GitChange]) {
-        for change in changes {
-            if let GitKey::Staged(path) = change.key() {
-                self.staged.insert(path.into(), seq);
-            }
-        }
-        let own = changes.iter().filter(|change| change.elsewhere.is_none());
-        for how in own.flat_map(|change| &change.how) {
-            match how {
-                Move::Commit | Move::Amend => {
-                    self.committed.extend(std::mem::take(&mut self.staged));
-                }
-                Move::Reset => self.committed.clear(),
-                _ => {}
-            }
-        }
+    /// Whether somebody else has made a commit since the chosen work began.
+    pub fn has_others_commit(&self) -> bool {
+        let own = self.others.iter().filter(|it| it.elsewhere.is_none());
+        own.flat_map(|change| &change.how)
+            .any(|how| matches!(how, Move::Commit | Move::Amend))
     }
 
     fn note_first_head(&mut self, changes: &[GitChange]) {

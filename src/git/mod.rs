@@ -30,7 +30,7 @@ pub mod reftable;
 pub mod undo;
 
 pub use describe::{actions, added_worktree, summary};
-pub use history::Histories;
+pub use history::{Histories, History};
 pub use net::{added_worktrees, net_changes, without_other_worktrees};
 #[cfg(any(test, fuzzing))]
 pub use read::index;

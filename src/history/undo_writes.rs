@@ -52,7 +52,7 @@ impl UndoWrites {
                     .and_then(|top| git.by_repository.remove(&top));
                 let history = git.by_repository.entry(seen.repository);
                 let history = history.or_insert(moved.unwrap_or_default());
-                history.add_others(event.seq, seen.changes);
+                history.add_others(seen.changes);
             }
             _ => {}
         })?;

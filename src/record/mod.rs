@@ -15,6 +15,7 @@ mod attribute;
 pub mod baseline;
 pub mod call;
 pub mod capture;
+pub mod committed;
 mod describe;
 mod ending;
 pub mod expiry;

@@ -1,7 +1,7 @@
 //! The third stage: planning the writes in git, in the workspace and outside it, as one [`Changes`].
 
 use std::borrow::Cow;
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use super::choose::Operation;
@@ -12,11 +12,10 @@ use crate::error::Result;
 use crate::history::{displaced, drop_checkout};
 use crate::log::event::JobRecord;
 use crate::log::outside::shown;
-use crate::model::{
-    Change, GitChoice, Notice, NoticeKind, PathNote, PathNoteKind, RelPath, path_from_text,
-};
+use crate::model::{Change, GitChoice, Notice, NoticeKind, PathNote, PathNoteKind, RelPath};
 use crate::plan::{OnConflict, Reversal};
 use crate::protocol::rewind::Choices;
+use crate::record::committed::is_committed;
 use crate::record::jobs;
 use crate::transaction::{Reader, Transaction};
 use crate::{git, protect};
@@ -142,19 +141,14 @@ fn only_copies_in_git(
 
 /// Says so if somebody else has since committed a change that the plan for the `files` takes back.
 fn still_committed(reader: Reader, operation: &Operation, files: &Changes) -> Option<Notice> {
-    let mut committed = HashMap::new();
-    for (top, history) in &operation.git.by_repository {
-        let worktree = git::worktree_of(reader.location, reader.log, top);
-        committed.extend(history.committed.iter().filter_map(|(path, seq)| {
-            let place = worktree.join(path_from_text(path).ok()?);
-            Some((RelPath::within(&reader.location.root, &place)?, *seq))
-        }));
+    let mut histories = operation.git.by_repository.values();
+    if !histories.any(git::History::has_others_commit) {
+        return None;
     }
-    let is_held = |it: &&Reversal| committed.get(&it.change.path) > Some(&it.seq);
-    let held = operation.files.iter().filter(is_held);
-    let held: HashSet<_> = held.map(|it| &it.change.path).collect();
-    let paths = files.steps.iter().map(|step| &step.path);
-    let mut paths = paths.filter(|path| held.contains(path));
+    let edits = files.steps.iter();
+    let edits = edits.filter(|step| step.old.content() != step.new.content());
+    let held = edits.filter(|step| is_committed(reader, &step.path, &step.old));
+    let mut paths = held.map(|step| &step.path);
     let changes = match (paths.next()?, paths.count()) {
         (path, 0) => format!("change to {path}"),
         (_, more) => format!("changes to {} files", more + 1),

@@ -304,6 +304,11 @@ fn an_undo_says_when_the_persons_commit_holds_what_it_takes_back() {
     for (between, afterwards, held) in [
         ("", "commit", Some("changes to 2 files")),
         ("", "git commit -qm mine b", Some("change to b")),
+        (
+            "",
+            "git add a b; git commit -qm mine b",
+            Some("change to b"),
+        ),
         ("", "git add a", None),
         ("echo mine >b; git commit -qm mine b", "", None),
     ] {

@@ -44,8 +44,8 @@ struct GitEvent {
 enum Origin {
     /// The selected work.
     Selected { in_doubt: bool },
-    /// The person, or work that is not selected, as this event found it.
-    Others(EventSeq),
+    /// The person, or work that is not selected.
+    Others,
     /// An undo, a redo, or a revert that is not selected. The next look at git finds these changes
     /// too, as the person's.
     Turnback,
@@ -108,7 +108,7 @@ impl GitChanges {
                 in_doubt: seen.in_doubt,
             }
         } else {
-            Origin::Others(seq)
+            Origin::Others
         };
         self.events.push(GitEvent {
             top: seen.repository,
@@ -180,7 +180,7 @@ impl GitChanges {
                     history.add_chosen(event.changes, event.removed);
                     history.in_doubt |= in_doubt;
                 }
-                Origin::Others(seq) => history.or_default().add_others(seq, event.changes),
+                Origin::Others => history.or_default().add_others(event.changes),
                 Origin::Turnback => {
                     history.and_modify(|history| history.add_undo_or_redo(event.changes));
                 }

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 
-use super::expected::{Expectations, LONGEST_COMPARED};
+use super::expected::Expectations;
 use super::{claim_on_git, claimant, claimants, observer, other_hooks, rule_on_targets};
 use crate::attribution::{Claimant, Expected, rule};
 use crate::error::Result;
@@ -12,6 +12,7 @@ use crate::log::{OpenCall, Revision};
 use crate::model::{
     CallSeq, Change, Claim, EventSeq, GitKey, Micros, Move, RelPath, path_from_text, unescape,
 };
+use crate::record::committed::is_committed;
 use crate::record::ending::Ending;
 use crate::transaction::Reader;
 
@@ -90,30 +91,12 @@ fn stashed_and_popped(
     for back in changes {
         if let Some(away) = previous.insert(&back.path, back)
             && (&away.before, &away.after) == (&back.after, &back.before)
-            && is_committed(reader, away) == Some(true)
+            && is_committed(reader, &away.path, &away.after)
         {
             found.extend([away, back].map(|change| (change.path.clone(), change.at)));
         }
     }
     found
-}
-
-/// Whether a change leaves its file as HEAD has it. `None` if that cannot be told.
-fn is_committed(reader: Reader, change: &Change) -> Option<bool> {
-    let tops = reader.state.git.repositories.keys();
-    let top = tops.filter(|top| top.covers(&change.path)).max()?;
-    let worktree = worktree_of(reader.location, reader.log, top);
-    let path = RelPath::within(&worktree, &change.path.under(&reader.location.root))?;
-    let bytes = reader
-        .store
-        .read(&change.after.content()?.id, LONGEST_COMPARED);
-    let bytes = bytes.ok()??;
-    Some(
-        reader
-            .disk()
-            .git(&worktree)?
-            .has_in_head(path.as_bytes(), &bytes),
-    )
 }
 
 /// The paths that have left a repository's index.
