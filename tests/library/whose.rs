@@ -208,10 +208,7 @@ fn without_process_evidence_the_command_and_its_output_decide() {
 
 #[test]
 fn a_new_empty_folder_raises_no_question() {
-    for (command, left) in [
-        ("pytest", "mine mine/sub"),
-        ("./tool", ".cases mine mine/sub"),
-    ] {
+    for command in ["pytest", "./tool"] {
         let sandbox = Sandbox::repository("");
         let session = with_slow_tools(&sandbox, false);
         session.begin_call(shell_call(command)).unwrap();
@@ -219,7 +216,7 @@ fn a_new_empty_folder_raises_no_question() {
         session.end_call("call").unwrap();
         let named = undo(&session).left.into_iter();
         let named: Vec<_> = named.map(|change| change.path).collect();
-        assert_eq!(named.join(" "), left, "{command}");
+        assert_eq!(named.join(" "), ".cases mine mine/sub", "{command}");
     }
 }
 

@@ -81,11 +81,9 @@ impl<'a> Expectations<'a> {
             .is_some_and(|run| !run.quick);
         let may_format = before.is_file() && after.is_file() && command.may_format(path);
         let is_cleaned = after.is_absent() && command.cleans(path);
-        // Tools keep their state in such a folder, as in `.benchmarks`. What is in it is judged apart.
-        let is_hidden_folder = after.is_folder() && path.name().starts_with(b".");
         let is_output = (command.builds
             && (is_usual_output(&text, before.is_file_or_link(), is_program)
-                || (before.is_absent() && (is_hidden_folder || self.is_in_tools_folder(path)))))
+                || (before.is_absent() && self.is_in_tools_folder(path))))
             || (may_format && self.looks_formatted(change))
             || (command.checks_out && was_slow && self.is_as_git_left_it(change, is_cleaned));
         if is_output {
