@@ -83,7 +83,7 @@ pub fn follow(transaction: &mut Transaction, operation: &mut Operation) -> Resul
 
 fn question(old: &RelPath) -> Reason {
     let text = format!(
-        "it was renamed from {old} afterwards; overwriting takes back only the earlier change"
+        "it was renamed from {old} afterwards; overwriting keeps this name and later edits"
     );
     Reason::new(PathNoteKind::Renamed, text)
 }
@@ -129,17 +129,22 @@ impl Hops {
         let mut departure = self.departures.get(path);
         while let Some((left, file)) = departure {
             let arrivals = file.identity().and_then(|id| self.arrivals.get(&id));
-            let mut arrivals = arrivals.into_iter().flatten();
-            let Some(arrival @ (came, change)) = arrivals.find(|(came, _)| came >= left) else {
+            let arrivals = arrivals.into_iter().flatten();
+            let mut first = None;
+            for arrival @ (_, change) in arrivals.filter(|(came, _)| came >= left) {
+                if !is_same_file(&read, file, &change.after)? {
+                    break;
+                }
+                // The file may have moved on, and another one have taken this name.
+                let now = reader.tree_or_blank().get(&change.path);
+                if now.is_file() && is_same_file(&read, &change.after, &now)? {
+                    return Ok(Some(arrival));
+                }
+                first = first.or(Some(arrival));
+            }
+            let Some((came, change)) = first else {
                 break;
             };
-            if !is_same_file(&read, file, &change.after)? {
-                break;
-            }
-            let now = reader.tree_or_blank().get(&change.path);
-            if !now.is_absent() {
-                return Ok(now.is_file().then_some(arrival));
-            }
             departure = self.departures.get(&change.path);
             departure = departure.filter(|(left, _)| left > came);
         }

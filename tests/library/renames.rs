@@ -300,6 +300,7 @@ fn edits_are_taken_back_under_the_name_that_the_person_has_given_since() {
     for (person, added) in [
         ("mv src/long new", ""),
         ("git mv src/long new; echo mine >>new", "mine\n"),
+        ("mv src/long c;;mv c new; echo other >c", ""),
         ("mv src lib;;mv lib/long new", ""),
         (
             "mv src/long new;;(cat new; echo mine) >t; mv t new",

@@ -70,7 +70,10 @@ pub fn covers_contents(note: &PathNote) -> bool {
 /// The paths that no other line names. A folder that came or went stands for all that is in it,
 /// unless it is new and holds only a few files.
 fn worth_naming(outcome: &Outcome) -> Vec<(Action, String)> {
-    let all_notes = outcome.unprotected.iter().chain(&outcome.conflicts);
+    // A file's old name is among what is left, and would read as lost without the new one.
+    let conflicts = outcome.conflicts.iter();
+    let conflicts = conflicts.filter(|note| note.kind != PathNoteKind::Renamed);
+    let all_notes = outcome.unprotected.iter().chain(conflicts);
     let on_wholes = all_notes.clone().filter(|note| covers_contents(note));
     let wholes: HashSet<_> = on_wholes.map(|note| Path::new(&note.path)).collect();
     // A note that is not shown says nothing of why the folder around it stays.
