@@ -25,6 +25,7 @@ mod verdict;
 mod write_monitor;
 
 pub use activity::{FileWrite, Observer};
+pub use agreement::renames;
 pub use claims::Claims;
 pub use doubt::{ABANDONED_AFTER, OtherSession, TimedChange, doubt_about};
 pub use head_start::HeadStart;

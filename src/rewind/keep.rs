@@ -1,6 +1,7 @@
 //! The paths that an operation leaves as they are.
 
 use super::choose::Operation;
+use crate::attribution::renames;
 use crate::error::{Error, Result};
 use crate::home::Location;
 use crate::model::{AbsPath, GitChoice, Notice, RelPath, path_from_text};
@@ -30,11 +31,29 @@ impl Keep {
                 keep.inside.push(path);
             }
         }
+        keep.add_other_names(&operation.files);
         if operation.keep_files {
             keep.inside.push(RelPath::ROOT.clone());
         }
         keep.add_git_data(&root, operation);
         Ok(keep)
+    }
+
+    /// Adds the other name of each rename in doubt. To keep one half alone would leave the file
+    /// under both names, or under neither.
+    fn add_other_names(&mut self, reversals: &[Reversal]) {
+        let in_doubt = reversals.iter().filter(|it| it.doubt.is_some());
+        let changes: Vec<_> = in_doubt.map(|it| &it.change).collect();
+        let mut others = Vec::new();
+        for (from, to) in renames(&changes) {
+            let (from, to) = (changes[from], changes[to]);
+            let is_kept = from.path.is_in_any(&self.inside) || to.path.is_in_any(&self.inside);
+            // A new file can be given the inode of one that has just been removed.
+            if is_kept && from.before.is_file() && from.before.content() == to.after.content() {
+                others.extend([from.path.clone(), to.path.clone()]);
+            }
+        }
+        self.inside.extend(others);
     }
 
     /// Adds the saved targets in git's own data, unless git is taken back too. In a repository that

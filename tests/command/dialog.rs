@@ -233,8 +233,7 @@ fn a_rename_in_doubt_is_one_line_with_one_answer() {
         assert!(lines.next().unwrap().starts_with("src/m: "), "{details}");
 
         let done = chat.converse("undo", &format!("conflicts:eachFile {script}"));
-        assert!(text(&done["text"]).contains("\n  a → c: "), "{done}");
-        assert_eq!(sandbox.sh("echo [ac]").trim(), name);
+        assert_eq!(sandbox.sh("echo [ac]").trim(), name, "{done}");
     }
 }
 

@@ -207,6 +207,21 @@ fn without_process_evidence_the_command_and_its_output_decide() {
 }
 
 #[test]
+fn keeping_one_name_of_a_rename_in_doubt_keeps_the_rename() {
+    for name in ["a", "c"] {
+        let sandbox = Sandbox::repository("");
+        let session = with_slow_tools(&sandbox, false);
+        session.begin_call(shell_call("./tool")).unwrap();
+        sandbox.sh("mv a c");
+        session.end_call("call").unwrap();
+        assert_eq!(paths(&preview(&session).conflicts), ["a", "c"]);
+        let overwrite = Undo::last_turn().on_conflict(turnback::OnConflict::Overwrite);
+        session.undo(overwrite.keep(name)).unwrap();
+        assert_eq!(sandbox.sh("echo [ac]"), "c\n", "{name}");
+    }
+}
+
+#[test]
 fn a_new_empty_folder_raises_no_question() {
     for command in ["pytest", "./tool"] {
         let sandbox = Sandbox::repository("");
