@@ -19,7 +19,7 @@ pub const FILE: &str = "log.zst";
 /// Holds the [`State`] at some point of the log, so that a new process need not read it all.
 pub const CACHE: &str = "history.cache";
 /// Changes with the shape of [`State`]. A cache of any other version is ignored.
-const CACHE_MAGIC: [u8; 8] = *b"tbfold\0\x39";
+const CACHE_MAGIC: [u8; 8] = *b"tbfold\0\x3a";
 /// The cache is written again once the log has grown by this much, or by an eighth of the cache.
 const CACHE_AFTER: u64 = if cfg!(any(test, fuzzing)) {
     2 << 10

@@ -279,8 +279,9 @@ fn work_in_another_worktree_is_undone_with_its_turn() {
 #[test]
 #[cfg_attr(windows, ignore = "a worktree must name Windows paths")]
 fn a_launch_owns_its_subagents_worktree_and_nothing_that_the_person_does_meanwhile() {
-    for folder in ["build", "trees"] {
-        let sandbox = Sandbox::repository("");
+    let folder = ".claude/worktrees";
+    for setup in ["", "echo .claude >>.gitignore; commit; mkdir .claude"] {
+        let sandbox = Sandbox::repository(setup);
         let claude = without_helper(&sandbox);
         claude.prompt("1");
         let launch = |id: &str| {
@@ -288,9 +289,11 @@ fn a_launch_owns_its_subagents_worktree_and_nothing_that_the_person_does_meanwhi
             json!({"tool_name": "Agent", "tool_input": input, "tool_use_id": id})
         };
         claude.emit("PreToolUse", launch("x"));
+        sandbox.sh("tick; git branch early");
         claude.emit("PreToolUse", launch("y"));
         sandbox.sh(&format!("tick; git worktree add -q {folder}/x"));
         claude.emit("PostToolUse", launch("x"));
+        sandbox.sh("tick; mkdir g; for n in $(seq 60); do echo $n >g/$n; done");
         claude.emit("SubagentStart", json!({"agent_id": "x"}));
         sandbox.sh(&format!("git worktree add -q {folder}/y"));
         claude.emit("SubagentStart", json!({"agent_id": "y"}));
@@ -311,12 +314,12 @@ fn a_launch_owns_its_subagents_worktree_and_nothing_that_the_person_does_meanwhi
         );
         let ran = feed(&mut sandbox.command("undo --git undo"), "");
         assert!(
-            ran.code == Some(0) && !ran.out.contains("no files"),
+            ran.code == Some(0) && !ran.out.contains("no files") && !ran.out.contains("ignored"),
             "{}",
             ran.out
         );
-        let state = "cat b; git branch --list mine x y; find . -mindepth 2 -name .git";
-        assert_eq!(sandbox.sh(state), "mine\n  mine\n");
+        let state = "cat b g/60; git branch --list early mine x y; find . -mindepth 2 -name .git";
+        assert_eq!(sandbox.sh(state), "mine\n60\n  early\n  mine\n");
     }
 }
 

@@ -17,7 +17,7 @@ use crate::attribution::{
 };
 use crate::log::event::GitSeen;
 use crate::log::{OpenCall, RunningJob};
-use crate::model::{Change, Claim, Content, Doubt, Sighting, Verdict};
+use crate::model::{Change, Claim, Content, Doubt, GitChange, GitKey, Sighting, Verdict};
 use crate::transaction::Reader;
 use expected::{Expectations, LONGEST_COMPARED};
 
@@ -131,10 +131,26 @@ fn claim_on_git(
         ..last
     };
     // The index cannot be taken back in part, so changes of both kinds are in doubt together.
-    let verdict = match (judge(&facts, &first), judge(&facts, &last)) {
+    let mut verdict = match (judge(&facts, &first), judge(&facts, &last)) {
         (first, last) if first == last => last,
         _ => Verdict::Doubt(Doubt::Early),
     };
+    if call.begin.only_adds_worktree() && verdict != Verdict::Person {
+        let is_its_own = |change: &GitChange| {
+            matches!(change.key(), GitKey::Worktree(_)) || change.elsewhere.is_some()
+        };
+        // A new branch is given its upstream.
+        let is_setting = |change: &GitChange| matches!(change.key(), GitKey::Config(_));
+        if !seen.changes.iter().any(is_its_own) {
+            verdict = Verdict::Person;
+        } else if !seen
+            .changes
+            .iter()
+            .all(|it| is_its_own(it) || is_setting(it))
+        {
+            verdict = Verdict::Doubt(Doubt::NoEvidence);
+        }
+    }
     Claim {
         verdict,
         call: (verdict != Verdict::Person).then_some((call.begin.turn, call.seq())),

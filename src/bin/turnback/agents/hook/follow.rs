@@ -4,6 +4,7 @@ use std::fs;
 use std::path::PathBuf;
 use std::time::{Duration, Instant, SystemTime};
 
+use turnback::for_command::ADD_WORKTREE;
 use turnback::protocol::{EndTurn, GetStatus};
 use turnback::{
     Call, CallBegun, CallInfo, CallStatus, End, ErrorKind, Job, Json, NoticeKind, Page, Prompt,
@@ -13,7 +14,7 @@ use turnback::{
 use crate::agents::conversation::{Conversation, turn};
 use crate::agents::hosts::Host;
 use crate::agents::hosts::event::{EventKind, HostEvent, ToolResult, ToolStatus, ToolUse};
-use crate::agents::hosts::hooks::{ADD_WORKTREE, Hooks};
+use crate::agents::hosts::hooks::Hooks;
 use crate::agents::process;
 use crate::client::Client;
 use crate::error::{CommandError, Result};
@@ -158,7 +159,7 @@ impl Follower<'_> {
     }
 
     /// Ends the calls that have added a worktree for a subagent. They would stay open while it runs,
-    /// and claim what the person does meanwhile. No event says which call launched which subagent,
+    /// and claim what the person does in it. No event says which call launched which subagent,
     /// so they end once as many have started as were launched.
     fn end_adding_worktrees(&self, main: &Session) -> Result<()> {
         let launchers = self.host.hooks().map(|hooks| hooks.isolating_launchers);

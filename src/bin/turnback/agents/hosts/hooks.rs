@@ -7,14 +7,13 @@ use jsonc_parser::ParseOptions;
 use jsonc_parser::cst::CstRootNode;
 use serde_json::{Value, json};
 use turnback::ToolKind;
+use turnback::for_command::ADD_WORKTREE;
 
 use super::event::{EventKind, HostEvent, ToolResult, ToolStatus, ToolUse};
 use super::payload::{Fields, Payload, launching_calls, unpack};
 
 /// How long an agent is asked to wait for a hook.
 pub const TIMEOUT_SECONDS: u32 = 30;
-/// The command that a call is recorded as, if it adds a worktree for the subagent that it launches.
-pub const ADD_WORKTREE: &str = "git worktree add";
 
 /// What an agent's event means.
 #[derive(Clone, Copy, PartialEq)]
