@@ -109,7 +109,7 @@ fn a_stash_and_its_pop_raise_no_question_but_a_save_that_is_reverted_does() {
     ] {
         let sandbox = Sandbox::repository("");
         let session = with_slow_tools(&sandbox, false);
-        sandbox.call(&session, "echo agent >a");
+        sandbox.call(&session, "echo agent >a; chmod 666 a");
         let call = shell_call("git stash && pytest; git stash pop");
         session.begin_call(call).unwrap();
         for step in [away, back] {

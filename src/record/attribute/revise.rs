@@ -90,7 +90,10 @@ fn stashed_and_popped(
     let mut previous: HashMap<&RelPath, &Change> = HashMap::new();
     for back in changes {
         if let Some(away) = previous.insert(&back.path, back)
-            && (&away.before, &away.after) == (&back.after, &back.before)
+            && away.before.is_file()
+            // Git writes a file with permissions of its own.
+            && away.before.content() == back.after.content()
+            && away.after == back.before
             && is_committed(reader, &away.path, &away.after)
         {
             found.extend([away, back].map(|change| (change.path.clone(), change.at)));
