@@ -85,6 +85,9 @@ pub struct CommandEffects {
     /// Globs for what it names as written, beside the plain paths in [`CallBegin::named`].
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub writes: Vec<String>,
+    /// Globs for what its builds are told to make.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub outputs: Vec<String>,
     /// Globs for what it may run a formatter on.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub formats: Vec<String>,
@@ -120,6 +123,10 @@ pub struct CommandEffects {
 impl CommandEffects {
     pub fn writes_in_background(&self, path: &RelPath) -> bool {
         any_covers(&self.background_writes, path)
+    }
+
+    pub fn has_output(&self, path: &RelPath) -> bool {
+        any_covers(&self.outputs, path)
     }
 
     pub fn has_in_scope(&self, path: &RelPath) -> bool {

@@ -141,6 +141,12 @@ impl RunningJob {
         self.open_files.contains(path) || self.call.begin.names(path)
     }
 
+    /// Whether `path` is its own even after it has started up: it has that open, or builds it.
+    pub fn goes_on_writing(&self, path: &RelPath) -> bool {
+        let command = self.call.begin.command.as_ref();
+        self.open_files.contains(path) || command.is_some_and(|it| it.has_output(path))
+    }
+
     /// The pid and the start of each of its processes.
     pub fn processes(&self) -> impl Iterator<Item = (u32, &str)> {
         self.records.iter().filter_map(|record| match record {
@@ -199,6 +205,14 @@ mod tests {
             };
             assert_eq!(job(builds).may_change_target(&change), is_expected);
         }
+    }
+
+    #[test]
+    fn a_watcher_goes_on_writing_only_what_it_builds() {
+        let mut job = job(true);
+        job.call.begin.command.as_mut().unwrap().outputs = vec!["bundle.js".into()];
+        assert!(job.goes_on_writing(&path("bundle.js")));
+        assert!(!job.goes_on_writing(&path("named")));
     }
 
     #[test]

@@ -66,7 +66,7 @@ impl<'a> Expectations<'a> {
             Some(job) if job.follows_its_command(change.at.unwrap_or_default().nanos()) => {
                 job.names(path)
             }
-            Some(job) => job.open_files.contains(path),
+            Some(job) => job.goes_on_writing(path),
             None => call.begin.names(path),
         };
         if is_named || is_in_output {

@@ -29,6 +29,7 @@ pub fn foresee(location: &Location, script: &Script, folder: &Path, event: &mut 
         checks_out: foresight.checks_out,
         delegates: foresight.delegates,
         only_adds_worktree: event.arguments["command"] == ADD_WORKTREE,
+        outputs: globs(location, &foresight.outputs),
         formats: globs(location, &foresight.formats),
         scope: globs(location, &foresight.scope),
         cleans: globs(location, &foresight.cleans),

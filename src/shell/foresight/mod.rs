@@ -36,6 +36,8 @@ const PLAIN_FIND: &str =
 pub struct Foresight {
     /// What it, or a script that it runs, names as written, created, removed or renamed.
     pub writes: Vec<String>,
+    /// Those of `writes` that a build is told to make, and makes again if it watches.
+    pub outputs: Vec<String>,
     /// What a formatter or a fixer may rewrite.
     pub formats: Vec<String>,
     /// Where it writes some files, without saying which.

@@ -28,6 +28,10 @@ impl Walk<'_, '_> {
                 Some(path) if builds && self.finder.shell.is_folder(&path) => {
                     self.found.is_known &= add(&mut self.found.scope, pattern_of(&path));
                 }
+                Some(path) if builds && is_path(word) => {
+                    add(&mut self.found.outputs, pattern_of(&path));
+                    self.name_file(word);
+                }
                 _ if is_output || is_path(word) => self.name_file(word),
                 _ if builds => self.name_if_new(word),
                 _ => {}
