@@ -36,7 +36,7 @@ pub const GENERATED_FOLDER_MARKERS: [&str; 3] = ["CACHEDIR.TAG", "pyvenv.cfg", "
 const REPORT_ENDINGS: &str = ".lock .lockb .lockfile -lock.json -lock.yaml .lock.json go.sum \
     .snap .snap.new .coverage coverage.json coverage.out coverage.xml lcov.info junit.xml -env.d.ts";
 /// The extensions of what compilers and linkers make.
-const PRODUCT_EXTENSIONS: &str = "a d dll dylib exe jar map obj out so wasm whl";
+const PRODUCT_EXTENSIONS: &str = "a d dll dylib exe jar map obj out so tgz wasm whl";
 /// The words in the paths of files that running programs change all the time.
 const LOG_WORDS: &str = "cache caches lock log logs out pid temp tmp";
 

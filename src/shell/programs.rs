@@ -164,6 +164,7 @@ pub static PROGRAMS: &[Program] = &[
     row("npm pnpm yarn bun").sub("add, ci, i, install, remove, rm, uninstall, update, upgrade")
         .changes(Installs("package.json")),
     row("npm pnpm yarn").sub("version").changes(Installs("package.json")).writes_git(true),
+    row("npm pnpm yarn").sub("pack").changes(Outputs),
     row("npm pnpm yarn").sub("info, list, ls, outdated, view, why").changes(Changes::Targets),
     row("npm").values("-C -p -w --package --prefix --workspace").changes(PackageScript),
     row("pnpm yarn bun").values("-C -F -p --cwd --dir --filter --package --prefix")

@@ -181,6 +181,7 @@ const COMMANDS: &[(&str, &str, &str)] = &[
     ("npm ci; pip install x", "", "known builds"),
     ("npm run fmt", "x ~src/a.py ~src/b.py", "known"),
     ("npm i -w web x", "package.json web", "builds"),
+    ("npm pack", "", "known builds"),
     ("npm run other", "", ""),
     ("cargo fmt; black --check src", "~.", "known"),
     ("ruff check --fix src", "~src", ""),
