@@ -8,6 +8,7 @@ use super::merge::{Merged, SAME_LINES, Series, changed_side, merge, merge_attrib
 use crate::error::Result;
 use crate::model::{
     Activity, Change, Content, Doubt, Entry, PathNoteKind, Reason, RelPath, SkipReason, Verdict,
+    is_by_product,
 };
 
 /// No more clashes than this are described in one plan.
@@ -36,7 +37,7 @@ pub fn reverse_path(
         return Ok(None);
     }
     if is_new
-        && is_empty_folder(draft, path, reversals)
+        && holds_no_work(draft, path, reversals)
         && reversals.iter().any(|it| may_be_persons(it))
     {
         // It is not worth a question. If it stays, the account names it.
@@ -129,12 +130,17 @@ pub fn reverse_path(
     Ok(Some(state))
 }
 
-/// Whether `path` has been a folder throughout its changes, and has no file below it now.
-fn is_empty_folder(draft: &Draft, path: &RelPath, reversals: &[&Reversal]) -> bool {
+/// Whether `path` is a by-product such as byte code, or has been a folder throughout its changes and
+/// holds no other file.
+fn holds_no_work(draft: &Draft, path: &RelPath, reversals: &[&Reversal]) -> bool {
+    let now = draft.current(path);
+    if now.is_file() {
+        return is_by_product(path, false);
+    }
     let mut contents = draft.request.tree.below(path);
     reversals.iter().all(|it| it.change.after.is_folder())
-        && draft.current(path).is_folder()
-        && contents.all(|(_, entry)| entry.is_folder())
+        && now.is_folder()
+        && contents.all(|(path, it)| it.is_folder() || is_by_product(&path, it.is_any_folder()))
 }
 
 /// Describes the lines that keep `runs` from being taken out of `state`. Returns the file with

@@ -15,7 +15,7 @@ use super::plan::without_checkouts;
 use crate::changes::Changes;
 use crate::error::{Error, ErrorKind, Result};
 use crate::log::event::JobRecord;
-use crate::model::{Change, Entry, RelPath};
+use crate::model::{Change, Entry, RelPath, is_by_product};
 use crate::plan::{OnConflict, Reversal};
 
 /// A set of the choices that a preview has left at their defaults, one bit for each.
@@ -139,7 +139,10 @@ impl Inputs {
             // What a folder holds decides whether it can go. The outermost folder covers the rest.
             if entry.is_folder() && !path.ancestors().any(|above| concerned.contains(&above)) {
                 for (path, entry) in tree.below(path) {
-                    self.add_entry(&path, entry);
+                    // Planning stores these, so one preview would make another's token stale.
+                    if !is_by_product(&path, entry.is_any_folder()) {
+                        self.add_entry(&path, entry);
+                    }
                 }
             }
         }

@@ -222,6 +222,22 @@ fn keeping_one_name_of_a_rename_in_doubt_keeps_the_rename() {
 }
 
 #[test]
+fn byte_code_raises_no_question_and_makes_no_plan_stale() {
+    for setup in ["", "echo '*.pyc' >>.gitignore; commit"] {
+        let sandbox = Sandbox::repository(setup);
+        let session = with_slow_tools(&sandbox, false);
+        session.begin_call(shell_call("./tool")).unwrap();
+        sandbox.sh("mkdir -p new/__pycache__; echo 1 | tee new/m.py >new/__pycache__/m.pyc");
+        session.end_call("call").unwrap();
+        let asked = preview(&session);
+        assert_eq!(paths(&asked.conflicts), ["new", "new/m.py"], "{setup}");
+        let overwrite = Undo::last_turn().on_conflict(turnback::OnConflict::Overwrite);
+        session.undo(overwrite.dry_run(true)).unwrap();
+        assert_eq!(preview(&session).plan, asked.plan, "{setup}");
+    }
+}
+
+#[test]
 fn a_new_empty_folder_raises_no_question() {
     for command in ["pytest", "./tool"] {
         let sandbox = Sandbox::repository("");
