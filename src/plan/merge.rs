@@ -13,7 +13,7 @@ const ALWAYS_QUICK_LINES: usize = 100_000;
 /// Longer texts are merged only if this many comparisons of lines find all their differences.
 const MAX_COMPARISONS: usize = 50_000_000;
 
-pub const SAME_LINES: &str = "the same lines were changed afterwards";
+pub const SAME_LINES: &str = "the same lines, or adjacent ones, were changed afterwards";
 
 pub enum Merged<T = Entry> {
     Clean(T),
