@@ -27,12 +27,20 @@ pub fn letter(action: Action) -> String {
     format!("{style}{letter}{style:#}")
 }
 
-/// The paths that are worth a line. That a folder comes or goes with its files needs no saying.
+/// The paths that are worth a line. That a folder comes or goes with its files needs no saying, and
+/// Python's byte code would only crowd out the rest.
 pub fn worth_listing(files: &[FileChange], folders: &[FileChange]) -> Vec<(Action, String)> {
     let mut listed = Vec::new();
     let mut folders_of_files = HashSet::new();
+    let is_byte_code = |file: &FileChange| {
+        let folder = Path::new(&file.path).parent();
+        folder.is_some_and(|folder| folder.ends_with("__pycache__"))
+    };
+    let has_other_files = !files.iter().all(is_byte_code);
     for file in files {
-        listed.push((file.action, plain(&file.path).to_string()));
+        if !has_other_files || !is_byte_code(file) {
+            listed.push((file.action, plain(&file.path).to_string()));
+        }
         folders_of_files.extend(Path::new(&file.path).ancestors().skip(1));
     }
     for folder in folders {
@@ -200,4 +208,22 @@ pub fn first_few<T>(items: &[T], limit: usize, join: impl FnOnce(&[T]) -> String
 
 fn and_more(total: usize, limit: usize) -> Option<String> {
     (total > limit).then(|| format!(" and {} more", total - limit))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn byte_code_is_listed_only_if_nothing_else_is() {
+        let deleted = |path: &str| -> FileChange {
+            serde_json::from_value(serde_json::json!({"path": path, "action": "delete"})).unwrap()
+        };
+        let files = ["a/__pycache__/m.pyc", "a/m.py"].map(deleted);
+        let folders = ["a/__pycache__"].map(deleted);
+        for (files, wanted) in [(&files[..], "a/m.py"), (&files[..1], "a/__pycache__/m.pyc")] {
+            let listed = worth_listing(files, &folders);
+            assert_eq!(listed, [(Action::Delete, wanted.into())]);
+        }
+    }
 }
