@@ -540,7 +540,7 @@ fn work_in_a_worktree_between_two_turns_is_the_persons() {
 #[test]
 fn a_redo_stops_on_another_branch_and_where_objects_are_gone() {
     for (script, afterwards) in [
-        ("echo 2 >a", "git switch -qc other"),
+        ("echo 2 >a", "git switch -q --orphan other"),
         (
             "git worktree add -q ../tree; echo s >../tree/s; git -C ../tree add s",
             "git gc -q --prune=now",
