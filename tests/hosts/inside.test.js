@@ -51,6 +51,8 @@ async function exercise(t, describe) {
     sandbox.turnback('undo');
     await chat.type('seventh', 'rm one.txt');
     if (agent.followsAtTyping) await chat.terminal.until('the turn is gone', () => !chat.terminal.screen.includes('#sixth#'));
+    // Until the plugin has reported the cut, the model would be told of the files as well.
+    await chat.terminal.rests();
     assertKnows(await chat.send('seventh'), ['first', 'second', 'third', 'seventh']);
   });
 
