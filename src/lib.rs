@@ -156,5 +156,4 @@ pub use session::{CallGuard, Options, Session};
 #[doc(hidden)]
 pub mod for_command {
     pub use crate::disk::{Abilities, FlushKind, assume_no_posix_locks};
-    pub use crate::log::event::ADD_WORKTREE;
 }

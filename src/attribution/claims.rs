@@ -167,8 +167,8 @@ fn began(call: &OpenCall) -> Nanos {
 /// Whether the call may change the path, or declared a path that this folder leads to.
 pub(super) fn may_have_made(call: &CallBegin, sighting: &Sighting) -> bool {
     let (path, before, after) = (&sighting.path, &sighting.before, &sighting.after);
-    // An ignored `.claude` that was there before loses nothing by a new worktree.
-    if call.only_adds_worktree() && before.is_skipped() {
+    // An ignored folder that was there before loses nothing by a new worktree.
+    if call.adds_worktree_in().is_some() && before.is_skipped() {
         return false;
     }
     // Writing a declared file may take making its folders, and removing it may empty them.

@@ -68,15 +68,6 @@ pub struct CallBegin {
     pub capture_failed: bool,
 }
 
-/// The command that stands for Claude Code's launch of a subagent in a worktree of its own.
-pub const ADD_WORKTREE: &str = "git worktree add";
-/// Where Claude Code puts those worktrees.
-const SUBAGENTS_WORKTREES: [&str; 3] = [
-    "**/.claude",
-    "**/.claude/worktrees",
-    "**/.claude/worktrees/**",
-];
-
 /// What a command was seen to do, from its text.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -109,9 +100,9 @@ pub struct CommandEffects {
     /// It works through a daemon or a container.
     #[serde(default, skip_serializing_if = "Not::not")]
     pub delegates: bool,
-    /// It is [`ADD_WORKTREE`], and so changes nothing but the new worktree.
-    #[serde(default, skip_serializing_if = "Not::not")]
-    pub only_adds_worktree: bool,
+    /// Set if it only adds a worktree, in a folder whose path ends in this.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub adds_worktree_in: Option<String>,
     /// The programs that it leaves in the background, each with its first argument.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub background_programs: Vec<String>,
@@ -144,14 +135,13 @@ impl CommandEffects {
 
 /// Whether one of `globs` matches `path`, or a folder above it.
 fn any_covers(globs: &[String], path: &RelPath) -> bool {
-    let has_match = |path: &RelPath| globs.iter().any(|glob| matches(glob, path));
-    let is_covered = |folder: RelPath| !folder.is_root() && has_match(&folder);
-    !globs.is_empty() && (has_match(path) || path.ancestors().any(is_covered))
-}
-
-fn matches(glob: &str, path: &RelPath) -> bool {
-    let mode = gix::glob::wildmatch::Mode::NO_MATCH_SLASH_LITERAL;
-    gix::glob::wildmatch(glob.into(), path.as_bytes().into(), mode)
+    let matches = |path: &RelPath| {
+        let mode = gix::glob::wildmatch::Mode::NO_MATCH_SLASH_LITERAL;
+        let mut globs = globs.iter();
+        globs.any(|glob| gix::glob::wildmatch(glob.as_str().into(), path.as_bytes().into(), mode))
+    };
+    let is_covered = |folder: RelPath| !folder.is_root() && matches(&folder);
+    !globs.is_empty() && (matches(path) || path.ancestors().any(is_covered))
 }
 
 /// The process that runs a call's tool.
@@ -195,15 +185,15 @@ impl CallBegin {
         path.is_in_any(&self.named) || self.command.as_ref().is_some_and(by_glob)
     }
 
-    pub fn only_adds_worktree(&self) -> bool {
-        self.command
-            .as_ref()
-            .is_some_and(|it| it.only_adds_worktree)
+    /// See [`CommandEffects::adds_worktree_in`].
+    pub fn adds_worktree_in(&self) -> Option<&str> {
+        self.command.as_ref()?.adds_worktree_in.as_deref()
     }
 
     pub fn may_change(&self, path: &RelPath) -> bool {
-        if self.only_adds_worktree() {
-            return SUBAGENTS_WORKTREES.iter().any(|glob| matches(glob, path));
+        if let Some(folder) = self.adds_worktree_in() {
+            let leads_there = folder.split('/').any(|name| name.as_bytes() == path.name());
+            return leads_there || any_covers(&[format!("**/{folder}")], path);
         }
         self.paths.is_none() || self.declares(path)
     }

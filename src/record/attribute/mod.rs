@@ -135,7 +135,7 @@ fn claim_on_git(
         (first, last) if first == last => last,
         _ => Verdict::Doubt(Doubt::Early),
     };
-    if call.begin.only_adds_worktree() && verdict != Verdict::Person {
+    if call.begin.adds_worktree_in().is_some() && verdict != Verdict::Person {
         let is_its_own = |change: &GitChange| {
             matches!(change.key(), GitKey::Worktree(_)) || change.elsewhere.is_some()
         };

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use crate::disk::Disk;
 use crate::home::Location;
-use crate::log::event::{ADD_WORKTREE, CallBegin, CommandEffects};
+use crate::log::event::{CallBegin, CommandEffects};
 use crate::model::RelPath;
 use crate::shell::{Script, Shell, literal};
 
@@ -28,7 +28,7 @@ pub fn foresee(location: &Location, script: &Script, folder: &Path, event: &mut 
         builds: foresight.builds,
         checks_out: foresight.checks_out,
         delegates: foresight.delegates,
-        only_adds_worktree: event.arguments["command"] == ADD_WORKTREE,
+        adds_worktree_in: event.arguments["addsWorktreeIn"].as_str().map(String::from),
         outputs: globs(location, &foresight.outputs),
         formats: globs(location, &foresight.formats),
         scope: globs(location, &foresight.scope),

@@ -4,7 +4,6 @@ use std::fs;
 use std::path::PathBuf;
 use std::time::{Duration, Instant, SystemTime};
 
-use turnback::for_command::ADD_WORKTREE;
 use turnback::protocol::{EndTurn, GetStatus};
 use turnback::{
     Call, CallBegun, CallInfo, CallStatus, End, ErrorKind, Job, Json, NoticeKind, Page, Prompt,
@@ -14,7 +13,7 @@ use turnback::{
 use crate::agents::conversation::{Conversation, turn};
 use crate::agents::hosts::Host;
 use crate::agents::hosts::event::{EventKind, HostEvent, ToolResult, ToolStatus, ToolUse};
-use crate::agents::hosts::hooks::Hooks;
+use crate::agents::hosts::hooks::{ADD_WORKTREE, Hooks};
 use crate::agents::process;
 use crate::client::Client;
 use crate::error::{CommandError, Result};

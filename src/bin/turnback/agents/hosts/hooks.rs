@@ -7,13 +7,14 @@ use jsonc_parser::ParseOptions;
 use jsonc_parser::cst::CstRootNode;
 use serde_json::{Value, json};
 use turnback::ToolKind;
-use turnback::for_command::ADD_WORKTREE;
 
 use super::event::{EventKind, HostEvent, ToolResult, ToolStatus, ToolUse};
 use super::payload::{Fields, Payload, launching_calls, unpack};
 
 /// How long an agent is asked to wait for a hook.
 pub const TIMEOUT_SECONDS: u32 = 30;
+/// The command that a call is recorded as, if it adds a worktree for the subagent that it launches.
+pub const ADD_WORKTREE: &str = "git worktree add";
 
 /// What an agent's event means.
 #[derive(Clone, Copy, PartialEq)]
@@ -95,6 +96,8 @@ pub struct Hooks {
     pub anonymous_launcher: Option<&'static str>,
     /// The tools that launch a subagent, and first add a worktree for it if their `isolation` says so.
     pub isolating_launchers: &'static [&'static str],
+    /// The folder of the repository in which those worktrees go.
+    pub worktrees_folder: &'static str,
     /// Whether a hook that is in two settings files runs twice, with the same ids.
     pub runs_each_copy: bool,
     /// Set if the agent loads another one's hooks too.
@@ -149,6 +152,7 @@ impl Hooks {
         commands_outlast_turns: false,
         anonymous_launcher: None,
         isolating_launchers: &[],
+        worktrees_folder: "",
         runs_each_copy: false,
         borrows: None,
         can_answer: |_| true,
@@ -281,7 +285,7 @@ impl Hooks {
         }
         let mut arguments = payload.tool_input.clone();
         let kind = if self.adds_worktree(payload) {
-            arguments = json!({"command": ADD_WORKTREE});
+            arguments = json!({"command": ADD_WORKTREE, "addsWorktreeIn": self.worktrees_folder});
             ToolKind::Shell
         } else if self.unhooked_tools.contains(&payload.tool_name.as_str()) {
             // Hooks that were installed without the matcher still hear of these.

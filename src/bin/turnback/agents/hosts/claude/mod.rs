@@ -86,6 +86,7 @@ const HOOKS: Hooks = Hooks {
     edited_files,
     tool_result,
     isolating_launchers: &["Agent", "Task"],
+    worktrees_folder: ".claude/worktrees",
     // An unknown agent that runs these hooks may drop their output. Claude Code sends no time.
     can_answer: |payload| payload.timestamp.is_null(),
     takes_arguments: true,
