@@ -374,7 +374,8 @@ impl World {
 
     fn step(&mut self, step: &Step, options: &Options) {
         let session = self.session.clone();
-        let begin = |id| drop(session.begin_call(Call::new(id, "bash")).unwrap());
+        // No process is watched. A busy machine can stall this one in the middle of a write.
+        let begin = |id| drop(session.begin_call(Call::new(id, "bash").agent(0)).unwrap());
         let end = |id| drop(session.end_call(id).unwrap());
         let turn = |back: &usize| self.turns.len().saturating_sub(1 + back);
         match step {
