@@ -245,9 +245,8 @@ fn while_not_running(call: &CallFacts, change: &ChangeFacts) -> Option<Verdict> 
         Run::Unfinished | Run::Job(_) => return None,
     };
     // A hook that runs before the end is reported makes the start seem later by all that it takes.
-    // Its write then passes for the tool's, above all where that edits in the agent's own process.
-    let may_precede_hook =
-        is_expected && (change.expected == Some(Expected::Declared) || change.precedes_formatting);
+    // A formatter's write then passes for the tool's.
+    let may_precede_hook = is_expected && change.precedes_formatting;
     if change.precedes_tools_write && !was_writing && !may_precede_hook {
         return Some(Verdict::Person);
     }

@@ -479,10 +479,9 @@ fn a_commit_is_not_dropped_if_the_removal_of_its_file_is_left_as_the_persons() {
 
 #[test]
 fn a_hook_that_delays_the_report_does_not_make_the_tools_edit_the_persons() {
-    // The call, and what the hook makes of its `x=1`.
-    for (call, hooks) in [
-        (Call::new("call", "write").path("a").agent(0), "// mark"),
-        (shell_call("echo x=1 >a"), "x = 1"),
+    for call in [
+        Call::new("call", "write").path("a").agent(0),
+        shell_call("echo x=1 >a"),
     ] {
         let sandbox = Sandbox::repository("");
         let session = with_slow_tools(&sandbox, false);
@@ -490,9 +489,9 @@ fn a_hook_that_delays_the_report_does_not_make_the_tools_edit_the_persons() {
         sandbox.sh("echo x=1 >a");
         // A preview records that, as the helper would.
         preview(&session);
-        sandbox.sh(&format!("sleep 2.5; echo '{hooks}' >a"));
+        sandbox.sh("sleep 2.5; echo 'x = 1' >a");
         let end = End::new("call").duration(Duration::from_millis(1));
         session.end_call(end).unwrap();
-        assert_eq!(paths(&preview(&session).conflicts), ["a"], "{hooks}");
+        assert_eq!(paths(&preview(&session).conflicts), ["a"]);
     }
 }

@@ -71,6 +71,7 @@ fn verdict_on(words: &str) -> Verdict {
             "may-be-output" => change.may_be_output = true,
             "in-scope" => (change.may_be_output, change.is_in_scope) = (true, true),
             "quiet-so-far" => change.follows_quiet = true,
+            "formatted-later" => change.precedes_formatting = true,
             "tool-wrote-later" => change.precedes_tools_write = true,
             _ => panic!("{word}"),
         }
@@ -97,9 +98,13 @@ fn the_first_row_that_fits_decides() {
         ("waited just-before declared idle", Person),
         ("waited long-before named tools-too", Person),
         ("waited long-before declared tools-too idle", Person),
-        ("waited long-before declared tools-too", early),
+        ("waited long-before declared tools-too", Person),
         (
-            "waited just-before declared tools-too tool-wrote-later",
+            "waited long-before declared tools-too formatted-later",
+            early,
+        ),
+        (
+            "waited just-before declared tools-too tool-wrote-later formatted-later",
             early,
         ),
         ("waited just-before removal known", Person),
