@@ -5,7 +5,7 @@ use std::time::Duration;
 use super::{SLOW, UNSURE, at, stat};
 use crate::attribution::samples::Span;
 use crate::attribution::{Claimant, Expected, JobRun, Run, Timing, rule};
-use crate::log::event::{CallBegin, CommandEffects, ToolRun};
+use crate::log::event::{CallBegin, ToolRun};
 use crate::log::{OpenCall, Place};
 use crate::model::samples::{file, folder, path};
 use crate::model::{Activity, CallSeq, Change, Doubt, Entry, EventSeq, Offset, TurnSeq, Verdict};
@@ -20,7 +20,7 @@ fn call(seq: u64, named: &str) -> OpenCall {
         },
         begin: CallBegin {
             named: vec![path(named)],
-            command: Some(CommandEffects::default()),
+            command: Some(Box::default()),
             began: at(0).micros(),
             ..CallBegin::default()
         },

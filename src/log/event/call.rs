@@ -35,7 +35,7 @@ pub struct CallBegin {
     pub named: Vec<RelPath>,
     /// `None` if the call came with no command.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub command: Option<CommandEffects>,
+    pub command: Option<Box<CommandEffects>>,
     /// Its command may change something in git.
     #[serde(default, skip_serializing_if = "Not::not")]
     pub runs_git: bool,
@@ -182,7 +182,7 @@ impl CallBegin {
     /// Whether its command, or a script that this runs, names `path` as written.
     pub fn names(&self, path: &RelPath) -> bool {
         let by_glob = |command: &CommandEffects| any_covers(&command.writes, path);
-        path.is_in_any(&self.named) || self.command.as_ref().is_some_and(by_glob)
+        path.is_in_any(&self.named) || self.command.as_deref().is_some_and(by_glob)
     }
 
     /// See [`CommandEffects::adds_worktree_in`].

@@ -99,7 +99,7 @@ impl Calls {
                 .into_iter()
                 .flat_map(|first| first.writes),
         );
-        begin.command = Some(command);
+        begin.command = Some(Box::new(command));
     }
 
     /// The job that `call` has left, if that may still run.

@@ -174,10 +174,10 @@ mod tests {
             place: Place::default(),
             begin: CallBegin {
                 named: vec![path("named")],
-                command: Some(CommandEffects {
+                command: Some(Box::new(CommandEffects {
                     builds,
                     ..CommandEffects::default()
-                }),
+                })),
                 ..CallBegin::default()
             },
             command_hash: None,

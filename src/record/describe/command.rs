@@ -57,7 +57,7 @@ pub fn foresee(location: &Location, script: &Script, folder: &Path, event: &mut 
         && event.named.len() == foresight.writes.len();
     event.runs_git = foresight.writes_git;
     // Other tools have an argument named `command` too, so only a shell's is taken at its word.
-    event.command = event.is_shell().then_some(effects);
+    event.command = event.is_shell().then(|| Box::new(effects));
     names_all
 }
 

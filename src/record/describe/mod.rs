@@ -199,7 +199,7 @@ pub fn rewritten(location: &Location, call: &OpenCall, end: &End) -> Result<Opti
     Ok(Some(Rewritten {
         call: call.seq(),
         named: event.named,
-        command: event.command.unwrap_or_default(),
+        command: *event.command.unwrap_or_default(),
         runs_git: event.runs_git,
     }))
 }
