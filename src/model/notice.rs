@@ -145,7 +145,8 @@ pub struct Clash {
 pub enum PathNoteKind {
     /// It was changed afterwards, in a way that cannot be merged.
     ChangedSince,
-    /// The file has been given this name since. As a conflict, overwriting takes the change back there.
+    /// The file was both renamed and edited, and only the earlier of those is to go back. As a
+    /// conflict, overwriting does that, and keeps the later one.
     Renamed,
     /// The change may not be the agent's.
     Doubt,

@@ -3,13 +3,14 @@
 //! After the agent's `mv a b` and the person's edit of `b`, the changes say that `a` comes back, and
 //! that `b` is a new file which is in conflict. Here the two are paired, by their inode or by their
 //! lines, as git finds renames. `b` is then merged as if it had begun as `a`, and written to `a`.
+//! That is asked first, since whoever edited `b` knew it by that name.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
 use super::draft::{ByPath, Draft, ReadContent, Reversal};
 use super::reverse::reverse_path;
 use crate::error::Result;
-use crate::model::{Entry, PathNoteKind, RelPath};
+use crate::model::{Entry, PathNoteKind, Reason, RelPath};
 
 /// Lines are compared only among this many files that come back, and only in files of this size.
 const MAX_COMPARED: usize = 100;
@@ -47,7 +48,15 @@ pub fn carry_edits(draft: &mut Draft, by_path: &ByPath) -> Result<Vec<BTreeMap<R
         let shown = path.to_string();
         draft.plan.conflicts.remove(path);
         draft.plan.clashes.retain(|clash| clash.path != shown);
-        if let Some(merged) = reverse_path(draft, path, &edits, None)? {
+        let Some(merged) = reverse_path(draft, path, &edits, None)? else {
+            continue;
+        };
+        let has_markers = draft.plan.conflicts.contains_key(path);
+        let text = format!(
+            "it was renamed from {origin} and edited afterwards; overwriting gives it its old name, with that edit"
+        );
+        draft.add_conflict(path, Reason::new(PathNoteKind::Renamed, text));
+        if draft.request.overwrites() || has_markers {
             let pair = BTreeMap::from([(origin.clone(), merged), (path.clone(), Entry::Absent)]);
             for (path, new) in &pair {
                 draft.wanted.remove(path);

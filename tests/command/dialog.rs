@@ -185,7 +185,7 @@ fn the_question_about_a_file_that_was_renamed_since_offers_its_new_name() {
     chat.work("echo agent >a");
     sandbox.sh("git mv a c");
     let asked = chat.open_dialog("undo");
-    let done = chat.choose(&asked, "~the new name and later edits stay");
+    let done = chat.choose(&asked, "~the later rename or edit stays");
     assert!(text(&done["text"]).contains("a deleted, c added"), "{done}");
     assert_eq!([sandbox.read("a"), sandbox.read("c")], ["(none)", "a\n"]);
 }

@@ -234,7 +234,10 @@ fn the_persons_edit_of_a_renamed_file_goes_back_and_forth_with_it() {
         }
         let agents = sandbox.read("new/short");
         sandbox.sh(&format!("f=new/short; {person}"));
-        undo(&session);
+        let asked = session.undo(Undo::last_turn()).unwrap().conflicts;
+        assert_eq!(paths(&asked), ["new/short"], "{calls}");
+        assert_eq!(asked[0].kind, PathNoteKind::Renamed, "{calls}");
+        done(session.undo(Undo::last_turn().on_conflict(OnConflict::Overwrite)));
         assert_eq!(
             sandbox.read("long"),
             sandbox.sh("seq 9; echo mine"),
@@ -244,7 +247,7 @@ fn the_persons_edit_of_a_renamed_file_goes_back_and_forth_with_it() {
 
         sandbox.sh(&format!("f=long; {person}"));
         if !calls.contains("stub") {
-            redo(&session);
+            done(session.redo(Redo::new().on_conflict(OnConflict::Overwrite)));
             assert_eq!(
                 sandbox.read("new/short"),
                 agents + "mine\nmine\n",
@@ -271,7 +274,7 @@ fn an_edited_file_stays_unless_it_merges_into_an_old_name_that_can_be_written() 
         sandbox.sh(person);
         let edited = sandbox.read("new");
         let outcome = done(session.undo(Undo::last_turn().on_conflict(turnback::OnConflict::Keep)));
-        assert_eq!(outcome.conflicts.len(), 1, "{agent}");
+        assert!(paths(&outcome.conflicts).contains(&"new"), "{agent}");
         assert_eq!(sandbox.read("new"), edited, "{agent}");
     }
 }

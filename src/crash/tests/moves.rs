@@ -1,7 +1,7 @@
 //! Particular histories with renames.
 
 use super::stories::{Story, UNDO, act, kill, rig_after, turn, write};
-use crate::OnConflict::Fail;
+use crate::OnConflict::{Fail, Overwrite};
 use crate::crash::files::{Edit, Name, SECRET};
 use crate::crash::history::{Action, Crash, Step};
 use crate::crash::oracle::View;
@@ -41,7 +41,11 @@ pub fn stories() -> Vec<Story> {
     vec![
         ("undo of renames", moving_house(), UNDO),
         ("redo of renames", undone, Action::Redo(Fail)),
-        ("merge of an edit into the old name", edited_since, UNDO),
+        (
+            "merge of an edit into the old name",
+            edited_since,
+            Action::Undo(0, Overwrite),
+        ),
         ("undo of a swap", turn(&swap), UNDO),
         ("undo of another case", turn(&[rename("a", "A")]), UNDO),
         (

@@ -124,38 +124,12 @@ fn reversed_at(path: &str, files: &Files, changes: &[Change]) -> Option<Files> {
     Some(files)
 }
 
-/// `files` with the renamed file at `path` under its old name, and with the edits made since. That
-/// name has been given back its file already. `None` for a conflict.
-fn carried_back(path: &str, files: &Files, changes: &[Change]) -> Option<Files> {
-    let arrival = changes.iter().position(|change| change.0 == path)?;
-    let (_, None, Some(Node::File([.., body]))) = changes[arrival] else {
-        return None;
-    };
-    let mut others = changes.iter().map(|change| &change.0);
-    let origin = others.find(|other| {
-        *other != path && matches!(files.get(*other), Some(Node::File(parts)) if parts[3] == body)
-    })?;
-    let mut changes = changes.to_vec();
-    changes[arrival].1 = Some(files[origin]);
-    let mut files = reversed_at(path, files, &changes)?;
-    let merged = files.remove(path)?;
-    files.insert(origin.clone(), merged);
-    Some(files)
-}
-
 /// `files` without `changes`; `None` for a conflict.
-fn reversed(files: &Files, changes: &[Change], follows_renames: bool) -> Option<Files> {
+fn reversed(files: &Files, changes: &[Change]) -> Option<Files> {
     let mut files = files.clone();
-    let mut conflicts = Vec::new();
     let paths: BTreeSet<_> = changes.iter().map(|change| &change.0).collect();
     for path in paths {
-        match reversed_at(path, &files, changes) {
-            Some(reversed) => files = reversed,
-            None => conflicts.push(path),
-        }
-    }
-    for path in conflicts {
-        files = carried_back(path, &files, changes).filter(|_| follows_renames)?;
+        files = reversed_at(path, &files, changes)?;
     }
     let folders = files
         .keys()
@@ -311,8 +285,7 @@ impl World {
     /// refused.
     fn take_back(&mut self, outcome: &Outcome, taken: &[Change]) -> Option<Vec<Change>> {
         let is_refused = outcome.status == OutcomeStatus::Conflict;
-        // Where only following a rename would settle a conflict, asking is right too.
-        let files = reversed(&self.files, taken, !is_refused);
+        let files = reversed(&self.files, taken);
         assert_eq!(is_refused, files.is_none(), "{outcome:?}");
         let before = std::mem::replace(&mut self.files, files?);
         Some(changes(&before, &self.files))

@@ -347,7 +347,7 @@ impl<'a> Asking<'a> {
                 ),
                 OnConflict::Overwrite if are_all(&shown, PathNoteKind::Renamed) => (
                     OfferKind::Overwrite,
-                    "Take the change back; the new name and later edits stay".into(),
+                    "Go on; the later rename or edit stays".into(),
                 ),
                 OnConflict::Overwrite if are_all(&shown, PathNoteKind::Doubt) => (
                     OfferKind::Overwrite,
@@ -409,7 +409,7 @@ fn conflicts_title(shown: &[&PathNote], hidden: usize) -> String {
     let title = if are_all(shown, PathNoteKind::Doubt) {
         format!("The change to {paths} may be yours. What now?")
     } else if are_all(shown, PathNoteKind::Renamed) {
-        format!("A rename has taken the change to {paths}. What now?")
+        format!("A rename and an edit meet in {paths}. What now?")
     } else {
         format!("There is a conflict in {paths}. What now?")
     };
