@@ -232,8 +232,11 @@ impl Sandbox {
         Home::at(self.top.join("home"))
     }
 
+    /// Where file events are only hints, they are off unless a test asks for them. With them, undo
+    /// asks about a save in the seconds after a command, which is when every test makes its saves.
     pub fn options(&self) -> Options {
-        Options::new().home(self.home()).quick_tool(ALWAYS_QUICK)
+        let options = Options::new().home(self.home()).quick_tool(ALWAYS_QUICK);
+        options.watch(cfg!(target_os = "linux"))
     }
 
     pub fn open(&self) -> Session {
