@@ -10,8 +10,7 @@ const MAX_BYTES: u64 = 4 << 20;
 /// Whether HEAD is known to have just this `version` of the file at `path`.
 pub fn is_committed(reader: Reader, path: &RelPath, version: &Entry) -> bool {
     let compare = || {
-        let tops = reader.state.git.repositories.keys();
-        let top = tops.filter(|top| top.covers(path)).max()?;
+        let top = reader.state.git.top_of(path)?;
         let worktree = worktree_of(reader.location, reader.log, top);
         let path = RelPath::within(&worktree, &path.under(&reader.location.root))?;
         let bytes = reader

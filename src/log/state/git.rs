@@ -24,6 +24,12 @@ pub struct GitLedger {
 }
 
 impl GitLedger {
+    /// The top of the innermost repository that holds `path`.
+    pub fn top_of(&self, path: &RelPath) -> Option<&RelPath> {
+        let tops = self.repositories.keys();
+        tops.filter(|top| top.covers(path)).max()
+    }
+
     pub(super) fn see(&mut self, seq: EventSeq, seen: &GitSeen) {
         if let Some(top) = &seen.moved_from {
             self.repositories.remove(top);

@@ -126,8 +126,7 @@ impl<'a> Expectations<'a> {
             state,
             ..
         } = self.reader;
-        let tops = state.git.repositories.keys();
-        let Some(top) = tops.filter(|top| top.covers(&change.path)).max() else {
+        let Some(top) = state.git.top_of(&change.path) else {
             return false;
         };
         let worktree = worktree_of(location, log, top);
