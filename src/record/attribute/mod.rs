@@ -103,6 +103,25 @@ pub fn git(reader: Reader, call: &OpenCall, seen: &mut GitSeen, ending: Option<&
     seen.set_claim(&claim_on_git(reader, &claimant, seen, false));
 }
 
+/// What remains of a `verdict` on `changes` if the call does nothing but add a worktree.
+fn limited_to_worktrees(verdict: Verdict, changes: &[GitChange]) -> Verdict {
+    let is_of_worktree = |change: &GitChange| {
+        matches!(change.key(), GitKey::Worktree(_)) || change.elsewhere.is_some()
+    };
+    // A new branch is given its upstream.
+    let is_setting = |change: &GitChange| matches!(change.key(), GitKey::Config(_));
+    if verdict == Verdict::Person || !changes.iter().any(is_of_worktree) {
+        Verdict::Person
+    } else if changes
+        .iter()
+        .all(|it| is_of_worktree(it) || is_setting(it))
+    {
+        verdict
+    } else {
+        Verdict::Doubt(Doubt::NoEvidence)
+    }
+}
+
 /// Judges what has changed in a repository. `has_tools_change` says that the repository changed once
 /// more after the tool had started.
 fn claim_on_git(
@@ -131,26 +150,14 @@ fn claim_on_git(
         ..last
     };
     // The index cannot be taken back in part, so changes of both kinds are in doubt together.
-    let mut verdict = match (judge(&facts, &first), judge(&facts, &last)) {
+    let verdict = match (judge(&facts, &first), judge(&facts, &last)) {
         (first, last) if first == last => last,
         _ => Verdict::Doubt(Doubt::Early),
     };
-    if call.begin.adds_worktree_in().is_some() && verdict != Verdict::Person {
-        let is_its_own = |change: &GitChange| {
-            matches!(change.key(), GitKey::Worktree(_)) || change.elsewhere.is_some()
-        };
-        // A new branch is given its upstream.
-        let is_setting = |change: &GitChange| matches!(change.key(), GitKey::Config(_));
-        if !seen.changes.iter().any(is_its_own) {
-            verdict = Verdict::Person;
-        } else if !seen
-            .changes
-            .iter()
-            .all(|it| is_its_own(it) || is_setting(it))
-        {
-            verdict = Verdict::Doubt(Doubt::NoEvidence);
-        }
-    }
+    let verdict = match call.begin.adds_worktree_in() {
+        Some(_) => limited_to_worktrees(verdict, &seen.changes),
+        None => verdict,
+    };
     Claim {
         verdict,
         call: (verdict != Verdict::Person).then_some((call.begin.turn, call.seq())),
