@@ -42,6 +42,9 @@ impl Keep {
     /// Adds the other name of each rename in doubt. To keep one half alone would leave the file
     /// under both names, or under neither.
     fn add_other_names(&mut self, reversals: &[Reversal]) {
+        if self.inside.is_empty() {
+            return;
+        }
         let in_doubt = reversals.iter().filter(|it| it.doubt.is_some());
         let changes: Vec<_> = in_doubt.map(|it| &it.change).collect();
         let mut others = Vec::new();
