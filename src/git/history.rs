@@ -140,8 +140,9 @@ impl History {
 
     /// Whether somebody else has made a commit since the chosen work began.
     pub fn has_others_commit(&self) -> bool {
-        let own = self.others.iter().filter(|it| it.elsewhere.is_none());
-        own.flat_map(|change| &change.how)
+        let in_this_worktree = self.others.iter().filter(|it| it.elsewhere.is_none());
+        in_this_worktree
+            .flat_map(|change| &change.how)
             .any(|how| matches!(how, Move::Commit | Move::Amend))
     }
 

@@ -44,7 +44,8 @@ pub fn claimant<'a>(
                 && is_formatting(reader, observer, change)
         };
         let is_turns_file = aftermath.files.contains_key(path);
-        // On the turn's own files, a call of another turn only competes with them.
+        // An open call rules the hooks out. But one of another turn does not on a file that this
+        // turn has written: there both have a claim.
         let comes_first = |open: &OpenCall| {
             open.begin.may_change(path) && (open.begin.turn == call.begin.turn || !is_turns_file)
         };
